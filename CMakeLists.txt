@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.25)
+project(ranvier VERSION 0.1.0 LANGUAGES CXX)
+
+option(RANVIER_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(RANVIER_CUDA "Build the cuda driver if the CUDA Toolkit is found" ON)
+option(RANVIER_WERROR "Treat warnings as errors" OFF)
+
+include(cmake/Settings.cmake)
+include(cmake/Modules.cmake)
+include(cmake/Embed.cmake)
+include(CTest)
+
+add_subdirectory(runtime)
+add_subdirectory(plugins)
+add_subdirectory(kernels)
+add_subdirectory(drivers)
+add_subdirectory(host-tools)
+add_subdirectory(examples)
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+endif()

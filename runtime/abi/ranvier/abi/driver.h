@@ -1,0 +1,79 @@
+/* The driver ABI. A library named SCHEME.so exports one data symbol, `ranvier_driver_entry`, of type
+ * ranvier_driver, and serves the devices SCHEME and SCHEME:ADDRESS.
+ *
+ * Drivers see images and never plugins. One thread at a time uses a device. Structs that begin with `size`
+ * may grow at the end. No exception crosses this interface. */
+#ifndef RANVIER_ABI_DRIVER_H
+#define RANVIER_ABI_DRIVER_H
+
+#include <stdint.h>
+
+#define RANVIER_DRIVER_ABI 1
+
+/* Every call that fails first reports its cause as RANVIER_LOG_FAILURE. */
+enum ranvier_status { RANVIER_OK = 0, RANVIER_BAD_INPUT = 2, RANVIER_DEVICE_FAILED = 3 };
+
+enum ranvier_log_level { RANVIER_LOG_DEBUG = 0, RANVIER_LOG_WARNING = 1, RANVIER_LOG_FAILURE = 2 };
+
+/* The host's side of a call or of an open device. Strings need only outlive the callback. */
+typedef struct ranvier_listener {
+  uint32_t size;
+  void* context;
+  void (*log)(void* context, uint32_t level, const char* message);
+  /* Called by `list` for each device, and by `open` for the one that it opened. */
+  void (*found)(void* context, const char* device, const char* description, const char* profile);
+} ranvier_listener;
+
+/* Rows for one input, which emits them in the steps in which it is due and is silent afterwards. */
+typedef struct ranvier_feed {
+  uint32_t group;
+  uint32_t rows;
+  const int32_t* values; /* [rows][size of the input] */
+} ranvier_feed;
+
+/* Records a per-neuron, per-source or per-target variable after each step that is a multiple of `every`. */
+typedef struct ranvier_tap {
+  uint32_t variable;
+  uint32_t as_bits; /* a row is one bit a lane, set where element 0 is not 0, padded to 32 bits */
+  uint64_t every;
+  int32_t* rows; /* the host's buffer, with room for every row that falls due; [rows][width][lanes] */
+} ranvier_tap;
+
+typedef struct ranvier_run {
+  uint32_t size;
+  uint32_t steps; /* at most 2^30 */
+  const ranvier_feed* feeds;
+  uint32_t feed_count;
+  const ranvier_tap* taps;
+  uint32_t tap_count;
+  /* Out: the time of the steps, without moving feeds and taps to and from the device. It is wall time, or
+   * the processor time of the calling thread if that does all the work. */
+  double seconds;
+} ranvier_run;
+
+typedef struct ranvier_device ranvier_device;
+
+typedef struct ranvier_driver {
+  uint32_t abi; /* RANVIER_DRIVER_ABI. The host reads nothing else unless it knows this version */
+  uint32_t size;
+
+  int32_t (*list)(const ranvier_listener*);
+  /* `address` is empty for the default device and `threads` is 0 for the driver's choice. The listener lives
+   * until `close`. */
+  int32_t (*open)(const char* address, uint32_t threads, const ranvier_listener*, ranvier_device** out);
+  void (*close)(ranvier_device*);
+
+  /* Verifies an image and starts it before step 1. The bytes are 8-aligned and live until `close`. */
+  int32_t (*load)(ranvier_device*, const void* image, uint64_t bytes);
+  int32_t (*run)(ranvier_device*, ranvier_run*);
+
+  /* A whole variable, as [width][lanes]. */
+  int32_t (*read_variable)(ranvier_device*, uint32_t variable, int32_t* values);
+  int32_t (*write_variable)(ranvier_device*, uint32_t variable, const int32_t* values);
+  /* All of a connection's SynMem words, as the image lays them out. A write that would change an index or a
+   * delay is refused. */
+  int32_t (*read_synmem)(ranvier_device*, uint32_t connection, uint64_t* words);
+  int32_t (*write_synmem)(ranvier_device*, uint32_t connection, const uint64_t* words);
+} ranvier_driver;
+
+#endif

@@ -1,0 +1,61 @@
+#include "core/budget.hpp"
+
+#include <algorithm>
+
+namespace ranvier::core {
+
+const Resource* exceeded(const Budget& use, const Budget& limit) {
+  for (const Resource& resource : resources) {
+    if (use.*resource.amount > limit.*resource.amount) return &resource;
+  }
+  return nullptr;
+}
+
+NeuronCost::NeuronCost(const ImageView& image, uint32_t group) {
+  const auto count_program = [&](Range code) {
+    fixed_.microcode = std::max<uint64_t>(fixed_.microcode, code.count);
+  };
+  const auto count_variables = [&](Range variables, bool as_source, bool as_target) {
+    for (const Variable& variable : slice(image.variables, variables)) {
+      if (!(variable.side == RANVIER_SOURCES ? as_source : as_target)) continue;
+      (variable.side == RANVIER_UNIFORM ? fixed_.state_words : words_each_) += variable.width;
+      if (variable.role == RANVIER_ACCUMULATOR) ++accumulators_each_;
+    }
+  };
+
+  count_variables(image.groups[group].variables, false, true);
+  for (const Phase& phase : slice(image.phases, image.groups[group].phases)) count_program(phase.code);
+  for (const Connection& connection : image.connections) {
+    const bool incoming = connection.target == group;
+    if (!incoming && connection.source != group) continue;
+    count_variables(connection.variables, connection.source == group, incoming);
+    if (!incoming) continue;
+    count_program(connection.weight);
+    count_program(connection.finish);
+    for (const Pass& pass : slice(image.passes, connection.passes)) count_program(pass.code);
+    fixed_.delay = std::max<uint64_t>(fixed_.delay, image.delays(connection).max);
+  }
+}
+
+Budget NeuronCost::of(uint64_t neurons) const {
+  Budget use = fixed_;
+  use.neurons = neurons;
+  use.state_words += neurons * words_each_;
+  use.accumulators = neurons * accumulators_each_;
+  return use;
+}
+
+Budget core_use(const ImageView& image, uint32_t core) {
+  const uint32_t group = image.cores[core].group;
+  Budget use = NeuronCost(image, group).of(image.cores[core].neurons.count);
+  for (const Connection& connection : image.connections) {
+    if (connection.target != group || connection.segments.count == 0) continue;
+    const Segment& segment =
+        image.segments[connection.segments.first + core - image.groups[group].cores.first];
+    use.synmem_words += segment.words;
+    use.axons += segment.rows;
+  }
+  return use;
+}
+
+}  // namespace ranvier::core

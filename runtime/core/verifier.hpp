@@ -1,0 +1,29 @@
+// Images are untrusted. One that passes here cannot make an engine leave its memory or race with itself.
+#pragma once
+
+#include "core/image_view.hpp"
+
+namespace ranvier::core {
+
+// Checks the checksums and then every table. `view` is usable only if there is no fault.
+Fault verify(std::span<const std::byte> bytes, ImageView& view);
+
+// Where a program runs, which decides what it may touch. A neuron's update has no connection.
+struct ProgramSite {
+  uint32_t hook;
+  const Group& target;
+  const Connection* connection = nullptr;
+  bool last_phase = true;
+};
+
+// The parts of `verify`. Each returns the cause, or null, and relies on the tables that it refers to.
+const char* verify_program(const ImageView& image, Range code, const ProgramSite& site);
+const char* verify_layout(const ImageView& image, const Connection& connection);
+const char* verify_segments(const ImageView& image, const Connection& connection);
+
+template <class T>
+constexpr bool lies_in(Range range, std::span<const T> table) {
+  return uint64_t{range.first} + range.count <= table.size();
+}
+
+}  // namespace ranvier::core

@@ -1,0 +1,164 @@
+#include <algorithm>
+#include <array>
+
+#include "core/segment_view.hpp"
+#include "core/verifier.hpp"
+
+namespace ranvier::core {
+namespace {
+
+bool is_extent(int value, int least) {
+  return value >= least && value <= static_cast<int>(max_kernel_extent);
+}
+
+struct Pitched {
+  int size;
+  int pitch;
+};
+
+// The axes must number 0..size-1 once each, as a row-major order of them does.
+bool axes_cover(std::array<Pitched, 3> axes, uint32_t size) {
+  std::ranges::sort(axes, {}, &Pitched::pitch);
+  uint64_t covered = 1;
+  for (const Pitched& axis : axes) {
+    if (axis.size < 1 || axis.pitch < 1 || covered > size) return false;
+    if (axis.size > 1 && static_cast<uint64_t>(axis.pitch) != covered) return false;
+    covered *= axis.size;
+  }
+  return covered == size;
+}
+
+bool is_valid(const Kernel& kernel, uint32_t sources, uint32_t targets) {
+  for (const KernelAxis& axis : {kernel.x, kernel.y}) {
+    if (!is_extent(axis.taps, 1) || !is_extent(axis.stride, 1) || !is_extent(axis.padding, 0) ||
+        !is_extent(axis.dilation, 1)) {
+      return false;
+    }
+  }
+  return axes_cover({{{kernel.x.source_size, kernel.x.source_pitch},
+                      {kernel.y.source_size, kernel.y.source_pitch},
+                      {kernel.source_channels, kernel.source_pitch}}},
+                    sources) &&
+         axes_cover({{{kernel.x.target_size, kernel.x.target_pitch},
+                      {kernel.y.target_size, kernel.y.target_pitch},
+                      {kernel.target_channels, kernel.target_pitch}}},
+                    targets) &&
+         kernel.groups >= 1 && kernel.source_channels % kernel.groups == 0 &&
+         kernel.target_channels % kernel.groups == 0 &&
+         static_cast<uint64_t>(kernel.source_channels) * kernel.taps() <= max_group_size &&
+         static_cast<uint64_t>(kernel.rows()) * kernel.columns() <= max_group_size;
+}
+
+const char* verify_field(const Field& field) {
+  if (field.min > field.max) return "a field's range is empty";
+  if (field.width > 32 || field.shift > 31 || field.width + field.shift > 32) {
+    return "a field is wider than 32 bits";
+  }
+  if (field.width == 0) return field.min == field.max ? nullptr : "a field without bits is not constant";
+  for (const int32_t limit : {field.min, field.max}) {
+    const int stored = limit >> field.shift;
+    if (wrap_bits(stored, static_cast<int>(field.width), field.is_signed != 0) != stored) {
+      return "a field's range does not fit its bits";
+    }
+  }
+  return nullptr;
+}
+
+const char* verify_rows(const ImageView& image, const Connection& connection, const Segment& segment) {
+  const SegmentView view(image, connection, segment);
+  const Packing packing(connection.synapse_bits);
+  const uint64_t* words = image.words(connection).data();
+  const bool indexed = connection.addressing == RANVIER_INDEXED_ROWS;
+  const Field delay = image.delay_field(connection);
+
+  uint64_t used = 0;
+  uint64_t synapses = 0;
+  for (uint32_t i = 0; i < segment.rows; ++i) {
+    const Axon row = view.row(i);
+    if (indexed && (row.source >= image.groups[connection.source].size || row.synapses == 0 ||
+                    (i > 0 && row.source <= view.row(i - 1).source))) {
+      return "an axon entry is empty, out of order or names no source";
+    }
+    if (row.first_word != segment.first_word + used) return "rows overlap or leave a gap";
+    used += packing.row_words(row.synapses);
+    synapses += row.synapses;
+    if (used > segment.words) return "a row runs past its segment";
+    if (!indexed && delay.width == 0) continue;
+
+    bool targets_valid = true;
+    bool delays_valid = true;
+    uint32_t previous = 0;
+    view.for_each_stored(row, [&](uint32_t target, Slot slot) {
+      targets_valid &= !indexed || (target >= previous && view.neurons().contains(target));
+      delays_valid &= holds(delay, read_field(delay, words, slot));
+      previous = target;
+    });
+    if (!targets_valid) return "a synapse's target is out of order or outside its core";
+    if (!delays_valid) return "a synapse's delay is out of range";
+  }
+  return used == segment.words && synapses == segment.synapses ? nullptr : "a segment's totals are wrong";
+}
+
+}  // namespace
+
+const char* verify_layout(const ImageView& image, const Connection& connection) {
+  const bool indexed = connection.addressing == RANVIER_INDEXED_ROWS;
+  if (indexed != (connection.index_bits != 0) || connection.index_bits > 31) {
+    return "its index bits do not suit its addressing";
+  }
+  if (connection.fields.count > max_fields) return "it has too many fields";
+  uint32_t bits = connection.index_bits;
+  for (const Field& field : slice(image.fields, connection.fields)) {
+    if (const char* cause = verify_field(field)) return cause;
+    if (!lies_in(field.name, image.text)) return "a field's name lies outside the text section";
+    if (field.offset != bits) return "fields overlap or leave a gap";
+    bits += field.width;
+  }
+  if (bits != connection.synapse_bits || bits > 64) return "its fields do not add up to a synapse";
+
+  if (connection.delay_field != none && connection.delay_field >= connection.fields.count) {
+    return "its delay field does not exist";
+  }
+  const DelayRange delays = image.delays(connection);
+  if (delays.min > delays.max || delays.max >= image.variables[connection.accumulator].width) {
+    return "a delay is negative or longer than its accumulator's ring";
+  }
+  if (connection.addressing == RANVIER_SHARED_KERNEL &&
+      !is_valid(connection.kernel, image.groups[connection.source].size,
+                image.groups[connection.target].size)) {
+    return "its kernel is too large or does not suit its source and target";
+  }
+  return nullptr;
+}
+
+const char* verify_segments(const ImageView& image, const Connection& connection) {
+  const Range cores = image.groups[connection.target].cores;
+  if (connection.segments.count != (connection.addressing == RANVIER_NO_SYNAPSES ? 0 : cores.count)) {
+    return "it does not have one segment on each core of its target";
+  }
+  uint64_t used = 0;
+  uint64_t synapses = 0;
+  uint32_t core = cores.first;
+  for (const Segment& segment : slice(image.segments, connection.segments)) {
+    if (segment.core != core++) return "a segment lies on the wrong core";
+    if (segment.first_word != used || segment.words > connection.words - used) {
+      return "segments overlap or run past the connection's SynMem";
+    }
+    used += segment.words;
+    if (connection.addressing == RANVIER_INDEXED_ROWS) {
+      if (segment.first_axon > image.axons.size() || segment.rows > image.axons.size() - segment.first_axon) {
+        return "a segment's axons lie outside the axon table";
+      }
+    } else if (segment.rows != (connection.addressing == RANVIER_DENSE_ROWS
+                                    ? image.groups[connection.source].size
+                                    : static_cast<uint32_t>(connection.kernel.rows()))) {
+      return "a segment has the wrong number of rows";
+    }
+    if (const char* cause = verify_rows(image, connection, segment)) return cause;
+    if (connection.addressing != RANVIER_SHARED_KERNEL) synapses += segment.synapses;
+    if (synapses > max_stored_synapses) return "it has too many synapses";
+  }
+  return used == connection.words ? nullptr : "its segments do not fill its SynMem";
+}
+
+}  // namespace ranvier::core
