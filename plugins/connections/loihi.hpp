@@ -1,0 +1,98 @@
+// Loihi's weight format, which dense, sparse and learning_dense share.
+#pragma once
+
+#include <ranvier/connection.hpp>
+
+namespace ranvier::loihi {
+
+inline void require_matrix(const Check& c, const Array<int>& array, const Shape& post, const Shape& pre) {
+  if (array.is_scalar() || array.shape().is({post.size(), pre.size()})) return;
+  c.fail(array, "its shape is {}, but [post, pre] is [{}, {}]", array.shape(), post.size(), pre.size());
+}
+
+// A connection that can multiply its weights by a spike's payload.
+struct Messaging : Connection {
+  Param num_message_bits{
+      this,
+      "num_message_bits",
+      {.min = 0, .max = 24, .fallback = 0, .doc = "Above 0, a spike's payload multiplies the weight"}};
+
+  void prepare(Check& /*c*/) override { graded = *num_message_bits > 0; }
+};
+
+constexpr NumberSpec<int> delay_spec{
+    .min = 0,
+    .max = 63,
+    .fallback = 0,
+    .doc = "Further steps until a spike arrives: one number, or one for each synapse"};
+
+class Weighted : public Messaging {
+ public:
+  void prepare(Check& c) override {
+    Messaging::prepare(c);
+    const Bounds given = given_weights.bounds();
+    mode_ = *sign_mode;
+    if (mode_.empty()) mode_ = given.min >= 0 ? "excitatory" : given.max <= 0 ? "inhibitory" : "mixed";
+    range = mode_ == "mixed" ? Bounds{-256, 255} : mode_ == "excitatory" ? Bounds{0, 255} : Bounds{-255, 0};
+    dropped_bits_ = 8 - *num_weight_bits + (mode_ == "mixed" ? 1 : 0);
+    weights.set_bounds({mantissa(range.min), mantissa(range.max)}, dropped_bits_);
+    warn_of_losses(c);
+  }
+
+  [[nodiscard]] Value weight() const override { return weights << std::max(*weight_exp, 0); }
+
+  // A negative exponent rounds once for the whole sum, not once for each synapse.
+  void programs(Programs& p) const override {
+    if (*weight_exp < 0) p.finish([&](Value sum) { return sum >> -*weight_exp; });
+  }
+
+ protected:
+  explicit Weighted(const char* default_mode = nullptr)
+      : sign_mode{this,
+                  "sign_mode",
+                  {.choices = "excitatory|inhibitory|mixed",
+                   .fallback = default_mode,
+                   .optional = true,
+                   .doc = "Range of the weights; without a default, their signs decide"}} {}
+
+  [[nodiscard]] int mantissa(int given) const {
+    const int clamped = std::clamp(given, range.min, range.max);
+    const int kept = -(1 << dropped_bits_);
+    return range.max == 0 ? -(-clamped & kept) : clamped & kept;
+  }
+
+  Array<int> given_weights{this, "weights", {.doc = "[post, pre], or one number for every synapse"}};
+  Param weight_exp{
+      this, "weight_exp", {.min = -8, .max = 7, .fallback = 0, .doc = "Weights count times 2^weight_exp"}};
+  Param num_weight_bits{
+      this, "num_weight_bits", {.min = 1, .max = 8, .fallback = 8, .doc = "Bits kept of each weight"}};
+  Text sign_mode;
+  Field weights{this, "weights", Signed{9}};
+  Bounds range;
+
+ private:
+  void warn_of_losses(const Check& c) const {
+    std::uint64_t clamped = 0;
+    std::uint64_t rounded = 0;
+    for (const int given : given_weights.values()) {
+      if (given < range.min || given > range.max) {
+        ++clamped;
+      } else if (mantissa(given) != given) {
+        ++rounded;
+      }
+    }
+    if (clamped != 0) {
+      c.warn(given_weights, "{} of {} weights lie outside {}..{} ({} mode) and are clamped", clamped,
+             given_weights.size(), range.min, range.max, mode_);
+    }
+    if (rounded != 0) {
+      c.warn(given_weights, "{} of {} weights lose low bits: {} mode with {} bits stores multiples of {}",
+             rounded, given_weights.size(), mode_, *num_weight_bits, 1 << dropped_bits_);
+    }
+  }
+
+  std::string_view mode_;
+  int dropped_bits_ = 0;
+};
+
+}  // namespace ranvier::loihi

@@ -1,0 +1,109 @@
+// Synapses given as a matrix, whose zeros are absent, or as lists of pairs.
+#include <numeric>
+
+#include "loihi.hpp"
+
+using namespace ranvier;
+
+namespace {
+
+class Sparse : public loihi::Weighted {
+ public:
+  void check(Check& c) const override {
+    if (sources_.given() != targets_.given()) c.fail("the list form needs both 'pre' and 'post'");
+    if (!is_list()) {
+      if (given_weights.is_scalar() || given_weights.shape().rank() == 1) {
+        c.fail(given_weights,
+               "its shape is {}; give [post, pre], which is [{}, {}], or add the lists 'pre' and 'post'",
+               given_weights.shape(), post.size(), pre.size());
+      }
+      loihi::require_matrix(c, given_weights, post, pre);
+      loihi::require_matrix(c, given_delays_, post, pre);
+      return;
+    }
+    for (const Array<int>* list : {&sources_, &targets_, &given_weights, &given_delays_}) {
+      if (list->is_scalar() || list->shape().is({list_length()})) continue;
+      c.fail(*list, "its shape is {}, but the lists have length {}", list->shape(), list_length());
+    }
+    require_below(c, sources_, pre.size(), "from");
+    require_below(c, targets_, post.size(), "to");
+  }
+
+  void prepare(Check& c) override {
+    Weighted::prepare(c);
+    if (is_list()) sort_by_source(c);
+    delays_.set_bounds(used_delays());
+  }
+
+  void row(Index source, Row& r) const override {
+    const auto add = [&](std::uint64_t target, std::uint64_t at) {
+      r.add(target, weights(mantissa(given_weights[at])), delays_(given_delays_[at]));
+    };
+    if (is_list()) {
+      for (Index i = row_starts_[source]; i < row_starts_[source + 1]; ++i)
+        add(targets_[order_[i]], order_[i]);
+      return;
+    }
+    for (std::uint64_t target = 0, at = source; target < post.size(); ++target, at += pre.size()) {
+      if (given_weights[at] != 0) add(target, at);
+    }
+  }
+
+ private:
+  [[nodiscard]] bool is_list() const { return sources_.given(); }
+  [[nodiscard]] std::uint64_t list_length() const {
+    return sources_.is_scalar() ? targets_.size() : sources_.size();
+  }
+
+  static void require_below(const Check& c, const Array<int>& list, std::uint64_t size, const char* end) {
+    for (std::uint64_t i = 0; i < list.size(); ++i) {
+      if (static_cast<std::uint64_t>(list[i]) < size) continue;
+      c.fail(list, "element [{}] is {}, but '{}' has {} neurons, numbered from 0", i, list[i], end, size);
+    }
+  }
+
+  // A matrix gives delays for absent synapses too, and those must not lengthen the ring.
+  [[nodiscard]] Bounds used_delays() const {
+    if (is_list() || given_delays_.is_scalar()) return given_delays_.bounds();
+    Bounds used{loihi::delay_spec.max, 0};
+    for (std::uint64_t at = 0; at < given_weights.size(); ++at) {
+      if (given_weights[at] == 0) continue;
+      used = {std::min(used.min, given_delays_[at]), std::max(used.max, given_delays_[at])};
+    }
+    return {std::min(used.min, used.max), used.max};
+  }
+
+  void sort_by_source(const Check& c) {
+    row_starts_.assign(pre.size() + 2, 0);
+    for (Index i = 0; i < list_length(); ++i) ++row_starts_[sources_[i] + 2];
+    std::partial_sum(row_starts_.begin(), row_starts_.end(), row_starts_.begin());
+    order_.resize(list_length());
+    for (Index i = 0; i < list_length(); ++i) order_[row_starts_[sources_[i] + 1]++] = i;
+
+    const auto target_of = [&](Index i) { return targets_[i]; };
+    for (Index source = 0; source < pre.size(); ++source) {
+      const auto row =
+          std::span(order_).subspan(row_starts_[source], row_starts_[source + 1] - row_starts_[source]);
+      std::ranges::sort(row, {}, [&](Index i) { return std::pair(target_of(i), i); });
+      if (const auto twin = std::ranges::adjacent_find(row, {}, target_of); twin != row.end()) {
+        c.fail(sources_, "the pair pre {}, post {} is repeated, at elements [{}] and [{}]", source,
+               target_of(*twin), twin[0], twin[1]);
+      }
+    }
+  }
+
+  Array<int> sources_{this, "pre", {.min = 0, .optional = true, .doc = "List form: each synapse's source"}};
+  Array<int> targets_{this,
+                      "post",
+                      {.min = 0,
+                       .optional = true,
+                       .doc = "List form: each synapse's target; weights and delays are then lists too"}};
+  Array<int> given_delays_{this, "delays", loihi::delay_spec};
+  Delay delays_{this, "delays", {0, 0}};
+  std::vector<Index> order_;
+  std::vector<Index> row_starts_;
+};
+
+}  // namespace
+
+RANVIER_PLUGIN(connection<Sparse>("sparse", "Chosen pairs with Loihi weights"))

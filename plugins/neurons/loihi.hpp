@@ -1,0 +1,50 @@
+// Fixed-point steps that the Loihi neuron models share.
+#pragma once
+
+#include <cmath>
+#include <ranvier/neuron.hpp>
+
+namespace ranvier::loihi {
+
+constexpr Signed state_bits{24};
+constexpr int decay_unit = 4096;
+constexpr int input_shift = 6;  // inputs and thresholds count in 64ths of the state's unit
+
+inline Value decay(Value x, Value share) { return scale(x, decay_unit - share, 12, Round::toward_zero); }
+
+// The range is symmetric, so -2^23 never appears.
+inline Value saturate24(Value x) { return saturate(x, {-state_bits.max, state_bits.max}); }
+
+// The current leaks by one part more than it is told, so that 4095 forgets it.
+inline Value next_current(Value current, Value share, Value input) {
+  return wrap(decay(current, share + 1) + (input << input_shift), 24);
+}
+
+inline NumberSpec<int> initial_state(const char* doc) {
+  return {.min = state_bits.min, .max = state_bits.max, .fallback = 0, .doc = doc};
+}
+
+// value * 2^shift, cut toward zero, which must fit the state.
+inline int to_state_units(const Check& c, const Key& key, double value, int shift) {
+  const double scaled = std::trunc(std::ldexp(value, shift));
+  if (scaled < state_bits.min || scaled > state_bits.max) {
+    c.fail(key, "{} times 2^{} is {}, outside the 24-bit range {}..{}", value, shift, scaled, state_bits.min,
+           state_bits.max);
+  }
+  return static_cast<int>(scaled);
+}
+
+struct Biased : Neuron {
+  LivePerNeuron bias_mant{
+      this,
+      "bias_mant",
+      {.min = -4096, .max = 4095, .fallback = 0, .doc = "Added to v in every step, times 2^bias_exp"}};
+  LivePerNeuron bias_exp{
+      this, "bias_exp", {.min = 0, .max = 7, .fallback = 0, .doc = "Exponent of the bias"}};
+
+  [[nodiscard]] Value next_voltage(Value voltage, Value share, Value current) const {
+    return saturate24(decay(voltage, share) + current + (bias_mant << bias_exp));
+  }
+};
+
+}  // namespace ranvier::loihi

@@ -1,0 +1,74 @@
+// Resonate-and-fire neurons: a complex state that turns and decays in every step.
+#include <numbers>
+
+#include "loihi.hpp"
+
+using namespace ranvier;
+
+namespace {
+
+struct Resonator : Neuron {
+  Real period{this, "period", {.doc = "Steps in one turn"}};
+  Real alpha{this, "alpha", {.min = 0, .max = 1, .doc = "Share of the amplitude lost in a step"}};
+  Param decay_bits{this, "decay_bits", {.min = 1, .max = 16, .doc = "Fraction bits of the rotation"}};
+  Param state_exp{
+      this, "state_exp", {.min = 0, .max = 7, .fallback = 0, .doc = "Fraction bits of the state"}};
+  Real vth{this, "vth", {.fallback = 1, .doc = "Threshold"}};
+  State real{this, "real", loihi::state_bits};
+  State imag{this, "imag", loihi::state_bits};
+  Dendrite a_real_in{this, "a_real_in"};
+  Dendrite a_imag_in{this, "a_imag_in"};
+  int sine = 0;
+  int cosine = 0;
+  int threshold = 0;
+
+  void prepare(Check& c) override {
+    const double angle = 2 * std::numbers::pi / *period;
+    if (*period <= 0 || !std::isfinite(angle)) c.fail(period, "{} is not above 0", *period);
+    sine = loihi::to_state_units(c, period, (1 - *alpha) * std::sin(angle), *decay_bits);
+    cosine = loihi::to_state_units(c, period, (1 - *alpha) * std::cos(angle), *decay_bits);
+    threshold = loihi::to_state_units(c, vth, *vth, *state_exp);
+  }
+
+  [[nodiscard]] Value part(int factor, Value state) const {
+    return scale(state, factor, *decay_bits, Round::toward_zero);
+  }
+
+  // An input this large saturates the state anyway, and a larger one would wrap in the shift.
+  [[nodiscard]] Value drive(Value input) const {
+    return saturate(input, Signed{30 - *state_exp}) << state_exp;
+  }
+
+  [[nodiscard]] Value next_real() const {
+    return loihi::saturate24(part(cosine, real) - part(sine, imag) + drive(a_real_in));
+  }
+  [[nodiscard]] Value next_imag() const {
+    return loihi::saturate24(part(sine, real) + part(cosine, imag) + drive(a_imag_in));
+  }
+};
+
+struct Rf : Resonator {
+  void step(Step& s) const override {
+    const Value re = next_real();
+    const Value im = next_imag();
+    s.spike(re >= threshold && im >= 0 && imag < 0);
+    s.set(real, re);
+    s.set(imag, im);
+  }
+};
+
+struct RfIzhikevich : Resonator {
+  void step(Step& s) const override {
+    const Value re = next_real();
+    const Value im = next_imag();
+    const Mask fired = im >= threshold;
+    s.spike(fired);
+    s.set(real, select(fired, 0, re));
+    s.set(imag, select(fired, threshold - 1, im));
+  }
+};
+
+}  // namespace
+
+RANVIER_PLUGIN(neuron<Rf>("rf", "Resonates, and fires as it crosses the real axis above the threshold"),
+               neuron<RfIzhikevich>("rf_iz", "Resonates, fires on its imaginary part and resets"))

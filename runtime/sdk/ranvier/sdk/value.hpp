@@ -1,0 +1,142 @@
+// Values of a program that is being recorded. Each operator appends microcode and computes nothing itself.
+#pragma once
+
+#include <ranvier/abi/microcode.h>
+
+#include <cstdint>
+#include <limits>
+#include <stdexcept>
+#include <utility>
+#include <vector>
+
+namespace ranvier {
+inline namespace sdk {
+
+// An inclusive range of integers.
+struct Bounds {
+  int min = std::numeric_limits<int>::min();
+  int max = std::numeric_limits<int>::max();
+};
+
+struct Signed : Bounds {
+  constexpr explicit Signed(int bits)
+      : Bounds{static_cast<int>(-(1LL << (bits - 1))), static_cast<int>((1LL << (bits - 1)) - 1)} {}
+};
+
+struct Unsigned : Bounds {
+  constexpr explicit Unsigned(int bits) : Bounds{0, static_cast<int>((1LL << bits) - 1)} {}
+};
+
+namespace internal {
+
+// While one exists, it receives this thread's instructions.
+class Recorder {
+ public:
+  Recorder() : outer_(std::exchange(current(), this)) {}
+  ~Recorder() { current() = outer_; }
+  Recorder(const Recorder&) = delete;
+  Recorder& operator=(const Recorder&) = delete;
+
+  static Recorder& active() {
+    if (current() == nullptr) throw std::logic_error("a Value was made outside a hook");
+    return *current();
+  }
+
+  std::uint16_t append(const ranvier_instruction& instruction) {
+    if (code.size() > std::numeric_limits<std::uint16_t>::max()) {
+      throw std::length_error("a program has more than 65536 instructions");
+    }
+    code.push_back(instruction);
+    return static_cast<std::uint16_t>(code.size() - 1);
+  }
+
+  std::vector<ranvier_instruction> code;
+  int draws = 0;
+
+ private:
+  static Recorder*& current() {
+    thread_local Recorder* recorder = nullptr;
+    return recorder;
+  }
+
+  Recorder* outer_;
+};
+
+}  // namespace internal
+
+// A 32-bit integer in every lane. It is valid only in the hook that made it.
+class Value {
+ public:
+  Value(int constant) : Value(RANVIER_OP_CONST, constant, 0) {}
+  Value(double) = delete;  // cores compute in integers: say how to round
+
+  template <class... Operands>
+  static Value record(int op, int imm, Operands... operands) {
+    return {op, imm, operands.index_...};
+  }
+
+ private:
+  Value(int op, int imm, std::uint16_t a, std::uint16_t b = 0, std::uint16_t c = 0)
+      : index_(internal::Recorder::active().append({static_cast<std::uint16_t>(op), a, b, c, imm})) {}
+  Value(int op, int imm) : Value(op, imm, 0) {}
+
+  std::uint16_t index_;
+};
+
+// A condition in every lane. It is not a bool, because a program cannot branch: use `select`.
+class Mask {
+ public:
+  Mask(bool constant) : bit_(constant ? 1 : 0) {}
+  explicit Mask(Value zero_or_one) : bit_(zero_or_one) {}
+
+  [[nodiscard]] Value bit() const { return bit_; }
+
+ private:
+  Value bit_;
+};
+
+inline Value operator+(Value a, Value b) { return Value::record(RANVIER_OP_ADD, 0, a, b); }
+inline Value operator-(Value a, Value b) { return Value::record(RANVIER_OP_SUB, 0, a, b); }
+inline Value operator-(Value a) { return Value(0) - a; }
+inline Value operator*(Value a, Value b) { return Value::record(RANVIER_OP_MUL, 0, a, b); }
+// Rounds toward zero, and gives 0 for a zero divisor.
+inline Value operator/(Value a, Value b) { return Value::record(RANVIER_OP_DIV, 0, a, b); }
+inline Value operator&(Value a, Value b) { return Value::record(RANVIER_OP_AND, 0, a, b); }
+inline Value operator|(Value a, Value b) { return Value::record(RANVIER_OP_OR, 0, a, b); }
+inline Value operator^(Value a, Value b) { return Value::record(RANVIER_OP_XOR, 0, a, b); }
+inline Value operator<<(Value a, Value count) { return Value::record(RANVIER_OP_SHL, 0, a, count); }
+// Keeps the sign, so it rounds down.
+inline Value operator>>(Value a, Value count) { return Value::record(RANVIER_OP_SAR, 0, a, count); }
+inline Value shift_right_unsigned(Value a, Value count) { return Value::record(RANVIER_OP_SHR, 0, a, count); }
+
+inline Mask operator!(Mask a) { return Mask(a.bit() ^ 1); }
+inline Mask operator&&(Mask a, Mask b) { return Mask(a.bit() & b.bit()); }
+inline Mask operator||(Mask a, Mask b) { return Mask(a.bit() | b.bit()); }
+inline Mask operator==(Value a, Value b) { return Mask(Value::record(RANVIER_OP_EQ, 0, a, b)); }
+inline Mask operator!=(Value a, Value b) { return !(a == b); }
+inline Mask operator<(Value a, Value b) { return Mask(Value::record(RANVIER_OP_LT, 0, a, b)); }
+inline Mask operator>(Value a, Value b) { return b < a; }
+inline Mask operator<=(Value a, Value b) { return !(b < a); }
+inline Mask operator>=(Value a, Value b) { return !(a < b); }
+
+inline Value select(Mask condition, Value then, Value otherwise) {
+  return Value::record(RANVIER_OP_SELECT, 0, condition.bit(), then, otherwise);
+}
+inline Value min(Value a, Value b) { return Value::record(RANVIER_OP_MIN, 0, a, b); }
+inline Value max(Value a, Value b) { return Value::record(RANVIER_OP_MAX, 0, a, b); }
+inline Value abs(Value a) { return max(a, -a); }
+inline Value saturate(Value a, Bounds bounds) { return min(max(a, bounds.min), bounds.max); }
+inline Value sign(Value a) { return saturate(a, {-1, 1}); }
+// Two's-complement wrap to a number of bits.
+inline Value wrap(Value a, int bits) { return (a << (32 - bits)) >> (32 - bits); }
+
+enum class Round : std::uint8_t { down, toward_zero };
+
+// a * b / 2^shift, exact in 64 bits and then saturated to 32.
+inline Value scale(Value a, Value b, int shift, Round round) {
+  return Value::record(round == Round::down ? RANVIER_OP_MULSHIFT_DOWN : RANVIER_OP_MULSHIFT_ZERO, shift, a,
+                       b);
+}
+
+}  // namespace sdk
+}  // namespace ranvier
