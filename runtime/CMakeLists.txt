@@ -1,0 +1,42 @@
+add_library(ranvier_sdk INTERFACE)
+target_include_directories(ranvier_sdk INTERFACE abi sdk)
+
+add_library(ranvier_core STATIC core/budget.cpp core/image_view.cpp core/verifier.cpp core/verify_program.cpp
+                                core/verify_synmem.cpp)
+target_include_directories(ranvier_core PUBLIC . abi)
+
+add_library(ranvier_support STATIC support/delimited.cpp support/files.cpp support/npy.cpp support/tensor.cpp
+                                   support/text.cpp)
+target_include_directories(ranvier_support PUBLIC api)
+target_link_libraries(ranvier_support PUBLIC ranvier_core fmt::fmt Threads::Threads PRIVATE Boost::headers)
+
+# The host runtime. Its public headers are those of api/.
+add_library(
+  ranvier_runtime STATIC
+  compiler/compile.cpp
+  compiler/declarations.cpp
+  compiler/graph.cpp
+  compiler/instance.cpp
+  compiler/keys.cpp
+  compiler/lowering.cpp
+  compiler/packer.cpp
+  compiler/partition.cpp
+  compiler/samplers.cpp
+  compiler/wiring.cpp
+  image/image.cpp
+  image/symbols.cpp
+  loader/device.cpp
+  loader/driver.cpp
+  loader/library.cpp
+  loader/plugins.cpp
+  network/board.cpp
+  network/network.cpp
+  network/toml_file.cpp
+  session/fields.cpp
+  session/inputs.cpp
+  session/recorder.cpp
+  session/session.cpp)
+target_compile_definitions(ranvier_runtime PRIVATE BOOST_DLL_USE_STD_FS)
+target_link_libraries(ranvier_runtime PUBLIC ranvier_support spdlog::spdlog
+                      PRIVATE Boost::headers tomlplusplus::tomlplusplus ${CMAKE_DL_LIBS})
+ranvier_embed(ranvier_runtime boards ../boards/emulator.toml ../boards/loihi-like.toml)

@@ -1,0 +1,87 @@
+// A compiled network: its core map, SynMem, microcode and names.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <ranvier/board.hpp>
+#include <ranvier/network.hpp>
+#include <ranvier/plugins.hpp>
+#include <span>
+#include <string_view>
+
+namespace ranvier {
+
+namespace core {
+struct ImageView;
+}
+
+struct CoreMap {
+  struct Core {
+    std::uint32_t chip = 0;
+    std::uint32_t slot = 0;
+    std::string population;
+    std::uint32_t first_neuron = 0;
+    Resources use;
+  };
+  struct Feed {
+    std::string connection;
+    std::string type;
+    std::string from;  // empty if it has no source
+    std::string population;
+    std::string accumulator;
+    std::uint64_t synapses = 0;  // stored ones: a shared kernel counts once on each core
+    std::uint32_t synapse_bits = 0;
+    std::uint64_t synmem_words = 0;
+  };
+
+  // The core that holds a neuron, by its row-major number.
+  [[nodiscard]] const Core& locate(const std::string& population, std::uint64_t neuron) const;
+
+  std::uint64_t hash = 0;
+  BoardProfile board;
+  std::vector<Core> cores;
+  std::vector<Feed> feeds;
+};
+
+struct Probe {
+  std::string name;
+  std::string target;  // such as "hidden.v"
+  std::uint64_t every = 1;
+  bool as_events = false;  // spikes only: a list instead of a raster
+};
+
+// Always verified, and cheap to copy.
+class Image {
+ public:
+  // `origin` is what messages call it.
+  Image(std::vector<std::uint64_t> words, const std::string& origin);
+  static Image load(const std::filesystem::path& file);
+  // Tells an image, even a damaged one, from a network file by its content.
+  static bool is_image(const std::filesystem::path& file);
+  void save(const std::filesystem::path& file) const;
+
+  [[nodiscard]] std::span<const std::byte> bytes() const;
+  [[nodiscard]] BoardProfile board() const;
+  [[nodiscard]] CoreMap map() const;
+  [[nodiscard]] std::vector<Probe> probes() const;
+  [[nodiscard]] std::vector<std::string> inputs() const;
+
+  // For the runtime's own use.
+  [[nodiscard]] const core::ImageView& view() const;
+
+ private:
+  struct Contents;
+  std::shared_ptr<const Contents> contents_;
+};
+
+struct CompileOptions {
+  unsigned threads = 0;  // 0: one for each processor. The image does not depend on it
+  std::function<void(std::string_view activity, double fraction)> progress;
+};
+
+// Warnings are logged only if it succeeds.
+Image compile(const Network& network, const Plugins& plugins, const BoardProfile& board,
+              const CompileOptions& options = {});
+
+}  // namespace ranvier

@@ -1,0 +1,53 @@
+// A network as its file declares it. Nothing here is checked against the plugins until it is compiled.
+#pragma once
+
+#include <map>
+#include <ranvier/tensor.hpp>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+
+namespace ranvier {
+
+// The value of one key. Text, where numbers belong, is the path of an array.
+struct Setting {
+  Setting() = default;
+  Setting(bool flag) : value(flag) {}
+  Setting(int number) : value(Tensor{{}, {number}}) {}
+  Setting(double number) : value(RealTensor{{}, {number}}) {}
+  Setting(const char* text) : value(std::string(text)) {}
+  Setting(std::string text) : value(std::move(text)) {}
+  Setting(std::initializer_list<int> list) : value(Tensor{{list.size()}, list}) {}
+  Setting(Tensor numbers) : value(std::move(numbers)) {}
+  Setting(RealTensor numbers) : value(std::move(numbers)) {}
+
+  std::variant<bool, std::string, Tensor, RealTensor> value;
+  std::uint32_t line = 0;  // 0 if it comes from no file
+};
+
+// One table, such as [populations.hidden].
+struct Declaration {
+  Declaration() = default;
+  Declaration(std::initializer_list<std::pair<const std::string, Setting>> keys) : settings(keys) {}
+
+  Setting& operator[](const std::string& key) { return settings[key]; }
+
+  std::map<std::string, Setting> settings;
+  std::uint32_t line = 0;
+};
+
+struct Network {
+  static Network load(const std::filesystem::path& file);
+  // As if the text were in that file.
+  static Network parse(std::string_view text, const std::filesystem::path& file);
+
+  std::filesystem::path file;  // messages name it, and arrays lie relative to it
+  std::uint64_t seed = 0;
+  std::map<std::string, Declaration> inputs;
+  std::map<std::string, Declaration> populations;
+  std::map<std::string, Declaration> connections;
+  std::map<std::string, Declaration> probes;
+};
+
+}  // namespace ranvier

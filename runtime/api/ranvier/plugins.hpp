@@ -1,0 +1,43 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+struct ranvier_model;
+
+namespace ranvier {
+
+// The folder of the running program. Plugins lie in its plugins/, and drivers in its drivers/.
+std::filesystem::path program_folder();
+
+// The neuron and connection models of a set of libraries, which stay loaded while any copy of this lives.
+class Plugins {
+ public:
+  struct Entry {
+    const ranvier_model* model;
+    std::filesystem::path library;
+  };
+  struct Refusal {
+    std::filesystem::path library;
+    std::string cause;
+  };
+
+  // Loads from home/plugins, from `paths` and from RANVIER_PLUGIN_PATH. A path is a folder or a library.
+  explicit Plugins(const std::vector<std::filesystem::path>& paths = {},
+                   const std::filesystem::path& home = program_folder());
+
+  // Neurons before connections, each in order of name.
+  [[nodiscard]] const std::vector<Entry>& models() const { return models_; }
+  [[nodiscard]] const std::vector<Refusal>& refusals() const { return refusals_; }
+
+ private:
+  void load(const std::filesystem::path& library);
+
+  std::vector<std::shared_ptr<void>> libraries_;
+  std::vector<Entry> models_;
+  std::vector<Refusal> refusals_;
+};
+
+}  // namespace ranvier

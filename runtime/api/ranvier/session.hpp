@@ -1,0 +1,76 @@
+// An image running on a device. Names such as "hidden.v" and "feed.weights" are resolved against that image.
+#pragma once
+
+#include <optional>
+#include <ranvier/device.hpp>
+#include <ranvier/error.hpp>
+#include <ranvier/image.hpp>
+
+namespace ranvier {
+
+// [rows, *shape] for each input. Row 0 is emitted in the first step of the call in which the input is due.
+using Inputs = std::map<std::string, Tensor>;
+
+// What one probe recorded. Record r was taken at the end of step first_step + r * every.
+struct Recording {
+  // [records, *shape]; or, as events, [events, 2 or 3] holding the record, the neuron and any payload.
+  Tensor data;
+  std::uint64_t first_step = 0;
+  std::uint64_t records = 0;
+};
+using Recordings = std::map<std::string, Recording>;
+
+// Along the first axis: for a connection's field, its target neurons.
+struct RowRange {
+  std::uint64_t first = 0;
+  std::uint64_t count = 0;
+};
+
+// What a name stands for.
+struct Member {
+  Extents shape;
+  bool is_binary = false;
+};
+
+class Session {
+ public:
+  Session(Device device, Image image);
+  Session(Session&&) noexcept;
+  Session& operator=(Session&&) noexcept;
+  ~Session();
+
+  Recordings step(std::uint64_t steps, const Inputs& inputs = {});
+  // The same in bounded memory: hands over the records of each short slice, and stops if told false.
+  void stream(std::uint64_t steps, const Inputs& inputs, const std::function<bool(Recordings&)>& receive);
+
+  // A field is [post, pre]: 0 where there is no synapse, and the sum where a pair has several.
+  [[nodiscard]] Tensor get(const std::string& name, std::optional<RowRange> rows = {}) const;
+  // Takes the shape that `get` gives, or a single number for all.
+  void set(const std::string& name, const Tensor& values, std::optional<RowRange> rows = {});
+  [[nodiscard]] Member describe(const std::string& name) const;
+  // A connection's raw words.
+  [[nodiscard]] std::vector<std::uint64_t> synmem(const std::string& connection) const;
+  // Each counter that a model declares, summed over its neurons.
+  [[nodiscard]] std::map<std::string, std::int64_t> counters() const;
+
+  // The image's own probes are attached from the start.
+  void attach(const Probe& probe);
+  void detach(const std::string& name);
+  // Clears state, queued spikes and traces. Keeps what was learnt, live parameters and the step number.
+  void reset();
+
+  [[nodiscard]] std::uint64_t steps_done() const;
+  // The time that the device has spent on steps, without copying inputs and records.
+  [[nodiscard]] double busy_seconds() const;
+
+ private:
+  struct Running;
+  std::unique_ptr<Running> running_;
+};
+
+// Refuses rows that an input cannot emit, as a session would. Returns how many rows there are.
+std::uint64_t check_input(const Image& image, const std::string& input, const Tensor& rows);
+// How many rows the input emits in steps 1..steps.
+std::uint64_t rows_due(const Image& image, const std::string& input, std::uint64_t steps);
+
+}  // namespace ranvier

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <vector>
+
+namespace ranvier {
+
+using Extents = std::vector<std::uint64_t>;
+
+// Numbers in row-major order. An empty shape means a single number.
+template <class T>
+struct BasicTensor {
+  Extents shape;
+  std::vector<T> values;
+
+  friend bool operator==(const BasicTensor&, const BasicTensor&) = default;
+};
+
+using Tensor = BasicTensor<std::int32_t>;
+using RealTensor = BasicTensor<double>;
+
+// Reads a .npy file of any numeric type, or delimited text. A fraction is an error where T is an integer.
+template <class T = std::int32_t>
+BasicTensor<T> read_tensor(const std::filesystem::path& file);
+
+}  // namespace ranvier

@@ -1,0 +1,204 @@
+// The compiler's back: lays out synapses, places cores on the board and assembles the image.
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <numeric>
+#include <ranvier/image.hpp>
+
+#include "compiler/declarations.hpp"
+#include "compiler/partition.hpp"
+#include "core/budget.hpp"
+#include "core/verifier.hpp"
+
+namespace ranvier {
+namespace compiler {
+namespace {
+
+using std::uint32_t;
+using std::uint64_t;
+
+class Assembler {
+ public:
+  Assembler(Declared& declared, const BoardProfile& board, const CompileOptions& options, std::string origin)
+      : declared_(declared),
+        draft_(declared.draft),
+        board_(board),
+        options_(options),
+        origin_(std::move(origin)) {}
+
+  Image run() {
+    add_profile();
+    for (uint32_t i = 0; i < draft_.connections.size(); ++i)
+      lay_out_synapse(draft_.connections[i], *declared_.connections[i]);
+    place_cores();
+    add_segments();
+    return {write_image(), origin_ + ": the compiled network cannot run"};
+  }
+
+ private:
+  void add_profile() {
+    core::Profile profile{draft_.add_text(board_.name), board_.chips, board_.cores_per_chip, {}};
+    for (const core::Resource& resource : core::resources) {
+      if (!board_.core.contains(resource.key))
+        refuse("the board {} does not limit {}", quote(board_.name), resource.key);
+      profile.core.*resource.amount = board_.core.at(resource.key);
+    }
+    if (profile.core.neurons == 0) refuse("the cores of the board {} hold no neurons", quote(board_.name));
+    draft_.profile.push_back(profile);
+  }
+
+  void lay_out_synapse(core::Connection& connection, const Instance& instance) {
+    const core::Budget& limit = draft_.profile[0].core;
+    if (connection.addressing == RANVIER_INDEXED_ROWS) {
+      const uint64_t most_neurons = std::min<uint64_t>(limit.neurons, draft_.groups[connection.target].size);
+      connection.index_bits = std::max<uint32_t>(1, std::bit_width(most_neurons - 1));
+    }
+    connection.synapse_bits = connection.index_bits;
+    for (core::Field& field : core::slice(std::span(draft_.fields), connection.fields)) {
+      field.offset = connection.synapse_bits;
+      connection.synapse_bits += field.width;
+    }
+    const Keys& keys = instance.keys();
+    if (connection.synapse_bits > 64) {
+      keys.fail("", "a synapse needs {} bits, {} of them for its target, and a SynMem word has 64",
+                connection.synapse_bits, connection.index_bits);
+    }
+    if (const uint32_t delay = draft_.view().delays(connection).max; delay > limit.delay) {
+      keys.fail("", "it does not fit the board {}: its longest delay is {}, and a core allows {}",
+                quote(board_.name), delay, limit.delay);
+    }
+    if (const char* cause = core::verify_layout(draft_.view(), connection))
+      instance.blame([&] { refuse("{}", cause); });
+    const bool has_synapses = connection.addressing != RANVIER_NO_SYNAPSES;
+    wirings_.push_back(has_synapses ? std::make_unique<Wiring>(instance, draft_.view(), connection, options_)
+                                    : nullptr);
+  }
+
+  void require_cores(const std::vector<uint64_t>& needed, const char* qualifier) const {
+    const uint64_t total = std::accumulate(needed.begin(), needed.end(), uint64_t{0});
+    const uint64_t present = uint64_t{board_.chips} * board_.cores_per_chip;
+    if (total <= present) return;
+    const auto largest = std::ranges::max_element(needed);
+    declared_.groups[largest - needed.begin()].fail(
+        "",
+        "the network does not fit the board {}: it needs {}{} cores, {} of them for this population, and the "
+        "board has {}",
+        quote(board_.name), qualifier, total, *largest, present);
+  }
+
+  // Cores are filled in the order of the populations' names, so nothing but the network decides the map.
+  void place_cores() {
+    std::vector<uint64_t> needed;
+    for (const core::Group& group : draft_.groups) {
+      needed.push_back(group.is_input() ? 0 : (group.size - 1) / draft_.profile[0].core.neurons + 1);
+    }
+    require_cores(needed, "at least ");
+
+    std::vector<std::vector<const Wiring*>> incoming(draft_.groups.size());
+    for (const auto& wiring : wirings_) {
+      if (wiring) incoming[wiring->connection().target].push_back(wiring.get());
+    }
+    partitions_.resize(draft_.groups.size());
+    for (uint32_t group = 0; group < draft_.groups.size(); ++group) {
+      if (draft_.groups[group].is_input()) continue;
+      partitions_[group] = partition(draft_.view(), group, incoming[group], declared_.groups[group]);
+      needed[group] = partitions_[group].cores.size();
+    }
+    require_cores(needed, "");
+
+    for (uint32_t group = 0; group < draft_.groups.size(); ++group) {
+      const uint32_t first = next_index(draft_.cores);
+      for (const core::Range neurons : partitions_[group].cores) {
+        const uint32_t place = next_index(draft_.cores);
+        draft_.cores.push_back(
+            {group, place / board_.cores_per_chip, place % board_.cores_per_chip, neurons});
+      }
+      draft_.groups[group].cores = since(first, draft_.cores);
+    }
+  }
+
+  void add_segments() {
+    std::vector<uint32_t> taken(draft_.groups.size());
+    for (uint32_t i = 0; i < draft_.connections.size(); ++i) {
+      core::Connection& connection = draft_.connections[i];
+      connection.first_word = words_;
+      connection.segments.first = next_index(draft_.segments);
+      if (!wirings_[i]) continue;
+      const Packer& packer = partitions_[connection.target].packers[taken[connection.target]++];
+      jobs_.push_back({&packer, words_, axons_});
+      for (core::Segment segment : packer.segments()) {
+        segment.core += draft_.groups[connection.target].cores.first;
+        if (wirings_[i]->is_indexed()) segment.first_axon += axons_;
+        draft_.segments.push_back(segment);
+      }
+      connection.segments = since(connection.segments.first, draft_.segments);
+      connection.words = packer.words();
+      words_ += packer.words();
+      axons_ += packer.axons();
+    }
+  }
+
+  [[nodiscard]] std::vector<uint64_t> write_image() const {
+    core::Header header;
+    uint64_t bytes = sizeof header;
+    uint64_t* section_bytes = header.section_bytes.data();
+    core::visit_sections(
+        [&]<class Record>(const std::vector<Record>& table) {
+          uint64_t count = table.size();
+          if constexpr (std::is_same_v<Record, core::Axon>) count = axons_;
+          if constexpr (std::is_same_v<Record, uint64_t>) count = words_;
+          bytes += core::padded_bytes(*section_bytes++ = count * sizeof(Record));
+        },
+        draft_);
+
+    std::vector<uint64_t> image(bytes / 8);
+    const auto all = std::as_writable_bytes(std::span(image));
+    std::memcpy(all.data(), &header, sizeof header);
+    core::ImageView view;
+    core::locate_sections(all, view);
+    const auto writable = [&]<class Record>(std::span<const Record> section) {
+      return reinterpret_cast<Record*>(all.data() + (std::as_bytes(section).data() - all.data()));
+    };
+    core::visit_sections(
+        [&](auto section, const auto& table) { std::ranges::copy(table, writable(section)); }, view, draft_);
+    for (const Job& job : jobs_)
+      job.packer->pack(writable(view.synmem) + job.first_word, writable(view.axons) + job.first_axon);
+    header = core::sealed_header(all);
+    std::memcpy(all.data(), &header, sizeof header);
+    return image;
+  }
+
+  struct Job {
+    const Packer* packer;
+    uint64_t first_word;
+    uint64_t first_axon;
+  };
+
+  Declared& declared_;
+  Draft& draft_;
+  const BoardProfile& board_;
+  const CompileOptions& options_;
+  std::string origin_;
+  std::vector<std::unique_ptr<Wiring>> wirings_;  // null for a connection without synapses
+  std::vector<Partition> partitions_;
+  std::vector<Job> jobs_;
+  uint64_t words_ = 0;
+  uint64_t axons_ = 0;
+};
+
+}  // namespace
+}  // namespace compiler
+
+Image compile(const Network& network, const Plugins& plugins, const BoardProfile& board,
+              const CompileOptions& options) {
+  compiler::Declared declared = compiler::declare(network, plugins);
+  Image image =
+      compiler::Assembler(declared, board, options, network.file.empty() ? "network" : network.file.string())
+          .run();
+  for (const std::string& warning : declared.warnings) spdlog::warn("{}", warning);
+  return image;
+}
+
+}  // namespace ranvier

@@ -1,0 +1,230 @@
+#include "compiler/declarations.hpp"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <algorithm>
+
+#include "compiler/lowering.hpp"
+#include "image/symbols.hpp"
+#include "support/numbers.hpp"
+
+namespace ranvier::compiler {
+namespace {
+
+using std::uint32_t;
+
+class Declarer {
+ public:
+  Declarer(const Network& network, const Plugins& plugins) : network_(network), plugins_(plugins) {}
+
+  Declared run() {
+    require_at_most(network_.inputs.size() + network_.populations.size(), core::max_groups,
+                    "inputs and populations");
+    require_at_most(network_.connections.size(), core::max_connections, "connections");
+    for (const auto& [name, declaration] : network_.inputs)
+      out_.groups.emplace_back(network_, "inputs", name, declaration);
+    for (const auto& [name, declaration] : network_.populations) {
+      const Keys& keys = out_.groups.emplace_back(network_, "populations", name, declaration);
+      if (network_.inputs.contains(name)) keys.fail("", "an input has the same name");
+    }
+    for (const Keys& keys : out_.groups) add_group(keys);
+    for (const auto& [name, declaration] : network_.connections)
+      add_connection({network_, "connections", name, declaration});
+    lay_out_state();
+    for (const auto& [name, declaration] : network_.probes)
+      add_probe({network_, "probes", name, declaration});
+    return std::move(out_);
+  }
+
+ private:
+  void require_at_most(std::uint64_t count, std::uint64_t limit, const char* what) const {
+    if (count > limit)
+      refuse("{}: the network has {} {}, and the limit is {}", network_.file.string(), count, what, limit);
+  }
+
+  [[nodiscard]] std::uint64_t stream_of(std::string_view kind, const std::string& name) const {
+    const std::string key = fmt::format("{}.{}", kind, name);
+    return XXH64(key.data(), key.size(), network_.seed);
+  }
+
+  core::Range add_name(const Keys& keys) {
+    at_place(keys.place(), [&] { check_name(keys.name(), "."); });
+    return draft_.add_text(keys.name());
+  }
+
+  const ranvier_model& find_model(const Keys& keys, const char* key, uint32_t kind) const {
+    const std::string name = keys.text(key);
+    std::vector<std::string> known;
+    for (const Plugins::Entry& entry : plugins_.models()) {
+      if (entry.model->kind == kind && known.emplace_back(entry.model->name) == name) return *entry.model;
+    }
+    std::string refused;
+    for (const Plugins::Refusal& refusal : plugins_.refusals()) {
+      refused += fmt::format(" ({} was refused: {})", refusal.library.string(), refusal.cause);
+    }
+    keys.fail(key, "no {} plugin is called {}{}{}", kind == RANVIER_NEURON ? "neuron" : "connection",
+              quote(name), suggestion(name, known), refused);
+  }
+
+  void add_group(const Keys& keys) {
+    const bool is_input = network_.inputs.contains(keys.name());
+    if (is_input) keys.allow_only({"shape", "graded", "real", "every"});
+    const Extents shape = keys.shape();
+    core::Group group{.name = add_name(keys),
+                      .size = static_cast<uint32_t>(element_count(shape)),
+                      .rank = next_index(shape)};
+    std::ranges::copy(shape, group.shape.begin());
+    group.variables.first = next_index(draft_.variables);
+    group.phases.first = next_index(draft_.phases);
+    draft_.variables.push_back({.name = draft_.add_text("spikes"),
+                                .role = core::role_spikes,
+                                .side = RANVIER_TARGETS,
+                                .lanes = group.size});
+    if (is_input) {
+      if (keys.flag("real"))
+        keys.fail("real", "only operators take real numbers, and this release has no operator plugins");
+      group.graded = keys.flag("graded") ? 1 : 0;
+      group.every = keys.integer("every", 1, core::max_period, 1);
+    } else {
+      build_population(keys, group);
+    }
+    group.variables = since(group.variables.first, draft_.variables);
+    group_numbers_[keys.name()] = next_index(draft_.groups);
+    draft_.groups.push_back(group);
+  }
+
+  void build_population(const Keys& keys, core::Group& group) {
+    const ranvier_model& model = find_model(keys, "model", RANVIER_NEURON);
+    group.model = draft_.add_text(model.name);
+    group.stream = stream_of("populations", keys.name());
+    const Instance instance(model, keys, draft_, std::nullopt, group, group.stream);
+    instance.blame([&] {
+      if (instance.programs.empty()) refuse("it gives no update");
+      group.graded = instance.programs[0].settings.graded != 0 ? 1 : 0;
+      group.phases = Lowering(draft_).phases(
+          Graph(instance.programs[0].code, RANVIER_UPDATE, draft_.variables, {}), group.size);
+    });
+    append(out_.warnings, instance.warnings);
+  }
+
+  [[nodiscard]] uint32_t find_group(const Keys& keys, const std::string& key, const std::string& name) const {
+    if (const auto found = group_numbers_.find(name); found != group_numbers_.end()) return found->second;
+    std::vector<std::string> known;
+    for (const auto& [other, number] : group_numbers_) known.push_back(other);
+    keys.fail(key, "the network has no input or population {}{}", quote(name), suggestion(name, known));
+  }
+
+  void find_target(const Keys& keys, core::Connection& connection) const {
+    const std::string to = keys.text("to");
+    const std::size_t dot = to.find('.');
+    const std::string population = to.substr(0, dot);
+    connection.target = find_group(keys, "to", population);
+    const core::ImageView image = draft_.view();
+    const core::Group& target = image.groups[connection.target];
+    if (target.is_input())
+      keys.fail("to", "{} is an input, and a connection ends in a population", quote(population));
+    std::vector<std::string> known;
+    for (connection.accumulator = target.variables.first; connection.accumulator < target.variables.end();
+         ++connection.accumulator) {
+      const core::Variable& variable = image.variables[connection.accumulator];
+      if (variable.role != RANVIER_ACCUMULATOR) continue;
+      if (dot == std::string::npos || known.emplace_back(image.name(variable.name)) == to.substr(dot + 1))
+        return;
+    }
+    const std::string wanted = to.substr(dot + 1);
+    if (dot == std::string::npos) keys.fail("to", "the model {} has no DA", quote(image.name(target.model)));
+    keys.fail("to", "the model {} has no DA {}{}", quote(image.name(target.model)), quote(wanted),
+              suggestion(wanted, known));
+  }
+
+  void add_connection(const Keys& keys) {
+    const ranvier_model& model = find_model(keys, "type", RANVIER_CONNECTION);
+    core::Connection connection{.stream = stream_of("connections", keys.name()),
+                                .name = add_name(keys),
+                                .model = draft_.add_text(model.name)};
+    std::optional<core::Group> source;
+    if (keys.has("from")) {
+      connection.source = find_group(keys, "from", keys.text("from"));
+      source = draft_.groups[connection.source];
+    }
+    find_target(keys, connection);
+
+    const uint32_t first_variable = next_index(draft_.variables);
+    const uint32_t first_field = next_index(draft_.fields);
+    const core::Group target = draft_.groups[connection.target];
+    const Instance& instance = *out_.connections.emplace_back(
+        std::make_unique<Instance>(model, keys, draft_, source, target, connection.stream));
+    connection.variables = since(first_variable, draft_.variables);
+    connection.fields = since(first_field, draft_.fields);
+    connection.addressing = instance.addressing;
+    connection.delay_field = instance.delay_field;
+    connection.kernel = instance.kernel;
+    if (!source && instance.addressing != RANVIER_NO_SYNAPSES) keys.fail_missing("from");
+    instance.blame([&] { add_programs(instance, connection); });
+
+    uint32_t& ring = draft_.variables[connection.accumulator].width;
+    ring = std::max(ring, draft_.view().delays(connection).max + 1);
+    draft_.connections.push_back(connection);
+    append(out_.warnings, instance.warnings);
+  }
+
+  void add_programs(const Instance& instance, core::Connection& connection) {
+    Lowering lowering(draft_);
+    const uint32_t first_pass = next_index(draft_.passes);
+    const uint32_t first_view = next_index(draft_.views);
+    for (const auto& [settings, name, recorded] : instance.programs) {
+      const Graph graph(recorded, settings.hook, draft_.variables,
+                        core::slice(std::span(draft_.fields), connection.fields));
+      const core::Range code = lowering.program(graph);
+      if (settings.hook == RANVIER_WEIGHT) {
+        connection.weight = code;
+        connection.graded = settings.graded != 0 ? 1 : 0;
+      } else if (settings.hook == RANVIER_FINISH) {
+        connection.finish = code;
+      } else if (settings.hook == RANVIER_VIEW) {
+        draft_.views.push_back({draft_.add_text(name), code});
+      } else if (code.count != 0) {
+        draft_.passes.push_back({code, settings.hook, settings.early != 0 ? 1U : 0U, settings.period,
+                                 settings.repeat, static_cast<uint32_t>(settings.gate),
+                                 static_cast<uint32_t>(settings.source_flag),
+                                 static_cast<uint32_t>(settings.target_flag)});
+      }
+    }
+    connection.passes = since(first_pass, draft_.passes);
+    connection.views = since(first_view, draft_.views);
+  }
+
+  void lay_out_state() {
+    std::uint64_t words = 0;
+    for (core::Variable& variable : draft_.variables) {
+      variable.offset = static_cast<uint32_t>(words);
+      words += variable.words();
+    }
+    require_at_most(words, core::max_state_words, "words of state");
+  }
+
+  void add_probe(const Keys& keys) {
+    keys.allow_only({"target", "every", "format"});
+    const Probe probe{keys.name(), keys.text("target"),
+                      static_cast<std::uint64_t>(keys.integer("every", 1, INT32_MAX, 1)),
+                      keys.text("format", "array", "array|events") == "events"};
+    at_place(keys.place("target"), [&] { resolve(draft_.view(), probe.target); });
+    at_place(keys.place(), [&] { resolve_probe(draft_.view(), probe); });
+    const core::Range name = append(draft_.probe_text, probe.name);
+    draft_.probes.push_back(
+        {probe.every, name, append(draft_.probe_text, probe.target), probe.as_events ? 1U : 0U});
+  }
+
+  const Network& network_;
+  const Plugins& plugins_;
+  Declared out_;
+  Draft& draft_ = out_.draft;
+  std::map<std::string, uint32_t> group_numbers_;
+};
+
+}  // namespace
+
+Declared declare(const Network& network, const Plugins& plugins) { return Declarer(network, plugins).run(); }
+
+}  // namespace ranvier::compiler

@@ -1,0 +1,22 @@
+// The compiler's front: turns a network's declarations into every table that does not depend on the board.
+#pragma once
+
+#include <memory>
+#include <ranvier/plugins.hpp>
+
+#include "compiler/instance.hpp"
+
+namespace ranvier::compiler {
+
+// Inputs, populations and connections are each in order of name, which is what makes the order in the file
+// mean nothing.
+struct Declared {
+  Draft draft;
+  std::vector<Keys> groups;
+  std::vector<std::unique_ptr<Instance>> connections;
+  std::vector<std::string> warnings;
+};
+
+Declared declare(const Network& network, const Plugins& plugins);
+
+}  // namespace ranvier::compiler

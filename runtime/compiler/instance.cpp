@@ -1,0 +1,258 @@
+#include "compiler/instance.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "compiler/samplers.hpp"
+#include "image/symbols.hpp"
+
+struct ranvier_sink {
+  const std::function<void(std::uint32_t, const ranvier::compiler::GivenRow&)>& receive;
+  ranvier::core::Range remaining;
+  std::exception_ptr failure;
+};
+
+namespace ranvier::compiler {
+namespace {
+
+std::string or_empty(const char* text) { return text != nullptr ? text : ""; }
+
+std::int32_t put_row(ranvier_sink* sink, std::uint64_t count, const std::uint32_t* targets,
+                     const std::int32_t* values) {
+  if (sink->failure) return 0;
+  try {
+    if (sink->remaining.count-- == 0) refuse("it gives more rows than it was asked for");
+    sink->receive(sink->remaining.first, {count, targets, values});
+    ++sink->remaining.first;
+    return 1;
+  } catch (...) {
+    sink->failure = std::current_exception();
+    return 0;
+  }
+}
+
+void fail_row(ranvier_sink* sink, const char* message) {
+  if (!sink->failure) sink->failure = std::make_exception_ptr(InputError(or_empty(message)));
+}
+
+std::uint32_t bits_for(std::int32_t code, bool is_signed) {
+  return std::bit_width(static_cast<std::uint32_t>(code < 0 ? ~code : code)) + (is_signed ? 1 : 0);
+}
+
+}  // namespace
+
+// The first failure stands, and later calls do nothing.
+template <class Action>
+void Instance::serve(ranvier_builder* builder, Action action) noexcept {
+  auto& self = *reinterpret_cast<Instance*>(builder);
+  if (self.failure_ || self.draft_ == nullptr) return;
+  try {
+    self.blame([&] { action(self); });
+  } catch (...) {
+    self.failure_ = std::current_exception();
+  }
+}
+
+const ranvier_host& Instance::host() {
+  static constexpr ranvier_host table{
+      .size = sizeof table,
+      .fail =
+          [](ranvier_builder* builder, const char* key, const char* message) {
+            serve(builder, [&](Instance& self) {
+              self.failure_ = std::make_exception_ptr(
+                  InputError(self.keys_.place(or_empty(key)) + ": " + or_empty(message)));
+            });
+          },
+      .warn =
+          [](ranvier_builder* builder, const char* key, const char* message) {
+            serve(builder, [&](Instance& self) {
+              self.warnings.push_back(self.keys_.place(or_empty(key)) + ": " + or_empty(message));
+            });
+          },
+      .add_variable =
+          [](ranvier_builder* builder, const ranvier_variable* variable) {
+            std::int32_t handle = RANVIER_NO_VARIABLE;
+            serve(builder, [&](Instance& self) { handle = self.add_variable(*variable); });
+            return handle;
+          },
+      .find_target_variable =
+          [](ranvier_builder* builder, const char* name) {
+            std::int32_t handle = RANVIER_NO_VARIABLE;
+            serve(builder, [&](const Instance& self) { handle = self.find_target_variable(or_empty(name)); });
+            return handle;
+          },
+      .add_field =
+          [](ranvier_builder* builder, const ranvier_field* field) {
+            serve(builder, [&](Instance& self) { self.add_field(*field); });
+          },
+      .add_program =
+          [](ranvier_builder* builder, const ranvier_program* program) {
+            serve(builder, [&](Instance& self) { self.add_program(*program); });
+          },
+      .set_addressing =
+          [](ranvier_builder* builder, std::uint32_t chosen, const ranvier_kernel* geometry) {
+            serve(builder, [&](Instance& self) {
+              if (chosen > RANVIER_SHARED_KERNEL) refuse("addressing {} does not exist", chosen);
+              self.addressing = chosen;
+              if (chosen == RANVIER_SHARED_KERNEL && geometry != nullptr)
+                self.kernel = std::bit_cast<core::Kernel>(*geometry);
+              self.kernel.reserved = 0;
+            });
+          },
+      .put_row = &put_row,
+      .fail_row = &fail_row,
+      .draw_uniform = &draw_uniform,
+      .draw_subset = &draw_subset};
+  return table;
+}
+
+Instance::Instance(const ranvier_model& model, const Keys& keys, Draft& draft,
+                   const std::optional<core::Group>& source, const core::Group& target, std::uint64_t stream)
+    : model_(model),
+      keys_(keys),
+      draft_(&draft),
+      target_variables_(target.variables),
+      first_field_(next_index(draft.fields)),
+      source_shape_(source ? shape_of(*source) : Extents{}),
+      target_shape_(shape_of(target)),
+      built_(nullptr, model.release) {
+  const std::span parameters(model.parameters, model.parameter_count);
+  std::vector<std::string> known{"type", "from", "to"};
+  if (model.kind == RANVIER_NEURON) {
+    known = {"model", "shape"};
+    names_.insert("spikes");
+  }
+  for (const ranvier_parameter* parameter : parameters) known.emplace_back(parameter->name);
+  keys.allow_only(known);
+  for (const ranvier_parameter* parameter : parameters)
+    arguments_.push_back(keys.read(*parameter, target_shape_));
+  for (const Argument& argument : arguments_) argument_views_.push_back(argument.view());
+  for (const ranvier_argument& view : argument_views_) argument_pointers_.push_back(&view);
+
+  request_ = {sizeof request_,
+              &host(),
+              reinterpret_cast<ranvier_builder*>(this),
+              argument_pointers_.data(),
+              {source_shape_.data(), source ? source->size : 0, source ? source->rank : 0},
+              {target_shape_.data(), target.size, target.rank},
+              source ? static_cast<std::int32_t>(source->spikes()) : RANVIER_NO_VARIABLE,
+              static_cast<std::int32_t>(target.spikes()),
+              stream};
+  built_.reset(model.build(&request_));
+  draft_ = nullptr;
+  if (failure_) std::rethrow_exception(failure_);
+  if (!built_) blame([] { refuse("it failed and gave no cause"); });
+}
+
+void Instance::blame(const std::function<void()>& action) const {
+  try {
+    action();
+  } catch (const InputError& error) {
+    keys_.fail("", "plugin {}: {}", quote(model_.name), error.what());
+  }
+}
+
+void Instance::read_rows(core::Range rows,
+                         const std::function<void(std::uint32_t, const GivenRow&)>& receive) const {
+  ranvier_sink sink{receive, rows, nullptr};
+  model_.rows(built_.get(), rows.first, rows.count, &sink);
+  blame([&] {
+    if (!sink.failure && sink.remaining.count == 0) return;
+    at_place(fmt::format("row {}", sink.remaining.first), [&] {
+      if (sink.failure) std::rethrow_exception(sink.failure);
+      refuse("it was asked for and not given");
+    });
+  });
+}
+
+core::Range Instance::claim_name(const char* name) {
+  check_name(or_empty(name), ".");
+  if (!names_.insert(name).second) refuse("it declares {} twice", quote(name));
+  return draft_->add_text(name);
+}
+
+std::int32_t Instance::add_variable(const ranvier_variable& declared) {
+  if (declared.size < sizeof declared) refuse("a variable's record is too short");
+  const core::Range name = claim_name(declared.name);
+  const std::array<std::uint64_t, 3> lanes{1, request_.source.count, request_.target.count};
+  const bool is_accumulator = declared.role == RANVIER_ACCUMULATOR;
+  if (declared.role > RANVIER_SCRATCH || declared.side > RANVIER_TARGETS || lanes[declared.side] == 0 ||
+      (is_accumulator && (model_.kind != RANVIER_NEURON || declared.width != 1))) {
+    refuse("the variable {} has a role or a side that this object cannot have", quote(declared.name));
+  }
+  if (declared.width < 1 || declared.width > core::max_width) {
+    refuse("the variable {} has {} elements, outside 1..{}", quote(declared.name), declared.width,
+           core::max_width);
+  }
+  core::Variable variable{.name = name,
+                          .role = declared.role,
+                          .side = declared.side,
+                          .lanes = static_cast<std::uint32_t>(lanes[declared.side]),
+                          .width = declared.width,
+                          .min = declared.min,
+                          .max = declared.max};
+  const std::span initial(declared.initial, declared.initial_count);
+  if (initial.size() > 1 && initial.size() != variable.words()) {
+    refuse("the variable {} has {} words and {} initial values", quote(declared.name), variable.words(),
+           initial.size());
+  }
+  if (std::ranges::adjacent_find(initial, std::not_equal_to{}) != initial.end()) {
+    variable.initial = append(draft_->initial, initial).first;
+  } else if (!initial.empty()) {
+    variable.fill = initial[0];
+  }
+  draft_->variables.push_back(variable);
+  return static_cast<std::int32_t>(draft_->variables.size() - 1);
+}
+
+void Instance::add_field(const ranvier_field& declared) {
+  if (declared.size < sizeof declared || model_.kind != RANVIER_CONNECTION)
+    refuse("it declares a field that it cannot have");
+  core::Field field{.name = claim_name(declared.name), .min = declared.min, .max = declared.max};
+  if (field.min > field.max || declared.shift > 30) {
+    refuse("the field {} has the range {}..{} and drops {} bits", quote(declared.name), field.min, field.max,
+           declared.shift);
+  }
+  if (field.min != field.max) {
+    field.is_signed = field.min < 0 ? 1 : 0;
+    field.shift = declared.shift;
+    field.width = std::max({1U, bits_for(field.min >> field.shift, field.min < 0),
+                            bits_for(field.max >> field.shift, field.min < 0)});
+  }
+  if (declared.is_delay != 0) {
+    if (delay_field != core::none) refuse("it declares two delays");
+    if (field.min < 0 || field.max > static_cast<std::int32_t>(core::max_delay)) {
+      refuse("its delays span {}..{}, outside 0..{}", field.min, field.max, core::max_delay);
+    }
+    delay_field = next_index(draft_->fields) - first_field_;
+  }
+  draft_->fields.push_back(field);
+}
+
+void Instance::add_program(const ranvier_program& declared) {
+  if (declared.size < sizeof declared || declared.hook > RANVIER_VIEW ||
+      (declared.hook == RANVIER_UPDATE) != (model_.kind == RANVIER_NEURON)) {
+    refuse("it gives a program for a hook that it cannot have");
+  }
+  const bool is_single = declared.hook < RANVIER_SOURCE_PASS;
+  for (const RecordedProgram& earlier : programs) {
+    if (is_single && earlier.settings.hook == declared.hook) refuse("it gives two programs for one hook");
+  }
+  if (declared.hook == RANVIER_VIEW && !names_.insert(or_empty(declared.name)).second) {
+    refuse("it declares {} twice", quote(or_empty(declared.name)));
+  }
+  programs.push_back({declared, or_empty(declared.name), {declared.code, declared.code + declared.length}});
+  programs.back().settings.code = nullptr;
+  programs.back().settings.name = nullptr;
+}
+
+std::int32_t Instance::find_target_variable(std::string_view name) const {
+  const core::ImageView image = draft_->view();
+  for (std::uint32_t index = target_variables_.first; index < target_variables_.end(); ++index) {
+    const core::Variable& variable = image.variables[index];
+    if (is_visible(variable) && image.name(variable.name) == name) return static_cast<std::int32_t>(index);
+  }
+  return RANVIER_NO_VARIABLE;
+}
+
+}  // namespace ranvier::compiler

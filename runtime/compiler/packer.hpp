@@ -1,0 +1,45 @@
+// Counts one connection's synapses on each core of its target, and then packs them in place.
+#pragma once
+
+#include "compiler/wiring.hpp"
+
+namespace ranvier::compiler {
+
+class Packer {
+ public:
+  // `cores` are runs of the target's neurons, which cover it in order.
+  Packer(const Wiring& wiring, std::vector<core::Range> cores);
+
+  // One for each core. Their axons and cores count from 0.
+  [[nodiscard]] const std::vector<core::Segment>& segments() const { return segments_; }
+  [[nodiscard]] std::uint64_t words() const { return segments_.back().first_word + segments_.back().words; }
+  [[nodiscard]] std::uint64_t axons() const { return axons_; }
+
+  // The words must be zero.
+  void pack(std::uint64_t* words, core::Axon* axons) const;
+
+ private:
+  struct Cursor {
+    std::uint64_t word = 0;
+    std::uint64_t axon = 0;
+    std::uint64_t synapses = 0;
+
+    friend bool operator==(const Cursor&, const Cursor&) = default;
+  };
+
+  // Calls visit(core, first, count) for each run of an indexed row that lies on one core.
+  template <class Visit>
+  void for_each_piece(const WiredRow& row, Visit visit) const;
+  void count_indexed();
+  void pack_indexed(std::uint64_t* words, core::Axon* axons) const;
+  void pack_piece(const WiredRow& row, std::uint64_t first, std::uint64_t count, std::uint32_t first_neuron,
+                  std::uint64_t* words) const;
+
+  const Wiring& wiring_;
+  std::vector<core::Range> cores_;
+  std::vector<core::Segment> segments_;
+  std::uint64_t axons_ = 0;
+  std::vector<Cursor> starts_;  // [chunk][core], and one more chunk for the ends
+};
+
+}  // namespace ranvier::compiler

@@ -1,0 +1,17 @@
+// Splits a population over cores. Each core takes the longest run of neurons that fits with its synapses.
+#pragma once
+
+#include "compiler/packer.hpp"
+
+namespace ranvier::compiler {
+
+struct Partition {
+  std::vector<core::Range> cores;
+  std::vector<Packer> packers;  // one for each incoming wiring
+};
+
+// Refuses the population, at `keys`, if even one neuron does not fit.
+Partition partition(const core::ImageView& image, std::uint32_t group,
+                    const std::vector<const Wiring*>& incoming, const Keys& keys);
+
+}  // namespace ranvier::compiler

@@ -1,0 +1,13 @@
+// The samplers of ranvier_host, where they are specified.
+#pragma once
+
+#include <cstdint>
+
+namespace ranvier::compiler {
+
+void draw_uniform(std::uint64_t stream, std::uint32_t row, std::uint32_t purpose, std::int32_t low,
+                  std::int32_t high, std::uint64_t count, std::int32_t* out);
+std::uint32_t draw_subset(std::uint64_t stream, std::uint32_t row, std::uint32_t purpose, double probability,
+                          std::uint32_t candidates, std::uint32_t room, std::uint32_t* out);
+
+}  // namespace ranvier::compiler

@@ -1,0 +1,130 @@
+#include <algorithm>
+#include <cstring>
+#include <fstream>
+#include <ranvier/image.hpp>
+
+#include "core/budget.hpp"
+#include "core/verifier.hpp"
+#include "image/symbols.hpp"
+#include "support/fault_text.hpp"
+#include "support/files.hpp"
+
+namespace ranvier {
+namespace {
+
+Resources to_resources(const core::Budget& budget) {
+  Resources amounts;
+  for (const core::Resource& resource : core::resources) amounts[resource.key] = budget.*resource.amount;
+  return amounts;
+}
+
+}  // namespace
+
+struct Image::Contents {
+  std::vector<std::uint64_t> words;
+  core::ImageView view;
+};
+
+Image::Image(std::vector<std::uint64_t> words, const std::string& origin) {
+  const auto contents = std::make_shared<Contents>(Contents{std::move(words), {}});
+  contents_ = contents;
+  if (const core::Fault fault = core::verify(bytes(), contents->view)) {
+    refuse("{}: {}", origin, fault_text(fault, contents->view));
+  }
+  for (const Probe& probe : probes()) {
+    at_place(fmt::format("{}: probe {}", origin, quote(probe.name)), [&] { resolve_probe(view(), probe); });
+  }
+}
+
+Image Image::load(const std::filesystem::path& file) {
+  const std::string origin = file.string() + ": the image is damaged";
+  const std::string bytes = read_file(file);
+  std::vector<std::uint64_t> words(core::padded_bytes(bytes.size()) / 8);
+  bytes.copy(reinterpret_cast<char*>(words.data()), bytes.size());
+  // Whole words would hide a length that is off by a few bytes.
+  core::ImageView view;
+  if (const core::Fault fault =
+          core::locate_sections(std::as_bytes(std::span(words)).first(bytes.size()), view)) {
+    refuse("{}: {}", origin, fault_text(fault, view));
+  }
+  return {std::move(words), origin};
+}
+
+// Text has no zero bytes, and a header has many.
+bool Image::is_image(const std::filesystem::path& file) {
+  std::error_code absent;
+  if (!std::filesystem::is_regular_file(file, absent)) return false;
+  const std::string start = read_file(file, 16);
+  const std::string_view magic(core::image_magic.data(), core::image_magic.size());
+  return start.starts_with(magic[0]) || start.find(std::string_view("\0\0", 2)) != std::string::npos;
+}
+
+void Image::save(const std::filesystem::path& file) const {
+  PendingFile pending(file);
+  pending.append(bytes());
+  pending.commit();
+}
+
+std::span<const std::byte> Image::bytes() const { return std::as_bytes(std::span(contents_->words)); }
+
+const core::ImageView& Image::view() const { return contents_->view; }
+
+BoardProfile Image::board() const {
+  const core::Profile& profile = view().profile[0];
+  return {std::string(view().name(profile.name)), profile.chips, profile.cores_per_chip,
+          to_resources(profile.core)};
+}
+
+CoreMap Image::map() const {
+  const core::ImageView& image = view();
+  const auto name = [&](core::Range range) { return std::string(image.name(range)); };
+  CoreMap map{image.map_hash, board(), {}, {}};
+  for (std::uint32_t i = 0; i < image.cores.size(); ++i) {
+    const core::Core& core = image.cores[i];
+    map.cores.push_back({core.chip, core.slot, name(image.groups[core.group].name), core.neurons.first,
+                         to_resources(core::core_use(image, i))});
+  }
+  for (const core::Connection& connection : image.connections) {
+    map.feeds.push_back({name(connection.name), name(connection.model),
+                         connection.source == core::none ? "" : name(image.groups[connection.source].name),
+                         name(image.groups[connection.target].name),
+                         name(image.variables[connection.accumulator].name),
+                         image.stored_synapses(connection), connection.synapse_bits, connection.words});
+  }
+  return map;
+}
+
+std::vector<Probe> Image::probes() const {
+  const auto text = [&](core::Range range) {
+    return std::string(view().probe_text.data() + range.first, range.count);
+  };
+  std::vector<Probe> probes;
+  for (const core::Probe& probe : view().probes) {
+    probes.push_back({text(probe.name), text(probe.target), probe.every, probe.as_events != 0});
+  }
+  return probes;
+}
+
+std::vector<std::string> Image::inputs() const {
+  std::vector<std::string> names;
+  for (const core::Group& group : view().groups) {
+    if (group.is_input()) names.emplace_back(view().name(group.name));
+  }
+  return names;
+}
+
+const CoreMap::Core& CoreMap::locate(const std::string& population, std::uint64_t neuron) const {
+  std::vector<std::string> known;
+  std::uint64_t size = 0;
+  for (const Core& core : cores) {
+    if (core.first_neuron == 0) known.push_back(core.population);
+    if (core.population != population) continue;
+    size += core.use.at("neurons");
+    if (neuron < size) return core;
+  }
+  if (size == 0)
+    refuse("the network has no population {}{}", quote(population), suggestion(population, known));
+  refuse("{} has {} neurons, numbered from 0, so there is no neuron {}", quote(population), size, neuron);
+}
+
+}  // namespace ranvier

@@ -1,0 +1,38 @@
+// The host's end of the driver ABI: statuses become exceptions, and messages go to the log.
+#pragma once
+
+#include <ranvier/abi/driver.h>
+
+#include <ranvier/device.hpp>
+
+namespace ranvier {
+
+class Driver {
+ public:
+  // Throws DeviceError if the library is refused.
+  explicit Driver(const std::filesystem::path& library);
+  Driver(const Driver&) = delete;
+  Driver& operator=(const Driver&) = delete;
+  ~Driver();
+
+  std::vector<DeviceInfo> list();
+  void open(const std::string& address, unsigned threads);
+  [[nodiscard]] const DeviceInfo& info() const { return found_.back(); }
+
+  // Calls a function of the open device: call(&ranvier_driver::load, bytes, size)
+  template <class Function, class... Arguments>
+  void call(Function ranvier_driver::* function, Arguments... arguments) const {
+    check((table_.get()->*function)(device_, arguments...), info().name + ": ");
+  }
+
+ private:
+  void check(std::int32_t status, const std::string& prefix = "") const;
+
+  std::shared_ptr<const ranvier_driver> table_;
+  ranvier_listener listener_;
+  ranvier_device* device_ = nullptr;
+  std::vector<DeviceInfo> found_;
+  std::string failure_;
+};
+
+}  // namespace ranvier

@@ -1,0 +1,18 @@
+// Shared libraries that export one data symbol, which begins with an ABI version.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <vector>
+
+namespace ranvier {
+
+// The symbol, which keeps its library loaded. Throws InputError with the cause alone.
+std::shared_ptr<void> load_entry(const std::filesystem::path& library, const char* symbol, std::uint32_t abi,
+                                 std::uint32_t least_size);
+
+// In order of name. A missing folder has none.
+std::vector<std::filesystem::path> libraries_in(const std::filesystem::path& folder);
+
+}  // namespace ranvier

@@ -1,0 +1,109 @@
+#include <ranvier/abi/plugin.h>
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <ranvier/plugins.hpp>
+#include <set>
+#include <sstream>
+
+#include "loader/library.hpp"
+#include "support/text.hpp"
+
+namespace ranvier {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::pair<std::uint32_t, std::string_view> identity(const Plugins::Entry& entry) {
+  return {entry.model->kind, entry.model->name};
+}
+
+void check_parameters(const ranvier_model& model) {
+  std::set<std::string_view> names = {"model", "shape"};
+  if (model.kind == RANVIER_CONNECTION) names = {"type", "from", "to"};
+  for (const ranvier_parameter* parameter : std::span(model.parameters, model.parameter_count)) {
+    if (parameter == nullptr || parameter->size < sizeof *parameter || parameter->name == nullptr ||
+        parameter->doc == nullptr || parameter->type < RANVIER_INTEGER || parameter->type > RANVIER_TEXT) {
+      refuse("a parameter of its model '{}' is malformed", model.name);
+    }
+    if (!names.insert(parameter->name).second) {
+      refuse("its model '{}' declares the key '{}', which is already taken", model.name, parameter->name);
+    }
+    const bool has_number = (parameter->flags & RANVIER_HAS_DEFAULT) != 0 && parameter->type != RANVIER_TEXT;
+    if (has_number && !(parameter->fallback >= parameter->min && parameter->fallback <= parameter->max)) {
+      refuse("the default of '{}' in its model '{}' is {}, outside {}..{}", parameter->name, model.name,
+             parameter->fallback, parameter->min, parameter->max);
+    }
+  }
+}
+
+void check_model(const ranvier_model* model) {
+  if (model == nullptr || model->size < sizeof *model || model->name == nullptr || model->doc == nullptr ||
+      model->members == nullptr || model->build == nullptr || model->rows == nullptr ||
+      model->release == nullptr || (model->parameters == nullptr && model->parameter_count != 0)) {
+    refuse("one of its models is malformed");
+  }
+  if (model->kind != RANVIER_NEURON && model->kind != RANVIER_CONNECTION) {
+    refuse("its model '{}' is of kind {}, which this release does not know", model->name, model->kind);
+  }
+  check_parameters(*model);
+}
+
+}  // namespace
+
+Plugins::Plugins(const std::vector<fs::path>& paths, const fs::path& home) {
+  std::vector<fs::path> places{home / "plugins"};
+  std::error_code absent;
+  for (const fs::path& path : paths) {
+    if (!fs::exists(path, absent)) refuse("{}: this plugin path does not exist", path.string());
+    places.push_back(path);
+  }
+  const char* variable = std::getenv("RANVIER_PLUGIN_PATH");
+  std::istringstream listed(variable != nullptr ? variable : "");
+  for (std::string path; std::getline(listed, path, ':');) {
+    if (fs::exists(path, absent)) {
+      places.emplace_back(path);
+    } else if (!path.empty()) {
+      refusals_.push_back({path, "RANVIER_PLUGIN_PATH names it, but it does not exist"});
+    }
+  }
+
+  std::set<fs::path> seen;
+  for (const fs::path& place : places) {
+    for (const fs::path& library :
+         fs::is_regular_file(place, absent) ? std::vector{place} : libraries_in(place)) {
+      if (!seen.insert(fs::weakly_canonical(library, absent)).second) continue;
+      try {
+        load(library);
+      } catch (const InputError& error) {
+        refusals_.push_back({library, error.what()});
+      }
+    }
+  }
+  std::ranges::sort(models_, {}, identity);
+}
+
+void Plugins::load(const fs::path& library) {
+  const auto entry = load_entry(library, "ranvier_plugin_entry", RANVIER_PLUGIN_ABI, sizeof(ranvier_plugin));
+  const auto list = static_cast<const ranvier_plugin*>(entry.get())->models;
+  std::uint32_t count = 0;
+  const char* error = nullptr;
+  const ranvier_model* const* models = list != nullptr ? list(&count, &error) : nullptr;
+  if (models == nullptr) refuse("it offers no models: {}", error != nullptr ? error : "it gives no cause");
+
+  std::vector<Entry> all = models_;
+  for (const ranvier_model* model : std::span(models, count)) {
+    check_model(model);
+    const Entry added{model, library};
+    if (const auto twin = std::ranges::find(all, identity(added), identity); twin != all.end()) {
+      refuse("its model '{}' is already defined by {}", model->name, twin->library.string());
+    }
+    all.push_back(added);
+  }
+  spdlog::debug("loaded {} models from {}", count, library.string());
+  models_ = std::move(all);
+  libraries_.push_back(entry);
+}
+
+}  // namespace ranvier

@@ -1,0 +1,55 @@
+#include <filesystem>
+#include <ranvier/board.hpp>
+
+#include "core/budget.hpp"
+#include "network/toml_file.hpp"
+#include "support/text.hpp"
+
+namespace ranvier {
+namespace {
+
+constexpr std::pair<std::string_view, std::string_view> shipped_profiles[] = {
+#include "boards.inc"
+};
+
+BoardProfile parse_profile(std::string_view text, const std::string& origin) {
+  const TomlFile file(text, origin);
+  const toml::table& root = file.root();
+  file.allow_only(root, {"format", "name", "chips", "cores_per_chip", "core"});
+  const auto name = root["name"].value<std::string>();
+  if (!name) file.fail(root, "", "the key 'name' is missing, or is not text");
+  if (!root.contains("core")) file.fail(root, "", "the table [core] is missing");
+
+  constexpr std::int64_t most = 1 << 24;
+  BoardProfile profile{*name,
+                       static_cast<std::uint32_t>(file.integer(root, "chips", 1, most)),
+                       static_cast<std::uint32_t>(file.integer(root, "cores_per_chip", 1, most)),
+                       {}};
+  const toml::table& limits = file.as_table(*root.get("core"), "core");
+  std::vector<std::string> keys;
+  keys.reserve(core::resources.size());
+  for (const core::Resource& resource : core::resources) keys.emplace_back(resource.key);
+  file.allow_only(limits, keys);
+  for (const std::string& key : keys)
+    profile.core[key] = file.integer(limits, key, key == "neurons" ? 1 : 0, INT64_MAX);
+  return profile;
+}
+
+}  // namespace
+
+BoardProfile BoardProfile::load(const std::string& name_or_path) {
+  std::vector<std::string> names;
+  for (const auto& [name, text] : shipped_profiles) {
+    if (name == name_or_path) return parse_profile(text, name_or_path);
+    names.emplace_back(name);
+  }
+  std::error_code absent;
+  if (name_or_path.find_first_of("./") == std::string::npos &&
+      !std::filesystem::exists(name_or_path, absent)) {
+    refuse("the board {} is neither a shipped profile nor a file{}", quote(name_or_path),
+           suggestion(name_or_path, names));
+  }
+  return parse_profile(read_toml_text(name_or_path), name_or_path);
+}
+
+}  // namespace ranvier

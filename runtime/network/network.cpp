@@ -1,0 +1,94 @@
+#include <ranvier/network.hpp>
+
+#include "network/toml_file.hpp"
+#include "support/text.hpp"
+
+namespace ranvier {
+namespace {
+
+double number_of(const toml::node& node) {
+  if (const auto* integer = node.as_integer()) return static_cast<double>(integer->get());
+  if (const auto* real = node.as_floating_point()) return real->get();
+  return node.as_boolean()->get() ? 1 : 0;
+}
+
+void flatten(const toml::node& node, Extents& index, RealTensor& tensor) {
+  const toml::array* list = node.as_array();
+  if (index.size() == tensor.shape.size()) {
+    if (!node.is_number() && !node.is_boolean()) refuse("element {} is not a number", list_text(index));
+    tensor.values.push_back(number_of(node));
+    return;
+  }
+  const std::uint64_t length = tensor.shape[index.size()];
+  if (list == nullptr) refuse("element {} is not a list, but the first one is", list_text(index));
+  if (list->size() != length)
+    refuse("row {} has {} values, but the first has {}", list_text(index), list->size(), length);
+  index.push_back(0);
+  for (const toml::node& element : *list) {
+    flatten(element, index, tensor);
+    ++index.back();
+  }
+  index.pop_back();
+}
+
+Setting to_setting(const toml::node& node) {
+  if (const auto* flag = node.as_boolean()) return flag->get();
+  if (const auto* text = node.as_string()) return text->get();
+  if (node.is_number()) return number_of(node);
+  if (!node.is_array()) {
+    refuse("a value is a number, an array, text, true or false{}",
+           node.is_table() ? ", but this is a table; a name cannot hold a '.'" : "");
+  }
+  RealTensor tensor;
+  for (const toml::array* list = node.as_array(); list != nullptr; list = list->get_as<toml::array>(0)) {
+    tensor.shape.push_back(list->size());
+  }
+  Extents index;
+  flatten(node, index, tensor);
+  return tensor;
+}
+
+std::map<std::string, Declaration> read_section(const TomlFile& file, std::string_view section) {
+  std::map<std::string, Declaration> declarations;
+  const toml::node* tables = file.root().get(section);
+  if (tables == nullptr) return declarations;
+  if (!tables->is_table())
+    file.fail(*tables, section, fmt::format("write each one as a table, [{}.NAME]", section));
+  for (const auto& [name, table] : *tables->as_table()) {
+    const std::string path = fmt::format("{}.{}", section, name.str());
+    Declaration& declaration = declarations[std::string(name.str())];
+    declaration.line = table.source().begin.line;
+    for (const auto& [key, node] : file.as_table(table, path)) {
+      Setting& setting = declaration[std::string(key.str())];
+      try {
+        setting = to_setting(node);
+      } catch (const InputError& error) {
+        file.fail(node, fmt::format("{}.{}", path, key.str()), error.what());
+      }
+      setting.line = node.source().begin.line;
+    }
+  }
+  return declarations;
+}
+
+}  // namespace
+
+Network Network::load(const std::filesystem::path& file) { return parse(read_toml_text(file), file); }
+
+Network Network::parse(std::string_view text, const std::filesystem::path& file) {
+  const TomlFile toml(text, file);
+  if (const toml::node* operators = toml.root().get("operators")) {
+    toml.fail(*operators, "operators", "this release has no operator plugins");
+  }
+  toml.allow_only(toml.root(), {"format", "seed", "inputs", "populations", "connections", "probes"});
+  const std::int64_t seed =
+      toml.root().contains("seed") ? toml.integer(toml.root(), "seed", 0, INT64_MAX) : 0;
+  return {file,
+          static_cast<std::uint64_t>(seed),
+          read_section(toml, "inputs"),
+          read_section(toml, "populations"),
+          read_section(toml, "connections"),
+          read_section(toml, "probes")};
+}
+
+}  // namespace ranvier

@@ -1,0 +1,71 @@
+#include "support/files.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <cstring>
+
+#include "support/text.hpp"
+
+namespace ranvier {
+
+namespace fs = std::filesystem;
+
+std::string read_file(const fs::path& file, std::size_t limit) {
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream(std::fopen(file.c_str(), "rb"), &std::fclose);
+  if (!stream) refuse("{}: cannot be read: {}", file.string(), std::strerror(errno));
+  constexpr std::size_t chunk = 1 << 20;
+  std::string bytes;
+  if (fs::is_regular_file(file)) bytes.reserve(std::min<std::size_t>(limit, fs::file_size(file) + chunk));
+  while (bytes.size() < limit && std::feof(stream.get()) == 0) {
+    const std::size_t had = bytes.size();
+    bytes.resize(had + std::min(chunk, limit - had));
+    bytes.resize(had + std::fread(bytes.data() + had, 1, bytes.size() - had, stream.get()));
+    if (std::ferror(stream.get()) != 0) refuse("{}: cannot be read: {}", file.string(), std::strerror(errno));
+  }
+  return bytes;
+}
+
+PendingFile::PendingFile(fs::path file) : file_(std::move(file)) {
+  std::error_code absent;
+  if (const fs::file_status status = fs::status(file_, absent);
+      fs::exists(status) && !fs::is_regular_file(status)) {
+    refuse("{}: cannot be written: it is {}", file_.string(),
+           fs::is_directory(status) ? "a folder" : "not a plain file");
+  }
+  static std::atomic<unsigned> serial;
+  temporary_ = file_.parent_path() / fmt::format(".ranvier-{}-{}.part", getpid(), serial++);
+  stream_.reset(std::fopen(temporary_.c_str(), "wbx"));
+  if (!stream_) fail();
+}
+
+PendingFile::~PendingFile() {
+  std::error_code ignored;
+  if (stream_) fs::remove(temporary_, ignored);
+}
+
+void PendingFile::append(std::span<const std::byte> bytes) {
+  if (!bytes.empty() && std::fwrite(bytes.data(), bytes.size(), 1, stream_.get()) != 1) fail();
+}
+
+void PendingFile::rewrite_start(std::span<const std::byte> bytes) {
+  if (std::fseek(stream_.get(), 0, SEEK_SET) != 0) fail();
+  append(bytes);
+  if (std::fseek(stream_.get(), 0, SEEK_END) != 0) fail();
+}
+
+void PendingFile::flush() {
+  if (std::fflush(stream_.get()) != 0) fail();
+}
+
+void PendingFile::commit() {
+  flush();
+  if (std::rename(temporary_.c_str(), file_.c_str()) != 0) fail();
+  stream_.reset();
+}
+
+void PendingFile::fail() const { refuse("{}: cannot be written: {}", file_.string(), std::strerror(errno)); }
+
+}  // namespace ranvier

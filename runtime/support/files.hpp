@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+
+namespace ranvier {
+
+// Reads at most `limit` bytes. Pipes work too.
+std::string read_file(const std::filesystem::path& file, std::size_t limit = std::string::npos);
+
+// A file that takes its name only when it is complete, so that a failure leaves the earlier one whole.
+class PendingFile {
+ public:
+  explicit PendingFile(std::filesystem::path file);
+  PendingFile(PendingFile&&) = default;
+  ~PendingFile();
+
+  void append(std::span<const std::byte> bytes);
+  void rewrite_start(std::span<const std::byte> bytes);
+  void flush();
+  void commit();
+
+ private:
+  [[noreturn]] void fail() const;
+
+  std::filesystem::path file_;
+  std::filesystem::path temporary_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream_{nullptr, &std::fclose};
+};
+
+}  // namespace ranvier

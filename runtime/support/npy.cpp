@@ -1,0 +1,150 @@
+#include "support/npy.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <charconv>
+
+#include "support/numbers.hpp"
+
+namespace ranvier {
+namespace {
+
+struct NpyHeader {
+  std::string_view type;  // without its byte order
+  bool big_endian = false;
+  bool column_major = false;
+  Extents shape;
+  std::string_view data;
+};
+
+// What follows a key of the header's dictionary.
+std::string_view value_of(std::string_view dictionary, std::string_view key) {
+  const std::size_t colon = dictionary.find(':', dictionary.find(key));
+  const std::size_t start =
+      colon == std::string_view::npos ? colon : dictionary.find_first_not_of(' ', colon + 1);
+  if (start == std::string_view::npos) refuse("its header has no '{}'", key);
+  return dictionary.substr(start);
+}
+
+Extents parse_shape(std::string_view text) {
+  if (!text.starts_with('(') || text.find(')') == std::string_view::npos) refuse("its header has no shape");
+  Extents shape;
+  for (text.remove_prefix(text.find_first_not_of("( ")); text.front() != ')';) {
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), shape.emplace_back());
+    if (error != std::errc{} || shape.size() > 32) refuse("the shape in its header is damaged");
+    text.remove_prefix(text.find_first_not_of("L, ", end - text.begin()));
+  }
+  return shape;
+}
+
+NpyHeader parse_header(std::string_view bytes) {
+  if (bytes.size() < 12) refuse("it ends after {} bytes, inside its header", bytes.size());
+  if (bytes[6] < 1 || bytes[6] > 3) refuse("its .npy version is {}, and 1 to 3 are known", int{bytes[6]});
+  const std::size_t start = bytes[6] == 1 ? 10 : 12;
+  std::size_t length = 0;
+  for (std::size_t i = start; i-- > 8;) length = length << 8 | static_cast<unsigned char>(bytes[i]);
+  if (length > bytes.size() - start) refuse("it ends after {} bytes, inside its header", bytes.size());
+
+  const std::string_view dictionary = bytes.substr(start, length);
+  std::string_view type = value_of(dictionary, "descr");
+  if (type.starts_with('[')) refuse("it holds records with named fields, not plain numbers");
+  type = type.substr(1, type.find(type.front(), 1) - 1);
+  return {type.substr(std::min(type.find_first_not_of("<>|="), type.size())), type.starts_with('>'),
+          value_of(dictionary, "fortran_order").starts_with("True"),
+          parse_shape(value_of(dictionary, "shape")), bytes.substr(start + length)};
+}
+
+struct Half {
+  std::uint16_t bits;
+
+  explicit operator double() const {
+    const int exponent = bits >> 10 & 31;
+    const int fraction = bits & 1023;
+    double size = exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 1024, exponent - 25);
+    if (exponent == 31) size = fraction == 0 ? HUGE_VAL : std::nan("");
+    return (bits & 0x8000) != 0 ? -size : size;
+  }
+};
+
+template <class T, class Stored>
+BasicTensor<T> decode(const NpyHeader& header) {
+  const Extents& shape = header.shape;
+  const std::uint64_t count = element_count(shape);
+  if (header.data.size() != count * sizeof(Stored)) {
+    refuse("its shape {} needs {} bytes of data, but it has {}", list_text(shape), count * sizeof(Stored),
+           header.data.size());
+  }
+  const auto column_major_position = [&](std::uint64_t index) {
+    std::uint64_t position = 0;
+    for (std::size_t axis = shape.size(); axis-- > 0; index /= shape[axis]) {
+      position = position * shape[axis] + index % shape[axis];
+    }
+    return position;
+  };
+  BasicTensor<T> tensor{shape, std::vector<T>(count)};
+  for (std::uint64_t i = 0; i < count; ++i) {
+    std::array<char, sizeof(Stored)> raw{};
+    header.data.copy(raw.data(), raw.size(),
+                     (header.column_major ? column_major_position(i) : i) * raw.size());
+    if (header.big_endian) std::ranges::reverse(raw);
+    const auto number = static_cast<double>(std::bit_cast<Stored>(raw));
+    tensor.values[i] = convert_number<T>(number, [&] { return element_text(shape, i); });
+  }
+  return tensor;
+}
+
+}  // namespace
+
+template <class T>
+BasicTensor<T> parse_npy(std::string_view bytes) {
+  const NpyHeader header = parse_header(bytes);
+  const std::string_view type = header.type;
+  if (type == "b1" || type == "u1") return decode<T, std::uint8_t>(header);
+  if (type == "u2") return decode<T, std::uint16_t>(header);
+  if (type == "u4") return decode<T, std::uint32_t>(header);
+  if (type == "u8") return decode<T, std::uint64_t>(header);
+  if (type == "i1") return decode<T, std::int8_t>(header);
+  if (type == "i2") return decode<T, std::int16_t>(header);
+  if (type == "i4") return decode<T, std::int32_t>(header);
+  if (type == "i8") return decode<T, std::int64_t>(header);
+  if (type == "f2") return decode<T, Half>(header);
+  if (type == "f4") return decode<T, float>(header);
+  if (type == "f8") return decode<T, double>(header);
+  if (type == "f16") return decode<T, long double>(header);
+  refuse("its elements have type {}, not booleans, integers or real numbers", quote(type));
+}
+
+template Tensor parse_npy(std::string_view);
+template RealTensor parse_npy(std::string_view);
+
+NpyWriter::NpyWriter(const std::filesystem::path& file, Type type, Extents row_shape)
+    : file_(file), type_(type), shape_(std::move(row_shape)) {
+  shape_.insert(shape_.begin(), 0);
+  const std::string blank = header();
+  file_.append(std::as_bytes(std::span(blank)));
+}
+
+void NpyWriter::append(std::uint64_t rows, std::span<const std::byte> bytes) {
+  file_.append(bytes);
+  shape_[0] += rows;
+}
+
+void NpyWriter::finish() {
+  const std::string complete = header();
+  file_.rewrite_start(std::as_bytes(std::span(complete)));
+  file_.flush();
+}
+
+// Of one length for every shape, so that it can be rewritten in place.
+std::string NpyWriter::header() const {
+  constexpr std::array descriptions{"|u1", "<i4", "<i8"};
+  constexpr char length = static_cast<char>(256 - 10);
+  const std::string dictionary = fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({},), }}",
+                                             descriptions[static_cast<int>(type_)], fmt::join(shape_, ", "));
+  return std::string(npy_magic) + std::string{1, 0, length, 0} + fmt::format("{:245}\n", dictionary);
+}
+
+}  // namespace ranvier

@@ -1,0 +1,36 @@
+// NumPy's array files.
+#pragma once
+
+#include <ranvier/tensor.hpp>
+#include <string_view>
+
+#include "support/files.hpp"
+
+namespace ranvier {
+
+constexpr std::string_view npy_magic = "\x93NUMPY";
+
+template <class T>
+BasicTensor<T> parse_npy(std::string_view bytes);
+
+// Writes an array row by row, without knowing how many rows there will be.
+class NpyWriter {
+ public:
+  enum class Type : std::uint8_t { uint8, int32, int64 };
+
+  NpyWriter(const std::filesystem::path& file, Type type, Extents row_shape);
+
+  void append(std::uint64_t rows, std::span<const std::byte> bytes);
+  // Everything that can run out of room happens here, so several files can be finished before any is named.
+  void finish();
+  void commit() { file_.commit(); }
+
+ private:
+  [[nodiscard]] std::string header() const;
+
+  PendingFile file_;
+  Type type_;
+  Extents shape_;
+};
+
+}  // namespace ranvier

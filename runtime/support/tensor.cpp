@@ -1,0 +1,20 @@
+#include <ranvier/tensor.hpp>
+
+#include "support/delimited.hpp"
+#include "support/npy.hpp"
+#include "support/text.hpp"
+
+namespace ranvier {
+
+template <class T>
+BasicTensor<T> read_tensor(const std::filesystem::path& file) {
+  const std::string bytes = read_file(file);
+  return at_place(file.string(), [&] {
+    return bytes.starts_with(npy_magic) ? parse_npy<T>(bytes) : parse_delimited<T>(bytes);
+  });
+}
+
+template Tensor read_tensor(const std::filesystem::path&);
+template RealTensor read_tensor(const std::filesystem::path&);
+
+}  // namespace ranvier
