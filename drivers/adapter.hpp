@@ -1,0 +1,33 @@
+// Gives an emulator's engine the driver ABI. A driver defines the two functions below, and the adapter checks
+// every image and argument before the engine sees it.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "engine.hpp"
+
+namespace ranvier::drivers {
+
+struct Found {
+  std::string name;
+  std::string description;
+};
+
+struct Emulator {
+  Found found;
+  std::function<std::unique_ptr<kernels::Engine>(const core::ImageView&,
+                                                 const std::function<void(const std::string&)>& warn)>
+      load;
+};
+
+// Both throw InputError or DeviceError.
+std::vector<Found> list_emulators();
+Emulator open_emulator(const std::string& address, unsigned threads);
+
+// For a driver with one device.
+void require_no_address(const std::string& address);
+
+}  // namespace ranvier::drivers

@@ -1,0 +1,40 @@
+#include <charconv>
+
+#include "adapter.hpp"
+#include "cuda/cuda_engine.hpp"
+#include "support/text.hpp"
+
+namespace ranvier::drivers {
+namespace {
+
+Found describe(int ordinal) {
+  return {fmt::format("cuda:{}", ordinal), kernels::GpuInfo(ordinal).description};
+}
+
+}  // namespace
+
+std::vector<Found> list_emulators() {
+  std::vector<Found> all(kernels::GpuInfo::count());
+  for (std::size_t i = 0; i < all.size(); ++i) all[i] = describe(static_cast<int>(i));
+  return all;
+}
+
+Emulator open_emulator(const std::string& address, unsigned /*threads*/) {
+  int ordinal = 0;
+  const char* end = address.data() + address.size();
+  const std::from_chars_result parsed = std::from_chars(address.data(), end, ordinal);
+  if (!address.empty() && (parsed.ec != std::errc{} || parsed.ptr != end || ordinal < 0))
+    refuse("a GPU is named by its number, as in cuda:0");
+  if (const int count = kernels::GpuInfo::count(); ordinal >= count)
+    throw DeviceError(fmt::format("this machine has {} GPUs, numbered from 0", count));
+  const kernels::GpuInfo gpu(ordinal);
+  constexpr int oldest_architecture = 70;
+  if (gpu.limits.architecture < oldest_architecture)
+    throw DeviceError(gpu.description + ": its compute capability is below 7.0");
+  return {describe(ordinal), [limits = gpu.limits, context = std::make_shared<kernels::GpuContext>(gpu)](
+                                 const core::ImageView& image, const auto&) {
+            return kernels::make_cuda_engine(image, *context, limits);
+          }};
+}
+
+}  // namespace ranvier::drivers

@@ -1,0 +1,22 @@
+// Compiles generated C++ with the system's compiler, for this machine, and loads it.
+#pragma once
+
+#include <memory>
+#include <string>
+
+namespace ranvier::kernels {
+
+class NativeCompiler {
+ public:
+  // RANVIER_CXX, or c++. Throws DeviceError if it does not run.
+  NativeCompiler();
+
+  // A function of the source, which keeps its code loaded. The result is cached for this user alone.
+  [[nodiscard]] std::shared_ptr<void> build(const std::string& source, const char* function) const;
+
+ private:
+  std::string program_;
+  std::string identity_;  // its predefined macros, which give its version and its target
+};
+
+}  // namespace ranvier::kernels

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "cuda/gpu.hpp"
+#include "engine.hpp"
+
+namespace ranvier::kernels {
+
+// The context must outlive the engine.
+std::unique_ptr<Engine> make_cuda_engine(const core::ImageView& image, const GpuContext& context,
+                                         const GpuLimits& limits);
+
+}  // namespace ranvier::kernels

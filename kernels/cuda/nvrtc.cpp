@@ -1,0 +1,74 @@
+#include "cuda/nvrtc.hpp"
+
+#include <nvrtc.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cstring>
+#include <memory>
+#include <optional>
+
+#include "codegen/generator.hpp"
+#include "support/text.hpp"
+
+namespace ranvier::kernels {
+namespace {
+
+std::optional<std::uint32_t> from_environment(const char* name, std::uint32_t min, std::uint32_t max) {
+  const char* text = std::getenv(name);
+  if (text == nullptr) return std::nullopt;
+  std::uint32_t value = 0;
+  const auto [end, error] = std::from_chars(text, text + std::strlen(text), value);
+  if (error != std::errc{} || *end != 0 || value < min || value > max)
+    refuse("{} is {}, and must be {}..{}", name, quote(text), min, max);
+  return value;
+}
+
+void check(nvrtcResult result) {
+  if (result != NVRTC_SUCCESS)
+    throw DeviceError(fmt::format("NVRTC failed: {}", nvrtcGetErrorString(result)));
+}
+
+}  // namespace
+
+Plan plan_for_gpu(const core::ImageView& image, const GpuLimits& gpu) {
+  // Below this cost, one block finishes a step sooner than several could exchange their spikes.
+  constexpr std::uint64_t lone_block_cost = 300'000;
+  // With eight words for each, one round of a block's threads reads every mailbox.
+  const std::uint32_t most_blocks = std::min<std::uint32_t>(gpu.multiprocessors, device::block_threads / 8);
+  const std::uint32_t blocks = from_environment("RANVIER_CUDA_BLOCKS", 1, most_blocks)
+                                   .value_or(step_cost(image) < lone_block_cost ? 1 : most_blocks);
+
+  const Plan outline(image, {blocks, true, 0});
+  const bool keeps_all_spikes = outline.workers == 1 && outline.mailbox_words <= most_unmailed_words;
+  const std::uint32_t list_words =
+      (keeps_all_spikes ? outline.mailbox_words : device::block_threads) * (outline.has_payloads ? 2 : 1);
+  const std::uint32_t own_bytes = list_words * 4 + 2048;
+  const std::uint32_t free_kib = (gpu.shared_bytes - std::min(own_bytes, gpu.shared_bytes)) / 1024;
+  return {image,
+          {blocks, true, from_environment("RANVIER_CUDA_SHARED_KIB", 0, free_kib).value_or(free_kib) * 256}};
+}
+
+std::string compile_for_gpu(const core::ImageView& image, const Plan& plan, int architecture) {
+  nvrtcProgram program = nullptr;
+  check(nvrtcCreateProgram(&program, generate(image, plan, Dialect::cuda).c_str(), "step.cu", 0, nullptr,
+                           nullptr));
+  const std::unique_ptr<nvrtcProgram, nvrtcResult (*)(nvrtcProgram*)> owner(&program, &nvrtcDestroyProgram);
+  const std::string target = fmt::format("--gpu-architecture=sm_{}", architecture);
+  const std::array options{target.c_str(), "--std=c++20", "--device-as-default-execution-space",
+                           "--disable-warnings"};
+  std::size_t size = 0;
+  if (nvrtcCompileProgram(program, options.size(), options.data()) != NVRTC_SUCCESS) {
+    check(nvrtcGetProgramLogSize(program, &size));
+    std::vector<char> log(size + 1);
+    check(nvrtcGetProgramLog(program, log.data()));
+    throw DeviceError(fmt::format("the generated kernel does not compile: {:.1500}", log.data()));
+  }
+  check(nvrtcGetCUBINSize(program, &size));
+  std::string code(size, 0);
+  check(nvrtcGetCUBIN(program, code.data()));
+  return code;
+}
+
+}  // namespace ranvier::kernels

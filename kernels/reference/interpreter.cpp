@@ -1,0 +1,105 @@
+#include "reference/interpreter.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/philox.hpp"
+
+namespace ranvier::reference {
+namespace {
+
+using Operation = void (*)(const int32_t*, const int32_t*, const int32_t*, int32_t, uint32_t, int32_t*);
+
+template <int Op>
+void compute_lanes(const int32_t* a, const int32_t* b, const int32_t* c, int32_t imm, uint32_t count,
+                   int32_t* out) {
+  for (uint32_t i = 0; i < count; ++i) out[i] = core::compute(Op, a[i], b[i], c[i], imm);
+}
+
+// One loop for each opcode, so that the choice is made once a block and not once a lane.
+constexpr auto operations = []<int... Offset>(std::integer_sequence<int, Offset...>) {
+  return std::array<Operation, sizeof...(Offset)>{&compute_lanes<RANVIER_OP_ADD + Offset>...};
+}(std::make_integer_sequence<int, RANVIER_OP_SELECT - RANVIER_OP_ADD + 1>{});
+
+}  // namespace
+
+void Interpreter::run(const Invocation& call, Block& block) const {
+  const uint32_t count = block.count;
+  std::fill_n(block.result.data(), count, 0);
+  uint32_t index = 0;
+  for (const core::Instruction& instruction : core::slice(image_.code, call.code)) {
+    int32_t* out = value(index++);
+    switch (instruction.op) {
+      case RANVIER_OP_CONST: std::fill_n(out, count, instruction.imm); break;
+      case RANVIER_OP_TAKE:
+        if (call.hook == RANVIER_FINISH) {
+          std::copy_n(block.sum.data(), count, out);
+          break;
+        }
+        [[fallthrough]];
+      case RANVIER_OP_LOAD:
+      case RANVIER_OP_STORE:
+      case RANVIER_OP_LOADX:
+      case RANVIER_OP_STOREX: access_variable(instruction, call, block, out); break;
+      case RANVIER_OP_LOAD_FIELD:
+      case RANVIER_OP_STORE_FIELD: access_field(instruction, call, block, out); break;
+      case RANVIER_OP_EMIT: std::copy_n(value(instruction.a), count, block.result.data()); break;
+      case RANVIER_OP_SOURCE: std::copy_n(block.source.data(), count, out); break;
+      case RANVIER_OP_TARGET: std::copy_n(block.target.data(), count, out); break;
+      case RANVIER_OP_ITER: std::fill_n(out, count, call.iter); break;
+      case RANVIER_OP_STEP: std::fill_n(out, count, static_cast<int32_t>(call.step)); break;
+      case RANVIER_OP_CLOCK:
+        std::fill_n(out, count, static_cast<int32_t>(call.step % instruction.imm));
+        break;
+      case RANVIER_OP_RANDOM:
+        for (uint32_t i = 0; i < count; ++i) {
+          out[i] = core::random_bits(call.stream, call.step, block.source[i], block.target[i],
+                                     block.ordinal[i], call.iter, instruction.imm);
+        }
+        break;
+      default:
+        operations[instruction.op - RANVIER_OP_ADD](value(instruction.a), value(instruction.b),
+                                                    value(instruction.c), instruction.imm, count, out);
+    }
+  }
+}
+
+void Interpreter::access_variable(const core::Instruction& instruction, const Invocation& call,
+                                  const Block& block, int32_t* out) const {
+  const core::Variable& variable = image_.variables[instruction.imm];
+  const bool by_source = variable.side == RANVIER_SOURCES || call.hook == RANVIER_SOURCE_PASS;
+  const Lanes<int32_t>& lane = by_source ? block.source : block.target;
+  const auto width = static_cast<int>(variable.width);
+  const auto word = [&](uint32_t i, int element) -> int32_t& {
+    const uint32_t row = core::clamp_element(element, width) * variable.lanes;
+    return state_[variable.offset + row + (variable.side == RANVIER_UNIFORM ? 0 : lane[i])];
+  };
+  const int32_t* a = value(instruction.a);
+  const int32_t* b = value(instruction.b);
+  const auto due = instruction.op == RANVIER_OP_TAKE ? static_cast<int>(call.step % variable.width) : 0;
+  for (uint32_t i = 0; i < block.count; ++i) {
+    switch (instruction.op) {
+      case RANVIER_OP_LOAD: out[i] = word(i, 0); break;
+      case RANVIER_OP_STORE: word(i, 0) = a[i]; break;
+      case RANVIER_OP_LOADX: out[i] = word(i, a[i]); break;
+      case RANVIER_OP_STOREX: word(i, b[i]) = a[i]; break;
+      default: out[i] = std::exchange(word(i, due), 0);
+    }
+  }
+}
+
+void Interpreter::access_field(const core::Instruction& instruction, const Invocation& call,
+                               const Block& block, int32_t* out) const {
+  const core::Field field = image_.fields[call.connection->fields.first + instruction.imm];
+  uint64_t* words = synmem_ + call.connection->first_word;
+  const int32_t* stored = value(instruction.a);
+  for (uint32_t i = 0; i < block.count; ++i) {
+    if (instruction.op == RANVIER_OP_LOAD_FIELD) {
+      out[i] = core::read_field(field, words, block.slot[i]);
+    } else {
+      core::write_field(field, words, block.slot[i], stored[i]);
+    }
+  }
+}
+
+}  // namespace ranvier::reference

@@ -1,0 +1,271 @@
+#include "reference/machine.hpp"
+
+#include <algorithm>
+
+namespace ranvier::reference {
+namespace {
+
+using core::Connection;
+using core::none;
+using core::slice;
+
+uint64_t sum_words(const core::ImageView& image) {
+  uint64_t words = 0;
+  for (const Connection& connection : image.connections) {
+    if (connection.finish.count == 0) continue;
+    for (const core::Core& core : slice(image.cores, image.groups[connection.target].cores)) {
+      words = std::max(words, uint64_t{core.neurons.count} * image.delays(connection).count());
+    }
+  }
+  return words;
+}
+
+uint32_t longest_program(const core::ImageView& image) {
+  uint32_t longest = 0;
+  for (const core::Group& group : image.groups) {
+    for (const core::Phase& phase : slice(image.phases, group.phases))
+      longest = std::max(longest, phase.code.count);
+  }
+  for (const Connection& connection : image.connections) {
+    longest = std::max({longest, connection.weight.count, connection.finish.count});
+    for (const core::Pass& pass : slice(image.passes, connection.passes)) {
+      longest = std::max(longest, pass.code.count);
+    }
+  }
+  return longest;
+}
+
+// The k-th largest rank, found bit by bit so that no memory is needed. 0 if fewer than k lanes take part.
+template <class Rank>
+core::U64 kth_largest(uint32_t count, uint32_t k, Rank rank) {
+  core::U64 found = 0;
+  if (k == 1) {
+    for (uint32_t i = 0; i < count; ++i) found = std::max(found, rank(i));
+    return found;
+  }
+  for (core::U64 bit = core::U64{1} << 63; bit != 0; bit >>= 1) {
+    uint32_t reaching = 0;
+    for (uint32_t i = 0; i < count; ++i) reaching += rank(i) >= (found | bit) ? 1 : 0;
+    if (reaching >= k) found |= bit;
+  }
+  return found;
+}
+
+}  // namespace
+
+uint64_t Machine::memory_words(const core::ImageView& image) {
+  return image.state_words() + sum_words(image) + uint64_t{longest_program(image)} * lane_count;
+}
+
+Machine::Machine(const core::ImageView& image, std::span<int32_t> memory, std::span<uint64_t> synmem)
+    : image_(image),
+      state_(memory.data()),
+      sums_(state_ + image.state_words()),
+      synmem_(synmem.data()),
+      interpreter_(image, state_, synmem_, sums_ + sum_words(image)) {
+  std::ranges::fill(memory, 0);
+  std::ranges::copy(image.synmem, synmem_);
+  for (const core::Variable& variable : image.variables) image.initialise(variable, state_ + variable.offset);
+}
+
+std::span<int32_t> Machine::values(uint32_t variable) const {
+  const core::Variable& record = image_.variables[variable];
+  return {state_ + record.offset, static_cast<std::size_t>(record.words())};
+}
+
+std::span<uint64_t> Machine::words(const Connection& connection) const {
+  return {synmem_ + connection.first_word, static_cast<std::size_t>(connection.words)};
+}
+
+void Machine::step() {
+  ++step_;
+  for (const core::Group& group : image_.groups) update(group);
+  run_passes(true);
+  for (const Connection& connection : image_.connections) {
+    for (const core::Segment& segment : slice(image_.segments, connection.segments)) {
+      const core::SegmentView view(image_, connection, segment);
+      deliver(connection, view);
+      if (connection.finish.count != 0) finish(connection, view.neurons());
+    }
+  }
+  run_passes(false);
+}
+
+template <class Consume>
+void Machine::run_lanes(const Invocation& call, core::Range lanes, Consume consume) {
+  block_ = {};
+  Lanes<int32_t>& index = call.hook == RANVIER_SOURCE_PASS ? block_.source : block_.target;
+  for (uint32_t first = lanes.first; first < lanes.end(); first += lane_count) {
+    block_.count = std::min(lane_count, lanes.end() - first);
+    for (uint32_t i = 0; i < block_.count; ++i) index[i] = static_cast<int32_t>(first + i);
+    interpreter_.run(call, block_);
+    for (uint32_t i = 0; i < block_.count; ++i) consume(first + i, block_.result[i]);
+  }
+}
+
+void Machine::update(const core::Group& group) {
+  const std::span<int32_t> spikes = values(group.spikes());
+  for (uint32_t i = group.phases.first; i < group.phases.end(); ++i) {
+    const core::Phase& phase = image_.phases[i];
+    const bool last = i + 1 == group.phases.end();
+    for (const core::Core& core : slice(image_.cores, group.cores)) {
+      run_lanes({phase.code, RANVIER_UPDATE, group.stream, step_}, core.neurons,
+                [&](uint32_t neuron, int32_t payload) {
+                  if (last) spikes[neuron] = group.graded != 0 ? payload : static_cast<int32_t>(payload != 0);
+                });
+    }
+    for (const core::Collective& collective : slice(image_.collectives, phase.collectives))
+      combine(collective);
+  }
+}
+
+void Machine::combine(const core::Collective& collective) {
+  const std::span<int32_t> keys = values(collective.key);
+  const uint32_t length = collective.block;
+  for (uint32_t first = 0; first < keys.size(); first += length) {
+    const int32_t* key = &keys[first];
+    int32_t* result = &values(collective.result)[first];
+    if (collective.mask != none) {
+      const int32_t* mask = &values(collective.mask)[first];
+      const auto rank = [&](uint32_t i) {
+        return mask[i] == 0
+                   ? 0
+                   : core::rank_key(key[i], static_cast<int>(i), collective.op == RANVIER_OP_TOP_LAST);
+      };
+      const core::U64 least = std::max(kth_largest(length, collective.k, rank), core::U64{1});
+      for (uint32_t i = 0; i < length; ++i) result[i] = rank(i) >= least ? 1 : 0;
+      continue;
+    }
+    int32_t total = key[0];
+    for (uint32_t i = 1; i < length; ++i) {
+      if (collective.op == RANVIER_OP_BLOCK_SUM) total = core::add(total, key[i]);
+      if (collective.op == RANVIER_OP_BLOCK_MIN) total = std::min(total, key[i]);
+      if (collective.op == RANVIER_OP_BLOCK_MAX) total = std::max(total, key[i]);
+    }
+    std::fill_n(result, length, total);
+  }
+}
+
+void Machine::run_passes(bool early) {
+  for (const Connection& connection : image_.connections) {
+    for (const core::Pass& pass : slice(image_.passes, connection.passes)) {
+      if ((pass.early != 0) != early || step_ % pass.period != 0) continue;
+      if (pass.gate != none && values(pass.gate)[0] == 0) continue;
+      for (uint32_t iter = 0; iter < pass.repeat; ++iter) {
+        const Invocation call{pass.code, pass.hook,   connection.stream,
+                              step_,     &connection, static_cast<int32_t>(iter)};
+        if (pass.hook == RANVIER_SYNAPSE_PASS) {
+          run_synapse_pass(connection, pass, call);
+        } else {
+          run_lane_pass(connection, pass, call);
+        }
+      }
+    }
+  }
+}
+
+void Machine::run_lane_pass(const Connection& connection, const core::Pass& pass, const Invocation& call) {
+  if (pass.hook == RANVIER_SOURCE_PASS) {
+    run_lanes(call, {0, image_.groups[connection.source].size}, [](uint32_t, int32_t) {});
+    return;
+  }
+  int32_t* due = due_after(connection, 0);
+  run_lanes(call, {0, image_.groups[connection.target].size},
+            [&](uint32_t target, int32_t emitted) { due[target] = core::add(due[target], emitted); });
+}
+
+void Machine::run_synapse_pass(const Connection& connection, const core::Pass& pass, const Invocation& call) {
+  const bool visits_all = pass.source_flag == none && pass.target_flag == none;
+  const auto flagged = [&](uint32_t flag, uint32_t lane) { return flag != none && values(flag)[lane] != 0; };
+  const auto flush = [&] {
+    interpreter_.run(call, block_);
+    block_.count = 0;
+  };
+  block_.count = 0;
+  for (const core::Segment& segment : slice(image_.segments, connection.segments)) {
+    const core::SegmentView view(image_, connection, segment);
+    bool any_target = false;
+    for (uint32_t i = view.neurons().first; i < view.neurons().end(); ++i)
+      any_target |= flagged(pass.target_flag, i);
+    for (uint32_t index = 0; index < view.row_count(); ++index) {
+      const core::Axon row = view.row(index);
+      const bool whole_row = visits_all || flagged(pass.source_flag, row.source);
+      if (!whole_row && !any_target) continue;
+      uint32_t previous = none;
+      int32_t ordinal = 0;
+      view.for_each_stored(row, [&](uint32_t target, core::Slot slot) {
+        ordinal = target == previous ? ordinal + 1 : 0;
+        previous = target;
+        if (!whole_row && !flagged(pass.target_flag, target)) return;
+        const uint32_t lane = block_.count++;
+        block_.source[lane] = static_cast<int32_t>(row.source);
+        block_.target[lane] = static_cast<int32_t>(target);
+        block_.ordinal[lane] = ordinal;
+        block_.slot[lane] = slot;
+        if (block_.count == lane_count) flush();
+      });
+    }
+  }
+  flush();
+}
+
+int32_t* Machine::due_after(const Connection& connection, uint32_t delay) const {
+  const core::Variable& ring = image_.variables[connection.accumulator];
+  return state_ + ring.offset + (step_ + 1 + delay) % ring.width * ring.lanes;
+}
+
+void Machine::deliver(const Connection& connection, const core::SegmentView& segment) {
+  const core::Range neurons = segment.neurons();
+  const uint32_t shortest = image_.delays(connection).min;
+  const core::Field delays = image_.delay_field(connection);
+  const uint64_t* synmem = words(connection).data();
+  const std::span<const int32_t> spikes = values(image_.groups[connection.source].spikes());
+
+  const auto flush = [&] {
+    interpreter_.run({connection.weight, RANVIER_WEIGHT, connection.stream, step_, &connection}, block_);
+    for (uint32_t i = 0; i < block_.count; ++i) {
+      const auto delay = static_cast<uint32_t>(core::read_field(delays, synmem, block_.slot[i]));
+      const auto target = static_cast<uint32_t>(block_.target[i]);
+      int32_t& sum = connection.finish.count == 0
+                         ? due_after(connection, delay)[target]
+                         : sums_[std::size_t{delay - shortest} * neurons.count + target - neurons.first];
+      sum =
+          core::add(sum, core::mul(block_.result[i], connection.graded != 0 ? spikes[block_.source[i]] : 1));
+    }
+    block_.count = 0;
+  };
+  block_.count = 0;
+  for (uint32_t source = 0; source < spikes.size(); ++source) {
+    if (spikes[source] == 0) continue;
+    segment.for_each_from(source, [&](uint32_t target, core::Slot slot) {
+      const uint32_t lane = block_.count++;
+      block_.source[lane] = static_cast<int32_t>(source);
+      block_.target[lane] = static_cast<int32_t>(target);
+      block_.slot[lane] = slot;
+      if (block_.count == lane_count) flush();
+    });
+  }
+  if (block_.count != 0) flush();
+}
+
+void Machine::finish(const Connection& connection, core::Range neurons) {
+  const core::DelayRange delays = image_.delays(connection);
+  int32_t* sum = sums_;
+  for (uint32_t delay = delays.min; delay <= delays.max; ++delay) {
+    int32_t* due = due_after(connection, delay);
+    for (uint32_t first = neurons.first; first < neurons.end(); first += lane_count) {
+      block_.count = std::min(lane_count, neurons.end() - first);
+      for (uint32_t i = 0; i < block_.count; ++i, ++sum) {
+        block_.target[i] = static_cast<int32_t>(first + i);
+        block_.sum[i] = *sum;
+        *sum = 0;
+      }
+      interpreter_.run({connection.finish, RANVIER_FINISH, connection.stream, step_, &connection}, block_);
+      for (uint32_t i = 0; i < block_.count; ++i) {
+        if (block_.sum[i] != 0) due[first + i] = core::add(due[first + i], block_.result[i]);
+      }
+    }
+  }
+}
+
+}  // namespace ranvier::reference

@@ -1,0 +1,49 @@
+// The reference engine: a plain walk through an image, core by core, on its packed SynMem words. It uses no
+// heap, exceptions or operating system, because it is also the engine of the firmware.
+#pragma once
+
+#include <span>
+
+#include "core/segment_view.hpp"
+#include "reference/interpreter.hpp"
+
+namespace ranvier::reference {
+
+class Machine {
+ public:
+  // The 32-bit words of working memory that a verified image needs beside its SynMem.
+  static uint64_t memory_words(const core::ImageView& image);
+
+  // Starts the image before step 1. `synmem` has room for a copy of the image's.
+  Machine(const core::ImageView& image, std::span<int32_t> memory, std::span<uint64_t> synmem);
+
+  // Runs one step. Each input emits what its spikes variable holds.
+  void step();
+
+  [[nodiscard]] uint64_t steps_done() const { return step_; }
+  [[nodiscard]] std::span<int32_t> values(uint32_t variable) const;
+  [[nodiscard]] std::span<uint64_t> words(const core::Connection& connection) const;
+
+ private:
+  void update(const core::Group& group);
+  void combine(const core::Collective& collective);
+  void run_passes(bool early);
+  void run_lane_pass(const core::Connection& connection, const core::Pass& pass, const Invocation& call);
+  void run_synapse_pass(const core::Connection& connection, const core::Pass& pass, const Invocation& call);
+  void deliver(const core::Connection& connection, const core::SegmentView& segment);
+  void finish(const core::Connection& connection, core::Range neurons);
+  [[nodiscard]] int32_t* due_after(const core::Connection& connection, uint32_t delay) const;
+
+  template <class Consume>
+  void run_lanes(const Invocation& call, core::Range lanes, Consume consume);
+
+  const core::ImageView& image_;
+  int32_t* state_;
+  int32_t* sums_;  // [delay][neuron of the core], on their way to a finish hook
+  uint64_t* synmem_;
+  Interpreter interpreter_;
+  Block block_;
+  uint64_t step_ = 0;
+};
+
+}  // namespace ranvier::reference
