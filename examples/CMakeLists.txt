@@ -1,0 +1,2 @@
+add_executable(clp-demo clp/demo.cpp)
+target_link_libraries(clp-demo PRIVATE ranvier_runtime)

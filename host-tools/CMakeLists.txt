@@ -1,0 +1,7 @@
+add_executable(ranvier cli/bench.cpp cli/compile.cpp cli/listings.cpp cli/main.cpp cli/map.cpp cli/probe_files.cpp
+                       cli/run.cpp cli/terminal.cpp)
+target_include_directories(ranvier PRIVATE .)
+set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_DEFINITIONS RANVIER_VERSION="${PROJECT_VERSION}")
+target_link_libraries(ranvier PRIVATE ranvier_runtime CLI11::CLI11 nlohmann_json::nlohmann_json)
+file(GLOB workloads CONFIGURE_DEPENDS ../examples/benchmarks/*.toml)
+ranvier_embed(ranvier benchmarks ${workloads})

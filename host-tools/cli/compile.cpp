@@ -1,0 +1,48 @@
+#include <spdlog/spdlog.h>
+
+#include "cli/commands.hpp"
+#include "cli/terminal.hpp"
+#include "support/text.hpp"
+
+namespace ranvier::cli {
+
+Image compile_with_progress(const Network& network, const Options& options,
+                            const std::string& default_board) {
+  const BoardProfile board = BoardProfile::load(options.board.empty() ? default_board : options.board);
+  const Plugins plugins(options.plugin_paths);
+  Progress progress;
+  Image image = ranvier::compile(
+      network, plugins, board,
+      {0, [&](std::string_view activity, double fraction) { progress.show(activity, fraction); }});
+  for (const Plugins::Refusal& refusal : plugins.refusals())
+    spdlog::warn("{} was refused: {}", refusal.library.string(), refusal.cause);
+  return image;
+}
+
+Image obtain_image(const Options& options, const std::string& default_board) {
+  if (!Image::is_image(options.network))
+    return compile_with_progress(Network::load(options.network), options, default_board);
+  Image image = Image::load(options.network);
+  if (!options.board.empty() && BoardProfile::load(options.board) != image.board()) {
+    refuse("{}: the image was compiled for the board {}, and --board is {}; compile its network again",
+           options.network, quote(image.board().name), quote(options.board));
+  }
+  return image;
+}
+
+int compile(const Options& options) {
+  HeldLog log;
+  std::error_code absent;
+  if (std::filesystem::equivalent(options.network, options.out, absent)) {
+    refuse("{}: the image would overwrite its own network", options.out.string());
+  }
+  const Image image = obtain_image(options);
+  image.save(options.out);
+  log.release();
+  const CoreMap core_map = image.map();
+  fmt::print("{}: {} bytes, {} cores of the board {}, map {:016x}\n", options.out.string(),
+             image.bytes().size(), core_map.cores.size(), core_map.board.name, core_map.hash);
+  return 0;
+}
+
+}  // namespace ranvier::cli

@@ -1,0 +1,123 @@
+#include <charconv>
+#include <nlohmann/json.hpp>
+
+#include "cli/commands.hpp"
+#include "cli/terminal.hpp"
+#include "core/budget.hpp"
+#include "support/text.hpp"
+
+namespace ranvier::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+struct Location {
+  std::uint64_t neuron;
+  const CoreMap::Core* core;
+};
+
+Location locate(const CoreMap& core_map, const std::string& request) {
+  return at_place("--neuron " + quote(request), [&] {
+    const std::size_t colon = request.rfind(':');
+    const char* end = request.data() + request.size();
+    std::uint64_t neuron = 0;
+    const std::from_chars_result parsed = std::from_chars(request.data() + (colon + 1), end, neuron);
+    if (colon == std::string::npos || parsed.ec != std::errc{} || parsed.ptr != end)
+      refuse("write POPULATION:NUMBER, as in hidden:12");
+    return Location{neuron, &core_map.locate(request.substr(0, colon), neuron)};
+  });
+}
+
+void print_json(const CoreMap& core_map, const std::vector<Location>& locations) {
+  const BoardProfile& board = core_map.board;
+  Json out{{"format", 1},
+           {"hash", fmt::format("{:016x}", core_map.hash)},
+           {"board",
+            {{"name", board.name},
+             {"chips", board.chips},
+             {"cores_per_chip", board.cores_per_chip},
+             {"limits", board.core}}},
+           {"cores", Json::array()},
+           {"connections", Json::array()}};
+  for (const CoreMap::Core& core : core_map.cores) {
+    out["cores"].push_back({{"chip", core.chip},
+                            {"core", core.slot},
+                            {"population", core.population},
+                            {"first_neuron", core.first_neuron},
+                            {"use", core.use}});
+  }
+  for (const CoreMap::Feed& feed : core_map.feeds) {
+    out["connections"].push_back({{"name", feed.connection},
+                                  {"type", feed.type},
+                                  {"from", feed.from},
+                                  {"to", feed.population},
+                                  {"accumulator", feed.accumulator},
+                                  {"synapses", feed.synapses},
+                                  {"synapse_bits", feed.synapse_bits},
+                                  {"synmem_words", feed.synmem_words}});
+  }
+  for (const auto& [neuron, core] : locations) {
+    out["neurons"].push_back({{"population", core->population},
+                              {"neuron", neuron},
+                              {"chip", core->chip},
+                              {"core", core->slot},
+                              {"place", neuron - core->first_neuron}});
+  }
+  fmt::print("{}\n", out.dump(2, ' ', false, Json::error_handler_t::replace));
+}
+
+void print_cores(const CoreMap& core_map) {
+  TableRows rows{{"chip.core", "holds"}, {"limit", ""}};
+  for (const core::Resource& resource : core::resources) {
+    rows[0].emplace_back(resource.key);
+    rows[1].push_back(std::to_string(core_map.board.core.at(resource.key)));
+  }
+  for (const CoreMap::Core& core : core_map.cores) {
+    auto& row = rows.emplace_back();
+    row.push_back(fmt::format("{}.{}", core.chip, core.slot));
+    row.push_back(fmt::format("{} {}..{}", core.population, core.first_neuron,
+                              core.first_neuron + core.use.at("neurons") - 1));
+    for (const core::Resource& resource : core::resources) {
+      const std::uint64_t used = core.use.at(resource.key);
+      const std::uint64_t percent = used == 0 ? 0 : used * 100 / core_map.board.core.at(resource.key);
+      row.push_back(percent == 0 ? std::to_string(used) : fmt::format("{} ({}%)", used, percent));
+    }
+  }
+  print_table(rows);
+}
+
+void print_text(const CoreMap& core_map, const std::vector<Location>& locations) {
+  const BoardProfile& board = core_map.board;
+  fmt::print("Map {:016x}: {} of {} cores on the board {}\n\n", core_map.hash, core_map.cores.size(),
+             std::uint64_t{board.chips} * board.cores_per_chip, board.name);
+  for (const auto& [neuron, core] : locations) {
+    fmt::print("Neuron {} of {} is number {} on chip {}, core {}\n", neuron, core->population,
+               neuron - core->first_neuron, core->chip, core->slot);
+  }
+  if (!locations.empty()) return;
+  print_cores(core_map);
+  if (core_map.feeds.empty()) return;
+  TableRows rows{{"connection", "type", "from", "feeds DA", "synapses", "bits", "synmem_words"}};
+  for (const CoreMap::Feed& feed : core_map.feeds) {
+    rows.push_back({feed.connection, feed.type, feed.from, feed.population + "." + feed.accumulator,
+                    std::to_string(feed.synapses), std::to_string(feed.synapse_bits),
+                    std::to_string(feed.synmem_words)});
+  }
+  fmt::print("\n");
+  print_table(rows);
+}
+
+}  // namespace
+
+int map(const Options& options) {
+  HeldLog log;
+  const CoreMap core_map = obtain_image(options).map();
+  std::vector<Location> locations;
+  locations.reserve(options.neurons.size());
+  for (const std::string& request : options.neurons) locations.push_back(locate(core_map, request));
+  log.release();
+  (options.json ? print_json : print_text)(core_map, locations);
+  return 0;
+}
+
+}  // namespace ranvier::cli

@@ -1,0 +1,69 @@
+#include "cli/terminal.hpp"
+
+#include <spdlog/sinks/ostream_sink.h>
+#include <spdlog/spdlog.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <iostream>
+
+namespace ranvier::cli {
+namespace {
+
+void log_to(std::ostream& stream) {
+  const spdlog::level::level_enum level = spdlog::get_level();
+  spdlog::set_default_logger(
+      std::make_shared<spdlog::logger>("ranvier", std::make_shared<spdlog::sinks::ostream_sink_mt>(stream)));
+  spdlog::set_pattern("%l: %v");
+  spdlog::set_level(level);
+}
+
+}  // namespace
+
+void start_logging(bool verbose, bool quiet) {
+  spdlog::set_level(verbose ? spdlog::level::debug : quiet ? spdlog::level::warn : spdlog::level::info);
+  log_to(std::cerr);
+}
+
+HeldLog::HeldLog() : holding_(!spdlog::should_log(spdlog::level::debug)) {
+  if (holding_) log_to(held_);
+}
+
+HeldLog::~HeldLog() {
+  if (holding_) log_to(std::cerr);
+}
+
+void HeldLog::release() {
+  if (!std::exchange(holding_, false)) return;
+  log_to(std::cerr);
+  std::cerr << held_.str();
+}
+
+Progress::~Progress() {
+  if (shown_) std::cerr << "\r\x1b[K";
+}
+
+void Progress::show(std::string_view activity, double fraction) {
+  const auto now = std::chrono::steady_clock::now();
+  if (now < next_ || isatty(STDERR_FILENO) == 0 || !spdlog::should_log(spdlog::level::info)) return;
+  next_ = now + std::chrono::milliseconds(100);
+  shown_ = true;
+  constexpr std::size_t width = 24;
+  const std::string bar(static_cast<std::size_t>(fraction * width), '#');
+  std::cerr << fmt::format("\r[{:<{}}] {:3.0f}% {:.46}\x1b[K", bar, width, fraction * 100, activity);
+}
+
+void print_table(const TableRows& rows, std::string_view indent) {
+  std::vector<std::size_t> widths;
+  for (const auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  for (const auto& row : rows) {
+    std::string line(indent);
+    for (std::size_t i = 0; i < row.size(); ++i) line += fmt::format("{:<{}}  ", row[i], widths[i]);
+    fmt::print("{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
+  }
+}
+
+}  // namespace ranvier::cli
