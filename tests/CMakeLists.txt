@@ -1,0 +1,53 @@
+find_package(doctest REQUIRED)
+
+set(test_plugins ${PROJECT_BINARY_DIR}/test-plugins)
+ranvier_add_plugin(instruments plugins/instruments.cpp FOLDER ${test_plugins})
+ranvier_add_plugin(chaos plugins/chaos.cpp FOLDER ${test_plugins})
+ranvier_add_plugin(from_the_future plugins/from_the_future.cpp FOLDER ${test_plugins}/refused)
+
+set(unit_suites core_map declarations learning microcode verifier)
+set(device_suites accumulators clp differential readback session)
+list(TRANSFORM unit_suites REPLACE ".+" "unit/\\0.cpp" OUTPUT_VARIABLE unit_sources)
+list(TRANSFORM device_suites REPLACE ".+" "devices/\\0.cpp" OUTPUT_VARIABLE device_sources)
+add_executable(ranvier-tests support/main.cpp support/random_networks.cpp ${unit_sources} ${device_sources})
+target_include_directories(ranvier-tests PRIVATE . ../examples)
+target_link_libraries(ranvier-tests PRIVATE ranvier_runtime doctest::doctest)
+target_compile_definitions(ranvier-tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+if(NOT RANVIER_SANITIZE)
+  target_compile_options(ranvier-tests PRIVATE -Og) # builds much sooner, and the work is in the runtime
+endif()
+
+# A command that exits with 77 is reported as skipped.
+function(ranvier_add_test name)
+  add_test(NAME ${name} COMMAND ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set(environment RANVIER=$<TARGET_FILE:ranvier> XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache PYTHONDONTWRITEBYTECODE=1)
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900 ENVIRONMENT "${environment}"
+                                          FAIL_REGULAR_EXPRESSION "test cases: +0 \\|;Ran 0 tests")
+endfunction()
+
+function(has_numpy result candidate)
+  execute_process(COMMAND ${candidate} -c "import numpy" RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
+  if(NOT status EQUAL 0)
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+find_program(RANVIER_TEST_PYTHON python3 VALIDATOR has_numpy REQUIRED)
+
+foreach(suite ${unit_suites})
+  ranvier_add_test(${suite} ranvier-tests --test-suite=${suite})
+endforeach()
+foreach(device ref cpu cuda)
+  foreach(suite ${device_suites})
+    ranvier_add_test(${suite}.${device} ranvier-tests ${device} --test-suite=${suite})
+  endforeach()
+  ranvier_add_test(conformance.${device} ${RANVIER_TEST_PYTHON} tests/command/conformance.py ${device})
+endforeach()
+ranvier_add_test(command ${RANVIER_TEST_PYTHON} -m unittest discover -s tests/command)
+
+if(RANVIER_HAS_CUDA)
+  target_sources(ranvier-tests PRIVATE kernels/nvrtc.cpp)
+  target_link_libraries(ranvier-tests PRIVATE ranvier_nvrtc)
+  ranvier_add_test(nvrtc ranvier-tests --test-suite=nvrtc)
+else()
+  ranvier_add_test(nvrtc sh -c "exit 77")
+endif()

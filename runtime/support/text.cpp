@@ -52,7 +52,8 @@ std::string element_text(const Extents& shape, std::uint64_t flat_index) {
 }
 
 bool is_slip_for(std::string_view given, std::string_view known) {
-  return edit_distance(given.substr(0, longest_quote), known) <= (known.size() + 1) / 3;
+  const std::size_t distance = edit_distance(given.substr(0, longest_quote), known);
+  return distance <= (known.size() + 1) / 3 || (distance == 2 && std::ranges::is_permutation(given, known));
 }
 
 std::string choices(const std::vector<std::string>& known) {
@@ -63,10 +64,10 @@ std::string choices(const std::vector<std::string>& known) {
 }
 
 std::string suggestion(std::string_view given, const std::vector<std::string>& known) {
-  const auto distance = [&](const std::string& name) {
-    return edit_distance(given.substr(0, longest_quote), name);
+  const auto remoteness = [&](const std::string& name) {
+    return std::pair(!is_slip_for(given, name), edit_distance(given.substr(0, longest_quote), name));
   };
-  const auto nearest = std::ranges::min_element(known, {}, distance);
+  const auto nearest = std::ranges::min_element(known, {}, remoteness);
   const bool is_close = nearest != known.end() && is_slip_for(given, *nearest);
   return is_close ? fmt::format("; did you mean {}?", quote(*nearest)) : choices(known);
 }

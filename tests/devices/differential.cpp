@@ -1,0 +1,147 @@
+// Every device, profile, number of workers and way of cutting a run gives the bits of `ref`.
+#include <algorithm>
+#include <cstdlib>
+#include <numeric>
+
+#include "support/random_networks.hpp"
+
+using namespace test;
+
+namespace {
+
+constexpr std::uint64_t steps = 48;
+
+std::uint64_t seed_count(std::uint64_t usual) {
+  const char* chosen = std::getenv("RANVIER_TEST_SEEDS");
+  return chosen != nullptr ? std::stoull(chosen) : usual;
+}
+
+// Small networks would otherwise never leave one worker or its fast memory.
+Session start_divided(const Image& image, std::uint64_t seed) {
+  const char* blocks[] = {"1", "3", "40", "7"};
+  const char* shared_kib[] = {"150", "0", "2"};
+  setenv("RANVIER_CUDA_BLOCKS", blocks[seed % 4], 1);
+  setenv("RANVIER_CUDA_SHARED_KIB", shared_kib[seed % 3], 1);
+  Session session = start(image, 1 + seed % 4);
+  unsetenv("RANVIER_CUDA_BLOCKS");
+  unsetenv("RANVIER_CUDA_SHARED_KIB");
+  return session;
+}
+
+Recordings run_in_pieces(Session& session, const Image& image, const Inputs& inputs, Dice& dice) {
+  Recordings whole;
+  while (session.steps_done() < steps) {
+    Inputs rest = inputs;
+    for (auto& [name, rows] : rest) {
+      const std::uint64_t used = std::min(rows_due(image, name, session.steps_done()), rows.shape[0]);
+      rows.values.erase(rows.values.begin(),
+                        rows.values.begin() + static_cast<std::ptrdiff_t>(used * rows.shape[1]));
+      rows.shape[0] -= used;
+    }
+    for (const auto& [name, part] :
+         session.step(std::min<std::uint64_t>(dice.between(0, 15), steps - session.steps_done()), rest)) {
+      std::ranges::copy(part.data.values, std::back_inserter(whole[name].data.values));
+    }
+  }
+  return whole;
+}
+
+void compare_with_reference(const RandomNetwork& drawn, std::uint64_t seed) {
+  CAPTURE(seed);
+  Dice dice(seed);
+  const Image image = build(
+      drawn.network, dice.one_in(2) ? small_cores(dice.between(5, 90)) : BoardProfile::load("loihi-like"));
+  Session subject = start_divided(image, seed);
+  const Recordings found = run_in_pieces(subject, image, drawn.inputs, dice);
+
+  Session other_profile(Device("ref"), build(drawn.network));
+  std::size_t spikes = 0;
+  for (const auto& [name, expected] : other_profile.step(steps, drawn.inputs)) {
+    CHECK_MESSAGE(found.at(name).data.values == expected.data.values, name);
+    if (name.starts_with('p') && name.ends_with("spikes"))
+      spikes += expected.data.values.size() - std::ranges::count(expected.data.values, 0);
+  }
+  CHECK(spikes > 0);
+  for (const std::string& field : drawn.fields)
+    CHECK_MESSAGE(subject.get(field) == other_profile.get(field), field);
+
+  Session same_image(Device("ref"), image);
+  const std::vector<std::uint64_t> unlearnt = same_image.synmem("c0");
+  same_image.step(steps, drawn.inputs);
+  CHECK(same_image.synmem("c0") != unlearnt);
+  for (const auto& [name, keys] : drawn.network.connections)
+    CHECK_MESSAGE(subject.synmem(name) == same_image.synmem(name), name);
+}
+
+}  // namespace
+
+TEST_SUITE_BEGIN("differential");
+
+TEST_CASE("random networks of the built-in models") {
+  for (std::uint64_t seed = 0; seed < seed_count(12); ++seed)
+    compare_with_reference(random_builtin_network(seed, steps), seed);
+}
+
+TEST_CASE("random programs in every hook") {
+  for (std::uint64_t seed = 0; seed < seed_count(12); ++seed)
+    compare_with_reference(random_chaos_network(seed, steps), seed);
+}
+
+TEST_CASE("a large network in which thousands of neurons fire at once") {
+  const Image image = build(parse(R"(
+    inputs.x = {shape = [9000], graded = true}
+    populations.a = {model = "cuba_lif", shape = [70001], rest = -30, v_high = -49.5}
+    populations.b = {model = "cuba_lif", shape = [5000], rest = -30}
+    connections.xa = {type = "random", from = "x", to = "a", probability = 0.0004, weights = [0, 999], num_message_bits = 8}
+    connections.aa = {type = "random", from = "a", to = "a", probability = 0.0002, weights = 90000, delays = [0, 2]}
+    connections.ab = {type = "random", from = "a", to = "b", probability = 0.001, weights = [1, 70000]}
+    connections.ba = {type = "random", from = "b", to = "a.inhibition", probability = 0.002, weights = -200000}
+    probes.a = {target = "a.spikes", format = "events"}
+    probes.b = {target = "b.spikes", format = "events"})"));
+  const Inputs inputs{{"x", Dice(1).tensor({6, 9000}, -99, 99, 2)}};
+  Session reference(Device("ref"), image);
+  const Recordings expected = reference.step(130, inputs);
+  CHECK(expected.at("a").data.shape[0] > 50'000);
+  for (const bool alone : {false, true}) {
+    Session subject = alone ? start_divided(image, 0) : start(image, 2);
+    for (const auto& [name, found] : subject.step(130, inputs)) CHECK(found.data == expected.at(name).data);
+    CHECK(subject.get("a.v") == reference.get("a.v"));
+  }
+}
+
+TEST_CASE("collectives match a plain model, within tiles and across them") {
+  for (const auto& [size, block, k] :
+       {std::array{96, 8, 3}, {105, 35, 35}, {1400, 700, 41}, {1400, 1400, 1}}) {
+    CAPTURE(block);
+    const Tensor keys = Dice(block).tensor({static_cast<std::uint64_t>(size)}, -20, 20);
+    Network network;
+    network.populations["p"] = {
+        {"model", "ranker"}, {"shape", {size}}, {"block", block}, {"k", k}, {"key", keys}};
+    Session session = start_divided(build(network, small_cores(33)), 1);
+    session.step(2);
+
+    std::map<std::string, std::vector<int>> expected;
+    for (int i = 0; i < size; ++i) {
+      const auto run = std::span(keys.values).subspan(i - i % block, block);
+      const int own = keys.values[i];
+      const auto wins = [&](bool ties_to_last) {
+        int better = 0;
+        for (int j = 0; j < block; ++j) {
+          const bool wins_tie = ties_to_last ? j > i % block : j < i % block;
+          better += run[j] % 3 != 0 && (run[j] > own || (run[j] == own && wins_tie)) ? 1 : 0;
+        }
+        return own % 3 != 0 && better < k ? 1 : 0;
+      };
+      expected["p.sum"].push_back(std::accumulate(run.begin(), run.end(), 0));
+      expected["p.least"].push_back(std::ranges::min(run));
+      expected["p.most"].push_back(std::ranges::max(run));
+      expected["p.first"].push_back(wins(false));
+      expected["p.last"].push_back(wins(true));
+    }
+    expected["p.winners"].assign(size, static_cast<int>(std::ranges::count(expected["p.first"], 1)));
+    for (const auto& variable : expected)
+      CHECK_MESSAGE(session.get(variable.first).values == variable.second, variable.first);
+  }
+}
+
+TEST_SUITE_END();

@@ -1,0 +1,35 @@
+// ranvier-tests [DEVICE] [doctest's options], from the root of the source tree.
+#define DOCTEST_CONFIG_IMPLEMENT
+#include <doctest/doctest.h>
+#include <spdlog/spdlog.h>
+
+#include "support/harness.hpp"
+
+namespace {
+
+std::string chosen_device = "ref";
+
+}  // namespace
+
+const std::string& test::device_name() { return chosen_device; }
+
+const ranvier::Plugins& test::plugins() {
+  static const ranvier::Plugins loaded({ranvier::program_folder() / "../test-plugins"});
+  return loaded;
+}
+
+int main(int argc, char** argv) try {
+  constexpr int skipped = 77;
+  spdlog::set_level(spdlog::level::err);
+  if (argc > 1 && argv[1][0] != '-') chosen_device = argv[1];
+  try {
+    const ranvier::Device device(chosen_device);
+  } catch (const ranvier::DeviceError& error) {
+    std::puts(error.what());
+    return chosen_device == "cuda" ? skipped : 1;
+  }
+  return doctest::Context(argc, argv).run();
+} catch (const std::exception& error) {
+  std::puts(error.what());
+  return 1;
+}

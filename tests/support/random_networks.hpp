@@ -1,0 +1,18 @@
+#pragma once
+
+#include "support/harness.hpp"
+
+namespace test {
+
+struct RandomNetwork {
+  Network network;
+  Inputs inputs;
+  std::vector<std::string> fields;  // such as "c3.weights"
+};
+
+// Built-in models joined at random, with feedback loops and learning that rounds at random.
+RandomNetwork random_builtin_network(std::uint64_t seed, std::uint64_t steps);
+// The models of tests/plugins/chaos.cpp.
+RandomNetwork random_chaos_network(std::uint64_t seed, std::uint64_t steps);
+
+}  // namespace test
