@@ -44,6 +44,11 @@ foreach(device ref cpu cuda)
 endforeach()
 ranvier_add_test(command ${RANVIER_TEST_PYTHON} -m unittest discover -s tests/command)
 
+find_file(XXHASH_HEADER xxhash.h REQUIRED)
+if(NOT RANVIER_SANITIZE)
+  ranvier_add_test(freestanding tests/freestanding.sh ${XXHASH_HEADER})
+endif()
+
 if(RANVIER_HAS_CUDA)
   target_sources(ranvier-tests PRIVATE kernels/nvrtc.cpp)
   target_link_libraries(ranvier-tests PRIVATE ranvier_nvrtc)

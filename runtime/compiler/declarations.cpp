@@ -111,6 +111,7 @@ class Declarer {
   [[nodiscard]] uint32_t find_group(const Keys& keys, const std::string& key, const std::string& name) const {
     if (const auto found = group_numbers_.find(name); found != group_numbers_.end()) return found->second;
     std::vector<std::string> known;
+    known.reserve(group_numbers_.size());
     for (const auto& [other, number] : group_numbers_) known.push_back(other);
     keys.fail(key, "the network has no input or population {}{}", quote(name), suggestion(name, known));
   }

@@ -15,7 +15,19 @@ def check(case, device, board):
     spec = json.loads((case / "case.json").read_text())
     inputs = [f"--input={name}={case / file}" for name, file in spec["inputs"].items()]
     with tempfile.TemporaryDirectory() as out:
-        done = ranvier("run", case / "network.toml", "--steps", spec["steps"], "--device", device, "--board", board, "--out", out, *inputs)
+        done = ranvier(
+            "run",
+            case / "network.toml",
+            "--steps",
+            spec["steps"],
+            "--device",
+            device,
+            "--board",
+            board,
+            "--out",
+            out,
+            *inputs,
+        )
         assert done.returncode == 0, done.stderr
         assert "interpreting" not in done.stderr, done.stderr
         expected = {path.name: np.load(path) for path in (case / "expected").iterdir()}

@@ -32,7 +32,9 @@ target = "p.spikes"
 def ranvier(*arguments, cwd=None, env=None):
     command = [PROGRAM, *map(str, arguments)]
     environment = {**os.environ, **(env or {})}
-    return subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=300, check=False)
+    return subprocess.run(
+        command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=300, check=False
+    )
 
 
 class InFolder(unittest.TestCase):
@@ -51,7 +53,9 @@ class InFolder(unittest.TestCase):
         return done
 
     def run_network(self, *arguments, network="net.toml", **options):
-        return self.call("run", network, "--steps", 3, "--device", "ref", "--out", "out", *arguments, **options)
+        return self.call(
+            "run", network, "--steps", 3, "--device", "ref", "--out", "out", *arguments, **options
+        )
 
     def contents(self):
         return {path: path.is_file() and path.read_bytes() for path in self.folder.rglob("*")}

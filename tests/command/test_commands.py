@@ -16,7 +16,9 @@ class Run(InFolder):
         self.call("compile", "net.toml", "--board", "loihi-like", "-o", "image.toml")
         self.run_network("--input", "x=x.csv", network="image.toml")
         np.testing.assert_array_equal(np.load(self.folder / "out/p.npy"), [[0, 0], [3, 9], [0, 0]])
-        self.assert_refused(partial(self.run_network, "--board", "emulator", network="image.toml"), "loihi-like", "emulator")
+        self.assert_refused(
+            partial(self.run_network, "--board", "emulator", network="image.toml"), "loihi-like", "emulator"
+        )
 
     def test_events_list_step_neuron_and_payload(self):
         self.write("net.toml", NETWORK + 'format = "events"\n')
@@ -30,7 +32,9 @@ class Run(InFolder):
         self.assertIn("5 rows", self.run_network("--input", "x=x.csv").stderr)
 
     def test_counters_are_reported(self):
-        self.assertIn("allocator.overflow = 0", self.run_network(network=ROOT / "examples/clp/network.toml").stdout)
+        self.assertIn(
+            "allocator.overflow = 0", self.run_network(network=ROOT / "examples/clp/network.toml").stdout
+        )
 
     def test_a_refusal_keeps_earlier_output(self):
         self.run_network()
@@ -50,14 +54,21 @@ class Run(InFolder):
         self.assert_refused(partial(run, "--input", "x=x.csv", network="binary.toml"), "x.csv", "[0, 1] is 2")
         self.assert_refused(partial(run, "--board", "loihi"), "loihi-like")
         self.assert_refused(partial(run, "--plugin-path", "absent"), "absent")
-        self.assert_refused(partial(self.call, "run", "net.toml", "--steps", "-1", "--out", "out"), "--steps", "-1")
-        self.assert_refused(partial(self.call, "run", "net.toml", "--steps", 1, "--out", "net.img"), "net.img")
+        self.assert_refused(
+            partial(self.call, "run", "net.toml", "--steps", "-1", "--out", "out"), "--steps", "-1"
+        )
+        self.assert_refused(
+            partial(self.call, "run", "net.toml", "--steps", 1, "--out", "net.img"), "net.img"
+        )
         self.assert_refused(partial(self.call, "run", "--steps", 1, "--out", "out"), "name a network")
 
     def test_a_damaged_image_is_refused(self):
         self.call("compile", "net.toml", "-o", "net.img")
         image = (self.folder / "net.img").read_bytes()
-        flips = [image[:at] + bytes([image[at] ^ 4]) + image[at + 1 :] for at in (0, 3, 8, 20, len(image) // 2, len(image) - 1)]
+        flips = [
+            image[:at] + bytes([image[at] ^ 4]) + image[at + 1 :]
+            for at in (0, 3, 8, 20, len(image) // 2, len(image) - 1)
+        ]
         for damaged in [*flips, image[:5], image[:-3], image[:-8], image + b"\0"]:
             self.write("bad.img", damaged)
             self.assert_refused(partial(self.run_network, network="bad.img"), "bad.img: the image is damaged")
@@ -66,8 +77,21 @@ class Run(InFolder):
         self.write("x.csv", "1,1,0\n")
         screen, terminal = pty.openpty()
         self.addCleanup(os.close, screen)
-        arguments = ["run", "net.toml", "--steps", str(10**13), "--device", "ref", "--input", "x=x.csv", "--out", "out"]
-        with subprocess.Popen([PROGRAM, *arguments], cwd=self.folder, stderr=terminal, stdout=subprocess.PIPE) as process:
+        arguments = [
+            "run",
+            "net.toml",
+            "--steps",
+            str(10**13),
+            "--device",
+            "ref",
+            "--input",
+            "x=x.csv",
+            "--out",
+            "out",
+        ]
+        with subprocess.Popen(
+            [PROGRAM, *arguments], cwd=self.folder, stderr=terminal, stdout=subprocess.PIPE
+        ) as process:
             os.close(terminal)
             shown = os.read(screen, 4096)
             process.send_signal(signal.SIGINT)
@@ -89,11 +113,18 @@ class Map(InFolder):
         self.assertEqual(json.loads(outputs.pop())["connections"][0]["accumulator"], "a_in")
 
     def test_a_profile_file_splits_a_population(self):
-        self.write("tiny.toml", (ROOT / "boards/loihi-like.toml").read_text().replace("neurons = 1024", "neurons = 1"))
+        self.write(
+            "tiny.toml",
+            (ROOT / "boards/loihi-like.toml").read_text().replace("neurons = 1024", "neurons = 1"),
+        )
         self.assertIn("1 (100%)", self.call("map", "net.toml", "--board", "tiny.toml").stdout)
-        self.assertIn("chip 0, core 1", self.call("map", "net.toml", "--board", "tiny.toml", "--neuron", "p:1").stdout)
+        self.assertIn(
+            "chip 0, core 1", self.call("map", "net.toml", "--board", "tiny.toml", "--neuron", "p:1").stdout
+        )
         self.write("tiny.toml", (ROOT / "boards/loihi-like.toml").read_text().replace("axons", "axon"))
-        self.assert_refused(partial(self.call, "map", "net.toml", "--board", "tiny.toml"), "tiny.toml:12", "'axons'")
+        self.assert_refused(
+            partial(self.call, "map", "net.toml", "--board", "tiny.toml"), "tiny.toml:12", "'axons'"
+        )
 
 
 class Plugins(InFolder):
@@ -123,7 +154,19 @@ class Devices(InFolder):
         self.write("x.csv", "1,1,0\n")
 
     def run_on(self, device, **options):
-        return self.call("run", "net.toml", "--steps", 2, "--input", "x=x.csv", "--out", "out", "--device", device, **options)
+        return self.call(
+            "run",
+            "net.toml",
+            "--steps",
+            2,
+            "--input",
+            "x=x.csv",
+            "--out",
+            "out",
+            "--device",
+            device,
+            **options,
+        )
 
     def test_auto_says_what_it_chose_and_a_named_device_never_falls_back(self):
         no_gpu = {"CUDA_VISIBLE_DEVICES": ""}

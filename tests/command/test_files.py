@@ -73,9 +73,16 @@ class Weights(InFolder):
         (self.folder / "réseau").mkdir()
         self.write("réseau/net.toml", NETWORK.replace("[[1, 2, 3], [4, 5, 6]]", '"poids.npy"'))
         self.write("réseau/poids.npy", saved(np.save, np.arange(1.0, 7).reshape(2, 3)))
-        self.assertEqual(self.call("map", "réseau/net.toml", "--json").stdout, self.call("map", "net.toml", "--json").stdout)
+        self.assertEqual(
+            self.call("map", "réseau/net.toml", "--json").stdout,
+            self.call("map", "net.toml", "--json").stdout,
+        )
 
     def test_a_clamp_warns_and_goes_on(self):
-        self.write("net.toml", NETWORK.replace("6]]", "600]]") + '[probes.w]\ntarget = "c.weights"\nevery = 3\n')
-        self.assertIn("net.toml:12: connections.c.weights: 1 of 6 weights lie outside 0..255", self.run_network().stderr)
+        self.write(
+            "net.toml", NETWORK.replace("6]]", "600]]") + '[probes.w]\ntarget = "c.weights"\nevery = 3\n'
+        )
+        self.assertIn(
+            "net.toml:12: connections.c.weights: 1 of 6 weights lie outside 0..255", self.run_network().stderr
+        )
         np.testing.assert_array_equal(np.load(self.folder / "out/w.npy"), [[[1, 2, 3], [4, 5, 255]]])
