@@ -2,7 +2,7 @@
 function(ranvier_embed target name)
   set(entries "")
   foreach(file ${ARGN})
-    cmake_path(ABSOLUTE_PATH file)
+    cmake_path(ABSOLUTE_PATH file NORMALIZE)
     cmake_path(GET file STEM stem)
     file(READ ${file} text)
     string(APPEND entries "{\"${stem}\", R\"embedded(${text})embedded\"},\n")

@@ -1,15 +1,34 @@
-add_library(ranvier_driver_adapter OBJECT adapter.cpp)
-target_link_libraries(ranvier_driver_adapter PUBLIC ranvier_reference ranvier_support)
+add_library(ranvier_emulator_driver OBJECT adapter.cpp)
+target_link_libraries(ranvier_emulator_driver PUBLIC ranvier_reference ranvier_support)
 
-ranvier_add_driver(ref ref.cpp)
-ranvier_add_driver(cpu cpu.cpp)
-target_link_libraries(driver_cpu PRIVATE ranvier_cpu)
+ranvier_add_driver(ref SOURCES ref.cpp LIBRARIES ranvier_emulator_driver)
+ranvier_add_driver(cpu SOURCES cpu.cpp LIBRARIES ranvier_emulator_driver ranvier_cpu)
 
 if(RANVIER_HAS_CUDA)
-  ranvier_add_driver(cuda cuda.cpp)
-  target_link_libraries(driver_cuda PRIVATE ranvier_cuda)
+  ranvier_add_driver(cuda SOURCES cuda.cpp LIBRARIES ranvier_emulator_driver ranvier_cuda)
   # The toolkit's stand-in for libcuda must not be found at run time. CUDA's threads outlive a device, so its
   # libraries must stay loaded.
   set_target_properties(driver_cuda PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR})
   target_link_options(driver_cuda PRIVATE LINKER:-z,nodelete)
 endif()
+
+find_package(OpenSSL 3 REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(libusb REQUIRED IMPORTED_TARGET libusb-1.0)
+
+add_library(ranvier_remote STATIC remote/batches.cpp remote/channel.cpp remote/client.cpp)
+target_include_directories(ranvier_remote PUBLIC .)
+target_link_libraries(ranvier_remote PUBLIC ranvier_support)
+
+add_library(ranvier_sockets STATIC remote/sockets.cpp)
+target_link_libraries(ranvier_sockets PUBLIC ranvier_remote PRIVATE Boost::headers OpenSSL::SSL)
+
+add_library(ranvier_usb STATIC remote/usb_bus.cpp)
+target_link_libraries(ranvier_usb PUBLIC ranvier_remote PkgConfig::libusb)
+
+add_library(ranvier_board_driver OBJECT remote/board_driver.cpp)
+target_link_libraries(ranvier_board_driver PUBLIC ranvier_remote)
+
+ranvier_add_driver(tcp SOURCES tcp.cpp LIBRARIES ranvier_board_driver ranvier_sockets)
+ranvier_add_driver(serial SOURCES serial.cpp LIBRARIES ranvier_board_driver Boost::headers)
+ranvier_add_driver(usb SOURCES usb.cpp LIBRARIES ranvier_board_driver ranvier_usb)

@@ -1,4 +1,4 @@
-add_executable(ranvier cli/bench.cpp cli/compile.cpp cli/listings.cpp cli/main.cpp cli/map.cpp cli/probe_files.cpp
+add_executable(ranvier cli/bench.cpp cli/board.cpp cli/compile.cpp cli/listings.cpp cli/main.cpp cli/map.cpp cli/probe_files.cpp
                        cli/run.cpp cli/terminal.cpp)
 target_include_directories(ranvier PRIVATE .)
 set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_DEFINITIONS RANVIER_VERSION="${PROJECT_VERSION}")

@@ -1,22 +1,14 @@
 // A verified image that runs somewhere. The calls are those of the driver ABI, with their arguments checked.
 #pragma once
 
-#include <ranvier/abi/driver.h>
-
 #include <chrono>
 #include <ctime>
-#include <span>
 
-#include "core/image_view.hpp"
+#include "core/requests.hpp"
 
 namespace ranvier::kernels {
 
-struct Slice {
-  std::uint64_t steps_done = 0;
-  std::uint32_t steps = 0;
-  std::span<const ranvier_feed> feeds;
-  std::span<const ranvier_tap> taps;
-};
+using core::Slice;
 
 class Engine {
  public:
@@ -32,14 +24,6 @@ class Engine {
   virtual void read_synmem(std::uint32_t connection, std::uint64_t* words) = 0;
   virtual void write_synmem(std::uint32_t connection, const std::uint64_t* words) = 0;
 };
-
-inline std::uint64_t row_words(const core::Variable& variable, const ranvier_tap& tap) {
-  return tap.as_bits != 0 ? (variable.lanes + 31) / 32 : variable.words();
-}
-
-inline std::uint64_t row_count(const Slice& slice, const ranvier_tap& tap) {
-  return (slice.steps_done + slice.steps) / tap.every - slice.steps_done / tap.every;
-}
 
 class Stopwatch {
  public:

@@ -1,8 +1,8 @@
 add_library(ranvier_sdk INTERFACE)
 target_include_directories(ranvier_sdk INTERFACE abi sdk)
 
-add_library(ranvier_core STATIC core/budget.cpp core/image_view.cpp core/verifier.cpp core/verify_program.cpp
-                                core/verify_synmem.cpp)
+add_library(ranvier_core STATIC core/budget.cpp core/image_view.cpp core/requests.cpp core/verifier.cpp
+                                core/verify_program.cpp core/verify_synmem.cpp core/wire.cpp)
 target_include_directories(ranvier_core PUBLIC . abi)
 
 add_library(ranvier_support STATIC support/delimited.cpp support/files.cpp support/npy.cpp support/tensor.cpp
@@ -24,6 +24,7 @@ add_library(
   compiler/samplers.cpp
   compiler/wiring.cpp
   image/image.cpp
+  image/profile.cpp
   image/symbols.cpp
   loader/device.cpp
   loader/driver.cpp
@@ -39,4 +40,5 @@ add_library(
 target_compile_definitions(ranvier_runtime PRIVATE BOOST_DLL_USE_STD_FS)
 target_link_libraries(ranvier_runtime PUBLIC ranvier_support spdlog::spdlog
                       PRIVATE Boost::headers tomlplusplus::tomlplusplus ${CMAKE_DL_LIBS})
-ranvier_embed(ranvier_runtime boards ../boards/emulator.toml ../boards/loihi-like.toml)
+file(GLOB profiles CONFIGURE_DEPENDS ../boards/*.toml)
+ranvier_embed(ranvier_runtime boards ${profiles})

@@ -49,11 +49,10 @@ struct Measurement {
 };
 
 // Every probe of a workload lists spikes as events.
-Measurement measure(Session& session, const Workload& workload) {
+Measurement measure(Session& session, const Workload& workload, Progress& progress) {
   Measurement result;
   session.step(1);
   result.startup_seconds = std::chrono::duration<double>(Clock::now() - program_start).count();
-  Progress progress;
   for (int window = 0; window <= timed_windows; ++window) {
     const double before = session.busy_seconds();
     session.stream(workload.window_steps, {}, [&](const Recordings& recordings) {
@@ -76,12 +75,16 @@ int bench(const Options& options) {
   const Workload& workload = find_workload(options.network);
   const auto* file =
       std::ranges::find(network_files, workload.name, &std::pair<std::string_view, std::string_view>::first);
-  Device device(options.device, options.threads == 0 ? 1 : options.threads);
+  Options single_threaded = options;
+  single_threaded.device_options.threads = std::max(1U, options.device_options.threads);
+  Progress progress;
+  Device device = open_device(single_threaded, progress);
   const DeviceInfo info = device.info();
-  const Image image =
-      compile_with_progress(Network::parse(file->second, options.network + ".toml"), options, info.profile);
+  const Image image = compile_with_progress(Network::parse(file->second, options.network + ".toml"), options,
+                                            device.profile());
   Session session(std::move(device), image);
-  const Measurement result = measure(session, workload);
+  const Measurement result = measure(session, workload, progress);
+  progress.clear();
 
   std::uint64_t neurons = 0;
   std::uint64_t synapses = 0;

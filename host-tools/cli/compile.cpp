@@ -6,9 +6,8 @@
 
 namespace ranvier::cli {
 
-Image compile_with_progress(const Network& network, const Options& options,
-                            const std::string& default_board) {
-  const BoardProfile board = BoardProfile::load(options.board.empty() ? default_board : options.board);
+Image compile_with_progress(const Network& network, const Options& options, const BoardProfile& usual_board) {
+  const BoardProfile board = options.board.empty() ? usual_board : BoardProfile::load(options.board);
   const Plugins plugins(options.plugin_paths);
   Progress progress;
   Image image = ranvier::compile(
@@ -19,9 +18,9 @@ Image compile_with_progress(const Network& network, const Options& options,
   return image;
 }
 
-Image obtain_image(const Options& options, const std::string& default_board) {
+Image obtain_image(const Options& options, const BoardProfile& usual_board) {
   if (!Image::is_image(options.network))
-    return compile_with_progress(Network::load(options.network), options, default_board);
+    return compile_with_progress(Network::load(options.network), options, usual_board);
   Image image = Image::load(options.network);
   if (!options.board.empty() && BoardProfile::load(options.board) != image.board()) {
     refuse("{}: the image was compiled for the board {}, and --board is {}; compile its network again",

@@ -54,12 +54,12 @@ int list_plugins(const Options& options) {
   const Plugins plugins(options.plugin_paths);
   std::vector<std::string> known;
   for (const Plugins::Entry& entry : plugins.models()) known.emplace_back(entry.model->name);
-  for (const std::string& name : options.models) {
+  for (const std::string& name : options.names) {
     if (std::ranges::count(known, name) == 0)
       refuse("no plugin is called {}{}", quote(name), suggestion(name, known));
   }
   for (const Plugins::Entry& entry : plugins.models()) {
-    if (options.models.empty() || std::ranges::count(options.models, entry.model->name) != 0)
+    if (options.names.empty() || std::ranges::count(options.names, entry.model->name) != 0)
       print_model(entry);
   }
   for (const Plugins::Refusal& refusal : plugins.refusals())
@@ -67,9 +67,18 @@ int list_plugins(const Options& options) {
   return 0;
 }
 
-int list_devices(const Options& /*options*/) {
+int list_devices(const Options& options) {
+  std::vector<DeviceInfo> devices =
+      options.names.empty() ? ranvier::list_devices() : std::vector<DeviceInfo>{};
+  for (const std::string& name : options.names) {
+    try {
+      devices.push_back(Device(name, options.device_options).info());
+    } catch (const DeviceError& error) {
+      devices.push_back({name, error.what(), "", false});
+    }
+  }
   TableRows rows{{"device", "profile", "description"}};
-  for (const DeviceInfo& device : ranvier::list_devices()) {
+  for (const DeviceInfo& device : devices) {
     rows.push_back({device.name, device.available ? device.profile : "-",
                     (device.available ? "" : "not available: ") + device.description});
   }

@@ -27,6 +27,20 @@ CLI::Validator count_between(std::uint64_t min, std::uint64_t max) {
           ""};
 }
 
+// Such as 250us, 1.5ms or 2s.
+Period parse_period(const std::string& text) {
+  const std::map<std::string_view, double> units{{"us", 1}, {"ms", 1e3}, {"s", 1e6}};
+  double count = -1;
+  const char* end = text.data() + text.size();
+  const auto unit = units.find({std::from_chars(text.data(), end, count).ptr, end});
+  const double microseconds = unit != units.end() ? count * unit->second : text == "0" ? 0 : -1;
+  if (microseconds >= 0 && microseconds <= 1e12 && std::abs(microseconds - std::round(microseconds)) < 1e-3)
+    return Period(std::llround(microseconds));
+  throw CLI::ValidationError(
+      "--period",
+      "'" + text + "' is not a whole number of microseconds with a unit, such as 250us, 1.5ms or 2s");
+}
+
 class CommandLine {
  public:
   CommandLine() {
@@ -38,7 +52,8 @@ class CommandLine {
     app_.require_subcommand(0, 1)->fallthrough();
 
     CLI::App& running = add("run", "Run a network or an image, and write each probe to DIR/NAME.npy", &run);
-    running.add_option("NET", options_.network, "A network file or an image");
+    running.add_option("NET", options_.network,
+                       "A network file or an image; without one, a board goes on with what it holds");
     running.add_option("--steps", options_.steps, "How many steps to run")
         ->required()
         ->transform(count_between(0, 1ULL << 62));
@@ -46,7 +61,7 @@ class CommandLine {
         ->type_name("NAME=FILE")
         ->allow_extra_args(false);
     running.add_option("--out", options_.out, "The output folder")->type_name("DIR")->required();
-    add_device(running);
+    add_engine(running);
 
     CLI::App& compiling = add("compile", "Compile a network to an image", &compile);
     compiling.add_option("NET", options_.network, "A network file")->required();
@@ -64,11 +79,16 @@ class CommandLine {
     CLI::App& timing = add("bench", "Time a standard workload", &bench);
     timing.add_option("NAME", options_.network, "cuba-4k, cuba-100k or cuba-1m")->required();
     timing.add_flag("--json", options_.json, "Print JSON");
-    add_device(timing);
+    add_engine(timing);
+
+    add_board_commands();
 
     add("plugins", "List the models with their parameters, and any library that was refused", &list_plugins)
-        .add_option("NAME", options_.models, "Only these models");
-    add("devices", "List the devices, and say why any is not available", &list_devices);
+        .add_option("NAME", options_.names, "Only these models");
+    CLI::App& listing =
+        add("devices", "List the emulators and USB boards, and say why any is not available", &list_devices);
+    listing.add_option("DEVICE", options_.names, "Only these, which may be on TCP or serial");
+    add_link(listing);
   }
 
   int execute(int argc, char** argv) {
@@ -80,8 +100,7 @@ class CommandLine {
     } catch (const CLI::ParseError& error) {
       throw InputError(fmt::format("{}; see --help", error.what()));
     }
-    if (chosen_ == nullptr)
-      throw InputError("name a command: run, compile, map, bench, plugins or devices; see --help");
+    if (chosen_ == nullptr) throw InputError("name a command; see --help");
     start_logging(verbose_, quiet_);
     const int status = chosen_(options_);
     if (std::fflush(stdout) != 0) throw InputError("standard output cannot be written");
@@ -91,17 +110,74 @@ class CommandLine {
  private:
   using Command = int (*)(const Options&);
 
-  CLI::App& add(const char* name, const char* description, Command command) {
-    return *app_.add_subcommand(name, description)->callback([this, command] { chosen_ = command; });
+  CLI::App& add(const char* name, const char* description, Command command, CLI::App* parent = nullptr) {
+    return *(parent != nullptr ? *parent : app_).add_subcommand(name, description)->callback([this, command] {
+      chosen_ = command;
+    });
+  }
+
+  void add_board_commands() {
+    CLI::App& flashing = add("flash", "Store an image on a board, which boots it from then on", &flash);
+    flashing.add_option("IMAGE", options_.network, "An image, or a network file to compile for the board")
+        ->required();
+    add_period(flashing, "Run it on its own at this step period, now and after every boot");
+    add_device(flashing);
+
+    CLI::App& starting = add("start", "Make a board run its image on its own", &start);
+    add_period(starting, "The step period; default 1ms");
+    add_device(starting);
+    add_device(add("stop", "End a board's own running; it keeps its state", &stop));
+    CLI::App& asking = add("status", "Show what a board holds and does", &status);
+    asking.add_flag("--json", options_.json, "Print JSON");
+    add_device(asking);
+
+    CLI::App* synmem =
+        app_.add_subcommand("synmem", "Read or write a board's synaptic memory")->require_subcommand(1);
+    CLI::App& getting = add("get", "Write a field to a .npy file, as [post, pre]", &get_synmem, synmem);
+    CLI::App& setting = add("set", "Replace a field", &set_synmem, synmem);
+    for (CLI::App* command : {&getting, &setting}) {
+      command->add_option("CONNECTION.FIELD", options_.member, "Such as feed.weights")->required();
+      add_device(*command);
+    }
+    getting.add_option("-o,--out", options_.out, "The file to write")->type_name("FILE.npy")->required();
+    setting.add_option("FILE", options_.values, ".npy or delimited text")->required();
+  }
+
+  void add_period(CLI::App& command, const char* description) {
+    command
+        .add_option_function<std::string>(
+            "--period", [this](const std::string& text) { options_.period = parse_period(text); },
+            description)
+        ->type_name("TIME");
   }
 
   void add_board(CLI::App& command) {
-    command.add_option("--board", options_.board, "emulator, loihi-like, or a profile's file");
+    command.add_option("--board", options_.board,
+                       "emulator, loihi-like, mps2-an500, stm32f405, or a profile's file");
+  }
+
+  void add_link(CLI::App& command) {
+    command.add_option("--key", options_.device_options.key_file, "The key file of a board on TCP");
+    const auto set_timeout = [this](double seconds) {
+      options_.device_options.timeout = std::chrono::duration<double>(seconds);
+    };
+    command
+        .add_option_function<double>("--timeout", set_timeout,
+                                     "Seconds for which a board may fail to answer; default 10")
+        ->check(CLI::Range(0.1, 86400.0));
   }
 
   void add_device(CLI::App& command) {
-    command.add_option("--device", options_.device, "auto, ref, cpu or cuda[:N]")->capture_default_str();
-    command.add_option("--threads", options_.threads, "Threads of the cpu device")
+    command
+        .add_option("--device", options_.device,
+                    "auto, ref, cpu, cuda[:N], usb[:SERIAL], tcp://HOST:PORT or serial:PATH[@BAUD]")
+        ->capture_default_str();
+    add_link(command);
+  }
+
+  void add_engine(CLI::App& command) {
+    add_device(command);
+    command.add_option("--threads", options_.device_options.threads, "Threads of the cpu device")
         ->transform(count_between(1, 1024));
     add_board(command);
   }

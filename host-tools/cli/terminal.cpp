@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <iostream>
+#include <utility>
 
 namespace ranvier::cli {
 namespace {
@@ -39,8 +40,8 @@ void HeldLog::release() {
   std::cerr << held_.str();
 }
 
-Progress::~Progress() {
-  if (shown_) std::cerr << "\r\x1b[K";
+void Progress::clear() {
+  if (std::exchange(shown_, false)) std::cerr << "\r\x1b[K";
 }
 
 void Progress::show(std::string_view activity, double fraction) {

@@ -32,9 +32,10 @@ class Progress {
   Progress() = default;
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
-  ~Progress();
+  ~Progress() { clear(); }
 
   void show(std::string_view activity, double fraction);
+  void clear();
 
  private:
   std::chrono::steady_clock::time_point next_ =

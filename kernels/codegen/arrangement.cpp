@@ -136,7 +136,7 @@ SliceTables::SliceTables(const core::ImageView& image, const Plan& plan, const S
     unsigned*& raster = ports[group - image.groups.begin()].raster;
     if (tap.variable == group->spikes() && tap.as_bits != 0 && tap.every == 1 && raster == nullptr) {
       raster = reinterpret_cast<unsigned*>(tap.rows);
-      rasters.emplace_back(tap.rows, slice.steps * row_words(image.variables[tap.variable], tap));
+      rasters.emplace_back(tap.rows, slice.steps * core::row_words(image.variables[tap.variable], tap));
     } else {
       taps.insert(taps.begin() + group_taps++, general);
     }

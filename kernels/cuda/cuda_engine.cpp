@@ -57,7 +57,7 @@ class CudaEngine final : public Engine {
     launch_until(launch, slice.steps_done + slice.steps);
     const double seconds = watch.seconds();
     for (std::size_t i = 0; i < taps.size(); ++i)
-      download(slice.taps[i].rows, taps[i].rows, tap_words(slice, taps[i]) * 4);
+      download(slice.taps[i].rows, taps[i].rows, core::tap_words(image_, slice, taps[i]) * 4);
     return seconds;
   }
 
@@ -109,10 +109,6 @@ class CudaEngine final : public Engine {
     place(synapses_, synapses);
   }
 
-  [[nodiscard]] uint64_t tap_words(const Slice& slice, const ranvier_tap& tap) const {
-    return row_count(slice, tap) * row_words(image_.variables[tap.variable], tap);
-  }
-
   // Points feeds and taps at room on the device, and fills the feeds'.
   void stage(const Slice& slice, std::span<ranvier_feed> feeds, std::span<ranvier_tap> taps) {
     const auto feed_words = [&](const ranvier_feed& feed) {
@@ -120,14 +116,14 @@ class CudaEngine final : public Engine {
     };
     uint64_t words = 0;
     for (const ranvier_feed& feed : feeds) words += feed_words(feed);
-    for (const ranvier_tap& tap : taps) words += tap_words(slice, tap);
+    for (const ranvier_tap& tap : taps) words += core::tap_words(image_, slice, tap);
     traffic_.reserve(words * 4);
     auto* next = traffic_.at<std::int32_t>();
     for (ranvier_feed& feed : feeds) {
       upload(next, feed.values, feed_words(feed) * 4);
       feed.values = std::exchange(next, next + feed_words(feed));
     }
-    for (ranvier_tap& tap : taps) tap.rows = std::exchange(next, next + tap_words(slice, tap));
+    for (ranvier_tap& tap : taps) tap.rows = std::exchange(next, next + core::tap_words(image_, slice, tap));
   }
 
   void launch_until(device::Launch launch, uint64_t last_step) {

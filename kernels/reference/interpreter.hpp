@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "core/budget.hpp"
 #include "core/codec.hpp"
 #include "core/image_view.hpp"
 
@@ -13,7 +14,7 @@ using std::uint32_t;
 using std::uint64_t;
 
 // A microcontroller trades speed for the interpreter's memory, which is this many words an instruction.
-constexpr uint32_t lane_count = sizeof(void*) == 8 ? 64 : 8;
+constexpr uint32_t lane_count = sizeof(void*) == 8 ? 64 : core::embedded_lanes;
 
 template <class T>
 using Lanes = std::array<T, lane_count>;

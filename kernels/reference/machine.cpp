@@ -9,32 +9,6 @@ using core::Connection;
 using core::none;
 using core::slice;
 
-uint64_t sum_words(const core::ImageView& image) {
-  uint64_t words = 0;
-  for (const Connection& connection : image.connections) {
-    if (connection.finish.count == 0) continue;
-    for (const core::Core& core : slice(image.cores, image.groups[connection.target].cores)) {
-      words = std::max(words, uint64_t{core.neurons.count} * image.delays(connection).count());
-    }
-  }
-  return words;
-}
-
-uint32_t longest_program(const core::ImageView& image) {
-  uint32_t longest = 0;
-  for (const core::Group& group : image.groups) {
-    for (const core::Phase& phase : slice(image.phases, group.phases))
-      longest = std::max(longest, phase.code.count);
-  }
-  for (const Connection& connection : image.connections) {
-    longest = std::max({longest, connection.weight.count, connection.finish.count});
-    for (const core::Pass& pass : slice(image.passes, connection.passes)) {
-      longest = std::max(longest, pass.code.count);
-    }
-  }
-  return longest;
-}
-
 // The k-th largest rank, found bit by bit so that no memory is needed. 0 if fewer than k lanes take part.
 template <class Rank>
 core::U64 kth_largest(uint32_t count, uint32_t k, Rank rank) {
@@ -54,7 +28,8 @@ core::U64 kth_largest(uint32_t count, uint32_t k, Rank rank) {
 }  // namespace
 
 uint64_t Machine::memory_words(const core::ImageView& image) {
-  return image.state_words() + sum_words(image) + uint64_t{longest_program(image)} * lane_count;
+  return image.state_words() + core::finish_words(image) +
+         uint64_t{core::longest_program(image)} * lane_count;
 }
 
 Machine::Machine(const core::ImageView& image, std::span<int32_t> memory, std::span<uint64_t> synmem)
@@ -62,7 +37,7 @@ Machine::Machine(const core::ImageView& image, std::span<int32_t> memory, std::s
       state_(memory.data()),
       sums_(state_ + image.state_words()),
       synmem_(synmem.data()),
-      interpreter_(image, state_, synmem_, sums_ + sum_words(image)) {
+      interpreter_(image, state_, synmem_, sums_ + core::finish_words(image)) {
   std::ranges::fill(memory, 0);
   std::ranges::copy(image.synmem, synmem_);
   for (const core::Variable& variable : image.variables) image.initialise(variable, state_ + variable.offset);
@@ -89,6 +64,34 @@ void Machine::step() {
     }
   }
   run_passes(false);
+}
+
+void Machine::run(const core::Slice& slice) {
+  for (uint32_t i = 0; i < slice.steps; ++i) {
+    present_inputs(slice);
+    step();
+    for (const ranvier_tap& tap : slice.taps) record(slice, tap);
+  }
+}
+
+void Machine::present_inputs(const core::Slice& slice) {
+  for (const core::Group& group : image_.groups) {
+    if (group.is_input()) std::ranges::fill(values(group.spikes()), 0);
+  }
+  for (const ranvier_feed& feed : slice.feeds) {
+    const core::Group& group = image_.groups[feed.group];
+    const uint64_t row = step_ / group.every - core::rows_due(group.every, slice.steps_done);
+    if (step_ % group.every != 0 || row >= feed.rows) continue;
+    std::copy_n(feed.values + row * group.size, group.size, values(group.spikes()).data());
+  }
+}
+
+void Machine::record(const core::Slice& slice, const ranvier_tap& tap) const {
+  if (step_ % tap.every != 0) return;
+  const core::Variable& variable = image_.variables[tap.variable];
+  const uint64_t length = core::row_words(variable, tap);
+  int32_t* row = tap.rows + (step_ / tap.every - slice.steps_done / tap.every - 1) * length;
+  core::fill_row(variable, tap, values(tap.variable).data(), row);
 }
 
 template <class Consume>

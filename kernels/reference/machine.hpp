@@ -4,6 +4,7 @@
 
 #include <span>
 
+#include "core/requests.hpp"
 #include "core/segment_view.hpp"
 #include "reference/interpreter.hpp"
 
@@ -19,12 +20,16 @@ class Machine {
 
   // Runs one step. Each input emits what its spikes variable holds.
   void step();
+  // Runs a checked slice, with its feeds and taps.
+  void run(const core::Slice& slice);
 
   [[nodiscard]] uint64_t steps_done() const { return step_; }
   [[nodiscard]] std::span<int32_t> values(uint32_t variable) const;
   [[nodiscard]] std::span<uint64_t> words(const core::Connection& connection) const;
 
  private:
+  void present_inputs(const core::Slice& slice);
+  void record(const core::Slice& slice, const ranvier_tap& tap) const;
   void update(const core::Group& group);
   void combine(const core::Collective& collective);
   void run_passes(bool early);

@@ -11,6 +11,7 @@
 #include "compiler/partition.hpp"
 #include "core/budget.hpp"
 #include "core/verifier.hpp"
+#include "image/profile.hpp"
 
 namespace ranvier {
 namespace compiler {
@@ -29,24 +30,26 @@ class Assembler {
         origin_(std::move(origin)) {}
 
   Image run() {
-    add_profile();
+    draft_.profile.push_back(to_record(board_));
+    draft_.profile[0].name = draft_.add_text(board_.name);
     for (uint32_t i = 0; i < draft_.connections.size(); ++i)
       lay_out_synapse(draft_.connections[i], *declared_.connections[i]);
     place_cores();
     add_segments();
-    return {write_image(), origin_ + ": the compiled network cannot run"};
+    Image image(write_image(), origin_ + ": the compiled network cannot run");
+    require_memory(image);
+    return image;
   }
 
  private:
-  void add_profile() {
-    core::Profile profile{draft_.add_text(board_.name), board_.chips, board_.cores_per_chip, {}};
-    for (const core::Resource& resource : core::resources) {
-      if (!board_.core.contains(resource.key))
-        refuse("the board {} does not limit {}", quote(board_.name), resource.key);
-      profile.core.*resource.amount = board_.core.at(resource.key);
-    }
-    if (profile.core.neurons == 0) refuse("the cores of the board {} hold no neurons", quote(board_.name));
-    draft_.profile.push_back(profile);
+  void require_memory(const Image& image) const {
+    const uint64_t needed = core::footprint(image.view(), image.bytes().size());
+    if (board_.memory_bytes == 0 || needed <= board_.memory_bytes) return;
+    refuse(
+        "{}: the network does not fit the board {}: it needs {} bytes of memory ({} for its image, {} for "
+        "SynMem that can change, {} for state), and the board has {}",
+        origin_, quote(board_.name), needed, image.bytes().size(), image.view().synmem.size_bytes(),
+        4 * image.view().state_words(), board_.memory_bytes);
   }
 
   void lay_out_synapse(core::Connection& connection, const Instance& instance) {

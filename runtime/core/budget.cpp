@@ -58,4 +58,39 @@ Budget core_use(const ImageView& image, uint32_t core) {
   return use;
 }
 
+uint64_t finish_words(const ImageView& image) {
+  uint64_t words = 0;
+  for (const Connection& connection : image.connections) {
+    if (connection.finish.count == 0) continue;
+    for (const Core& core : slice(image.cores, image.groups[connection.target].cores)) {
+      words = std::max(words, uint64_t{core.neurons.count} * image.delays(connection).count());
+    }
+  }
+  return words;
+}
+
+uint32_t longest_program(const ImageView& image) {
+  uint32_t longest = 0;
+  for (const Phase& phase : image.phases) longest = std::max(longest, phase.code.count);
+  for (const Pass& pass : image.passes) longest = std::max(longest, pass.code.count);
+  for (const Connection& connection : image.connections) {
+    longest = std::max({longest, connection.weight.count, connection.finish.count});
+  }
+  return longest;
+}
+
+uint64_t least_message_room(const ImageView& image) {
+  uint64_t largest = 0;
+  for (const Group& group : image.groups) largest += group.is_input() ? uint64_t{9} * group.size + 40 : 0;
+  for (const Variable& variable : image.variables) largest = std::max(largest, 4 * variable.words());
+  for (const Connection& connection : image.connections) largest = std::max(largest, 8 * connection.words);
+  return largest + 1024;
+}
+
+uint64_t footprint(const ImageView& image, uint64_t image_bytes) {
+  const uint64_t words =
+      image.state_words() + finish_words(image) + uint64_t{longest_program(image)} * embedded_lanes;
+  return image_bytes + image.synmem.size_bytes() + padded_bytes(4 * words) + least_message_room(image);
+}
+
 }  // namespace ranvier::core

@@ -41,4 +41,15 @@ class NeuronCost {
 
 Budget core_use(const ImageView& image, uint32_t core);
 
+// The reference engine's working memory: sums on their way to a finish hook, and one value an instruction.
+uint64_t finish_words(const ImageView& image);
+uint32_t longest_program(const ImageView& image);
+constexpr uint32_t embedded_lanes = 8;
+
+// The least room for messages with which a host can feed, read and write everything.
+uint64_t least_message_room(const ImageView& image);
+
+// The bytes that a microcontroller needs for an image, a working copy of its SynMem, its state and messages.
+uint64_t footprint(const ImageView& image, uint64_t image_bytes);
+
 }  // namespace ranvier::core

@@ -58,6 +58,7 @@ struct Profile {
   uint32_t chips = 0;
   uint32_t cores_per_chip = 0;
   Budget core;
+  uint64_t memory_bytes = 0;  // of the whole board, for `footprint`; 0 for no limit
 };
 
 // An input or a population. An input has no phases and no cores.

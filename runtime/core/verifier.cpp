@@ -44,8 +44,8 @@ class Verifier {
       if (const char* cause = check_connection(image_.connections[i]))
         return {cause, Fault::In::connection, i};
     }
-    if (!variables_.complete() || !cores_.complete() || !segments_.complete() ||
-        next_word_ != image_.synmem.size()) {
+    if (!variables_.complete() || !phases_.complete() || !passes_.complete() || !cores_.complete() ||
+        !segments_.complete() || next_word_ != image_.synmem.size()) {
       return {"it holds records that belong to nothing"};
     }
     if (work_ > max_step_work)

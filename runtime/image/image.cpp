@@ -1,24 +1,14 @@
 #include <algorithm>
-#include <cstring>
-#include <fstream>
 #include <ranvier/image.hpp>
 
 #include "core/budget.hpp"
 #include "core/verifier.hpp"
+#include "image/profile.hpp"
 #include "image/symbols.hpp"
 #include "support/fault_text.hpp"
 #include "support/files.hpp"
 
 namespace ranvier {
-namespace {
-
-Resources to_resources(const core::Budget& budget) {
-  Resources amounts;
-  for (const core::Resource& resource : core::resources) amounts[resource.key] = budget.*resource.amount;
-  return amounts;
-}
-
-}  // namespace
 
 struct Image::Contents {
   std::vector<std::uint64_t> words;
@@ -70,9 +60,7 @@ std::span<const std::byte> Image::bytes() const { return std::as_bytes(std::span
 const core::ImageView& Image::view() const { return contents_->view; }
 
 BoardProfile Image::board() const {
-  const core::Profile& profile = view().profile[0];
-  return {std::string(view().name(profile.name)), profile.chips, profile.cores_per_chip,
-          to_resources(profile.core)};
+  return to_profile(view().name(view().profile[0].name), view().profile[0]);
 }
 
 CoreMap Image::map() const {

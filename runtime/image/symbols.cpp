@@ -108,15 +108,4 @@ std::string range_text(const core::Field& field) {
                           : fmt::format("multiples of {} in {}", std::uint64_t{1} << field.shift, range);
 }
 
-void check_name(std::string_view name, std::string_view forbidden) {
-  constexpr std::size_t longest = 200;
-  if (name.empty() || name.size() > longest)
-    refuse("a name has 1 to {} bytes, and this one has {}", longest, name.size());
-  for (const char c : name) {
-    if (static_cast<unsigned char>(c) < 0x20 || forbidden.find(c) != std::string_view::npos) {
-      refuse("the name {} may not hold {}", quote(name), quote({&c, 1}));
-    }
-  }
-}
-
 }  // namespace ranvier

@@ -38,6 +38,4 @@ constexpr bool is_visible(const core::Variable& variable) {
 // The values that a field can hold, for a message.
 std::string range_text(const core::Field& field);
 
-void check_name(std::string_view name, std::string_view forbidden);
-
 }  // namespace ranvier

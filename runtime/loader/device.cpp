@@ -1,9 +1,8 @@
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
-#include <array>
+#include <bit>
 #include <ranvier/device.hpp>
 
+#include "image/profile.hpp"
 #include "loader/driver.hpp"
 #include "loader/library.hpp"
 #include "support/text.hpp"
@@ -13,23 +12,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Naming one of these is no slip of the user's, even in a build that lacks its driver.
-constexpr std::array standard_schemes{"ref", "cpu", "cuda", "mpi", "usb", "tcp", "serial"};
+ranvier_board_status status_of(const Driver& driver) {
+  ranvier_board_status status{};
+  driver.call(&ranvier_driver::status, &status);
+  return status;
+}
 
-std::unique_ptr<Driver> open_named(const std::string& name, unsigned threads, const fs::path& folder) {
-  const std::size_t colon = name.find(':');
-  const std::string scheme = name.substr(0, colon);
-  std::vector<std::string> schemes{"auto"};
-  for (const fs::path& library : libraries_in(folder)) {
-    if (schemes.emplace_back(library.stem()) != scheme) continue;
-    auto driver = std::make_unique<Driver>(library);
-    driver->open(colon == std::string::npos ? "" : name.substr(colon + 1), threads);
-    return driver;
-  }
-  if (std::ranges::find(standard_schemes, scheme) == standard_schemes.end()) {
-    refuse("there is no such device{}", suggestion(scheme, schemes));
-  }
-  throw DeviceError(fmt::format("this build has no {} driver in {}", scheme, folder.string()));
+BoardStatus::Held held(std::uint64_t map_hash, std::uint64_t bytes, std::uint64_t period_us) {
+  return {map_hash, bytes, period_us == RANVIER_NO_PERIOD ? std::nullopt : std::optional(Period(period_us))};
 }
 
 }  // namespace
@@ -46,25 +36,62 @@ std::vector<DeviceInfo> list_devices(const fs::path& home) {
   return devices;
 }
 
-Device::Device(const std::string& name, unsigned threads, const fs::path& home) {
-  const auto candidates = name == "auto" ? std::vector<std::string>{"usb", "cuda", "cpu"} : std::vector{name};
-  for (const std::string& candidate : candidates) {
-    const std::string place = "device " + quote(candidate);
-    try {
-      driver_ = at_place(place, [&] { return open_named(candidate, threads, home / "drivers"); });
-      return;
-    } catch (const DeviceError& error) {
-      const std::string message = fmt::format("{} is not available: {}", place, error.what());
-      if (candidate == candidates.back()) throw DeviceError(message);
-      spdlog::debug("{}", message);
-    }
-  }
-}
+Device::Device(const std::string& name, const DeviceOptions& options)
+    : driver_(open_first(name == "auto" ? std::vector<std::string>{"usb", "cuda", "cpu"} : std::vector{name},
+                         options)) {}
 
 Device::Device(Device&&) noexcept = default;
 Device& Device::operator=(Device&&) noexcept = default;
 Device::~Device() = default;
 
 const DeviceInfo& Device::info() const { return driver_->info(); }
+
+bool Device::is_board() const { return driver_->is_board(); }
+
+BoardProfile Device::profile() const {
+  if (!is_board()) return BoardProfile::load(info().profile);
+  const ranvier_board_status own = status_of(*driver_);
+  return to_profile(
+      own.profile,
+      {{}, own.chips, own.cores_per_chip, std::bit_cast<core::Budget>(own.core_limits), own.memory_bytes});
+}
+
+// The board checks for itself, but only after the upload has taken a small board's memory.
+void Device::check_profile(const Image& image) const {
+  if (!is_board()) return;
+  const BoardProfile own = profile();
+  if (image.board() == own) return;
+  refuse(
+      "{}: the image was compiled for the profile {}, and this board has {} {}; compile its network for this "
+      "board",
+      info().name, quote(image.board().name),
+      image.board().name == own.name ? "other limits under the name" : "the profile", quote(own.name));
+}
+
+BoardStatus Device::status() const {
+  const ranvier_board_status raw = status_of(*driver_);
+  BoardStatus status{.steps_done = raw.steps_done,
+                     .missed_deadlines = raw.missed_deadlines,
+                     .is_controlled = raw.lease_left_ms != 0,
+                     .store_is_volatile = raw.store_is_volatile != 0};
+  if (raw.image_bytes != 0) status.loaded = held(raw.map_hash, raw.image_bytes, raw.period_us);
+  for (const int i : {0, 1}) {
+    const ranvier_slot& slot = raw.slots[i];
+    if (slot.sequence != 0) status.slots[i] = held(slot.map_hash, slot.bytes, slot.period_us);
+    if (slot.sequence > raw.slots[1 - i].sequence) status.newest_slot = i;
+    if (raw.booted_slot == i) status.loaded_slot = i;
+  }
+  return status;
+}
+
+void Device::flash(const Image& image, std::optional<Period> period) {
+  check_profile(image);
+  driver_->call(&ranvier_driver::flash, image.bytes().data(), image.bytes().size(),
+                period ? period->count() : RANVIER_NO_PERIOD);
+}
+
+void Device::start(Period period) { driver_->call(&ranvier_driver::set_period, period.count()); }
+
+void Device::stop() { driver_->call(&ranvier_driver::set_period, RANVIER_NO_PERIOD); }
 
 }  // namespace ranvier

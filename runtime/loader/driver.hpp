@@ -16,23 +16,31 @@ class Driver {
   ~Driver();
 
   std::vector<DeviceInfo> list();
-  void open(const std::string& address, unsigned threads);
+  void open(const std::string& address, const DeviceOptions& options);
   [[nodiscard]] const DeviceInfo& info() const { return found_.back(); }
+  [[nodiscard]] bool is_board() const { return table_->status != nullptr; }
 
   // Calls a function of the open device: call(&ranvier_driver::load, bytes, size)
   template <class Function, class... Arguments>
   void call(Function ranvier_driver::* function, Arguments... arguments) const {
-    check((table_.get()->*function)(device_, arguments...), info().name + ": ");
+    if (table_.get()->*function == nullptr) refuse_emulator();
+    if (const std::int32_t status = (table_.get()->*function)(device_, arguments...); status != RANVIER_OK)
+      fail(status, info().name + ": ");
   }
 
  private:
-  void check(std::int32_t status, const std::string& prefix = "") const;
+  [[noreturn]] void refuse_emulator() const;
+  [[noreturn]] void fail(std::int32_t status, const std::string& prefix = "") const;
 
   std::shared_ptr<const ranvier_driver> table_;
   ranvier_listener listener_;
   ranvier_device* device_ = nullptr;
   std::vector<DeviceInfo> found_;
   std::string failure_;
+  decltype(DeviceOptions::progress) progress_;
 };
+
+// The first of these devices that is available.
+std::unique_ptr<Driver> open_first(const std::vector<std::string>& names, const DeviceOptions& options);
 
 }  // namespace ranvier

@@ -1,3 +1,5 @@
+#include <ranvier/abi/driver.h>
+
 #include <filesystem>
 #include <ranvier/board.hpp>
 
@@ -15,9 +17,10 @@ constexpr std::pair<std::string_view, std::string_view> shipped_profiles[] = {
 BoardProfile parse_profile(std::string_view text, const std::string& origin) {
   const TomlFile file(text, origin);
   const toml::table& root = file.root();
-  file.allow_only(root, {"format", "name", "chips", "cores_per_chip", "core"});
+  file.allow_only(root, {"format", "name", "chips", "cores_per_chip", "memory_bytes", "core"});
   const auto name = root["name"].value<std::string>();
   if (!name) file.fail(root, "", "the key 'name' is missing, or is not text");
+  at_place(origin + ": name", [&] { check_name(*name, "", sizeof(ranvier_board_status::profile) - 1); });
   if (!root.contains("core")) file.fail(root, "", "the table [core] is missing");
 
   constexpr std::int64_t most = 1 << 24;
@@ -25,6 +28,7 @@ BoardProfile parse_profile(std::string_view text, const std::string& origin) {
                        static_cast<std::uint32_t>(file.integer(root, "chips", 1, most)),
                        static_cast<std::uint32_t>(file.integer(root, "cores_per_chip", 1, most)),
                        {}};
+  if (root.contains("memory_bytes")) profile.memory_bytes = file.integer(root, "memory_bytes", 1, INT64_MAX);
   const toml::table& limits = file.as_table(*root.get("core"), "core");
   std::vector<std::string> keys;
   keys.reserve(core::resources.size());

@@ -134,8 +134,21 @@ struct Session::Running {
 
 Session::Session(Device device, Image image) : running_(new Running{std::move(image), std::move(device)}) {
   for (const Probe& probe : running_->image.probes()) attach(probe);
+  running_->device.check_profile(running_->image);
   const auto bytes = running_->image.bytes();
   running_->driver.call(&ranvier_driver::load, bytes.data(), bytes.size());
+}
+
+Session::Session(Device board, Access access) {
+  const void* held = nullptr;
+  uint64_t bytes = 0;
+  uint64_t done = 0;
+  board.driver_->call(&ranvier_driver::attach, access == Access::control ? 1U : 0U, &held, &bytes, &done);
+  const auto* words = static_cast<const uint64_t*>(held);
+  Image image({words, words + bytes / 8}, board.info().name + ": its image is damaged");
+  running_.reset(new Running{std::move(image), std::move(board)});
+  running_->done = done;
+  for (const Probe& probe : running_->image.probes()) attach(probe);
 }
 
 Session::Session(Session&&) noexcept = default;
@@ -267,6 +280,7 @@ void Session::reset() {
   }
 }
 
+const Image& Session::image() const { return running_->image; }
 uint64_t Session::steps_done() const { return running_->done; }
 double Session::busy_seconds() const { return running_->busy_seconds; }
 

@@ -96,6 +96,16 @@ BasicTensor<T> decode(const NpyHeader& header) {
   return tensor;
 }
 
+// Of one length for every shape, so that it can be rewritten in place.
+std::string header_for(NpyWriter::Type type, const Extents& shape) {
+  constexpr std::array descriptions{"|u1", "<i4", "<i8"};
+  constexpr char length = static_cast<char>(256 - 10);
+  const std::string dictionary =
+      fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}{}), }}",
+                  descriptions[static_cast<int>(type)], fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
+  return std::string(npy_magic) + std::string{1, 0, length, 0} + fmt::format("{:245}\n", dictionary);
+}
+
 }  // namespace
 
 template <class T>
@@ -123,7 +133,7 @@ template RealTensor parse_npy(std::string_view);
 NpyWriter::NpyWriter(const std::filesystem::path& file, Type type, Extents row_shape)
     : file_(file), type_(type), shape_(std::move(row_shape)) {
   shape_.insert(shape_.begin(), 0);
-  const std::string blank = header();
+  const std::string blank = header_for(type_, shape_);
   file_.append(std::as_bytes(std::span(blank)));
 }
 
@@ -133,18 +143,17 @@ void NpyWriter::append(std::uint64_t rows, std::span<const std::byte> bytes) {
 }
 
 void NpyWriter::finish() {
-  const std::string complete = header();
+  const std::string complete = header_for(type_, shape_);
   file_.rewrite_start(std::as_bytes(std::span(complete)));
   file_.flush();
 }
 
-// Of one length for every shape, so that it can be rewritten in place.
-std::string NpyWriter::header() const {
-  constexpr std::array descriptions{"|u1", "<i4", "<i8"};
-  constexpr char length = static_cast<char>(256 - 10);
-  const std::string dictionary = fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({},), }}",
-                                             descriptions[static_cast<int>(type_)], fmt::join(shape_, ", "));
-  return std::string(npy_magic) + std::string{1, 0, length, 0} + fmt::format("{:245}\n", dictionary);
+void save_npy(const std::filesystem::path& file, const Tensor& tensor) {
+  PendingFile pending(file);
+  const std::string header = header_for(NpyWriter::Type::int32, tensor.shape);
+  pending.append(std::as_bytes(std::span(header)));
+  pending.append(std::as_bytes(std::span(tensor.values)));
+  pending.commit();
 }
 
 }  // namespace ranvier

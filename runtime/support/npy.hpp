@@ -13,6 +13,8 @@ constexpr std::string_view npy_magic = "\x93NUMPY";
 template <class T>
 BasicTensor<T> parse_npy(std::string_view bytes);
 
+void save_npy(const std::filesystem::path& file, const Tensor& tensor);
+
 // Writes an array row by row, without knowing how many rows there will be.
 class NpyWriter {
  public:
@@ -26,8 +28,6 @@ class NpyWriter {
   void commit() { file_.commit(); }
 
  private:
-  [[nodiscard]] std::string header() const;
-
   PendingFile file_;
   Type type_;
   Extents shape_;

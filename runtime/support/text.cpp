@@ -39,6 +39,16 @@ std::string quote(std::string_view text) {
   return out + "'";
 }
 
+void check_name(std::string_view name, std::string_view forbidden, std::size_t longest) {
+  if (name.empty() || name.size() > longest)
+    refuse("a name has 1 to {} bytes, and this one has {}", longest, name.size());
+  for (const char c : name) {
+    if (static_cast<unsigned char>(c) < 0x20 || forbidden.find(c) != std::string_view::npos) {
+      refuse("the name {} may not hold {}", quote(name), quote({&c, 1}));
+    }
+  }
+}
+
 std::string list_text(std::span<const std::uint64_t> numbers) {
   return fmt::format("[{}]", fmt::join(numbers, ", "));
 }

@@ -26,6 +26,9 @@ auto at_place(std::string_view place, Action action) {
   }
 }
 
+// Refuses an empty or overlong name, and one with control characters or any of `forbidden`.
+void check_name(std::string_view name, std::string_view forbidden, std::size_t longest = 200);
+
 // A user's text in quotes, on one line and of a readable length.
 std::string quote(std::string_view text);
 std::string list_text(std::span<const std::uint64_t> numbers);

@@ -1,6 +1,7 @@
 """conformance.py DEVICE: runs each case of tests/conformance on both profiles, and compares every probe."""
 
 import json
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -9,44 +10,42 @@ import numpy as np
 from program import ROOT, ranvier
 
 SKIPPED = 77
+CASES = sorted((ROOT / "tests/conformance").iterdir())
+
+
+def run_case(case, out, *options):
+    spec = json.loads((case / "case.json").read_text())
+    inputs = [f"--input={name}={case / file}" for name, file in spec["inputs"].items()]
+    shutil.rmtree(out, ignore_errors=True)
+    return ranvier("run", case / "network.toml", "--steps", spec["steps"], "--out", out, *inputs, *options)
+
+
+def compare(case, out):
+    expected = {path.name: np.load(path) for path in (case / "expected").iterdir()}
+    assert expected, case
+    for name, values in expected.items():
+        found = np.load(out / name)
+        assert found.shape == values.shape, (case, name)
+        np.testing.assert_array_equal(found, values, err_msg=f"{case} {name}")
 
 
 def check(case, device, board):
-    spec = json.loads((case / "case.json").read_text())
-    inputs = [f"--input={name}={case / file}" for name, file in spec["inputs"].items()]
-    with tempfile.TemporaryDirectory() as out:
-        done = ranvier(
-            "run",
-            case / "network.toml",
-            "--steps",
-            spec["steps"],
-            "--device",
-            device,
-            "--board",
-            board,
-            "--out",
-            out,
-            *inputs,
-        )
+    with tempfile.TemporaryDirectory() as scratch:
+        out = Path(scratch) / "out"
+        done = run_case(case, out, "--device", device, "--board", board)
         assert done.returncode == 0, done.stderr
         assert "interpreting" not in done.stderr, done.stderr
-        expected = {path.name: np.load(path) for path in (case / "expected").iterdir()}
-        assert expected, case
-        for name, values in expected.items():
-            found = np.load(Path(out) / name)
-            assert found.shape == values.shape, (case, board, name)
-            np.testing.assert_array_equal(found, values, err_msg=f"{case} {board} {name}")
+        compare(case, out)
 
 
 def main(device):
     if device == "cuda" and "\ncuda:0 " not in ranvier("devices").stdout:
         return SKIPPED
-    cases = sorted((ROOT / "tests/conformance").iterdir())
-    assert cases
-    for case in cases:
+    assert CASES
+    for case in CASES:
         for board in ("emulator", "loihi-like"):
             check(case, device, board)
-    print(f"{len(cases)} cases are exact on {device}, on both profiles")
+    print(f"{len(CASES)} cases are exact on {device}, on both profiles")
     return 0
 
 

@@ -79,7 +79,7 @@ TEST_CASE("a forged image is refused, or runs within its memory") {
 TEST_CASE("a driver verifies for itself, and guards indices and delays") {
   const Image image = small_image();
   Driver driver(program_folder() / "drivers/ref.so");
-  driver.open("", 0);
+  driver.open("", {});
   std::vector<std::uint64_t> damaged = words_of(image);
   damaged.back() ^= 1;
   check_mentions(refusal([&] { driver.call(&ranvier_driver::load, damaged.data(), image.bytes().size()); }),
@@ -93,7 +93,7 @@ TEST_CASE("a driver verifies for itself, and guards indices and delays") {
     words[0] ^= std::uint64_t{1} << bit;
     return refusal([&] { driver.call(&ranvier_driver::write_synmem, 2U, words.data()); });
   };
-  for (const int bit : {0, 5, 6, 63}) check_mentions(flipping(bit), {"word 0 changes"});
+  for (const int bit : {0, 5, 6, 63}) check_mentions(flipping(bit), {"changes an index, a delay"});
   for (const int bit : {1, 4}) CHECK(flipping(bit) == "nothing was refused");
 }
 

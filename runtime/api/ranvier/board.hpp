@@ -17,6 +17,7 @@ struct BoardProfile {
   std::uint32_t chips = 0;
   std::uint32_t cores_per_chip = 0;
   Resources core;
+  std::uint64_t memory_bytes = 0;  // of the whole board; 0 for no limit
 
   friend bool operator==(const BoardProfile&, const BoardProfile&) = default;
 };

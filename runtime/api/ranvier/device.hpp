@@ -1,10 +1,9 @@
 #pragma once
 
-#include <filesystem>
-#include <memory>
-#include <ranvier/plugins.hpp>
-#include <string>
-#include <vector>
+#include <array>
+#include <chrono>
+#include <optional>
+#include <ranvier/image.hpp>
 
 namespace ranvier {
 
@@ -15,7 +14,36 @@ struct DeviceInfo {
   bool available = true;
 };
 
+// The emulators, and the boards on USB.
 std::vector<DeviceInfo> list_devices(const std::filesystem::path& home = program_folder());
+
+struct DeviceOptions {
+  unsigned threads = 0;                       // of the cpu device; with 0, the network's size decides
+  std::filesystem::path key_file = {};        // of a board on TCP; if empty, RANVIER_KEY_FILE or none
+  std::chrono::duration<double> timeout{10};  // for which a board may fail to answer, reconnecting included
+  std::function<void(std::string_view activity, double fraction)> progress = {};
+  std::filesystem::path home = program_folder();
+};
+
+// The time from one step to the next of a board that runs on its own. 0 is as fast as it can.
+using Period = std::chrono::duration<std::uint64_t, std::micro>;
+
+struct BoardStatus {
+  struct Held {
+    std::uint64_t map_hash = 0;
+    std::uint64_t bytes = 0;
+    std::optional<Period> period;  // at which it runs, or will after a boot
+  };
+
+  std::optional<Held> loaded;
+  std::uint64_t steps_done = 0;
+  std::uint64_t missed_deadlines = 0;
+  bool is_controlled = false;
+  std::array<std::optional<Held>, 2> slots;
+  std::optional<int> newest_slot;  // which boots next, if it is whole
+  std::optional<int> loaded_slot;
+  bool store_is_volatile = false;
+};
 
 class Driver;
 
@@ -23,14 +51,25 @@ class Driver;
 class Device {
  public:
   // "auto" takes a USB board, else CUDA, else the CPU. Any other name never falls back.
-  // With 0 threads, the cpu device chooses by the size of the network.
-  explicit Device(const std::string& name = "auto", unsigned threads = 0,
-                  const std::filesystem::path& home = program_folder());
+  explicit Device(const std::string& name = "auto", const DeviceOptions& options = {});
   Device(Device&&) noexcept;
   Device& operator=(Device&&) noexcept;
   ~Device();
 
   [[nodiscard]] const DeviceInfo& info() const;
+  // What to compile for. A board runs no image of another profile, and an emulator runs any.
+  [[nodiscard]] BoardProfile profile() const;
+  // Refuses an image that this device would refuse for its profile.
+  void check_profile(const Image& image) const;
+  [[nodiscard]] bool is_board() const;
+
+  // The rest is for boards.
+  [[nodiscard]] BoardStatus status() const;
+  // Returns once the board has booted the image from its store and confirmed it. With a period, the board
+  // runs it on its own, now and after every boot.
+  void flash(const Image& image, std::optional<Period> period = {});
+  void start(Period period);
+  void stop();
 
  private:
   friend class Session;

@@ -32,9 +32,15 @@ struct Member {
   bool is_binary = false;
 };
 
+// One host at a time controls a board. Any number may observe it, which is to read and no more.
+enum class Access : std::uint8_t { control, observe };
+
 class Session {
  public:
+  // Loads the image afresh. A board's store is left as it is.
   Session(Device device, Image image);
+  // Goes on with the image that a board holds, from the step that it is at.
+  explicit Session(Device board, Access access = Access::control);
   Session(Session&&) noexcept;
   Session& operator=(Session&&) noexcept;
   ~Session();
@@ -59,6 +65,7 @@ class Session {
   // Clears state, queued spikes and traces. Keeps what was learnt, live parameters and the step number.
   void reset();
 
+  [[nodiscard]] const Image& image() const;
   [[nodiscard]] std::uint64_t steps_done() const;
   // The time that the device has spent on steps, without copying inputs and records.
   [[nodiscard]] double busy_seconds() const;

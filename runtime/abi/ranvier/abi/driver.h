@@ -20,9 +20,52 @@ typedef struct ranvier_listener {
   uint32_t size;
   void* context;
   void (*log)(void* context, uint32_t level, const char* message);
-  /* Called by `list` for each device, and by `open` for the one that it opened. */
+  /* Called by `list` for each device, and by `open` for the one that it opened. A device that cannot be
+   * used has an empty profile, and the cause as its description. */
   void (*found)(void* context, const char* device, const char* description, const char* profile);
+  void (*progress)(void* context, const char* activity, double fraction);
 } ranvier_listener;
+
+typedef struct ranvier_settings {
+  uint32_t size;
+  uint32_t threads;       /* 0 for the driver's choice */
+  const char* key_file;   /* empty for none */
+  double timeout_seconds; /* how long a board may fail to answer */
+} ranvier_settings;
+
+#define RANVIER_NO_PERIOD UINT64_MAX
+
+typedef struct ranvier_slot {
+  uint64_t sequence; /* 0 if the slot holds no confirmed image. The highest whole one boots */
+  uint64_t map_hash;
+  uint64_t bytes;
+  uint64_t period_us; /* at which it runs on its own after a boot, or RANVIER_NO_PERIOD */
+} ranvier_slot;
+
+/* Also a record of the wire protocol, so it never changes. Texts are padded with zero bytes. */
+typedef struct ranvier_board_status {
+  char serial[32];
+  char kind[96];
+  char profile[64];
+  uint32_t chips;
+  uint32_t cores_per_chip;
+  uint64_t core_limits[7]; /* neurons, state words, DAs, SynMem words, axons, delay, microcode */
+  uint64_t memory_bytes;   /* 0 for no limit */
+
+  uint64_t image_bytes; /* of the loaded image; 0 if there is none */
+  uint64_t map_hash;
+  uint64_t steps_done;
+  uint64_t period_us; /* at which it is running on its own, or RANVIER_NO_PERIOD */
+  uint64_t missed_deadlines;
+  uint64_t message_room; /* bytes for a request and its answer together */
+  uint32_t piece_limit;  /* of a frame's payload */
+  uint32_t lease_left_ms;
+
+  uint64_t slot_bytes; /* the largest image that can be flashed */
+  uint32_t store_is_volatile;
+  int32_t booted_slot; /* that the loaded image came from, or -1 */
+  ranvier_slot slots[2];
+} ranvier_board_status;
 
 /* Rows for one input, which emits them in the steps in which it is due and is silent afterwards. */
 typedef struct ranvier_feed {
@@ -58,9 +101,9 @@ typedef struct ranvier_driver {
   uint32_t size;
 
   int32_t (*list)(const ranvier_listener*);
-  /* `address` is empty for the default device and `threads` is 0 for the driver's choice. The listener lives
-   * until `close`. */
-  int32_t (*open)(const char* address, uint32_t threads, const ranvier_listener*, ranvier_device** out);
+  /* `address` is empty for the default device. The listener lives until `close`. */
+  int32_t (*open)(const char* address, const ranvier_settings*, const ranvier_listener*,
+                  ranvier_device** out);
   void (*close)(ranvier_device*);
 
   /* Verifies an image and starts it before step 1. The bytes are 8-aligned and live until `close`. */
@@ -74,6 +117,17 @@ typedef struct ranvier_driver {
    * delay is refused. */
   int32_t (*read_synmem)(ranvier_device*, uint32_t connection, uint64_t* words);
   int32_t (*write_synmem)(ranvier_device*, uint32_t connection, const uint64_t* words);
+
+  /* The rest is for boards, which outlive their hosts. In an emulator's driver these are null. */
+  int32_t (*status)(ranvier_device*, ranvier_board_status*);
+  /* In place of `load`: goes on with the board's image, which lives until the next call of either. Without
+   * `to_control`, only reads may follow. */
+  int32_t (*attach)(ranvier_device*, uint32_t to_control, const void** image, uint64_t* bytes,
+                    uint64_t* steps_done);
+  /* Succeeds only once the board has booted the image from its store, and confirmed it. */
+  int32_t (*flash)(ranvier_device*, const void* image, uint64_t bytes, uint64_t period_us);
+  /* Makes the board take a step of its own in each period, or with RANVIER_NO_PERIOD stop. */
+  int32_t (*set_period)(ranvier_device*, uint64_t period_us);
 } ranvier_driver;
 
 #endif

@@ -1,0 +1,27 @@
+// The board as a USB device: one FunctionFS interface with a bulk endpoint each way.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "daemon/descriptor.hpp"
+#include "remote/transport.hpp"
+
+namespace ranvier::board {
+
+class Gadget {
+ public:
+  // Describes the interface to a mounted FunctionFS. It can be bound to a controller once this returns.
+  explicit Gadget(const std::filesystem::path& mount);
+
+  // Its calls wait for as long as there is no host. It is lost at an unplug or a reset, and a new one then
+  // works.
+  [[nodiscard]] std::unique_ptr<remote::Transport> link() const;
+
+ private:
+  Descriptor control_;  // the interface lasts while this is open
+  Descriptor from_host_;
+  Descriptor to_host_;
+};
+
+}  // namespace ranvier::board

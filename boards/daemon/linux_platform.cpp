@@ -1,0 +1,108 @@
+#include "daemon/linux_platform.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include "core/budget.hpp"
+#include "image/profile.hpp"
+#include "support/text.hpp"
+
+namespace ranvier::board {
+namespace {
+
+template <class Action>
+Result attempt(Action action) {
+  try {
+    action();
+    return {};
+  } catch (const InputError& error) {
+    return Result(Status::bad_request, error.what());
+  } catch (const std::exception& error) {
+    spdlog::error("{}", error.what());
+    return Result(Status::failed, error.what());
+  }
+}
+
+uint64_t installed_memory() { return static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE); }
+
+}  // namespace
+
+LinuxPlatform::LinuxPlatform(const LinuxBoard& board)
+    : board_(board), record_(to_record(board.profile)), flash_(board.store) {
+  const auto candidates =
+      board.engine == "auto" ? std::vector<std::string>{"cuda", "cpu"} : std::vector{board.engine};
+  const std::unique_ptr<Driver> driver = open_first(candidates, {.threads = board.threads});
+  if (driver->is_board())
+    refuse("--engine: {} is a board, and not one of this machine's emulators", quote(board.engine));
+  board_.engine = driver->info().name;
+  kind_ = fmt::format("ranvier-board on {}", board_.engine);
+}
+
+Identity LinuxPlatform::identity() const {
+  return {board_.serial, kind_, board_.profile.name, record_, wire::most_piece_limit};
+}
+
+uint64_t LinuxPlatform::microseconds() {
+  return std::chrono::duration_cast<std::chrono::microseconds>(
+             std::chrono::steady_clock::now().time_since_epoch())
+      .count();
+}
+
+// The running image goes on until its successor has started.
+std::span<std::byte> LinuxPlatform::stage(uint64_t bytes) {
+  staged_.reset();
+  if (bytes <= (record_.memory_bytes != 0 ? record_.memory_bytes : installed_memory() / 2))
+    staged_.reset(new (std::nothrow) std::byte[bytes]);
+  return {staged_.get(), staged_ ? bytes : 0};
+}
+
+Result LinuxPlatform::start(const core::ImageView& image, Bytes bytes) {
+  const uint64_t needed = core::footprint(image, bytes.size());
+  if (const uint64_t present = record_.memory_bytes != 0 ? record_.memory_bytes : installed_memory();
+      needed > present) {
+    return Result(Status::bad_image, "the image needs ", needed, " bytes of memory, and this board has ",
+                  present);
+  }
+  return attempt([&] {
+    std::unique_ptr<Driver> driver = open_first({board_.engine}, {.threads = board_.threads});
+    driver->call(&ranvier_driver::load, bytes.data(), bytes.size());
+    driver_ = std::move(driver);
+    if (bytes.data() == staged_.get()) running_ = std::move(staged_);
+    spdlog::info("started the image {:016x}", image.map_hash);
+  });
+}
+
+Result LinuxPlatform::run(const core::Slice& slice, uint64_t& nanoseconds) {
+  ranvier_run request{sizeof request,
+                      slice.steps,
+                      slice.feeds.data(),
+                      static_cast<uint32_t>(slice.feeds.size()),
+                      slice.taps.data(),
+                      static_cast<uint32_t>(slice.taps.size()),
+                      0};
+  const Result result = attempt([&] { driver_->call(&ranvier_driver::run, &request); });
+  nanoseconds = static_cast<uint64_t>(request.seconds * 1e9);
+  return result;
+}
+
+Result LinuxPlatform::step_alone() {
+  uint64_t nanoseconds = 0;
+  return run({0, 1, {}, {}}, nanoseconds);
+}
+
+Result LinuxPlatform::read_variable(uint32_t variable, int32_t* values) {
+  return attempt([&] { driver_->call(&ranvier_driver::read_variable, variable, values); });
+}
+
+Result LinuxPlatform::write_variable(uint32_t variable, const int32_t* values) {
+  return attempt([&] { driver_->call(&ranvier_driver::write_variable, variable, values); });
+}
+
+Result LinuxPlatform::read_synmem(uint32_t connection, uint64_t* words) {
+  return attempt([&] { driver_->call(&ranvier_driver::read_synmem, connection, words); });
+}
+
+Result LinuxPlatform::write_synmem(uint32_t connection, const uint64_t* words) {
+  return attempt([&] { driver_->call(&ranvier_driver::write_synmem, connection, words); });
+}
+
+}  // namespace ranvier::board

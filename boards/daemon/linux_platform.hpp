@@ -1,0 +1,53 @@
+// A board whose cores are one of this machine's emulators.
+#pragma once
+
+#include <ranvier/board.hpp>
+
+#include "daemon/file_flash.hpp"
+#include "loader/driver.hpp"
+#include "server/platform.hpp"
+
+namespace ranvier::board {
+
+struct LinuxBoard {
+  BoardProfile profile;
+  std::string serial;
+  std::string engine = "auto";
+  unsigned threads = 0;
+  std::filesystem::path store;
+};
+
+class LinuxPlatform final : public Platform {
+ public:
+  explicit LinuxPlatform(const LinuxBoard& board);
+
+  [[nodiscard]] Identity identity() const override;
+  uint64_t microseconds() override;
+  Flash& flash() override { return flash_; }
+  [[nodiscard]] uint64_t message_room() const override { return most_message_bytes; }
+
+  std::span<std::byte> stage(uint64_t bytes) override;
+  Result start(const core::ImageView& image, Bytes bytes) override;
+  void unload() override { driver_.reset(); }
+  [[nodiscard]] bool has_image() const override { return driver_ != nullptr; }
+
+  Result run(const core::Slice& slice, uint64_t& nanoseconds) override;
+  Result step_alone() override;
+  Result read_variable(uint32_t variable, int32_t* values) override;
+  Result write_variable(uint32_t variable, const int32_t* values) override;
+  Result read_synmem(uint32_t connection, uint64_t* words) override;
+  Result write_synmem(uint32_t connection, const uint64_t* words) override;
+
+  static constexpr uint64_t most_message_bytes = uint64_t{1} << 31;
+
+ private:
+  LinuxBoard board_;
+  core::Profile record_;
+  std::string kind_;
+  FileFlash flash_;
+  std::unique_ptr<std::byte[]> staged_;
+  std::unique_ptr<std::byte[]> running_;
+  std::unique_ptr<Driver> driver_;
+};
+
+}  // namespace ranvier::board

@@ -1,0 +1,131 @@
+#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/spdlog.h>
+#include <sys/prctl.h>
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <list>
+#include <thread>
+
+#include "daemon/gadget.hpp"
+#include "daemon/linux_platform.hpp"
+#include "daemon/service.hpp"
+#include "remote/sockets.hpp"
+#include "support/text.hpp"
+
+namespace ranvier::board {
+namespace {
+
+constexpr int most_hosts = 64;
+constexpr auto pause_after_failure = std::chrono::milliseconds(20);
+
+// Whatever becomes of one link, the board goes on.
+template <class Action>
+void survive(Action action) {
+  try {
+    action();
+  } catch (const remote::LinkLost& lost) {
+    spdlog::debug("a link ended: {}", lost.what());
+  } catch (const std::exception& error) {
+    spdlog::warn("a host was turned away: {}", error.what());
+  }
+}
+
+[[noreturn]] void serve_tcp(remote::TcpListener& listener, Service& service) {
+  for (std::atomic<int> hosts = 0;;) {
+    survive([&] {
+      std::unique_ptr<remote::Transport> link = listener.accept();
+      if (hosts >= most_hosts) refuse("{} are connected already", most_hosts);
+      std::thread([&, link = std::move(link)]() mutable {
+        survive([&] {
+          listener.greet(*link);
+          service.serve(std::move(link));
+        });
+        --hosts;
+      }).detach();
+      ++hosts;
+    });
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));  // in case accepting fails again and again
+  }
+}
+
+[[noreturn]] void serve_usb(const Gadget& gadget, Service& service) {
+  for (;; std::this_thread::sleep_for(pause_after_failure)) survive([&] { service.serve(gadget.link()); });
+}
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  return std::string(name.data()).substr(0, sizeof(ranvier_board_status::serial) - 1);
+}
+
+int run(int argc, char** argv) {
+  LinuxBoard board{.profile = {}, .serial = host_name()};
+  std::vector<std::string> addresses;
+  std::string profile = "emulator";
+  std::string key_file;
+  bool verbose = false;
+  CLI::App app("Makes this machine a Ranvier board", "ranvier-board");
+  app.add_option("--listen", addresses, "tcp://HOST:PORT, or usb:PATH of a FunctionFS mount; may be repeated")
+      ->required();
+  app.add_option("--board", profile, "The board's profile, by name or as a file")->capture_default_str();
+  app.add_option("--store", board.store,
+                 "The folder that keeps flashed images; without one, they last until this program ends");
+  app.add_option("--engine", board.engine, "auto, cuda[:N], cpu or ref")->capture_default_str();
+  app.add_option("--threads", board.threads, "Threads of the cpu engine")->check(CLI::Range(1, 1024));
+  app.add_option("--key", key_file, "A key file, which turns on TLS; needed beyond loopback");
+  app.add_option("--serial", board.serial, "The serial number that it reports")->capture_default_str();
+  app.add_flag("-v,--verbose", verbose, "Log details too");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  }
+  spdlog::set_level(verbose ? spdlog::level::debug : spdlog::level::info);
+  at_place("--serial", [&] { check_name(board.serial, "", sizeof(ranvier_board_status::serial) - 1); });
+  board.profile = BoardProfile::load(profile);
+
+  std::list<remote::TcpListener> listeners;
+  std::list<Gadget> gadgets;
+  const std::shared_ptr<remote::TlsKey> key = remote::read_key(key_file);
+  for (const std::string& address : addresses) {
+    at_place("--listen " + quote(address), [&] {
+      if (address.starts_with("tcp:")) {
+        listeners.emplace_back(remote::TcpAddress(address.substr(4)), key);
+      } else if (address.starts_with("usb:")) {
+        gadgets.emplace_back(address.substr(4));
+      } else {
+        refuse("write tcp://HOST:PORT or usb:PATH");
+      }
+    });
+  }
+  LinuxPlatform platform(board);
+  Service service(platform);
+
+  for (remote::TcpListener& listener : listeners) {
+    std::thread([&] { serve_tcp(listener, service); }).detach();
+    fmt::print("listening on {}\n", listener.name());
+  }
+  for (const Gadget& gadget : gadgets) {
+    std::thread([&] { serve_usb(gadget, service); }).detach();
+    fmt::print("listening on usb\n");
+  }
+  std::fflush(stdout);
+  prctl(PR_SET_TIMERSLACK, 1000);  // nanoseconds; the default would cost short periods their deadlines
+  service.keep_time();
+}
+
+}  // namespace
+}  // namespace ranvier::board
+
+int main(int argc, char** argv) try {
+  spdlog::set_default_logger(spdlog::stderr_logger_mt("ranvier-board"));
+  spdlog::set_pattern("%l: %v");
+  // The store survives a stop at any moment, so there is nothing to finish.
+  for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, [](int) { std::_Exit(0); });
+  for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
+  return ranvier::board::run(argc, argv);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "error: %s\n", error.what());
+  return dynamic_cast<const ranvier::DeviceError*>(&error) != nullptr ? 3 : 2;
+}

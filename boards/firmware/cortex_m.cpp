@@ -1,0 +1,118 @@
+#include "firmware/cortex_m.hpp"
+
+#include "firmware/firmware.hpp"
+
+// From the linker script.
+extern "C" {
+extern std::byte data_image[], data_start[], data_end[], bss_start[], bss_end[], stack_top[];
+}
+
+namespace ranvier::board {
+namespace {
+
+constexpr std::uintptr_t systick_control = 0xe000e010;
+constexpr std::uintptr_t systick_reload = 0xe000e014;
+constexpr std::uintptr_t systick_value = 0xe000e018;
+constexpr std::uintptr_t interrupt_enable = 0xe000e100;
+constexpr std::uintptr_t reset_control = 0xe000ed0c;
+
+constexpr uint32_t piece_limit = 1024;
+constexpr uint32_t queue_bytes = 2048;
+
+std::array<uint64_t, PROFILE_memory_bytes / 8> memory;
+std::array<uint64_t, (sizeof(wire::Header) + piece_limit) / 8 + 8> frames;
+volatile std::uint8_t queue[queue_bytes];
+volatile uint32_t queued = 0;
+volatile uint32_t taken = 0;
+volatile uint64_t milliseconds = 0;
+uint64_t latest_microseconds = 0;
+
+[[noreturn]] void on_reset() {
+  std::memcpy(data_start, data_image, data_end - data_start);
+  std::memset(bss_start, 0, bss_end - bss_start);
+  run_board();
+}
+
+// An image on trial is not confirmed, so the one before it boots.
+[[noreturn]] void on_fault() {
+  for (;;) io(reset_control) = 0x05fa0004;
+}
+
+void on_tick() { milliseconds = milliseconds + 1; }
+
+struct VectorTable {
+  std::byte* stack;
+  void (*reset)();
+  std::array<void (*)(), 13> faults;
+  void (*tick)();
+  std::array<void (*)(), 48> interrupts;  // only the UART's is enabled
+};
+
+__attribute__((section(".vectors"), used)) constinit const VectorTable vectors = [] {
+  VectorTable table{stack_top, &on_reset, {}, &on_tick, {}};
+  table.faults.fill(&on_fault);
+  table.interrupts.fill(&on_uart_interrupt);
+  return table;
+}();
+
+}  // namespace
+
+CortexPort::CortexPort(uint32_t clock_mhz, int uart_interrupt, std::string_view serial, std::string_view kind)
+    : clock_mhz_(clock_mhz), serial_(serial), kind_(kind) {
+  io(systick_reload) = clock_mhz * 1000 - 1;
+  io(systick_value) = 0;
+  io(systick_control) = 7;  // count the processor's clock, and interrupt
+  io(interrupt_enable + uart_interrupt / 32 * 4) = 1U << uart_interrupt % 32;
+}
+
+Identity CortexPort::identity() const {
+  const core::Budget core{PROFILE_neurons, PROFILE_state_words, PROFILE_accumulators, PROFILE_synmem_words,
+                          PROFILE_axons,   PROFILE_delay,       PROFILE_microcode};
+  return {serial_,
+          kind_,
+          PROFILE_name,
+          {{}, PROFILE_chips, PROFILE_cores_per_chip, core, PROFILE_memory_bytes},
+          piece_limit};
+}
+
+uint64_t CortexPort::microseconds() {
+  uint64_t whole = 0;
+  uint32_t left = 0;
+  do {
+    whole = milliseconds;
+    left = io(systick_value);
+  } while (whole != milliseconds);
+  // The counter wraps a moment before its interrupt is taken.
+  latest_microseconds = std::max(latest_microseconds, whole * 1000 + 999 - left / clock_mhz_);
+  return latest_microseconds;
+}
+
+void queue_received(std::uint8_t byte) {
+  if (queued - taken == queue_bytes) return;
+  queue[queued % queue_bytes] = byte;
+  queued = queued + 1;
+}
+
+std::size_t CortexPort::receive(std::span<std::byte> room) {
+  std::size_t count = 0;
+  while (count < room.size() && taken != queued) {
+    room[count++] = std::byte{queue[taken % queue_bytes]};
+    taken = taken + 1;
+  }
+  return count;
+}
+
+// The next tick ends the sleep. With interrupts masked, a byte that comes after the test ends it too.
+void CortexPort::sleep(uint64_t microseconds) {
+  if (microseconds < 1000) return;
+  asm volatile("cpsid i" ::: "memory");
+  if (taken == queued) asm volatile("wfi");
+  asm volatile("cpsie i" ::: "memory");
+}
+
+void CortexPort::serve() {
+  Firmware firmware(*this, memory, frames);
+  for (;;) firmware.turn();
+}
+
+}  // namespace ranvier::board

@@ -1,0 +1,18 @@
+/* The build defines code_origin, code_bytes and ram_bytes. */
+MEMORY {
+  CODE (rx) : ORIGIN = code_origin, LENGTH = code_bytes
+  RAM (rw) : ORIGIN = 0x20000000, LENGTH = ram_bytes
+}
+
+SECTIONS {
+  .text : { KEEP(*(.vectors)) *(.text*) *(.rodata*) } > CODE
+  .init_array : { *(.init_array*) } > CODE
+  ASSERT(SIZEOF(.init_array) == 0, "nothing runs the constructors of globals")
+  /DISCARD/ : { *(.ARM.exidx*) }
+
+  /* The stack comes first, so that an overflow faults and does not overwrite the network. */
+  .stack (NOLOAD) : { . += 10K; stack_top = .; } > RAM
+  .data : ALIGN(8) { data_start = .; *(.data*) data_end = .; } > RAM AT > CODE
+  data_image = LOADADDR(.data);
+  .bss (NOLOAD) : ALIGN(8) { bss_start = .; *(.bss*) bss_end = .; } > RAM
+}

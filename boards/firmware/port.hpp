@@ -1,0 +1,30 @@
+// What a bare-metal board must supply. docs/porting.md is the guide.
+#pragma once
+
+#include "server/platform.hpp"
+
+namespace ranvier::board {
+
+class Port {
+ public:
+  [[nodiscard]] virtual Identity identity() const = 0;
+  // Since the start. It never goes back.
+  virtual uint64_t microseconds() = 0;
+  virtual Flash& flash() = 0;
+
+  // Returns how many bytes it took from those that have arrived, without waiting.
+  virtual std::size_t receive(std::span<std::byte> room) = 0;
+  virtual void send(Bytes bytes) = 0;
+  // May return sooner, and must if bytes arrive.
+  virtual void sleep(uint64_t /*microseconds*/) {}
+
+  // When the board runs on its own: fills the zeroed row that an input is about to emit,
+  virtual void sense(std::string_view /*input*/, uint64_t /*step*/, std::span<int32_t> /*row*/) {}
+  // and takes each population's payloads after the step.
+  virtual void act(std::string_view /*population*/, uint64_t /*step*/, std::span<const int32_t> /*spikes*/) {}
+
+ protected:
+  ~Port() = default;
+};
+
+}  // namespace ranvier::board

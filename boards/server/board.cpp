@@ -1,0 +1,222 @@
+#include "server/board.hpp"
+
+#include <bit>
+
+namespace ranvier::board {
+namespace {
+
+constexpr uint64_t longest_period_us = uint64_t{1} << 40;
+
+Result check_period(uint64_t period_us) {
+  if (period_us <= longest_period_us || period_us == RANVIER_NO_PERIOD) return {};
+  return Result(Status::bad_request, "the period is ", period_us, " microseconds, and the limit is ",
+                longest_period_us);
+}
+
+Result check_profile(const core::ImageView& image, const Identity& own) {
+  core::Profile theirs = image.profile[0];
+  const std::string_view name = image.name(theirs.name);
+  theirs.name = own.profile.name;
+  if (name == own.profile_name && std::memcmp(&theirs, &own.profile, sizeof theirs) == 0) return {};
+  return Result(Status::bad_image, "the image was compiled for the profile '", name, "', and this board has ",
+                name == own.profile_name ? "other limits under the name '" : "the profile '",
+                own.profile_name, "'; compile it for this board");
+}
+
+}  // namespace
+
+Result Board::stage(uint64_t bytes) {
+  staged_ = platform_.stage(bytes);
+  if (!is_loaded()) period_us_ = RANVIER_NO_PERIOD;
+  if (staged_.size() == bytes && bytes != 0) return {};
+  return Result(Status::bad_image, "this board has no room for an image of ", bytes, " bytes");
+}
+
+Result Board::verify_staged(core::ImageView& view) const {
+  if (const core::Fault fault = core::verify(staged_, view))
+    return Result(Status::bad_image, "the image is damaged: ", fault);
+  return check_profile(view, platform_.identity());
+}
+
+Result Board::start_staged(uint64_t nonce) {
+  core::ImageView view;
+  if (const Result result = verify_staged(view); result.failed()) return result;
+  if (const Result result = platform_.start(view, staged_); result.failed()) return result;
+  image_ = view;
+  bytes_ = staged_;
+  const std::array<uint64_t, 3> origin{generation_, nonce,
+                                       wire::checksum(bytes_.first(sizeof(core::Header)))};
+  generation_ = wire::checksum(wire::bytes_of(origin)) | 1;
+  booted_slot_ = -1;
+  steps_done_ = missed_deadlines_ = 0;
+  period_us_ = RANVIER_NO_PERIOD;
+  return {};
+}
+
+Result Board::boot_slot(int slot) {
+  const ranvier_slot stored = store_.describe(slot);
+  if (const Result result = stage(stored.bytes); result.failed()) return result;
+  if (!store_.read(slot, staged_)) return Result(Status::bad_image, "it is damaged");
+  if (const Result result = start_staged(0); result.failed()) return result;
+  booted_slot_ = slot;
+  return set_period(stored.period_us);
+}
+
+Result Board::boot() {
+  Result first_failure;
+  for (const int slot : store_.newest_first()) {
+    if (store_.describe(slot).sequence == 0) break;
+    const Result result = boot_slot(slot);
+    if (!result.failed()) break;
+    if (!first_failure.failed())
+      first_failure =
+          Result(result.status(), "slot ", slot == 0 ? "A" : "B", " does not boot: ", result.message());
+  }
+  return first_failure;
+}
+
+void Board::abandon() {
+  const Update was = update_;
+  update_ = Update::none;
+  if (was == Update::on_trial) platform_.unload();
+  if (was != Update::none && !is_loaded()) (void)boot();
+}
+
+Result Board::require_update(Update wanted) const {
+  return update_ == wanted
+             ? Result()
+             : Result(Status::failed, "the update was given up, or its steps came out of order");
+}
+
+Result Board::begin_upload(uint64_t bytes) {
+  if (update_ == Update::on_trial) abandon();
+  update_ = Update::uploading;
+  uploaded_ = 0;
+  return stage(bytes);
+}
+
+Result Board::upload(uint64_t offset, Bytes part) {
+  if (const Result result = require_update(Update::uploading); result.failed()) return result;
+  if (offset != uploaded_ || part.size() > staged_.size() - uploaded_) {
+    return Result(Status::bad_request, "an upload goes on at byte ", uploaded_, " and ends at byte ",
+                  staged_.size());
+  }
+  std::ranges::copy(part, staged_.data() + uploaded_);
+  uploaded_ += part.size();
+  return {};
+}
+
+Result Board::load(uint64_t nonce) {
+  if (update_ != Update::uploading || uploaded_ != staged_.size())
+    return Result(Status::failed, "no whole image was uploaded");
+  const Result result = start_staged(nonce);
+  abandon();
+  return result;
+}
+
+Result Board::store(wire::StoreProgress& progress) {
+  if (update_ == Update::uploading && uploaded_ == staged_.size()) {
+    core::ImageView view;
+    if (const Result result = verify_staged(view); result.failed()) return result;
+    if (const Result result = store_.begin(staged_, view.map_hash); result.failed()) return result;
+    update_ = Update::storing;
+  }
+  if (const Result result = require_update(Update::storing); result.failed()) return result;
+  if (const Result result = store_.advance(staged_); result.failed()) return result;
+  progress = store_.progress();
+  if (progress.done == progress.total) update_ = Update::stored;
+  return {};
+}
+
+// Boots as after a loss of power, takes a step to show that it can, and starts again.
+Result Board::try_stored(uint64_t nonce) {
+  if (!store_.read_back(staged_))
+    return Result(Status::failed, "the image does not read back from the store as it was written");
+  if (const Result result = start_staged(nonce); result.failed()) return result;
+  update_ = Update::on_trial;
+  uint64_t nanoseconds = 0;
+  if (const Result result = platform_.run({0, 1, {}, {}}, nanoseconds); result.failed()) return result;
+  return platform_.start(image_, bytes_);
+}
+
+Result Board::trial(uint64_t nonce) {
+  if (const Result result = require_update(Update::stored); result.failed()) return result;
+  return try_stored(nonce);
+}
+
+Result Board::confirm(uint64_t period_us) {
+  if (const Result result = require_update(Update::on_trial); result.failed()) return result;
+  if (const Result result = check_period(period_us); result.failed()) return result;
+  if (const Result result = store_.confirm(period_us); result.failed()) return result;
+  update_ = Update::none;
+  booted_slot_ = store_.target();
+  return set_period(period_us);
+}
+
+Result Board::run(const core::Slice& slice, uint64_t& nanoseconds) {
+  if (period_us_ != RANVIER_NO_PERIOD)
+    return Result(Status::bad_request, "the board is running on its own; stop it first");
+  if (slice.steps_done != steps_done_) {
+    return Result(Status::stale, "the request follows step ", slice.steps_done, ", but the board is at step ",
+                  steps_done_);
+  }
+  const Result result = platform_.run(slice, nanoseconds);
+  // Nobody knows how far a failed run got.
+  if (result.failed()) platform_.unload();
+  steps_done_ += slice.steps;
+  return result;
+}
+
+Result Board::set_period(uint64_t period_us) {
+  if (const Result result = check_period(period_us); result.failed()) return result;
+  if (period_us != RANVIER_NO_PERIOD) {
+    if (!is_loaded()) return Result(Status::bad_request, "the board holds no image; flash one first");
+    missed_deadlines_ = 0;
+  }
+  period_us_ = period_us;
+  resume_alone();
+  return {};
+}
+
+uint64_t Board::run_alone() {
+  if (period_us_ == RANVIER_NO_PERIOD || !is_loaded()) return never;
+  const uint64_t before = platform_.microseconds();
+  const uint64_t due = next_step_at_.value_or(before);
+  if (before < due) return due - before;
+  if (platform_.step_alone().failed()) platform_.unload();
+  ++steps_done_;
+  const uint64_t after = platform_.microseconds();
+  if (after > due + period_us_ && period_us_ != 0) ++missed_deadlines_;
+  // A late step moves the later ones, which do not hurry to catch up.
+  next_step_at_ = std::max(due + period_us_, after);
+  return *next_step_at_ - after;
+}
+
+void Board::describe(ranvier_board_status& status) const {
+  const Identity own = platform_.identity();
+  const auto put = [](std::span<char> field, std::string_view text) {
+    std::copy_n(text.data(), std::min(text.size(), field.size() - 1), field.data());
+  };
+  put(status.serial, own.serial);
+  put(status.kind, own.kind);
+  put(status.profile, own.profile_name);
+  status.chips = own.profile.chips;
+  status.cores_per_chip = own.profile.cores_per_chip;
+  std::ranges::copy(std::bit_cast<std::array<uint64_t, 7>>(own.profile.core), status.core_limits);
+  status.memory_bytes = own.profile.memory_bytes;
+  status.message_room = platform_.message_room();
+  status.piece_limit = own.piece_limit;
+  status.slot_bytes = store_.capacity();
+  status.store_is_volatile = platform_.flash().geometry().is_volatile ? 1 : 0;
+  status.slots[0] = store_.describe(0);
+  status.slots[1] = store_.describe(1);
+  status.period_us = is_loaded() ? period_us_ : RANVIER_NO_PERIOD;
+  status.booted_slot = is_loaded() ? booted_slot_ : -1;
+  if (!is_loaded()) return;
+  status.image_bytes = bytes_.size();
+  status.map_hash = image_.map_hash;
+  status.steps_done = steps_done_;
+  status.missed_deadlines = missed_deadlines_;
+}
+
+}  // namespace ranvier::board

@@ -1,0 +1,150 @@
+#include "server/image_calls.hpp"
+
+namespace ranvier::board {
+namespace {
+
+using wire::Op;
+
+Result read_image(Call& call, Bytes image) {
+  Bytes request = call.request();
+  const auto range = wire::take<wire::ImageRange>(request);
+  if (!range || !request.empty()) return malformed();
+  if (range->offset > image.size() || range->bytes > image.size() - range->offset) {
+    return Result(Status::bad_request, "the image has only ", image.size(), " bytes");
+  }
+  return call.answer_with(image.subspan(range->offset, range->bytes));
+}
+
+// The request is the object's number, and for a write all its values.
+Result access(Op op, Call& call, const core::ImageView& image, Platform& platform) {
+  Bytes request = call.request();
+  const auto number = wire::take<uint64_t>(request);
+  if (!number) return malformed();
+  const auto index = static_cast<uint32_t>(std::min<uint64_t>(*number, core::none));
+  const bool is_variable = op == Op::read_variable || op == Op::write_variable;
+  if (const core::Fault fault =
+          is_variable ? core::check_variable(image, index) : core::check_connection(image, index))
+    return refusal_of(fault);
+  const uint64_t bytes =
+      is_variable ? 4 * image.variables[index].words() : 8 * image.connections[index].words;
+  const bool writes = op == Op::write_variable || op == Op::write_synmem;
+  if (request.size() != (writes ? bytes : 0)) return malformed();
+
+  if (op == Op::write_variable)
+    return platform.write_variable(index, reinterpret_cast<const int32_t*>(request.data()));
+  if (op == Op::write_synmem) {
+    const auto* words = reinterpret_cast<const uint64_t*>(request.data());
+    const core::Fault fault = core::check_words(image, image.connections[index], words);
+    return fault ? refusal_of(fault) : platform.write_synmem(index, words);
+  }
+  std::span<std::byte> answer;
+  if (const Result result = call.claim(bytes, answer); result.failed()) return result;
+  return is_variable ? platform.read_variable(index, reinterpret_cast<int32_t*>(answer.data()))
+                     : platform.read_synmem(index, reinterpret_cast<uint64_t*>(answer.data()));
+}
+
+// Its memory is the feeds and taps, their words, and then the answer.
+class RunCall {
+ public:
+  RunCall(Call& call, Board& board) : call_(call), board_(board), image_(board.image()) {}
+
+  Result serve() {
+    if (const Result result = measure(); result.failed()) return result;
+    const uint64_t tables =
+        core::padded_bytes(head_.taps * sizeof(ranvier_tap) + head_.feeds * sizeof(ranvier_feed));
+    const uint64_t before_answer = tables + 4 * (feed_words_ + tap_words_);
+    std::span<std::byte> memory;
+    if (const Result result = call_.claim(before_answer + 8 + wire::most_packed_bytes(tap_words_), memory);
+        result.failed())
+      return result;
+    if (!unpack(memory.data(), reinterpret_cast<int32_t*>(memory.data() + tables))) return malformed();
+
+    uint64_t nanoseconds = 0;
+    if (const Result result = board_.run(slice_, nanoseconds); result.failed()) return result;
+    std::byte* answer = memory.data() + before_answer;
+    std::byte* end = std::ranges::copy(wire::bytes_of(nanoseconds), answer).out;
+    for (const ranvier_tap& tap : slice_.taps)
+      end = wire::pack_words({tap.rows, static_cast<std::size_t>(words_of(tap))}, end);
+    call_.narrow_answer(static_cast<uint32_t>(before_answer), static_cast<uint32_t>(end - answer));
+    return {};
+  }
+
+ private:
+  static ranvier_feed next_feed(Bytes& request) {
+    const wire::Feed feed = *wire::take<wire::Feed>(request);
+    return {feed.group, feed.rows, nullptr};
+  }
+
+  static ranvier_tap next_tap(Bytes& request) {
+    const wire::Tap tap = *wire::take<wire::Tap>(request);
+    return {tap.variable, tap.as_bits, tap.every, nullptr};
+  }
+
+  [[nodiscard]] uint64_t words_of(const ranvier_feed& feed) const {
+    return uint64_t{feed.rows} * image_.groups[feed.group].size;
+  }
+  [[nodiscard]] uint64_t words_of(const ranvier_tap& tap) const {
+    return core::tap_words(image_, slice_, tap);
+  }
+
+  Result measure() {
+    constexpr uint64_t too_many = uint64_t{1} << 40;  // no sum of these overflows
+    Bytes request = call_.request();
+    const auto head = wire::take<wire::RunRequest>(request);
+    if (!head || request.size() < head->feeds * sizeof(wire::Feed) + head->taps * sizeof(wire::Tap))
+      return malformed();
+    head_ = *head;
+    slice_ = {head_.steps_done, head_.steps, {}, {}};
+    if (const core::Fault fault = core::check_slice(image_, slice_)) return refusal_of(fault);
+    for (int i = 0; i < head_.feeds; ++i) {
+      const ranvier_feed feed = next_feed(request);
+      if (const core::Fault fault = core::check_slice(image_, {0, 0, {&feed, 1}, {}}))
+        return refusal_of(fault);
+      feed_words_ += std::min(words_of(feed), too_many);
+    }
+    for (int i = 0; i < head_.taps; ++i) {
+      const ranvier_tap tap = next_tap(request);
+      if (const core::Fault fault = core::check_slice(image_, {0, 0, {}, {&tap, 1}}))
+        return refusal_of(fault);
+      tap_words_ += std::min(words_of(tap), too_many);
+    }
+    return {};
+  }
+
+  bool unpack(std::byte* tables, int32_t* words) {
+    Bytes request = call_.request().subspan(sizeof head_);
+    const std::span taps(reinterpret_cast<ranvier_tap*>(tables), head_.taps);
+    const std::span feeds(reinterpret_cast<ranvier_feed*>(tables + taps.size_bytes()), head_.feeds);
+    for (ranvier_feed& feed : feeds) feed = next_feed(request);
+    for (ranvier_tap& tap : taps) {
+      tap = next_tap(request);
+      tap.rows = words;
+      words += words_of(tap);
+    }
+    for (ranvier_feed& feed : feeds) {
+      if (!wire::unpack_words(request, {words, static_cast<std::size_t>(words_of(feed))})) return false;
+      feed.values = words;
+      words += words_of(feed);
+    }
+    slice_.feeds = feeds;
+    slice_.taps = taps;
+    return request.empty();
+  }
+
+  Call& call_;
+  Board& board_;
+  const core::ImageView& image_;
+  wire::RunRequest head_;
+  core::Slice slice_;
+  uint64_t feed_words_ = 0;
+  uint64_t tap_words_ = 0;
+};
+
+}  // namespace
+
+Result serve_image_call(Op op, Call& call, Board& board, Platform& platform) {
+  if (op == Op::read_image) return read_image(call, board.image_bytes());
+  return op == Op::run ? RunCall(call, board).serve() : access(op, call, board.image(), platform);
+}
+
+}  // namespace ranvier::board

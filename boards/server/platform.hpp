@@ -1,0 +1,44 @@
+// What the board server needs of the machine that it runs on. Arguments are checked before they get here.
+#pragma once
+
+#include "core/requests.hpp"
+#include "server/flash.hpp"
+#include "server/result.hpp"
+
+namespace ranvier::board {
+
+struct Identity {
+  std::string_view serial;
+  std::string_view kind;
+  std::string_view profile_name;
+  core::Profile profile;
+  uint32_t piece_limit;
+};
+
+class Platform {
+ public:
+  [[nodiscard]] virtual Identity identity() const = 0;
+  virtual uint64_t microseconds() = 0;
+  virtual Flash& flash() = 0;
+  [[nodiscard]] virtual uint64_t message_room() const = 0;
+
+  // 8-aligned room for the next image, or none if it is too large. This may end the running image.
+  virtual std::span<std::byte> stage(uint64_t bytes) = 0;
+  // Starts the staged image, or the running one again, before step 1. A failure may end the running image.
+  virtual Result start(const core::ImageView& image, Bytes bytes) = 0;
+  virtual void unload() = 0;
+  [[nodiscard]] virtual bool has_image() const = 0;
+
+  virtual Result run(const core::Slice& slice, uint64_t& nanoseconds) = 0;
+  // One step with the board's own sensors and outputs.
+  virtual Result step_alone() = 0;
+  virtual Result read_variable(uint32_t variable, int32_t* values) = 0;
+  virtual Result write_variable(uint32_t variable, const int32_t* values) = 0;
+  virtual Result read_synmem(uint32_t connection, uint64_t* words) = 0;
+  virtual Result write_synmem(uint32_t connection, const uint64_t* words) = 0;
+
+ protected:
+  ~Platform() = default;
+};
+
+}  // namespace ranvier::board

@@ -1,0 +1,114 @@
+#include "remote/board_driver.hpp"
+
+#include <fmt/core.h>
+
+#include "guard.hpp"
+#include "remote/client.hpp"
+
+struct ranvier_device {
+  const ranvier_listener& listener;
+  ranvier::remote::Client client;
+};
+
+namespace ranvier::remote {
+namespace {
+
+using drivers::guarded;
+using std::uint32_t;
+using std::uint64_t;
+
+void announce(const ranvier_listener& listener, const std::string& name, const ranvier_board_status& status) {
+  listener.found(listener.context, name.c_str(),
+                 fmt::format("{}, serial number {}", status.kind, status.serial).c_str(), status.profile);
+}
+
+std::int32_t list(const ranvier_listener* listener) {
+  return guarded(*listener, [&] {
+    for (const Endpoint& board : find_boards()) {
+      try {
+        announce(*listener, board.name, Client(board.connect, std::chrono::seconds(2), {}).status());
+      } catch (const std::runtime_error& error) {
+        listener->found(listener->context, board.name.c_str(), error.what(), "");
+      }
+    }
+  });
+}
+
+std::int32_t open(const char* address, const ranvier_settings* settings, const ranvier_listener* listener,
+                  ranvier_device** out) {
+  return guarded(*listener, [&] {
+    const Endpoint board = locate_board(address, *settings);
+    const auto timeout =
+        std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(settings->timeout_seconds));
+    const auto progress = [listener](const char* activity, double fraction) {
+      listener->progress(listener->context, activity, fraction);
+    };
+    *out = new ranvier_device{*listener, {board.connect, timeout, progress}};
+    announce(*listener, board.name, (*out)->client.status());
+  });
+}
+
+void close(ranvier_device* device) { delete device; }
+
+template <auto Method, class... Arguments>
+std::int32_t forward(ranvier_device* device, Arguments... arguments) {
+  return guarded(device->listener, [&] { (device->client.*Method)(arguments...); });
+}
+
+std::int32_t load(ranvier_device* device, const void* image, uint64_t bytes) {
+  return forward<&Client::load>(device, wire::Bytes(static_cast<const std::byte*>(image), bytes));
+}
+
+std::int32_t run(ranvier_device* device, ranvier_run* request) {
+  return guarded(device->listener, [&] {
+    request->seconds = device->client.run({device->client.steps_done(),
+                                           request->steps,
+                                           {request->feeds, request->feed_count},
+                                           {request->taps, request->tap_count}});
+  });
+}
+
+std::int32_t status(ranvier_device* device, ranvier_board_status* out) {
+  return guarded(device->listener, [&] { *out = device->client.status(); });
+}
+
+std::int32_t attach(ranvier_device* device, uint32_t to_control, const void** image, uint64_t* bytes,
+                    uint64_t* steps_done) {
+  return guarded(device->listener, [&] {
+    const wire::Bytes held = device->client.attach(to_control != 0);
+    *image = held.data();
+    *bytes = held.size();
+    *steps_done = device->client.steps_done();
+  });
+}
+
+std::int32_t flash(ranvier_device* device, const void* image, uint64_t bytes, uint64_t period_us) {
+  return guarded(device->listener, [&] {
+    const bool is_volatile = device->client.status().store_is_volatile != 0;
+    device->client.flash({static_cast<const std::byte*>(image), bytes}, period_us);
+    if (is_volatile)
+      device->listener.log(device->listener.context, RANVIER_LOG_WARNING,
+                           "this board's store is in RAM, so the image lasts only while the board has power");
+  });
+}
+
+}  // namespace
+
+extern "C" __attribute__((visibility("default")))
+const ranvier_driver ranvier_driver_entry{RANVIER_DRIVER_ABI,
+                                          sizeof(ranvier_driver),
+                                          &list,
+                                          &open,
+                                          &close,
+                                          &load,
+                                          &run,
+                                          &forward<&Client::read_variable>,
+                                          &forward<&Client::write_variable>,
+                                          &forward<&Client::read_synmem>,
+                                          &forward<&Client::write_synmem>,
+                                          &status,
+                                          &attach,
+                                          &flash,
+                                          &forward<&Client::set_period>};
+
+}  // namespace ranvier::remote

@@ -1,0 +1,192 @@
+#include "remote/channel.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <random>
+#include <ranvier/error.hpp>
+#include <thread>
+#include <utility>
+
+namespace ranvier::remote {
+namespace {
+
+using namespace std::chrono_literals;
+using std::uint32_t;
+using wire::Kind;
+
+constexpr Clock::duration least_patience = 150ms;
+constexpr Clock::duration most_patience = 1s;
+constexpr uint32_t least_piece = 64;
+
+std::uint64_t fresh_nonce() {
+  std::random_device entropy;
+  return std::uint64_t{entropy()} << 32 | entropy() | 1;
+}
+
+}  // namespace
+
+struct Channel::Attempt {
+  const Request& request;
+  uint32_t total;
+  Clock::time_point deadline;
+  Clock::time_point sent_at = {};
+  uint32_t delivered = 0;
+  uint32_t answer_total = 0;
+  bool is_started = false;
+  bool is_answering = false;
+  // Only a host that has asked acts on a frame that shows no progress. Otherwise each repeated frame would
+  // double the traffic.
+  bool has_asked = false;
+  std::string trouble = "it does not answer";
+};
+
+Channel::Channel(Connect connect, Clock::duration timeout)
+    : connect_(std::move(connect)),
+      timeout_(timeout),
+      link_(connect_()),
+      nonce_(fresh_nonce()),
+      patience_(least_patience) {}
+
+void Channel::send_piece(Attempt& attempt) {
+  const Request& request = attempt.request;
+  const uint32_t start = attempt.delivered;
+  const std::span<std::byte> payload = link_->payload(std::min(piece(), attempt.total - start));
+  std::size_t skipped = start;
+  std::span<std::byte> unfilled = payload;
+  for (wire::Bytes part : {request.head, request.data}) {
+    const std::size_t passed = std::min(skipped, part.size());
+    skipped -= passed;
+    part = part.subspan(passed, std::min(part.size() - passed, unfilled.size()));
+    std::copy_n(part.data(), part.size(), unfilled.data());
+    unfilled = unfilled.subspan(part.size());
+  }
+  attempt.sent_at = Clock::now();
+  const wire::Header header{.kind = Kind::piece,
+                            .code = static_cast<std::uint16_t>(request.op),
+                            .id = id_,
+                            .nonce = nonce_,
+                            .generation = request.generation,
+                            .offset = start,
+                            .total = attempt.total,
+                            .limit = piece_};
+  link_->send(wire::sealed(header, payload), timeout_);
+}
+
+void Channel::send_query(Attempt& attempt) {
+  attempt.sent_at = Clock::now();
+  const wire::Header header{.kind = Kind::query,
+                            .id = id_,
+                            .nonce = nonce_,
+                            .offset = static_cast<uint32_t>(answer_.body.size()),
+                            .limit = piece_};
+  link_->send(wire::sealed(header, link_->payload(0)), timeout_);
+}
+
+void Channel::note_progress(Attempt& attempt, uint32_t bytes) {
+  const Clock::time_point now = Clock::now();
+  attempt.deadline = now + timeout_;
+  if (std::exchange(attempt.has_asked, false)) return;
+  const Clock::duration taken = now - attempt.sent_at;
+  patience_ = std::clamp(3 * taken, least_patience, most_patience);
+  if (taken < 80ms && bytes >= piece_ / 2)
+    piece_ = std::min(wire::most_piece_limit, is_lossy_ ? piece_ + piece_ / 8 : 2 * piece_);
+}
+
+// Returns true once the answer is whole.
+bool Channel::take(Attempt& attempt, const wire::Frame& frame) {
+  const wire::Header& header = frame.header;
+  if (header.kind == Kind::busy) attempt.deadline = Clock::now() + timeout_;
+  if (header.kind == Kind::receipt && header.offset <= attempt.total) {
+    const bool advances = !attempt.is_answering && header.offset > attempt.delivered;
+    if (!advances && !attempt.has_asked) return false;
+    if (advances) note_progress(attempt, header.offset - attempt.delivered);
+    attempt.has_asked = attempt.is_answering = false;
+    attempt.delivered = header.offset;
+    answer_.body.clear();
+    send_piece(attempt);
+  }
+  if (header.kind != Kind::answer) return false;
+
+  const auto status = static_cast<wire::Status>(header.code);
+  const bool begins =
+      !attempt.is_answering || status != answer_.status || header.total != attempt.answer_total;
+  if (begins) answer_.body.clear();
+  if (header.offset != answer_.body.size() || header.length > header.total - header.offset) return false;
+  if (header.length == 0 && header.total != 0) return false;
+  note_progress(attempt, std::max(header.length, begins ? attempt.total - attempt.delivered : 0));
+  attempt.is_answering = true;
+  attempt.answer_total = header.total;
+  answer_.status = status;
+  answer_.generation = header.generation;
+  answer_.body.insert(answer_.body.end(), frame.payload.begin(), frame.payload.end());
+  if (answer_.body.size() == header.total) return true;
+  send_query(attempt);
+  return false;
+}
+
+// Returns false if the board falls silent first.
+bool Channel::converse(Attempt& attempt) {
+  const bool is_new_link = !link_;
+  if (is_new_link) link_.emplace(connect_());
+  attempt.has_asked = std::exchange(attempt.is_started, true) || is_new_link;
+  if (attempt.has_asked) {
+    send_query(attempt);
+  } else {
+    send_piece(attempt);
+  }
+  while (const std::optional<wire::Frame> frame = link_->receive(patience_, attempt.deadline)) {
+    const wire::Header& header = frame->header;
+    if (header.kind == Kind::answer && header.code == static_cast<int>(wire::Status::needs_key)) {
+      throw InputError("the board needs its key; give the file with --key or RANVIER_KEY_FILE");
+    }
+    if (header.nonce != nonce_ || header.id != id_) continue;
+    if (header.version != wire::version) {
+      throw DeviceError(fmt::format("the board speaks protocol version {}, and this release version {}",
+                                    header.version, wire::version));
+    }
+    attempt.trouble = "the link loses or damages too much, or the board stopped answering";
+    if (take(attempt, *frame)) return true;
+  }
+  return false;
+}
+
+const Answer& Channel::call(const Request& request) {
+  // Ids only rise, so after 2^32 requests this host must become another one, which has no lease.
+  if (++id_ == 0) nonce_ = fresh_nonce();
+  Attempt attempt{request, static_cast<uint32_t>(request.head.size() + request.data.size()),
+                  Clock::now() + timeout_};
+  answer_.body.clear();
+  has_failed_ = true;
+  while (Clock::now() < attempt.deadline) {
+    try {
+      if (converse(attempt)) {
+        has_failed_ = false;
+        return answer_;
+      }
+      is_lossy_ = true;
+      piece_ = std::max(least_piece, piece_ / 2);
+      patience_ = std::min(patience_ * 3 / 2, most_patience);
+    } catch (const LinkLost& lost) {
+      link_.reset();
+      attempt.trouble = fmt::format("the link is lost: {}", lost.what());
+      std::this_thread::sleep_for(50ms);
+    }
+  }
+  throw DeviceError(fmt::format("no progress for {:g} s: {}", std::chrono::duration<double>(timeout_).count(),
+                                attempt.trouble));
+}
+
+void Channel::nudge() {
+  try {
+    if (!link_) link_.emplace(connect_());
+    while (link_->receive(1ms, Clock::now() + 50ms)) {
+    }
+    link_->send(wire::sealed({.kind = Kind::query, .id = id_, .nonce = nonce_}, link_->payload(0)),
+                most_patience);
+  } catch (const std::exception&) {
+    link_.reset();  // the next call says why
+  }
+}
+
+}  // namespace ranvier::remote

@@ -1,0 +1,210 @@
+#include "remote/client.hpp"
+
+#include <algorithm>
+
+#include "support/fault_text.hpp"
+
+namespace ranvier::remote {
+namespace {
+
+using namespace std::chrono_literals;
+using std::uint32_t;
+using std::uint64_t;
+using wire::bytes_of;
+using wire::Op;
+using wire::Status;
+
+[[noreturn]] void fail_malformed() { throw DeviceError("the board's answer is malformed"); }
+
+// A board's words are not trusted to be printable.
+void make_printable(std::span<char> text) {
+  std::ranges::replace_if(text, [](unsigned char c) { return c != 0 && (c < 0x20 || c == 0x7f); }, '?');
+}
+
+}  // namespace
+
+Client::Client(Connect connect, Clock::duration timeout, Progress progress)
+    : channel_(std::move(connect), timeout), progress_(std::move(progress)) {
+  status();
+}
+
+Client::~Client() {
+  channel_.set_timeout(1s);
+  try {
+    if (!channel_.has_failed()) release();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the lease lapses by itself
+  }
+}
+
+const Answer& Client::send(const Request& request) {
+  const std::scoped_lock lock(channel_mutex_);
+  return channel_.call(request);
+}
+
+const Answer& Client::call(Op op, wire::Bytes head, wire::Bytes data) {
+  const Answer& answer = send({op, generation_, head, data});
+  if (answer.status == Status::ok) return answer;
+  std::string message(reinterpret_cast<const char*>(answer.body.data()),
+                      std::min<std::size_t>(answer.body.size(), 1000));
+  make_printable(message);
+  if (answer.status == Status::bad_request || answer.status == Status::bad_image) throw InputError(message);
+  throw DeviceError(message);
+}
+
+void Client::read_into(std::span<std::byte> out, Op op, wire::Bytes request) {
+  const Answer& answer = call(op, request);
+  if (answer.body.size() != out.size()) fail_malformed();
+  std::ranges::copy(answer.body, out.data());
+}
+
+const ranvier_board_status& Client::status() {
+  const Answer& answer = call(Op::status);
+  wire::Bytes body = answer.body;
+  const auto found = wire::take<ranvier_board_status>(body);
+  if (!found || found->piece_limit < wire::least_piece_limit) fail_malformed();
+  status_ = *found;
+  status_generation_ = answer.generation;
+  for (const std::span<char> text : {std::span<char>(status_.serial), {status_.kind}, {status_.profile}}) {
+    text.back() = 0;
+    make_printable(text);
+  }
+  channel_.set_board_limit(status_.piece_limit);
+  return status_;
+}
+
+// A dead host's lease runs out, and a live one's is renewed. Watching it tells which.
+void Client::acquire() {
+  if (keeper_.joinable()) return;
+  const Clock::time_point give_up = Clock::now() + std::chrono::milliseconds(wire::lease_ms) + 1s;
+  for (uint32_t left = wire::lease_ms; send({Op::acquire}).status != Status::ok;
+       left = status_.lease_left_ms) {
+    if (status().lease_left_ms > left || Clock::now() > give_up) {
+      throw DeviceError("another host controls the board; it can be read meanwhile, but not run or changed");
+    }
+    std::this_thread::sleep_for(100ms);
+  }
+  keeper_ = std::jthread([this](const std::stop_token& stop) {
+    std::mutex asleep;
+    std::unique_lock sleeping(asleep);
+    while (!std::condition_variable_any().wait_for(sleeping, stop, 500ms,
+                                                   [&] { return stop.stop_requested(); })) {
+      if (const std::unique_lock idle(channel_mutex_, std::try_to_lock); idle) channel_.nudge();
+    }
+  });
+}
+
+void Client::release() {
+  if (!keeper_.joinable()) return;
+  keeper_ = {};
+  send({Op::release});
+}
+
+void Client::upload(wire::Bytes image) {
+  acquire();
+  call(Op::begin_upload, bytes_of(uint64_t{image.size()}));
+  for (uint64_t offset = 0; offset < image.size();) {
+    const wire::Bytes part =
+        image.subspan(offset, std::min<uint64_t>(channel_.piece() - sizeof offset, image.size() - offset));
+    call(Op::upload, bytes_of(offset), part);
+    offset += part.size();
+    progress_("uploading", static_cast<double>(offset) / static_cast<double>(image.size()));
+  }
+}
+
+void Client::adopt(wire::Bytes image, uint64_t generation) {
+  if (core::locate_sections(image, image_)) fail_malformed();
+  generation_ = generation;
+  steps_done_ = status().steps_done;
+}
+
+void Client::load(wire::Bytes image) {
+  upload(image);
+  adopt(image, call(Op::load).generation);
+}
+
+wire::Bytes Client::attach(bool to_control) {
+  if (to_control) acquire();
+  const uint64_t size = status().image_bytes;
+  if (size == 0) refuse("the board holds no image; flash one, or run a network on it");
+  if (size % 8 != 0) fail_malformed();
+  generation_ = status_generation_;
+  const uint64_t most = std::clamp<uint64_t>(
+      std::min<uint64_t>(status_.message_room, uint64_t{16} * status_.piece_limit) / 8 * 8, 8, batch_room);
+  downloaded_.clear();
+  for (wire::ImageRange range; range.offset < size; range.offset += range.bytes) {
+    range.bytes = std::min(most, size - range.offset);
+    downloaded_.resize((range.offset + range.bytes) / 8);
+    read_into(std::as_writable_bytes(std::span(downloaded_)).subspan(range.offset), Op::read_image,
+              bytes_of(range));
+    progress_("reading the board's image",
+              static_cast<double>(range.offset + range.bytes) / static_cast<double>(size));
+  }
+  const wire::Bytes image = std::as_bytes(std::span(downloaded_));
+  core::ImageView checked;
+  if (const core::Fault fault = core::verify(image, checked))
+    throw DeviceError("the board's image is damaged: " + fault_text(fault, checked));
+  adopt(image, generation_);
+  return image;
+}
+
+void Client::flash(wire::Bytes image, uint64_t period_us) {
+  if (image.size() > status_.slot_bytes)
+    refuse("the image has {} bytes, and a slot of the board's store holds {}", image.size(),
+           status_.slot_bytes);
+  upload(image);
+  for (wire::StoreProgress stored{0, 1}; stored.done < stored.total;) {
+    read_into(std::as_writable_bytes(std::span(&stored, 1)), Op::store, {});
+    progress_("storing", static_cast<double>(stored.done) / static_cast<double>(image.size()));
+  }
+  progress_("booting on trial", 1);
+  call(Op::trial);
+  call(Op::confirm, bytes_of(period_us));
+  // The image is safe now, whatever becomes of the link.
+  try {
+    release();
+  } catch (const DeviceError&) {  // NOLINT(bugprone-empty-catch)
+  }
+}
+
+void Client::set_period(uint64_t period_us) {
+  acquire();
+  call(Op::set_period, bytes_of(period_us));
+  release();
+}
+
+std::size_t Client::variable_bytes(uint32_t variable) const {
+  if (const core::Fault fault = core::check_variable(image_, variable))
+    refuse("{}", fault_text(fault, image_));
+  return 4 * image_.variables[variable].words();
+}
+
+std::size_t Client::synmem_bytes(uint32_t connection) const {
+  if (const core::Fault fault = core::check_connection(image_, connection))
+    refuse("{}", fault_text(fault, image_));
+  const uint64_t bytes = 8 * image_.connections[connection].words;
+  if (bytes >= status_.message_room)
+    refuse("the connection has {} bytes, and the board's messages hold {}", bytes, status_.message_room);
+  return bytes;
+}
+
+void Client::read_variable(uint32_t variable, std::int32_t* values) {
+  read_into({reinterpret_cast<std::byte*>(values), variable_bytes(variable)}, Op::read_variable,
+            bytes_of(uint64_t{variable}));
+}
+
+void Client::write_variable(uint32_t variable, const std::int32_t* values) {
+  call(Op::write_variable, bytes_of(uint64_t{variable}),
+       {reinterpret_cast<const std::byte*>(values), variable_bytes(variable)});
+}
+
+void Client::read_synmem(uint32_t connection, uint64_t* words) {
+  read_into({reinterpret_cast<std::byte*>(words), synmem_bytes(connection)}, Op::read_synmem,
+            bytes_of(uint64_t{connection}));
+}
+
+void Client::write_synmem(uint32_t connection, const uint64_t* words) {
+  call(Op::write_synmem, bytes_of(uint64_t{connection}),
+       {reinterpret_cast<const std::byte*>(words), synmem_bytes(connection)});
+}
+
+}  // namespace ranvier::remote

@@ -1,0 +1,66 @@
+// A board, through a channel: its lease, its images and its state. Failures are InputError and DeviceError.
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "core/requests.hpp"
+#include "remote/channel.hpp"
+
+namespace ranvier::remote {
+
+class Client {
+ public:
+  using Progress = std::function<void(const char* activity, double fraction)>;
+
+  Client(Connect connect, Clock::duration timeout, Progress progress);
+  Client(const Client&) = delete;
+  Client& operator=(const Client&) = delete;
+  ~Client();
+
+  const ranvier_board_status& status();
+  // The bytes must live as long as they are the loaded image.
+  void load(wire::Bytes image);
+  wire::Bytes attach(bool to_control);
+  void flash(wire::Bytes image, std::uint64_t period_us);
+  void set_period(std::uint64_t period_us);
+
+  [[nodiscard]] std::uint64_t steps_done() const { return steps_done_; }
+  // Returns the board's seconds.
+  double run(core::Slice slice);
+  void read_variable(std::uint32_t variable, std::int32_t* values);
+  void write_variable(std::uint32_t variable, const std::int32_t* values);
+  void read_synmem(std::uint32_t connection, std::uint64_t* words);
+  void write_synmem(std::uint32_t connection, const std::uint64_t* words);
+
+ private:
+  // Small enough to stay in a cache, and large enough to hide a round trip.
+  static constexpr std::uint64_t batch_room = 2 << 20;
+
+  const Answer& send(const Request& request);
+  const Answer& call(wire::Op op, wire::Bytes head = {}, wire::Bytes data = {});
+  void read_into(std::span<std::byte> out, wire::Op op, wire::Bytes request);
+  void acquire();
+  void release();
+  void upload(wire::Bytes image);
+  void adopt(wire::Bytes image, std::uint64_t generation);
+  [[nodiscard]] std::size_t variable_bytes(std::uint32_t variable) const;
+  [[nodiscard]] std::size_t synmem_bytes(std::uint32_t connection) const;
+  [[nodiscard]] std::uint64_t room_for(const core::Slice& batch) const;
+  double run_batch(const core::Slice& batch);
+
+  std::mutex channel_mutex_;
+  Channel channel_;
+  Progress progress_;
+  ranvier_board_status status_{};
+  std::uint64_t status_generation_ = 0;
+  std::uint64_t generation_ = 0;
+  std::vector<std::uint64_t> downloaded_;
+  core::ImageView image_;
+  std::uint64_t steps_done_ = 0;
+  std::vector<std::byte> packed_;
+  std::jthread keeper_;  // renews the lease, while there is one
+};
+
+}  // namespace ranvier::remote

@@ -1,0 +1,56 @@
+// Frames over a transport, for either end.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "remote/transport.hpp"
+
+namespace ranvier::remote {
+
+class FrameLink {
+ public:
+  explicit FrameLink(std::unique_ptr<Transport> transport) : transport_(std::move(transport)) {}
+
+  // Gives up after `silence` without a byte, or at the deadline. The payload lasts until the next call.
+  std::optional<wire::Frame> receive(Clock::duration silence,
+                                     Clock::time_point deadline = Clock::time_point::max()) {
+    for (;;) {
+      if (const std::optional<wire::Frame> frame = reader_.next()) return frame;
+      if (Clock::now() > deadline) return std::nullopt;
+      const std::size_t count = transport_->receive(reader_.room(), silence);
+      if (count == 0) {
+        reader_.clear();  // the rest of a frame that stalled this long is lost
+        return std::nullopt;
+      }
+      reader_.received(count);
+    }
+  }
+
+  // Room for the next frame's payload.
+  std::span<std::byte> payload(std::size_t bytes) {
+    length_ = sizeof(wire::Header) + bytes;
+    if (outgoing_.size() < length_) outgoing_.resize(length_);
+    return std::span(outgoing_).subspan(sizeof(wire::Header), bytes);
+  }
+
+  // The header is sealed for that payload.
+  void send(const wire::Header& header, Clock::duration limit) {
+    std::memcpy(outgoing_.data(), &header, sizeof header);
+    transport_->send(std::span(outgoing_).first(length_), limit);
+  }
+
+  [[nodiscard]] Transport& transport() const { return *transport_; }
+
+ private:
+  static constexpr std::size_t buffer_bytes =
+      sizeof(wire::Header) + wire::most_piece_limit + Transport::least_room;
+
+  std::unique_ptr<Transport> transport_;
+  std::unique_ptr<std::byte[]> incoming_ = std::make_unique_for_overwrite<std::byte[]>(buffer_bytes);
+  wire::FrameReader reader_{{incoming_.get(), buffer_bytes}, wire::most_piece_limit};
+  std::vector<std::byte> outgoing_;
+  std::size_t length_ = 0;
+};
+
+}  // namespace ranvier::remote

@@ -1,0 +1,45 @@
+// TCP for both ends, plain or under TLS 1.3 with a pre-shared key.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "remote/transport.hpp"
+
+namespace ranvier::remote {
+
+struct TcpAddress {
+  // "//HOST:PORT", with an IPv6 address in brackets.
+  explicit TcpAddress(const std::string& text);
+
+  std::string host;
+  std::string port;
+};
+
+class TlsKey;
+// Null if the name is empty.
+std::shared_ptr<TlsKey> read_key(const std::string& file);
+
+std::unique_ptr<Transport> connect_tcp(const TcpAddress& address, const std::shared_ptr<TlsKey>& key,
+                                       Clock::duration limit);
+
+class TcpListener {
+ public:
+  // Without a key, it refuses any address but loopback.
+  TcpListener(const TcpAddress& address, std::shared_ptr<TlsKey> key);
+  TcpListener(TcpListener&&) noexcept;
+  ~TcpListener();
+
+  // With the port that was chosen, if it was 0.
+  [[nodiscard]] std::string name() const;
+  std::unique_ptr<Transport> accept();
+  // Checks the key of a host that was accepted. It may take seconds, so it is for that host's own thread.
+  void greet(Transport& accepted) const;
+
+ private:
+  struct Acceptor;
+  std::unique_ptr<Acceptor> acceptor_;
+  std::shared_ptr<TlsKey> key_;
+};
+
+}  // namespace ranvier::remote

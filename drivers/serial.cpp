@@ -1,0 +1,49 @@
+#include <sys/file.h>
+
+#include <charconv>
+
+#include "remote/asio_transport.hpp"
+#include "remote/board_driver.hpp"
+#include "support/text.hpp"
+// This must follow asio_transport.hpp.
+#include <boost/asio/serial_port.hpp>
+
+namespace ranvier::remote {
+namespace {
+
+std::unique_ptr<Transport> open_port(const std::string& path, unsigned baud) {
+  auto owned = std::make_unique<asio::io_context>(1);
+  asio::io_context& context = *owned;
+  auto link = std::make_unique<AsioTransport<asio::serial_port>>(std::move(owned), context);
+  asio::serial_port& port = link->stream();
+  error_code error;
+  port.open(path, error);
+  if (error) throw LinkLost(error.message());
+  // Two programs would each take a part of the other's answers.
+  if (flock(port.native_handle(), LOCK_EX | LOCK_NB) != 0)
+    throw LinkLost("another program controls the board through this port");
+  port.set_option(asio::serial_port::baud_rate(baud), error);
+  if (error) refuse("{} baud cannot be set: {}", baud, error.message());
+  port.set_option(asio::serial_port::flow_control(), error);
+  port.set_option(asio::serial_port::stop_bits(), error);
+  return link;
+}
+
+}  // namespace
+
+// Greeting every port would send bytes to equipment that is not a board.
+std::vector<Endpoint> find_boards() { return {}; }
+
+Endpoint locate_board(const std::string& address, const ranvier_settings& /*settings*/) {
+  const std::size_t at = address.rfind('@');
+  const char* end = address.data() + address.size();
+  unsigned baud = 115200;
+  if (address.empty() ||
+      (at != std::string::npos &&
+       (at + 1 == address.size() || std::from_chars(&address[at + 1], end, baud).ptr != end))) {
+    refuse("write serial:PATH or serial:PATH@BAUD");
+  }
+  return {"serial:" + address, [path = address.substr(0, at), baud] { return open_port(path, baud); }};
+}
+
+}  // namespace ranvier::remote

@@ -1,0 +1,37 @@
+// What a host may ask of a loaded image. Emulators and boards make the same checks.
+#pragma once
+
+#include <ranvier/abi/driver.h>
+
+#include "core/image_view.hpp"
+
+namespace ranvier::core {
+
+struct Slice {
+  uint64_t steps_done = 0;
+  uint32_t steps = 0;
+  std::span<const ranvier_feed> feeds;
+  std::span<const ranvier_tap> taps;
+};
+
+Fault check_variable(const ImageView& image, uint32_t variable);
+Fault check_connection(const ImageView& image, uint32_t connection);
+// Looks at neither the feeds' values nor the taps' rows.
+Fault check_slice(const ImageView& image, const Slice& slice);
+// The words must be the image's own, but for the fields that may change.
+Fault check_words(const ImageView& image, const Connection& connection, const uint64_t* words);
+
+constexpr uint64_t row_words(const Variable& variable, const ranvier_tap& tap) {
+  return tap.as_bits != 0 ? (variable.lanes + 31) / 32 : variable.words();
+}
+
+// All that a tap records in a slice.
+constexpr uint64_t tap_words(const ImageView& image, const Slice& slice, const ranvier_tap& tap) {
+  const uint64_t rows = (slice.steps_done + slice.steps) / tap.every - slice.steps_done / tap.every;
+  return rows * row_words(image.variables[tap.variable], tap);
+}
+
+// Makes a tap's row of a variable's values.
+void fill_row(const Variable& variable, const ranvier_tap& tap, const int32_t* values, int32_t* row);
+
+}  // namespace ranvier::core

@@ -1,0 +1,35 @@
+// The whole session interface, on a board that is already running. tests/boards/*.py start one and call this.
+#include "support/random_networks.hpp"
+
+using namespace test;
+
+TEST_SUITE_BEGIN("remote");
+
+TEST_CASE(
+    "a board gives the reference's records, fields and words, through writes, a reset and a new session") {
+  for (const std::uint64_t seed : {3, 6}) {
+    const RandomNetwork drawn = (seed == 3 ? random_builtin_network : random_chaos_network)(seed, 8);
+    const Image image = build(drawn.network, Device(device_name()).profile());
+    Session reference(Device("ref"), image);
+    const auto compare = [&](Session& subject) {
+      const Recordings expected = reference.step(8, drawn.inputs);
+      for (const auto& found : subject.step(8, drawn.inputs))
+        CHECK_MESSAGE(found.second.data == expected.at(found.first).data, found.first);
+      CHECK(subject.synmem("c0") == reference.synmem("c0"));
+    };
+    {
+      Session subject = start(image);
+      compare(subject);
+      for (Session* session : {&subject, &reference}) {
+        session->set("c0.weights", {{}, {0}});
+        session->reset();
+      }
+    }
+    Session resumed{Device(device_name())};
+    CHECK(resumed.steps_done() == 8);
+    compare(resumed);
+    CHECK(resumed.get("c0.weights") == reference.get("c0.weights"));
+  }
+}
+
+TEST_SUITE_END();

@@ -1,0 +1,221 @@
+"""Boards for tests to talk to, all on this machine's loopback or on its pseudo-terminals."""
+
+import contextlib
+import json
+import os
+import random
+import re
+import select
+import socket
+import subprocess
+import termios
+import threading
+import time
+import tty
+
+import numpy as np
+from conformance import compare, run_case
+from program import NETWORK, PROGRAM, ROOT, InFolder, ranvier
+
+FIRMWARE = PROGRAM.parent / "firmware"
+LEARNER = NETWORK.replace('"dense"', '"learning_dense"\nsign_mode = "excitatory"\ndw = "x0"')
+
+
+class Process:
+    """A board that is known to be up by its first line of output."""
+
+    def __init__(self, command, pattern):
+        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+        line = self.process.stdout.readline()
+        found = re.search(pattern, line)
+        if not found:
+            self.kill()
+            raise AssertionError(f"{command} printed {line!r}")
+        self.device = found[0]
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+        self.process.stdout.close()
+
+
+def daemon(*options, listen="tcp://127.0.0.1:0"):
+    return Process(
+        [PROGRAM.parent / "ranvier-board", "--listen", listen, *map(str, options)], r"tcp://\S+|usb"
+    )
+
+
+def qemu(name, store=""):
+    return Process([ROOT / "boards/firmware/run-qemu", FIRMWARE / f"{name}.elf", store], r"serial:\S+")
+
+
+class Relay:
+    """Carries bytes between hosts and a board. `meddle(data, toward_board)` returns what goes on, or None to
+    break the connection."""
+
+    def __init__(self, device, meddle):
+        self.board_device = device
+        self.meddle = meddle
+        self.listener = socket.create_server(("127.0.0.1", 0))
+        self.device = f"tcp://127.0.0.1:{self.listener.getsockname()[1]}"
+        threading.Thread(target=self.accept, daemon=True).start()
+
+    def close(self):
+        self.listener.shutdown(socket.SHUT_RDWR)
+        self.listener.close()
+
+    def accept(self):
+        with contextlib.suppress(OSError):
+            while True:
+                threading.Thread(target=self.serve, args=(self.listener.accept()[0],), daemon=True).start()
+
+    def open_board(self):
+        scheme, address = self.board_device.split(":", 1)
+        if scheme == "serial":
+            line = open(os.open(address, os.O_RDWR | os.O_NOCTTY), "r+b", buffering=0)  # noqa: SIM115
+            tty.setraw(line)
+            return line
+        with socket.create_connection(("127.0.0.1", int(address.rsplit(":", 1)[1]))) as connection:
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            return connection.makefile("rwb", buffering=0)
+
+    def serve(self, host):
+        host.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        with contextlib.suppress(OSError, termios.error), host, self.open_board() as board:
+            while True:
+                for end in select.select([host, board], [], [])[0]:
+                    data = os.read(end.fileno(), 65536)
+                    data = self.meddle(data, end is host) if data else None
+                    if data is None:
+                        return
+                    while data:
+                        data = data[os.write((board if end is host else host).fileno(), data) :]
+
+
+class Noise:
+    """Drops, repeats, delays or corrupts a few bytes, about once in every `spacing`."""
+
+    def __init__(self, seed, spacing):
+        self.dice = random.Random(seed)
+        self.spacing = spacing
+        self.faults = 0
+
+    def __call__(self, data, _toward_board):
+        at = int(self.dice.expovariate(1 / self.spacing))
+        if at >= len(data):
+            return data
+        self.faults += 1
+        end = at + self.dice.choice([1, 5, 200])
+        fault = self.dice.choice(["drop", "repeat", "corrupt", "delay"])
+        if fault == "delay":
+            time.sleep(self.dice.choice([0.02, 0.3]))
+        middle = {"drop": b"", "repeat": data[at:end] * 2, "corrupt": bytes(b ^ 16 for b in data[at:end])}
+        return data[:at] + middle.get(fault, data[at:end]) + self(data[end:], _toward_board)
+
+
+class Tripwire:
+    """Calls an action, once, just after so many bytes have gone toward the board."""
+
+    def __init__(self, after=None, action=None):
+        self.after = after
+        self.action = action
+        self.count = 0
+
+    def __call__(self, data, toward_board):
+        if self.after is not None and self.count >= self.after:
+            self.after = None
+            self.action()
+            return None
+        self.count += len(data) if toward_board else 0
+        return data
+
+
+class OnBoard(InFolder):
+    def started(self, board):
+        self.addCleanup(board.kill)
+        self.board = board
+        return board
+
+    def relayed(self, meddle):
+        relay = Relay(self.board.device, meddle)
+        self.addCleanup(relay.close)
+        return relay.device
+
+    def ask(self, *arguments, device=None, **options):
+        return self.call(*arguments, "--device", device or self.board.device, **options)
+
+    def status(self):
+        return json.loads(self.ask("status", "--json").stdout)
+
+    def load(self, name):
+        return np.load(self.folder / name).tolist()
+
+    def weights(self):
+        self.ask("synmem", "get", "c.weights", "-o", "w.npy")
+        return self.load("w.npy")
+
+    def run_case(self, name, *options, device=None):
+        """Runs a conformance case, and checks its probes unless it fails."""
+        case = ROOT / "tests/conformance" / name
+        done = run_case(case, self.folder / "case", "--device", device or self.board.device, *options)
+        if done.returncode == 0:
+            compare(case, self.folder / "case")
+        return done
+
+    def check_whole_session_interface(self):
+        done = subprocess.run(
+            [PROGRAM.parent / "ranvier-tests", self.board.device, "--test-suite=remote"],
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        self.assertRegex(done.stdout, r"test cases: +1 \| +1 passed")
+
+    def check_flash_run_and_synmem(self):
+        """What a user does on the first day, with no file on the host once the network is flashed."""
+        self.write("net.toml", LEARNER)
+        self.write("x.csv", "1,0,0\n0,0,2\n")
+        self.assertIn("confirmed", self.ask("flash", "net.toml").stdout)
+        (self.folder / "net.toml").unlink()
+        self.ask("run", "--steps", 2, "--input", "x=x.csv", "--out", "out")
+        self.assertEqual(self.load("out/p.npy"), [[0, 0], [0, 4]])
+        self.assertIn("after step 2", self.ask("run", "--steps", 1, "--out", "out").stdout)
+        self.assertEqual(self.load("out/p.npy"), [[6, 12]])
+        self.assertEqual(self.weights(), [[2, 2, 4], [5, 5, 7]])
+
+        self.ask("start", "--period", "2ms")
+        self.write("w.csv", "9,8,7\n6,5,4\n")
+        self.ask("synmem", "set", "c.weights", "w.csv")
+        self.assertEqual(self.weights(), [[9, 8, 7], [6, 5, 4]])
+        self.assertIn("ranvier stop", self.ask("run", "--steps", 1, "--out", "out", status=2).stderr)
+        self.assertEqual(self.status()["image"]["period_us"], 2000)
+        self.wait_for_step(self.status()["steps_done"] + 20)
+        self.ask("stop")
+        self.assertEqual(self.status()["steps_done"], self.status()["steps_done"])
+
+    def wait_for_step(self, step):
+        deadline = time.monotonic() + 30
+        while self.status()["steps_done"] < step:
+            self.assertLess(time.monotonic(), deadline)
+
+    def check_kills_in_mid_flash(self, restart, stride):
+        """Kills the board at points all through a flash, and after every request near its end."""
+        for gain in range(100):
+            self.write(f"{gain}.toml", NETWORK.replace("6]]", f"{gain}]]"))
+        counter = Tripwire()
+        self.ask("flash", "0.toml", device=self.relayed(counter))
+        held, outcomes = 0, set()
+        ending = range(counter.count - 7 * 64, counter.count + 1, 64)
+        for gain, point in enumerate([*range(100, ending[0], stride), *ending], 1):
+            trip = Tripwire(point, self.board.kill)
+            done = ranvier(
+                "flash", f"{gain}.toml", "--timeout", 1.5, "--device", self.relayed(trip), cwd=self.folder
+            )
+            self.board.kill()
+            self.started(restart())
+            found = self.weights()[1][2]
+            self.assertIn(done.returncode, (0, 3), done.stderr)
+            self.assertIn(found, (gain,) if done.returncode == 0 else (held, gain))
+            outcomes.add((done.returncode, found == gain))
+            held = found
+        self.assertLessEqual({(3, False), (0, True)}, outcomes)

@@ -1,0 +1,135 @@
+#include "boards/rig.hpp"
+
+using namespace test;
+using Tear = StrictFlash::Tear;
+
+namespace {
+
+std::vector<std::byte> bytes_of(const Image& image) { return {image.bytes().begin(), image.bytes().end()}; }
+
+// What the board holds after a loss of power; empty if nothing.
+std::vector<std::byte> boots(Rig& rig) {
+  rig.store.operations_before_cut = -1;
+  rig.reboot();
+  const auto client = rig.client();
+  if (client->status().image_bytes == 0) return {};
+  const wire::Bytes held = client->attach(false);
+  return {held.begin(), held.end()};
+}
+
+// Returns whether the board confirmed the image.
+bool flash_until_cut(Rig& rig, const Image& image, int operations, Tear tear) {
+  rig.store.operations_before_cut = operations;
+  rig.store.tear = tear;
+  try {
+    rig.client()->flash(image.bytes(), RANVIER_NO_PERIOD);
+    return true;
+  } catch (const PowerCut&) {
+    return false;
+  }
+}
+
+// Cuts the power at each operation of an update in turn, and from each outcome does so again for the next.
+void check_every_cut(Rig& rig, std::span<const Image> updates, int& cuts) {
+  if (updates.empty()) return;
+  const StrictFlash before = rig.store;
+  const std::vector<std::byte> old_image = boots(rig);
+  bool confirmed = false;
+  for (int operation = 0; !confirmed; ++operation) {
+    for (const Tear tear :
+         {Tear::untouched, Tear::prefix, Tear::suffix, Tear::scattered_bits, Tear::complete}) {
+      INFO("operation ", operation, ", tear ", static_cast<int>(tear));
+      rig.store = before;
+      boots(rig);
+      confirmed = flash_until_cut(rig, updates[0], operation, tear);
+      const std::vector<std::byte> found = boots(rig);
+      REQUIRE((found == bytes_of(updates[0]) || (!confirmed && found == old_image)));
+      cuts += confirmed ? 0 : 1;
+      check_every_cut(rig, updates.subspan(1), cuts);
+    }
+  }
+}
+
+}  // namespace
+
+TEST_SUITE_BEGIN("store");
+
+TEST_CASE("power is cut at every erase and write, on a blank store and with one or both slots in use") {
+  for (int earlier = 0; earlier <= 3; ++earlier) {
+    CAPTURE(earlier);
+    Rig rig;
+    for (int i = 0; i < earlier; ++i)
+      rig.client()->flash(amplifier(rig.profile, 10 + i, 1000).bytes(), RANVIER_NO_PERIOD);
+    const std::array updates{amplifier(rig.profile, 1, 2000), amplifier(rig.profile, 2)};
+    int cuts = 0;
+    check_every_cut(rig, updates, cuts);
+    CHECK(cuts > 1000);
+  }
+}
+
+TEST_CASE("a slot that has decayed is passed over, and is the one that the next update takes") {
+  Rig rig;
+  const std::array images{amplifier(rig.profile, 1), amplifier(rig.profile, 2), amplifier(rig.profile, 3)};
+  rig.client()->flash(images[0].bytes(), RANVIER_NO_PERIOD);
+  rig.client()->flash(images[1].bytes(), RANVIER_NO_PERIOD);
+  rig.store.cells[rig.client()->status().booted_slot * StrictFlash::slot_bytes + 700] ^= std::byte{1};
+  CHECK(boots(rig) == bytes_of(images[0]));
+  int cuts = 0;
+  check_every_cut(rig, std::span(images).last(1), cuts);
+  CHECK(cuts > 0);
+}
+
+TEST_CASE("an image that does not read back is rolled back") {
+  Rig rig;
+  const Image first = amplifier(rig.profile, 1);
+  rig.client()->flash(first.bytes(), 500);
+  rig.store.ignores_writes = true;
+  check_mentions(failure([&] { rig.client()->flash(amplifier(rig.profile, 2).bytes(), RANVIER_NO_PERIOD); }),
+                 {"does not read back"});
+  const ranvier_board_status status = rig.client()->status();
+  CHECK(status.map_hash == first.map().hash);
+  CHECK(status.period_us == 500);
+}
+
+TEST_CASE("an image on trial is rolled back when its host falls silent") {
+  Rig rig;
+  const Image first = amplifier(rig.profile, 1);
+  const Image second = amplifier(rig.profile, 2);
+  rig.client()->flash(first.bytes(), RANVIER_NO_PERIOD);
+  const auto stop_at_confirm = [](std::vector<std::byte>& bytes) {
+    wire::Bytes frame = bytes;
+    const auto header = wire::take<wire::Header>(frame);
+    if (header && header->kind == wire::Kind::piece && header->code == static_cast<int>(wire::Op::confirm))
+      throw PowerCut();
+  };
+  rig.damage = stop_at_confirm;
+  CHECK_THROWS_AS(rig.client()->flash(second.bytes(), RANVIER_NO_PERIOD), PowerCut);
+  CHECK(rig.client()->status().map_hash == second.map().hash);
+  rig.pass(3'100'000);
+  CHECK(rig.client()->status().map_hash == first.map().hash);
+  CHECK(boots(rig) == bytes_of(first));
+}
+
+TEST_CASE("a corrupt, foreign or oversized image never touches the store, and the board goes on") {
+  Rig rig;
+  const Image good = amplifier(rig.profile, 1);
+  rig.client()->flash(good.bytes(), RANVIER_NO_PERIOD);
+  const std::vector<std::byte> cells = rig.store.cells;
+  std::vector<std::byte> corrupt = bytes_of(good);
+  corrupt[400] ^= std::byte{8};
+  BoardProfile altered = rig.profile;
+  ++altered.core["delay"];
+
+  const auto check_refused = [&](wire::Bytes image, std::initializer_list<const char*> parts) {
+    check_mentions(refusal([&] { rig.client()->flash(image, RANVIER_NO_PERIOD); }), parts);
+    check_mentions(refusal([&] { rig.client()->load(image); }), parts);
+    CHECK(rig.client()->status().map_hash == good.map().hash);
+  };
+  check_refused(corrupt, {"damaged", "checksum"});
+  check_refused(amplifier(BoardProfile::load("emulator"), 1).bytes(), {"'emulator'", "'stm32f405'"});
+  check_refused(amplifier(altered, 1).bytes(), {"other limits"});
+  check_refused(std::vector<std::byte>(200'000), {"200000 bytes"});
+  CHECK(rig.store.cells == cells);
+}
+
+TEST_SUITE_END();
