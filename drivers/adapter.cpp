@@ -33,8 +33,9 @@ void require(const core::Fault& fault, const core::ImageView& image) {
 
 std::int32_t list(const ranvier_listener* listener) {
   return guarded(*listener, [&] {
-    for (const Found& found : list_emulators())
+    for (const Found& found : list_emulators()) {
       listener->found(listener->context, found.name.c_str(), found.description.c_str(), profile);
+    }
   });
 }
 

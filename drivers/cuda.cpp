@@ -23,14 +23,17 @@ Emulator open_emulator(const std::string& address, unsigned /*threads*/) {
   int ordinal = 0;
   const char* end = address.data() + address.size();
   const std::from_chars_result parsed = std::from_chars(address.data(), end, ordinal);
-  if (!address.empty() && (parsed.ec != std::errc{} || parsed.ptr != end || ordinal < 0))
+  if (!address.empty() && (parsed.ec != std::errc{} || parsed.ptr != end || ordinal < 0)) {
     refuse("a GPU is named by its number, as in cuda:0");
-  if (const int count = kernels::GpuInfo::count(); ordinal >= count)
+  }
+  if (const int count = kernels::GpuInfo::count(); ordinal >= count) {
     throw DeviceError(fmt::format("this machine has {} GPUs, numbered from 0", count));
+  }
   const kernels::GpuInfo gpu(ordinal);
   constexpr int oldest_architecture = 70;
-  if (gpu.limits.architecture < oldest_architecture)
+  if (gpu.limits.architecture < oldest_architecture) {
     throw DeviceError(gpu.description + ": its compute capability is below 7.0");
+  }
   return {describe(ordinal), [limits = gpu.limits, context = std::make_shared<kernels::GpuContext>(gpu)](
                                  const core::ImageView& image, const auto&) {
             return kernels::make_cuda_engine(image, *context, limits);

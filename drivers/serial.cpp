@@ -20,8 +20,9 @@ std::unique_ptr<Transport> open_port(const std::string& path, unsigned baud) {
   port.open(path, error);
   if (error) throw LinkLost(error.message());
   // Two programs would each take a part of the other's answers.
-  if (flock(port.native_handle(), LOCK_EX | LOCK_NB) != 0)
+  if (flock(port.native_handle(), LOCK_EX | LOCK_NB) != 0) {
     throw LinkLost("another program controls the board through this port");
+  }
   port.set_option(asio::serial_port::baud_rate(baud), error);
   if (error) refuse("{} baud cannot be set: {}", baud, error.message());
   port.set_option(asio::serial_port::flow_control(), error);

@@ -40,8 +40,9 @@ FileFlash::FileFlash(const std::filesystem::path& folder) : is_volatile_(folder.
     std::filesystem::create_directories(folder, reported_below);
     folder_ = Descriptor(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     require(*folder_ >= 0);
-    if (flock(*folder_, LOCK_EX | LOCK_NB) != 0)
+    if (flock(*folder_, LOCK_EX | LOCK_NB) != 0) {
       refuse("{}: another ranvier-board is using this store", folder.string());
+    }
   }
   for (const int slot : {0, 1}) {
     const char* name = slot == 0 ? "slot-a" : "slot-b";
@@ -50,8 +51,9 @@ FileFlash::FileFlash(const std::filesystem::path& folder) : is_volatile_(folder.
     require(*slots_[slot] >= 0);
   }
   // The files' names, and the folder's own, must outlast the power too.
-  if (!is_volatile_)
+  if (!is_volatile_) {
     require(fsync(*folder_) == 0 && fsync(*Descriptor(openat(*folder_, "..", O_RDONLY | O_CLOEXEC))) == 0);
+  }
 }
 
 bool FileFlash::erase(int slot, std::uint64_t /*sector_offset*/) {

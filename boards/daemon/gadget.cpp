@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "remote/usb_identity.hpp"
+#include "remote/usb_cable.hpp"
 #include "support/text.hpp"
 
 namespace ranvier::board {
@@ -36,8 +36,9 @@ Blob descriptors() {
     for (const std::uint8_t address : {1 | USB_DIR_OUT, 2 | USB_DIR_IN}) {
       append(blob, usb_endpoint_descriptor_no_audio{USB_DT_ENDPOINT_SIZE, USB_DT_ENDPOINT, address,
                                                     USB_ENDPOINT_XFER_BULK, packet, 0});
-      if (packet == 1024)
+      if (packet == 1024) {
         append(blob, usb_ss_ep_comp_descriptor{USB_DT_SS_EP_COMP_SIZE, USB_DT_SS_ENDPOINT_COMP, 0, 0, 0});
+      }
     }
   }
   return with_length(blob);
@@ -52,16 +53,18 @@ Blob strings() {
   return with_length(blob);
 }
 
-// A read ends at a short packet, so each side ends every frame with one.
+// A read ends at a short packet, so each side ends every transfer with one.
 class GadgetLink final : public remote::Transport {
  public:
   GadgetLink(int from_host, int to_host) : from_host_(from_host), to_host_(to_host) {}
 
-  void send(wire::Bytes frame, remote::Clock::duration /*limit*/) override {
-    for (wire::Bytes rest = frame; !rest.empty();)
+  void send(const wire::Frame& frame, remote::Clock::duration /*limit*/) override {
+    const wire::Bytes bytes = remote::join(frame, joined_);
+    for (wire::Bytes rest = bytes; !rest.empty();) {
       rest = rest.subspan(checked(write(to_host_, rest.data(), std::min(rest.size(), least_room))));
+    }
     constexpr std::size_t smallest_packet = 64;
-    if (frame.size() % smallest_packet == 0) checked(write(to_host_, frame.data(), 0));
+    if (bytes.size() % smallest_packet == 0) checked(write(to_host_, bytes.data(), 0));
   }
 
   std::size_t receive(std::span<std::byte> room, remote::Clock::duration /*limit*/) override {
@@ -78,6 +81,7 @@ class GadgetLink final : public remote::Transport {
 
   int from_host_;
   int to_host_;
+  Blob joined_;
 };
 
 }  // namespace
@@ -90,8 +94,9 @@ Gadget::Gadget(const std::filesystem::path& mount) {
   };
   control_ = opened("ep0");
   for (const Blob& blob : {descriptors(), strings()}) {
-    if (write(*control_, blob.data(), blob.size()) < 0)
+    if (write(*control_, blob.data(), blob.size()) < 0) {
       throw DeviceError(fmt::format("FunctionFS refuses the interface: {}", std::strerror(errno)));
+    }
   }
   from_host_ = opened("ep1");
   to_host_ = opened("ep2");

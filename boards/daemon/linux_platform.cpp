@@ -31,8 +31,9 @@ LinuxPlatform::LinuxPlatform(const LinuxBoard& board)
   const auto candidates =
       board.engine == "auto" ? std::vector<std::string>{"cuda", "cpu"} : std::vector{board.engine};
   const std::unique_ptr<Driver> driver = open_first(candidates, {.threads = board.threads});
-  if (driver->is_board())
+  if (driver->is_board()) {
     refuse("--engine: {} is a board, and not one of this machine's emulators", quote(board.engine));
+  }
   board_.engine = driver->info().name;
   kind_ = fmt::format("ranvier-board on {}", board_.engine);
 }
@@ -50,8 +51,9 @@ uint64_t LinuxPlatform::microseconds() {
 // The running image goes on until its successor has started.
 std::span<std::byte> LinuxPlatform::stage(uint64_t bytes) {
   staged_.reset();
-  if (bytes <= (record_.memory_bytes != 0 ? record_.memory_bytes : installed_memory() / 2))
+  if (bytes <= (record_.memory_bytes != 0 ? record_.memory_bytes : installed_memory() / 2)) {
     staged_.reset(new (std::nothrow) std::byte[bytes]);
+  }
   return {staged_.get(), staged_ ? bytes : 0};
 }
 

@@ -39,8 +39,9 @@ class Reassurer {
     while (!is_lost_ &&
            !std::condition_variable_any().wait_for(lock, stop, 60ms, [&] { return stop.stop_requested(); })) {
       try {
-        if (request_ && remote::Clock::now() - since_ > 30ms)
-          transport_.send(wire::bytes_of(frame_ = busy_frame(*request_)), send_limit);
+        if (request_ && remote::Clock::now() - since_ > 30ms) {
+          transport_.send({busy_frame(*request_), {}}, send_limit);
+        }
       } catch (const remote::LinkLost&) {
         is_lost_ = true;
       }
@@ -51,7 +52,6 @@ class Reassurer {
   std::mutex mutex_;
   std::optional<wire::Header> request_;
   remote::Clock::time_point since_;
-  wire::Header frame_;
   bool is_lost_ = false;
   std::jthread thread_;
 };
@@ -74,14 +74,14 @@ Service::Service(Platform& platform) : server_(platform) {
 
 // The payload is copied out, so that a host that is slow to take it holds up no other.
 std::optional<wire::Header> Service::answer(const wire::Frame& frame, HeapExchange& own,
-                                            remote::FrameLink& link) {
+                                            std::vector<std::byte>& payload) {
   ++waiting_;
   const std::scoped_lock lock(mutex_);
   --waiting_;
   const std::optional<wire::Frame> reply =
       server_.handle(frame, frame.header.nonce == server_.controller() ? controllers_ : own);
   if (!reply) return std::nullopt;
-  std::ranges::copy(reply->payload, link.payload(reply->payload.size()).data());
+  payload.assign(reply->payload.begin(), reply->payload.end());
   return reply->header;
 }
 
@@ -89,11 +89,12 @@ void Service::serve(std::unique_ptr<remote::Transport> transport) {
   remote::FrameLink link(std::move(transport));
   Reassurer reassurer(link.transport());
   HeapExchange own;
+  std::vector<std::byte> payload;
   while (const std::optional<wire::Frame> frame = link.receive(60s)) {
     reassurer.begin(frame->header);
-    const std::optional<wire::Header> reply = answer(*frame, own, link);
+    const std::optional<wire::Header> reply = answer(*frame, own, payload);
     reassurer.end();
-    if (reply) link.send(*reply, send_limit);
+    if (reply) link.transport().send({*reply, payload}, send_limit);
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <vector>
 
 #include "remote/frame_link.hpp"
 #include "server/server.hpp"
@@ -26,7 +27,8 @@ class Service {
     std::vector<uint64_t> words_;
   };
 
-  std::optional<wire::Header> answer(const wire::Frame& frame, HeapExchange& own, remote::FrameLink& link);
+  std::optional<wire::Header> answer(const wire::Frame& frame, HeapExchange& own,
+                                     std::vector<std::byte>& payload);
 
   std::mutex mutex_;
   std::atomic<int> waiting_ = 0;  // links that want the mutex

@@ -18,8 +18,9 @@ void* memmove(void* to, const void* from, std::size_t count) noexcept {
     return to;
   }
   if ((reinterpret_cast<std::uintptr_t>(out) | reinterpret_cast<std::uintptr_t>(in)) % 4 == 0) {
-    for (; count >= 4; count -= 4, out += 4, in += 4)
+    for (; count >= 4; count -= 4, out += 4, in += 4) {
       *reinterpret_cast<Word*>(out) = *reinterpret_cast<const Word*>(in);
+    }
   }
   while (count-- != 0) *out++ = *in++;
   return to;

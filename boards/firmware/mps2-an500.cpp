@@ -36,13 +36,15 @@ class Mps2 final : public CortexPort {
 
   // The two push buttons and the two LEDs, for a network that uses these names.
   void sense(std::string_view input, uint64_t /*step*/, std::span<int32_t> row) override {
-    for (std::size_t i = 0; input == "buttons" && i < row.size() && i < 2; ++i)
+    for (std::size_t i = 0; input == "buttons" && i < row.size() && i < 2; ++i) {
       row[i] = static_cast<int32_t>(io(buttons) >> i & 1);
+    }
   }
 
   void act(std::string_view population, uint64_t /*step*/, std::span<const int32_t> spikes) override {
-    if (population == "leds")
+    if (population == "leds") {
       io(leds) = (spikes[0] != 0 ? 1 : 0) | (spikes.size() > 1 && spikes[1] != 0 ? 2 : 0);
+    }
   }
 
  private:

@@ -33,8 +33,9 @@ Result Board::stage(uint64_t bytes) {
 }
 
 Result Board::verify_staged(core::ImageView& view) const {
-  if (const core::Fault fault = core::verify(staged_, view))
+  if (const core::Fault fault = core::verify(staged_, view)) {
     return Result(Status::bad_image, "the image is damaged: ", fault);
+  }
   return check_profile(view, platform_.identity());
 }
 
@@ -68,9 +69,10 @@ Result Board::boot() {
     if (store_.describe(slot).sequence == 0) break;
     const Result result = boot_slot(slot);
     if (!result.failed()) break;
-    if (!first_failure.failed())
+    if (!first_failure.failed()) {
       first_failure =
           Result(result.status(), "slot ", slot == 0 ? "A" : "B", " does not boot: ", result.message());
+    }
   }
   return first_failure;
 }
@@ -95,11 +97,11 @@ Result Board::begin_upload(uint64_t bytes) {
   return stage(bytes);
 }
 
-Result Board::upload(uint64_t offset, Bytes part) {
+Result Board::upload(Bytes part) {
   if (const Result result = require_update(Update::uploading); result.failed()) return result;
-  if (offset != uploaded_ || part.size() > staged_.size() - uploaded_) {
-    return Result(Status::bad_request, "an upload goes on at byte ", uploaded_, " and ends at byte ",
-                  staged_.size());
+  if (part.size() > staged_.size() - uploaded_) {
+    return Result(Status::bad_request, "the upload runs past the ", staged_.size(),
+                  " bytes that were announced");
   }
   std::ranges::copy(part, staged_.data() + uploaded_);
   uploaded_ += part.size();
@@ -107,8 +109,9 @@ Result Board::upload(uint64_t offset, Bytes part) {
 }
 
 Result Board::load(uint64_t nonce) {
-  if (update_ != Update::uploading || uploaded_ != staged_.size())
+  if (update_ != Update::uploading || uploaded_ != staged_.size()) {
     return Result(Status::failed, "no whole image was uploaded");
+  }
   const Result result = start_staged(nonce);
   abandon();
   return result;
@@ -130,8 +133,9 @@ Result Board::store(wire::StoreProgress& progress) {
 
 // Boots as after a loss of power, takes a step to show that it can, and starts again.
 Result Board::try_stored(uint64_t nonce) {
-  if (!store_.read_back(staged_))
+  if (!store_.read_back(staged_)) {
     return Result(Status::failed, "the image does not read back from the store as it was written");
+  }
   if (const Result result = start_staged(nonce); result.failed()) return result;
   update_ = Update::on_trial;
   uint64_t nanoseconds = 0;
@@ -154,8 +158,9 @@ Result Board::confirm(uint64_t period_us) {
 }
 
 Result Board::run(const core::Slice& slice, uint64_t& nanoseconds) {
-  if (period_us_ != RANVIER_NO_PERIOD)
+  if (period_us_ != RANVIER_NO_PERIOD) {
     return Result(Status::bad_request, "the board is running on its own; stop it first");
+  }
   if (slice.steps_done != steps_done_) {
     return Result(Status::stale, "the request follows step ", slice.steps_done, ", but the board is at step ",
                   steps_done_);

@@ -16,7 +16,7 @@ class Board {
   Result boot();
 
   Result begin_upload(uint64_t bytes);
-  Result upload(uint64_t offset, Bytes part);
+  Result upload(Bytes part);
   // `nonce` is the host's, and makes the generation differ from those before a reboot.
   Result load(uint64_t nonce);
   Result store(wire::StoreProgress& progress);

@@ -39,8 +39,9 @@ class Call {
   Result claim(uint64_t bytes, std::span<std::byte>& memory) {
     const auto start = static_cast<uint32_t>(core::padded_bytes(in_space_));
     memory = exchange_.space(start + bytes);
-    if (memory.size() != start + bytes)
+    if (memory.size() != start + bytes) {
       return Result(Status::bad_request, "the board has no room for a message of ", start + bytes, " bytes");
+    }
     claimed_ = memory.size() - in_space_;
     memory = memory.subspan(start);
     exchange_.answer = {start, static_cast<uint32_t>(bytes)};

@@ -23,15 +23,17 @@ Result access(Op op, Call& call, const core::ImageView& image, Platform& platfor
   const auto index = static_cast<uint32_t>(std::min<uint64_t>(*number, core::none));
   const bool is_variable = op == Op::read_variable || op == Op::write_variable;
   if (const core::Fault fault =
-          is_variable ? core::check_variable(image, index) : core::check_connection(image, index))
+          is_variable ? core::check_variable(image, index) : core::check_connection(image, index)) {
     return refusal_of(fault);
+  }
   const uint64_t bytes =
       is_variable ? 4 * image.variables[index].words() : 8 * image.connections[index].words;
   const bool writes = op == Op::write_variable || op == Op::write_synmem;
   if (request.size() != (writes ? bytes : 0)) return malformed();
 
-  if (op == Op::write_variable)
+  if (op == Op::write_variable) {
     return platform.write_variable(index, reinterpret_cast<const int32_t*>(request.data()));
+  }
   if (op == Op::write_synmem) {
     const auto* words = reinterpret_cast<const uint64_t*>(request.data());
     const core::Fault fault = core::check_words(image, image.connections[index], words);
@@ -55,16 +57,18 @@ class RunCall {
     const uint64_t before_answer = tables + 4 * (feed_words_ + tap_words_);
     std::span<std::byte> memory;
     if (const Result result = call_.claim(before_answer + 8 + wire::most_packed_bytes(tap_words_), memory);
-        result.failed())
+        result.failed()) {
       return result;
+    }
     if (!unpack(memory.data(), reinterpret_cast<int32_t*>(memory.data() + tables))) return malformed();
 
     uint64_t nanoseconds = 0;
     if (const Result result = board_.run(slice_, nanoseconds); result.failed()) return result;
     std::byte* answer = memory.data() + before_answer;
     std::byte* end = std::ranges::copy(wire::bytes_of(nanoseconds), answer).out;
-    for (const ranvier_tap& tap : slice_.taps)
+    for (const ranvier_tap& tap : slice_.taps) {
       end = wire::pack_words({tap.rows, static_cast<std::size_t>(words_of(tap))}, end);
+    }
     call_.narrow_answer(static_cast<uint32_t>(before_answer), static_cast<uint32_t>(end - answer));
     return {};
   }
@@ -91,21 +95,24 @@ class RunCall {
     constexpr uint64_t too_many = uint64_t{1} << 40;  // no sum of these overflows
     Bytes request = call_.request();
     const auto head = wire::take<wire::RunRequest>(request);
-    if (!head || request.size() < head->feeds * sizeof(wire::Feed) + head->taps * sizeof(wire::Tap))
+    if (!head || request.size() < head->feeds * sizeof(wire::Feed) + head->taps * sizeof(wire::Tap)) {
       return malformed();
+    }
     head_ = *head;
     slice_ = {head_.steps_done, head_.steps, {}, {}};
     if (const core::Fault fault = core::check_slice(image_, slice_)) return refusal_of(fault);
     for (int i = 0; i < head_.feeds; ++i) {
       const ranvier_feed feed = next_feed(request);
-      if (const core::Fault fault = core::check_slice(image_, {0, 0, {&feed, 1}, {}}))
+      if (const core::Fault fault = core::check_slice(image_, {0, 0, {&feed, 1}, {}})) {
         return refusal_of(fault);
+      }
       feed_words_ += std::min(words_of(feed), too_many);
     }
     for (int i = 0; i < head_.taps; ++i) {
       const ranvier_tap tap = next_tap(request);
-      if (const core::Fault fault = core::check_slice(image_, {0, 0, {}, {&tap, 1}}))
+      if (const core::Fault fault = core::check_slice(image_, {0, 0, {}, {&tap, 1}})) {
         return refusal_of(fault);
+      }
       tap_words_ += std::min(words_of(tap), too_many);
     }
     return {};

@@ -97,8 +97,9 @@ Result Server::admit(const wire::Header& header) {
                   "this host does not control the board: it only observes, another host took over, or the "
                   "board restarted");
   }
-  if (header.id <= controller_id_)
+  if (header.id <= controller_id_) {
     return Result(Status::failed, "the request was carried out, but its answer is lost");
+  }
   controller_id_ = header.id;
   return {};
 }
@@ -143,6 +144,7 @@ Result Server::carry_out(const wire::Header& header, Call& call) {
 
 Result Server::update(Op op, uint64_t nonce, Call& call) {
   Bytes request = call.request();
+  if (op == Op::upload) return board_.upload(request);
   if (op == Op::load) return board_.load(nonce);
   if (op == Op::trial) return board_.trial(nonce);
   if (op == Op::store) {
@@ -151,8 +153,7 @@ Result Server::update(Op op, uint64_t nonce, Call& call) {
     return result.failed() ? result : call.answer_with(wire::bytes_of(progress));
   }
   const auto number = wire::take<uint64_t>(request);
-  if (!number || (op != Op::upload && !request.empty())) return malformed();
-  if (op == Op::upload) return board_.upload(*number, request);
+  if (!number || !request.empty()) return malformed();
   return op == Op::confirm ? board_.confirm(*number) : board_.begin_upload(*number);
 }
 
@@ -167,8 +168,9 @@ Result Server::describe(Call& call) {
 
 Result Server::acquire(uint64_t nonce) {
   if (nonce == controller_) return {};
-  if (platform_.microseconds() < lease_ends_at_)
+  if (platform_.microseconds() < lease_ends_at_) {
     return Result(Status::leased, "another host controls the board");
+  }
   end_lease();
   controller_ = nonce;
   controller_id_ = 0;

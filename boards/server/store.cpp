@@ -54,8 +54,9 @@ Result Store::advance(Bytes image) {
   const uint64_t sector = flash_.geometry().sector_bytes;
   const uint64_t at = image_offset + written_;
   if (at >= erased_) {
-    if (!flash_.erase(target_, erased_))
+    if (!flash_.erase(target_, erased_)) {
       return Result(Status::failed, "the store cannot be erased at byte ", erased_);
+    }
     erased_ += sector;
     return {};
   }

@@ -33,10 +33,11 @@ class AsioTransport : public Transport {
     return wait_for(outcome_, limit) ? *outcome_ : error_code(asio::error::timed_out);
   }
 
-  void send(wire::Bytes frame, Clock::duration limit) override {
-    const error_code error = complete(limit, [&](auto handler) {
-      asio::async_write(stream_, asio::buffer(frame.data(), frame.size()), handler);
-    });
+  void send(const wire::Frame& frame, Clock::duration limit) override {
+    const std::array parts{asio::buffer(&frame.header, sizeof frame.header),
+                           asio::buffer(frame.payload.data(), frame.payload.size())};
+    const error_code error =
+        complete(limit, [&](auto handler) { asio::async_write(stream_, parts, handler); });
     if (error) throw LinkLost(error.message());
   }
 
@@ -52,9 +53,10 @@ class AsioTransport : public Transport {
     }
     if (!wait_for(read_outcome_, limit)) return 0;
     is_reading_ = false;
-    if (*read_outcome_)
+    if (*read_outcome_) {
       throw LinkLost(*read_outcome_ == asio::error::eof ? "the other end closed it"
                                                         : read_outcome_->message());
+    }
     std::copy_n(buffer_.get(), count_, room.data());
     return count_;
   }

@@ -28,8 +28,9 @@ uint64_t Client::room_for(const core::Slice& batch) const {
   if (batch.taps.size() > UINT16_MAX) return UINT64_MAX;
   uint64_t words = 0;
   for (const ranvier_feed& feed : batch.feeds) words += feed_words(image_, batch, feed);
-  for (const ranvier_tap& tap : batch.taps)
+  for (const ranvier_tap& tap : batch.taps) {
     words += std::min(core::tap_words(image_, batch, tap), uint64_t{1} << 40);
+  }
   return wire::run_room(batch.feeds.size() + batch.taps.size(), words);
 }
 
@@ -43,10 +44,11 @@ double Client::run_batch(const core::Slice& batch) {
                        static_cast<std::uint16_t>(batch.taps.size())});
   for (const ranvier_feed& feed : batch.feeds) put(wire::Feed{feed.group, rows_used(image_, batch, feed)});
   for (const ranvier_tap& tap : batch.taps) put(wire::Tap{tap.variable, tap.as_bits, tap.every});
-  for (const ranvier_feed& feed : batch.feeds)
+  for (const ranvier_feed& feed : batch.feeds) {
     end = wire::pack_words({feed.values, feed_words(image_, batch, feed)}, end);
+  }
 
-  wire::Bytes answer = call(wire::Op::run, {packed_.data(), end}).body;
+  wire::Bytes answer = call(wire::Op::run, {}, {packed_.data(), end}).body;
   const auto nanoseconds = wire::take<uint64_t>(answer);
   const bool is_whole = nanoseconds && std::ranges::all_of(batch.taps, [&](const ranvier_tap& tap) {
                           return wire::unpack_words(answer, {tap.rows, core::tap_words(image_, batch, tap)});
@@ -63,8 +65,9 @@ double Client::run(core::Slice slice) {
   double seconds = 0;
   while (slice.steps != 0) {
     core::Slice batch{steps_done_, slice.steps, feeds, taps};
-    while (batch.steps > 1 && room_for(batch) > std::min(status_.message_room, batch_room))
+    while (batch.steps > 1 && room_for(batch) > std::min(status_.message_room, batch_room)) {
       batch.steps -= batch.steps / 4 + (batch.steps < 4 ? 1 : 0);
+    }
     // If even one step's records are too large together, they are read one by one.
     const bool fits = room_for(batch) <= status_.message_room;
     seconds += run_batch({batch.steps_done, batch.steps, feeds, fits ? batch.taps : batch.taps.first(0)});
@@ -77,9 +80,10 @@ double Client::run(core::Slice slice) {
       }
       tap.rows += words;
     }
-    for (ranvier_feed& feed : feeds)
+    for (ranvier_feed& feed : feeds) {
       feed = {feed.group, feed.rows - rows_used(image_, batch, feed),
               feed.values + feed_words(image_, batch, feed)};
+    }
     slice.steps -= batch.steps;
   }
   return seconds;

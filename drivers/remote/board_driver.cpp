@@ -86,9 +86,10 @@ std::int32_t flash(ranvier_device* device, const void* image, uint64_t bytes, ui
   return guarded(device->listener, [&] {
     const bool is_volatile = device->client.status().store_is_volatile != 0;
     device->client.flash({static_cast<const std::byte*>(image), bytes}, period_us);
-    if (is_volatile)
+    if (is_volatile) {
       device->listener.log(device->listener.context, RANVIER_LOG_WARNING,
                            "this board's store is in RAM, so the image lasts only while the board has power");
+    }
   });
 }
 

@@ -51,15 +51,15 @@ Channel::Channel(Connect connect, Clock::duration timeout)
 void Channel::send_piece(Attempt& attempt) {
   const Request& request = attempt.request;
   const uint32_t start = attempt.delivered;
-  const std::span<std::byte> payload = link_->payload(std::min(piece(), attempt.total - start));
-  std::size_t skipped = start;
-  std::span<std::byte> unfilled = payload;
-  for (wire::Bytes part : {request.head, request.data}) {
-    const std::size_t passed = std::min(skipped, part.size());
-    skipped -= passed;
-    part = part.subspan(passed, std::min(part.size() - passed, unfilled.size()));
-    std::copy_n(part.data(), part.size(), unfilled.data());
-    unfilled = unfilled.subspan(part.size());
+  const std::size_t length = std::min(piece(), attempt.total - start);
+  wire::Bytes payload;
+  if (start >= request.head.size()) {
+    payload = request.data.subspan(start - request.head.size(), length);
+  } else {
+    const wire::Bytes head = request.head.subspan(start, std::min(length, request.head.size() - start));
+    joined_.assign(head.begin(), head.end());
+    joined_.insert(joined_.end(), request.data.data(), request.data.data() + (length - head.size()));
+    payload = joined_;
   }
   attempt.sent_at = Clock::now();
   const wire::Header header{.kind = Kind::piece,
@@ -70,7 +70,7 @@ void Channel::send_piece(Attempt& attempt) {
                             .offset = start,
                             .total = attempt.total,
                             .limit = piece_};
-  link_->send(wire::sealed(header, payload), timeout_);
+  link_->send(header, payload, timeout_);
 }
 
 void Channel::send_query(Attempt& attempt) {
@@ -80,7 +80,7 @@ void Channel::send_query(Attempt& attempt) {
                             .nonce = nonce_,
                             .offset = static_cast<uint32_t>(answer_.body.size()),
                             .limit = piece_};
-  link_->send(wire::sealed(header, link_->payload(0)), timeout_);
+  link_->send(header, {}, timeout_);
 }
 
 void Channel::note_progress(Attempt& attempt, uint32_t bytes) {
@@ -88,9 +88,10 @@ void Channel::note_progress(Attempt& attempt, uint32_t bytes) {
   attempt.deadline = now + timeout_;
   if (std::exchange(attempt.has_asked, false)) return;
   const Clock::duration taken = now - attempt.sent_at;
-  patience_ = std::clamp(3 * taken, least_patience, most_patience);
-  if (taken < 80ms && bytes >= piece_ / 2)
-    piece_ = std::min(wire::most_piece_limit, is_lossy_ ? piece_ + piece_ / 8 : 2 * piece_);
+  patience_ = std::clamp(4 * taken, least_patience, most_patience);
+  if (taken > 120ms || bytes < piece_ / 2) return;
+  piece_ =
+      std::min(wire::most_piece_limit, is_lossy_ ? piece_ + piece_ / 8 : piece_ * (taken < 20ms ? 4 : 2));
 }
 
 // Returns true once the answer is whole.
@@ -182,8 +183,7 @@ void Channel::nudge() {
     if (!link_) link_.emplace(connect_());
     while (link_->receive(1ms, Clock::now() + 50ms)) {
     }
-    link_->send(wire::sealed({.kind = Kind::query, .id = id_, .nonce = nonce_}, link_->payload(0)),
-                most_patience);
+    link_->send({.kind = Kind::query, .id = id_, .nonce = nonce_}, {}, most_patience);
   } catch (const std::exception&) {
     link_.reset();  // the next call says why
   }

@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "remote/frame_link.hpp"
 
@@ -54,6 +55,7 @@ class Channel {
   std::optional<FrameLink> link_;
   std::uint64_t nonce_;
   std::uint32_t id_ = 0;
+  std::vector<std::byte> joined_;
   Answer answer_;
   bool has_failed_ = false;
 

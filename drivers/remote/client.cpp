@@ -104,8 +104,8 @@ void Client::upload(wire::Bytes image) {
   call(Op::begin_upload, bytes_of(uint64_t{image.size()}));
   for (uint64_t offset = 0; offset < image.size();) {
     const wire::Bytes part =
-        image.subspan(offset, std::min<uint64_t>(channel_.piece() - sizeof offset, image.size() - offset));
-    call(Op::upload, bytes_of(offset), part);
+        image.subspan(offset, std::min<uint64_t>(channel_.piece(), image.size() - offset));
+    call(Op::upload, {}, part);
     offset += part.size();
     progress_("uploading", static_cast<double>(offset) / static_cast<double>(image.size()));
   }
@@ -141,16 +141,18 @@ wire::Bytes Client::attach(bool to_control) {
   }
   const wire::Bytes image = std::as_bytes(std::span(downloaded_));
   core::ImageView checked;
-  if (const core::Fault fault = core::verify(image, checked))
+  if (const core::Fault fault = core::verify(image, checked)) {
     throw DeviceError("the board's image is damaged: " + fault_text(fault, checked));
+  }
   adopt(image, generation_);
   return image;
 }
 
 void Client::flash(wire::Bytes image, uint64_t period_us) {
-  if (image.size() > status_.slot_bytes)
+  if (image.size() > status_.slot_bytes) {
     refuse("the image has {} bytes, and a slot of the board's store holds {}", image.size(),
            status_.slot_bytes);
+  }
   upload(image);
   for (wire::StoreProgress stored{0, 1}; stored.done < stored.total;) {
     read_into(std::as_writable_bytes(std::span(&stored, 1)), Op::store, {});
@@ -173,17 +175,20 @@ void Client::set_period(uint64_t period_us) {
 }
 
 std::size_t Client::variable_bytes(uint32_t variable) const {
-  if (const core::Fault fault = core::check_variable(image_, variable))
+  if (const core::Fault fault = core::check_variable(image_, variable)) {
     refuse("{}", fault_text(fault, image_));
+  }
   return 4 * image_.variables[variable].words();
 }
 
 std::size_t Client::synmem_bytes(uint32_t connection) const {
-  if (const core::Fault fault = core::check_connection(image_, connection))
+  if (const core::Fault fault = core::check_connection(image_, connection)) {
     refuse("{}", fault_text(fault, image_));
+  }
   const uint64_t bytes = 8 * image_.connections[connection].words;
-  if (bytes >= status_.message_room)
+  if (bytes >= status_.message_room) {
     refuse("the connection has {} bytes, and the board's messages hold {}", bytes, status_.message_room);
+  }
   return bytes;
 }
 

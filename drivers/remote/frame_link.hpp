@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <vector>
 
 #include "remote/transport.hpp"
 
@@ -27,17 +26,9 @@ class FrameLink {
     }
   }
 
-  // Room for the next frame's payload.
-  std::span<std::byte> payload(std::size_t bytes) {
-    length_ = sizeof(wire::Header) + bytes;
-    if (outgoing_.size() < length_) outgoing_.resize(length_);
-    return std::span(outgoing_).subspan(sizeof(wire::Header), bytes);
-  }
-
-  // The header is sealed for that payload.
-  void send(const wire::Header& header, Clock::duration limit) {
-    std::memcpy(outgoing_.data(), &header, sizeof header);
-    transport_->send(std::span(outgoing_).first(length_), limit);
+  // Seals the header.
+  void send(const wire::Header& header, wire::Bytes payload, Clock::duration limit) {
+    transport_->send({wire::sealed(header, payload), payload}, limit);
   }
 
   [[nodiscard]] Transport& transport() const { return *transport_; }
@@ -49,8 +40,6 @@ class FrameLink {
   std::unique_ptr<Transport> transport_;
   std::unique_ptr<std::byte[]> incoming_ = std::make_unique_for_overwrite<std::byte[]>(buffer_bytes);
   wire::FrameReader reader_{{incoming_.get(), buffer_bytes}, wire::most_piece_limit};
-  std::vector<std::byte> outgoing_;
-  std::size_t length_ = 0;
 };
 
 }  // namespace ranvier::remote

@@ -25,8 +25,6 @@ class TlsKey {
     SSL_CTX_set_ex_data(settings, slot(), this);
     SSL_CTX_set_ciphersuites(settings, "TLS_AES_128_GCM_SHA256:TLS_CHACHA20_POLY1305_SHA256");
     SSL_CTX_set_num_tickets(settings, 0);
-    // OpenSSL treats a pre-shared key as a resumed session, and those need a context.
-    SSL_CTX_set_session_id_context(settings, reinterpret_cast<const unsigned char*>("ranvier"), 7);
     SSL_CTX_set_psk_server_callback(
         settings, [](SSL* ssl, const char*, unsigned char* out, unsigned) { return copy_key(ssl, out); });
     SSL_CTX_set_psk_client_callback(
@@ -34,8 +32,6 @@ class TlsKey {
           std::ranges::copy("ranvier", identity);
           return copy_key(ssl, out);
         });
-    // No certificate is trusted, so a server that offers one in place of the key is refused.
-    context.set_verify_mode(asio::ssl::verify_peer);
   }
 
   asio::ssl::context context{asio::ssl::context::tlsv13};
@@ -136,11 +132,14 @@ std::unique_ptr<Transport> connect_tcp(const TcpAddress& address, const std::sha
     return link;
   }
   auto link = std::make_unique<Secure>(std::move(owned), context, key->context);
+  // No certificate is trusted, so a server that offers one in place of the key is refused.
+  link->stream().set_verify_mode(asio::ssl::verify_peer);
   connect_socket(*link, link->stream().next_layer(), endpoints, limit);
   error = link->complete(
       limit, [&](auto handler) { link->stream().async_handshake(asio::ssl::stream_base::client, handler); });
-  if (error.category() == asio::error::get_ssl_category())
+  if (error.category() == asio::error::get_ssl_category()) {
     refuse("the board does not have this key ({})", error.message());
+  }
   if (error) throw LinkLost("TLS did not start, as with a board that has no key: " + error.message());
   return link;
 }

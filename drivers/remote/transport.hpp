@@ -23,8 +23,7 @@ class Transport {
   Transport& operator=(const Transport&) = delete;
   virtual ~Transport() = default;
 
-  // One whole frame.
-  virtual void send(wire::Bytes frame, Clock::duration limit) = 0;
+  virtual void send(const wire::Frame& frame, Clock::duration limit) = 0;
   // Returns how many bytes came, or 0 if none did in time. The room is at least `least_room`.
   virtual std::size_t receive(std::span<std::byte> room, Clock::duration limit) = 0;
 

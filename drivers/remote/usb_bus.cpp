@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <array>
 
-#include "remote/usb_identity.hpp"
+#include "remote/usb_cable.hpp"
 
 namespace ranvier::remote {
 namespace {
@@ -21,8 +21,9 @@ void check(int result) {
 // Without udev a context never sees a board that is plugged in again, so each search has a new one.
 Owned<libusb_context> new_context() {
   libusb_context* context = nullptr;
-  if (const int result = libusb_init(&context); result < 0)
+  if (const int result = libusb_init(&context); result < 0) {
     throw LinkLost(fmt::format("USB cannot be used here: {}", libusb_strerror(result)));
+  }
   return {context, &libusb_exit};
 }
 
@@ -42,8 +43,9 @@ std::string read_string(libusb_device_handle* handle, std::uint8_t index) {
 
 std::optional<Candidate> examine(libusb_device* device, const libusb_interface_descriptor& interface) {
   if (interface.bInterfaceClass != usb_class || interface.bInterfaceSubClass != usb_subclass ||
-      interface.bInterfaceProtocol != usb_protocol)
+      interface.bInterfaceProtocol != usb_protocol) {
     return std::nullopt;
+  }
   Candidate found{.board = {}, .interface = interface.bInterfaceNumber};
   for (const libusb_endpoint_descriptor& endpoint : std::span(interface.endpoint, interface.bNumEndpoints)) {
     ((endpoint.bEndpointAddress & LIBUSB_ENDPOINT_IN) != 0 ? found.in : found.out) =
@@ -76,8 +78,10 @@ std::vector<Candidate> search(libusb_context* context) {
     if (libusb_get_active_config_descriptor(device, &active) < 0) continue;
     const Owned<libusb_config_descriptor> configuration(active, &libusb_free_config_descriptor);
     for (const libusb_interface& interface : std::span(active->interface, active->bNumInterfaces)) {
-      if (auto found = interface.num_altsetting > 0 ? examine(device, interface.altsetting[0]) : std::nullopt)
+      if (auto found =
+              interface.num_altsetting > 0 ? examine(device, interface.altsetting[0]) : std::nullopt) {
         candidates.push_back(std::move(*found));
+      }
     }
   }
   return candidates;
@@ -147,15 +151,16 @@ class UsbTransport final : public Transport {
     in_.submit(buffer_.data(), buffer_.size());
   }
 
-  void send(wire::Bytes frame, Clock::duration limit) override {
-    out_.submit(frame.data(), frame.size());
+  void send(const wire::Frame& frame, Clock::duration limit) override {
+    const wire::Bytes bytes = join(frame, joined_);
+    out_.submit(bytes.data(), bytes.size());
     for (const Clock::time_point end = Clock::now() + limit; !out_.is_done() && Clock::now() < end;) {
       out_.wait(end - Clock::now());
       if (in_.is_done() && in_.has_succeeded()) take_arrival();
     }
     const bool timed_out = !out_.is_done();
     out_.cancel();
-    if (timed_out || out_.transferred() != frame.size()) throw LinkLost("the board takes no bytes");
+    if (timed_out || out_.transferred() != bytes.size()) throw LinkLost("the board takes no bytes");
   }
 
   std::size_t receive(std::span<std::byte> room, Clock::duration limit) override {
@@ -179,6 +184,7 @@ class UsbTransport final : public Transport {
   Candidate found_;
   std::vector<std::byte> buffer_ = std::vector<std::byte>(least_room);
   std::vector<std::byte> arrived_;
+  std::vector<std::byte> joined_;
   Transfer in_;
   Transfer out_;
 };

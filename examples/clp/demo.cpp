@@ -44,8 +44,9 @@ void draw_prototypes(const ranvier::Session& session, const std::string& file) {
     }
     top += cell;
   }
-  if (stbi_write_png(file.c_str(), width, height, 1, picture.data(), width) == 0)
+  if (stbi_write_png(file.c_str(), width, height, 1, picture.data(), width) == 0) {
     throw ranvier::InputError(file + ": cannot be written");
+  }
 }
 
 void demonstrate(const std::filesystem::path& example, const std::string& picture,

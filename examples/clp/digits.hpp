@@ -54,8 +54,9 @@ class Digits {
     const std::uint64_t size = images_.shape.at(1);
     ranvier::Tensor rows{{chosen.size(), size}, {}};
     for (const int image : chosen) {
-      for (std::uint64_t pixel = 0; pixel < size; ++pixel)
+      for (std::uint64_t pixel = 0; pixel < size; ++pixel) {
         rows.values.push_back(images_.values.at(image * size + pixel));
+      }
     }
     return rows;
   }

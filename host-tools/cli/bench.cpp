@@ -56,15 +56,17 @@ Measurement measure(Session& session, const Workload& workload, Progress& progre
   for (int window = 0; window <= timed_windows; ++window) {
     const double before = session.busy_seconds();
     session.stream(workload.window_steps, {}, [&](const Recordings& recordings) {
-      for (const auto& [name, recording] : recordings)
+      for (const auto& [name, recording] : recordings) {
         result.spikes += window == 0 ? 0 : recording.data.shape[0];
+      }
       progress.show(workload.name, static_cast<double>(session.steps_done() - 1) /
                                        static_cast<double>(workload.window_steps * (timed_windows + 1)));
       return true;
     });
-    if (window != 0)
+    if (window != 0) {
       result.window_microseconds.push_back((session.busy_seconds() - before) * 1e6 /
                                            static_cast<double>(workload.window_steps));
+    }
   }
   return result;
 }
@@ -102,9 +104,10 @@ int bench(const Options& options) {
   getrusage(RUSAGE_SELF, &usage);
   const long peak_mib = usage.ru_maxrss / 1024;
 
-  if (!valid)
+  if (!valid) {
     spdlog::warn("the run is not valid: {:.2f} Hz is outside {}..{}", rate, workload.least_rate,
                  workload.most_rate);
+  }
   if (options.json) {
     const nlohmann::ordered_json out{{"name", workload.name},
                                      {"device", info.name},

@@ -62,8 +62,9 @@ void print_text(const DeviceInfo& info, const BoardStatus& status) {
   for (const int i : {0, 1}) {
     const std::optional<BoardStatus::Held>& slot = status.slots[i];
     std::string text = slot ? image_text(*slot) : "empty";
-    if (status.newest_slot == i)
+    if (status.newest_slot == i) {
       text += slot->period ? "; boots and runs, " + period_text(*slot->period) : "; boots";
+    }
     rows.push_back({"slot " + slot_name(i), text});
   }
   if (status.store_is_volatile) rows.push_back({"store", "in RAM"});
@@ -78,8 +79,11 @@ Device open_device(const Options& options, Progress& progress) {
     progress.show(activity, fraction);
   };
   Device device(options.device, chosen);
-  if (options.device == "auto")
+  if (options.device == "auto") {
     spdlog::info("auto chose the device {}: {}", device.info().name, device.info().description);
+  }
+  if (chosen.threads > 1 && device.info().name != "cpu")
+    spdlog::warn("--threads has no effect on {}", device.info().name);
   return device;
 }
 
@@ -147,8 +151,9 @@ int set_synmem(const Options& options) {
   Session session(open_device(options, progress));
   // A column of text is read as a list.
   if (const Extents shape = session.describe(options.member).shape;
-      values.shape.size() == 1 && shape == Extents{values.shape[0], 1})
+      values.shape.size() == 1 && shape == Extents{values.shape[0], 1}) {
     values.shape = shape;
+  }
   at_place(options.values.string(), [&] { session.set(options.member, values); });
   progress.clear();
   log.release();

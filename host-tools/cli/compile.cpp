@@ -13,14 +13,16 @@ Image compile_with_progress(const Network& network, const Options& options, cons
   Image image = ranvier::compile(
       network, plugins, board,
       {0, [&](std::string_view activity, double fraction) { progress.show(activity, fraction); }});
-  for (const Plugins::Refusal& refusal : plugins.refusals())
+  for (const Plugins::Refusal& refusal : plugins.refusals()) {
     spdlog::warn("{} was refused: {}", refusal.library.string(), refusal.cause);
+  }
   return image;
 }
 
 Image obtain_image(const Options& options, const BoardProfile& usual_board) {
-  if (!Image::is_image(options.network))
+  if (!Image::is_image(options.network)) {
     return compile_with_progress(Network::load(options.network), options, usual_board);
+  }
   Image image = Image::load(options.network);
   if (!options.board.empty() && BoardProfile::load(options.board) != image.board()) {
     refuse("{}: the image was compiled for the board {}, and --board is {}; compile its network again",

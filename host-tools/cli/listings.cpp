@@ -26,8 +26,9 @@ std::string values_text(const ranvier_parameter& parameter) {
 std::string default_text(const ranvier_parameter& parameter) {
   if ((parameter.flags & RANVIER_REQUIRED) != 0) return "required";
   if ((parameter.flags & RANVIER_HAS_DEFAULT) == 0) return "optional";
-  if (parameter.type == RANVIER_TEXT)
+  if (parameter.type == RANVIER_TEXT) {
     return fmt::format("= \"{}\"", parameter.fallback_text != nullptr ? parameter.fallback_text : "");
+  }
   return parameter.type == RANVIER_FLAG ? fmt::format("= {}", parameter.fallback != 0)
                                         : fmt::format("= {}", parameter.fallback);
 }
@@ -55,15 +56,18 @@ int list_plugins(const Options& options) {
   std::vector<std::string> known;
   for (const Plugins::Entry& entry : plugins.models()) known.emplace_back(entry.model->name);
   for (const std::string& name : options.names) {
-    if (std::ranges::count(known, name) == 0)
+    if (std::ranges::count(known, name) == 0) {
       refuse("no plugin is called {}{}", quote(name), suggestion(name, known));
+    }
   }
   for (const Plugins::Entry& entry : plugins.models()) {
-    if (options.names.empty() || std::ranges::count(options.names, entry.model->name) != 0)
+    if (options.names.empty() || std::ranges::count(options.names, entry.model->name) != 0) {
       print_model(entry);
+    }
   }
-  for (const Plugins::Refusal& refusal : plugins.refusals())
+  for (const Plugins::Refusal& refusal : plugins.refusals()) {
     fmt::print("refused {}: {}\n", refusal.library.string(), refusal.cause);
+  }
   return 0;
 }
 

@@ -34,8 +34,9 @@ Period parse_period(const std::string& text) {
   const char* end = text.data() + text.size();
   const auto unit = units.find({std::from_chars(text.data(), end, count).ptr, end});
   const double microseconds = unit != units.end() ? count * unit->second : text == "0" ? 0 : -1;
-  if (microseconds >= 0 && microseconds <= 1e12 && std::abs(microseconds - std::round(microseconds)) < 1e-3)
+  if (microseconds >= 0 && microseconds <= 1e12 && std::abs(microseconds - std::round(microseconds)) < 1e-3) {
     return Period(std::llround(microseconds));
+  }
   throw CLI::ValidationError(
       "--period",
       "'" + text + "' is not a whole number of microseconds with a unit, such as 250us, 1.5ms or 2s");

@@ -22,8 +22,9 @@ Location locate(const CoreMap& core_map, const std::string& request) {
     const char* end = request.data() + request.size();
     std::uint64_t neuron = 0;
     const std::from_chars_result parsed = std::from_chars(request.data() + (colon + 1), end, neuron);
-    if (colon == std::string::npos || parsed.ec != std::errc{} || parsed.ptr != end)
+    if (colon == std::string::npos || parsed.ec != std::errc{} || parsed.ptr != end) {
       refuse("write POPULATION:NUMBER, as in hidden:12");
+    }
     return Location{neuron, &core_map.locate(request.substr(0, colon), neuron)};
   });
 }

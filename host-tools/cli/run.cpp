@@ -35,27 +35,31 @@ Inputs read_inputs(const Options& options, const std::string& origin, const Imag
     if (inputs.contains(name)) refuse("--input: {} is given twice", quote(name));
     const Tensor& tensor = inputs[name] = read_tensor(file);
     const std::uint64_t rows = at_place(file, [&] { return check_input(image, name, tensor); });
-    if (rows > due)
+    if (rows > due) {
       spdlog::warn("{}: it has {} rows, and {} steps emit only the first {}", file, rows, options.steps, due);
+    }
   }
   for (const std::string& name : image.inputs()) {
-    if (!inputs.contains(name))
+    if (!inputs.contains(name)) {
       spdlog::warn("the input {} has no file, so it is silent; give one with --input", quote(name));
+    }
   }
   return inputs;
 }
 
 void require_held_image(const Options& options, const Device& device) {
   const std::string& name = device.info().name;
-  if (!device.is_board())
+  if (!device.is_board()) {
     refuse("the device {} keeps nothing between runs, so name a network or an image", quote(name));
+  }
   if (!options.board.empty() && BoardProfile::load(options.board) != device.profile()) {
     refuse("{}: the board has the profile {}, and --board is {}", name, quote(device.info().profile),
            quote(options.board));
   }
   const BoardStatus held = device.status();
-  if (held.loaded && held.loaded->period)
+  if (held.loaded && held.loaded->period) {
     refuse("{}: the board is running on its own; end that with: ranvier stop", name);
+  }
 }
 
 }  // namespace

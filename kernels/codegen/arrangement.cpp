@@ -58,8 +58,9 @@ void Arrangement::for_each_row(uint32_t index, Visit visit) const {
 }
 
 void Arrangement::fill_state(std::int32_t* state) const {
-  for (uint32_t i = 0; i < image_.variables.size(); ++i)
+  for (uint32_t i = 0; i < image_.variables.size(); ++i) {
     image_.initialise(image_.variables[i], state + plan_.homes[i].offset);
+  }
 }
 
 void Arrangement::fill_synapses(unsigned char* synapses) const {

@@ -126,8 +126,9 @@ const U64 step = w.step;
   [[nodiscard]] std::string declare_rows(const core::Connection& connection) const {
     const device::Tiling& tiling = plan_.groups[connection.target];
     const RowsPlan& rows = print_.rows_of(connection);
-    if (connection.addressing == RANVIER_DENSE_ROWS)
+    if (connection.addressing == RANVIER_DENSE_ROWS) {
       return format("const DenseRows rows{{{}}};\n", tiling.size);
+    }
     if (connection.addressing == RANVIER_INDEXED_ROWS) {
       return format(
           "const IndexedRows<{0}> rows{{reinterpret_cast<unsigned*>(synapses + {1}LL), "
@@ -154,8 +155,9 @@ const U64 step = w.step;
 
   [[nodiscard]] std::string pass_loop(const core::Connection& connection, const core::Pass& pass) const {
     const PrintedProgram code = print_.program(pass.code, pass.hook, connection.stream, &connection);
-    if (pass.hook == RANVIER_SOURCE_PASS)
+    if (pass.hook == RANVIER_SOURCE_PASS) {
       return code.before + each_lane(connection.source, "source", code.body);
+    }
     if (pass.hook == RANVIER_TARGET_PASS) {
       const std::string drive =
           code.result.empty() ? "" : format("accumulate({}, {});\n", due(connection, "0"), code.result);
@@ -270,8 +272,9 @@ accumulate({}, mul({}, {}));
   [[nodiscard]] std::string residents() const {
     std::string homes;
     for (const device::Home& home : plan_.homes) {
-      if (home.resident >= 0)
+      if (home.resident >= 0) {
         homes += format("{{{}, {}, {}, {}}},\n", braces(home.tiling), home.width, home.resident, home.offset);
+      }
     }
     if (homes.empty()) return "void move_all_resident(const Worker&, bool) {}\n";
     return format(R"(constexpr Home resident_homes[] = {{

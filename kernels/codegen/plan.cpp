@@ -150,8 +150,9 @@ class Planner {
       rows.targets = add_plane(rows.synapses, tiling.tile <= 65536 ? 16 : 32);
     }
     rows.fields_offset = plan_.synapse_bytes;
-    for (const core::Field& field : slice(image_.fields, connection.fields))
+    for (const core::Field& field : slice(image_.fields, connection.fields)) {
       rows.fields.push_back(add_plane(rows.synapses, field.width));
+    }
     rows.fields_bytes = plan_.synapse_bytes - rows.fields_offset;
   }
 

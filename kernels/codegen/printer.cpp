@@ -62,8 +62,9 @@ const char* element_type(const Plane& plane, bool is_signed) {
 
 std::string Printer::word(uint32_t home, const std::string& element, const std::string& lane) const {
   const device::Home& at = plan_.homes[home];
-  if (at.resident >= 0)
+  if (at.resident >= 0) {
     return format("resident[{} + ({}) * {} + ({} - tile.first)]", at.resident, element, at.tiling.tile, lane);
+  }
   return format("(state + {}LL + ({}) * {}LL)[{}]", at.offset, element, at.tiling.size, lane);
 }
 
@@ -71,10 +72,12 @@ std::string Printer::variable(const core::Instruction& instruction, const Site& 
   const core::Variable& record = image_.variables[instruction.imm];
   std::string element = "0";
   if (instruction.op == RANVIER_OP_TAKE) element = format("static_cast<int>(step % {})", record.width);
-  if (instruction.op == RANVIER_OP_LOADX)
+  if (instruction.op == RANVIER_OP_LOADX) {
     element = format("clamp_element({}, {})", value(instruction.a), record.width);
-  if (instruction.op == RANVIER_OP_STOREX)
+  }
+  if (instruction.op == RANVIER_OP_STOREX) {
     element = format("clamp_element({}, {})", value(instruction.b), record.width);
+  }
   if (record.side == RANVIER_UNIFORM) return format("unchanging(&{})", word(instruction.imm, element, "0"));
   return word(instruction.imm, element,
               record.side == RANVIER_SOURCES || site.hook == RANVIER_SOURCE_PASS ? "source" : "target");
@@ -125,11 +128,13 @@ std::string Printer::statement(uint32_t index, const Site& site) const {
     return format("{} = wrap_bits({} >> {}, {}, {});\n", code_of(*site.connection, instruction.imm),
                   value(instruction.a), field.shift, field.width, field.is_signed != 0);
   }
-  if (core::is_effect(instruction.op))
+  if (core::is_effect(instruction.op)) {
     return format("{} = {};\n", variable(instruction, site), value(instruction.a));
+  }
   std::string text = format("const int {} = {};\n", value(index), expression(instruction, site));
-  if (instruction.op == RANVIER_OP_TAKE && site.hook == RANVIER_UPDATE)
+  if (instruction.op == RANVIER_OP_TAKE && site.hook == RANVIER_UPDATE) {
     text += variable(instruction, site) + " = 0;\n";
+  }
   return text;
 }
 

@@ -49,8 +49,9 @@ class ScratchFolder {
  public:
   ScratchFolder() {
     std::string name = fs::temp_directory_path() / "ranvier-XXXXXX";
-    if (mkdtemp(name.data()) == nullptr)
+    if (mkdtemp(name.data()) == nullptr) {
       throw DeviceError(fmt::format("{} cannot be made: {}", name, std::strerror(errno)));
+    }
     path_ = name;
   }
   ScratchFolder(const ScratchFolder&) = delete;
@@ -83,14 +84,16 @@ std::string run_compiler(const std::string& program, const std::vector<std::stri
   const int error = posix_spawnp(&child, program.c_str(), &actions, nullptr,
                                  const_cast<char* const*>(words.data()), environ);
   posix_spawn_file_actions_destroy(&actions);
-  if (error != 0)
+  if (error != 0) {
     throw DeviceError(
         fmt::format("the C++ compiler '{}' cannot be started: {}", program, std::strerror(error)));
+  }
   int status = 0;
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
   }
-  if (status != 0)
+  if (status != 0) {
     throw DeviceError(fmt::format("the C++ compiler '{}' failed: {}", program, read_file(log, 1000)));
+  }
   return read_file(log);
 }
 
@@ -113,8 +116,9 @@ fs::path cache_folder() {
 void drop_oldest(const fs::path& folder) {
   std::error_code gone;
   std::vector<std::pair<fs::file_time_type, fs::path>> entries;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder, gone))
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, gone)) {
     entries.emplace_back(entry.last_write_time(gone), entry.path());
+  }
   std::ranges::sort(entries, std::greater{});
   for (std::size_t i = most_cached; i < entries.size(); ++i) fs::remove(entries[i].second, gone);
 }

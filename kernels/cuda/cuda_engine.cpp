@@ -56,8 +56,9 @@ class CudaEngine final : public Engine {
     for (const std::span<std::int32_t> raster : tables.rasters) zero(raster.data(), raster.size_bytes());
     launch_until(launch, slice.steps_done + slice.steps);
     const double seconds = watch.seconds();
-    for (std::size_t i = 0; i < taps.size(); ++i)
+    for (std::size_t i = 0; i < taps.size(); ++i) {
       download(slice.taps[i].rows, taps[i].rows, core::tap_words(image_, slice, taps[i]) * 4);
+    }
     return seconds;
   }
 
@@ -128,8 +129,9 @@ class CudaEngine final : public Engine {
 
   void launch_until(device::Launch launch, uint64_t last_step) {
     for (; launch.steps_done < last_step; launch.steps_done += launch.steps) {
-      if (const uint64_t era = launch.steps_done >> tag_era_bits; std::exchange(era_, era) != era)
+      if (const uint64_t era = launch.steps_done >> tag_era_bits; std::exchange(era_, era) != era) {
         mail_.clear();
+      }
       launch.steps = static_cast<int>(std::min<uint64_t>(launch_steps_, last_step - launch.steps_done));
       const Stopwatch watch(CLOCK_MONOTONIC);
       void* arguments[] = {&launch};
@@ -138,8 +140,9 @@ class CudaEngine final : public Engine {
             "launch the kernel");
       check(cuStreamSynchronize(nullptr), "run the kernel");
       const double fitting = launch.steps * std::min(8.0, launch_seconds / watch.seconds());
-      if (std::cmp_equal(launch.steps, launch_steps_) || fitting < launch.steps)
+      if (std::cmp_equal(launch.steps, launch_steps_) || fitting < launch.steps) {
         launch_steps_ = static_cast<uint64_t>(std::clamp(fitting, 1.0, 1e6));
+      }
     }
   }
 

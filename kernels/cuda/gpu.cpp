@@ -61,13 +61,15 @@ void GpuMemory::reserve(std::size_t bytes) {
 void GpuMemory::clear() { zero(at<void>(), bytes_); }
 
 void upload(const void* on_gpu, const void* from, std::size_t bytes) {
-  if (bytes != 0)
+  if (bytes != 0) {
     check(cuMemcpyHtoD(reinterpret_cast<CUdeviceptr>(on_gpu), from, bytes), "copy to the device");
+  }
 }
 
 void download(void* to, const void* on_gpu, std::size_t bytes) {
-  if (bytes != 0)
+  if (bytes != 0) {
     check(cuMemcpyDtoH(to, reinterpret_cast<CUdeviceptr>(on_gpu), bytes), "copy from the device");
+  }
 }
 
 void zero(const void* on_gpu, std::size_t bytes) {

@@ -20,14 +20,16 @@ std::optional<std::uint32_t> from_environment(const char* name, std::uint32_t mi
   if (text == nullptr) return std::nullopt;
   std::uint32_t value = 0;
   const auto [end, error] = std::from_chars(text, text + std::strlen(text), value);
-  if (error != std::errc{} || *end != 0 || value < min || value > max)
+  if (error != std::errc{} || *end != 0 || value < min || value > max) {
     refuse("{} is {}, and must be {}..{}", name, quote(text), min, max);
+  }
   return value;
 }
 
 void check(nvrtcResult result) {
-  if (result != NVRTC_SUCCESS)
+  if (result != NVRTC_SUCCESS) {
     throw DeviceError(fmt::format("NVRTC failed: {}", nvrtcGetErrorString(result)));
+  }
 }
 
 }  // namespace

@@ -133,8 +133,9 @@ void exchange(Worker& w, Meanwhile meanwhile, Deliver deliver) {
   w.fired = 0;
   meanwhile();
   sync_all_workers(w);
-  for (int sender = 0; sender < worker_count; ++sender)
+  for (int sender = 0; sender < worker_count; ++sender) {
     deliver(Spikes{w.mailbox(sender) + 1, w.mailbox(sender)[0]});
+  }
 }
 
 inline void run_worker(Worker& w);

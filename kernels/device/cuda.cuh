@@ -40,8 +40,9 @@ struct Team {
 
   template <class Join>
   U64 reduce(U64 own, Join join) const {
-    for (int distance = 16; distance != 0; distance /= 2)
+    for (int distance = 16; distance != 0; distance /= 2) {
       own = join(own, __shfl_xor_sync(all_lanes, own, distance));
+    }
     if constexpr (Size > 32) {
       __syncthreads();
       if (thread() % 32 == 0) warp_results[thread() / 32] = own;
@@ -209,8 +210,9 @@ inline void collect_heads(const Worker& w) {
       count = static_cast<int>(head);
       waiting = __any_sync(all_lanes, !is_fresh(w, head) || (index <= count && !is_fresh(w, word))) != 0;
     }
-    if (index != 0 && index <= count)
+    if (index != 0 && index <= count) {
       list_spike(w, atomicAdd(&tally.listed, 1), static_cast<int>(word), sender, index);
+    }
     if (index == 0 && count >= head_words) {
       surpluses[atomicAdd(&tally.surplus_senders, 1)] = {sender, count + 1 - head_words};
       atomicAdd(&tally.surplus, count + 1 - head_words);

@@ -24,8 +24,9 @@ struct DenseRows {
   void down(const Tile tile, int sources, const int* source_flags, const int* tile_flags, Body body) const {
     each_flagged(tile_flags, tile.count, [&](int i, auto team) {
       team.each(sources, [&](int source) {
-        if (source_flags == nullptr || source_flags[source] == 0)
+        if (source_flags == nullptr || source_flags[source] == 0) {
           body(source, tile.first + i, source * targets + tile.first + i);
+        }
       });
     });
   }
@@ -75,8 +76,9 @@ struct KernelRows {
       if (hit.row < 0) continue;
       team.each(kernel.columns(), [&](int column) {
         const int target = hit.first_target + column * kernel.target_pitch;
-        if (target >= tile.first && target < tile.first + tile.count)
+        if (target >= tile.first && target < tile.first + tile.count) {
           body(target, static_cast<U64>(hit.row) * kernel.columns() + column);
+        }
       });
     }
   }

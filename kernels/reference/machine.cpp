@@ -117,8 +117,9 @@ void Machine::update(const core::Group& group) {
                   if (last) spikes[neuron] = group.graded != 0 ? payload : static_cast<int32_t>(payload != 0);
                 });
     }
-    for (const core::Collective& collective : slice(image_.collectives, phase.collectives))
+    for (const core::Collective& collective : slice(image_.collectives, phase.collectives)) {
       combine(collective);
+    }
   }
 }
 
@@ -188,8 +189,9 @@ void Machine::run_synapse_pass(const Connection& connection, const core::Pass& p
   for (const core::Segment& segment : slice(image_.segments, connection.segments)) {
     const core::SegmentView view(image_, connection, segment);
     bool any_target = false;
-    for (uint32_t i = view.neurons().first; i < view.neurons().end(); ++i)
+    for (uint32_t i = view.neurons().first; i < view.neurons().end(); ++i) {
       any_target |= flagged(pass.target_flag, i);
+    }
     for (uint32_t index = 0; index < view.row_count(); ++index) {
       const core::Axon row = view.row(index);
       const bool whole_row = visits_all || flagged(pass.source_flag, row.source);

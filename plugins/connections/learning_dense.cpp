@@ -57,12 +57,14 @@ class LearningDense : public loihi::Weighted {
     // A tag that nothing changes and that is the same everywhere takes no bits.
     for (const auto& [plastic, given] :
          {std::pair{&plastic_[1], &given_tag_2_}, {&plastic_[2], &given_tag_1_}}) {
-      if (plastic->rule.empty() && given->bounds().min == given->bounds().max)
+      if (plastic->rule.empty() && given->bounds().min == given->bounds().max) {
         plastic->field.set_bounds(given->bounds());
+      }
     }
 
-    for (std::size_t i = 0; i < x_.size(); ++i)
+    for (std::size_t i = 0; i < x_.size(); ++i) {
       x_[i].prepare(*t_epoch_, read_at_spikes(trace_name(Name::x1, i)));
+    }
     for (std::size_t i = 0; i < y_.size(); ++i) {
       y_[i].prepare(*t_epoch_, read_at_spikes(trace_name(Name::y1, i)));
       if (!y_[i].from.given()) continue;
@@ -152,8 +154,9 @@ class LearningDense : public loihi::Weighted {
 
   template <class Trace>
   static void drop_impulse(const Check& c, Trace& trace, const Text& because) {
-    if (trace.rise != 0)
+    if (trace.rise != 0) {
       c.warn(trace.impulse, "{} has no effect with {} = \"{}\"", trace.rise, because.key(), *because);
+    }
     trace.rise = 0;
   }
 
@@ -248,8 +251,9 @@ class LearningDense : public loihi::Weighted {
     for (const Plastic& plastic : plastic_) {
       if (plastic.rule.empty()) continue;
       Value sum = plastic.field << fraction_bits;
-      for (const loihi::Product& product : plastic.rule)
+      for (const loihi::Product& product : plastic.rule) {
         sum = saturate(sum + evaluate(s, product), Signed{16});
+      }
       updates.emplace_back(&plastic.field,
                            saturate(s.round_randomly(sum, fraction_bits), plastic.field.bounds()));
     }

@@ -73,8 +73,9 @@ class Parser {
       value = value * 10 + (text_[at_] - '0');
       if (value > max_number) fail("the number is above 2^30");
     }
-    if (at_ < text_.size() && text_[at_] == '.')
+    if (at_ < text_.size() && text_[at_] == '.') {
       fail("numbers are integers or powers of two, such as 3*2^-2");
+    }
     return value;
   }
 
@@ -90,12 +91,14 @@ class Parser {
   }
 
   [[nodiscard]] int as_offset(Number number, int direction) const {
-    for (; number.exponent < 0 && number.digits != 0 && number.digits % 2 == 0; ++number.exponent)
+    for (; number.exponent < 0 && number.digits != 0 && number.digits % 2 == 0; ++number.exponent) {
       number.digits /= 2;
+    }
     if (number.digits == 0) return 0;
     if (number.exponent < 0) fail("what is added to a variable must be an integer");
-    if (number.exponent > 30 || number.digits << number.exponent > max_number)
+    if (number.exponent > 30 || number.digits << number.exponent > max_number) {
       fail("the number is above 2^30");
+    }
     return direction * static_cast<int>(number.digits << number.exponent);
   }
 

@@ -40,8 +40,9 @@ class Sparse : public loihi::Weighted {
       r.add(target, weights(mantissa(given_weights[at])), delays_(given_delays_[at]));
     };
     if (is_list()) {
-      for (Index i = row_starts_[source]; i < row_starts_[source + 1]; ++i)
+      for (Index i = row_starts_[source]; i < row_starts_[source + 1]; ++i) {
         add(targets_[order_[i]], order_[i]);
+      }
       return;
     }
     for (std::uint64_t target = 0, at = source; target < post.size(); ++target, at += pre.size()) {

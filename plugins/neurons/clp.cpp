@@ -85,8 +85,9 @@ struct Judge : Neuron {
   Dendrite truth{this, "truth"};
 
   void check(Check& c) const override {
-    if (population.size() != 2)
+    if (population.size() != 2) {
       c.fail("a clp_judge has 2 neurons, but its shape gives {}", population.size());
+    }
   }
 
   void step(Step& s) const override {

@@ -32,8 +32,9 @@ class Assembler {
   Image run() {
     draft_.profile.push_back(to_record(board_));
     draft_.profile[0].name = draft_.add_text(board_.name);
-    for (uint32_t i = 0; i < draft_.connections.size(); ++i)
+    for (uint32_t i = 0; i < draft_.connections.size(); ++i) {
       lay_out_synapse(draft_.connections[i], *declared_.connections[i]);
+    }
     place_cores();
     add_segments();
     Image image(write_image(), origin_ + ": the compiled network cannot run");
@@ -72,8 +73,9 @@ class Assembler {
       keys.fail("", "it does not fit the board {}: its longest delay is {}, and a core allows {}",
                 quote(board_.name), delay, limit.delay);
     }
-    if (const char* cause = core::verify_layout(draft_.view(), connection))
+    if (const char* cause = core::verify_layout(draft_.view(), connection)) {
       instance.blame([&] { refuse("{}", cause); });
+    }
     const bool has_synapses = connection.addressing != RANVIER_NO_SYNAPSES;
     wirings_.push_back(has_synapses ? std::make_unique<Wiring>(instance, draft_.view(), connection, options_)
                                     : nullptr);
@@ -166,8 +168,9 @@ class Assembler {
     };
     core::visit_sections(
         [&](auto section, const auto& table) { std::ranges::copy(table, writable(section)); }, view, draft_);
-    for (const Job& job : jobs_)
+    for (const Job& job : jobs_) {
       job.packer->pack(writable(view.synmem) + job.first_word, writable(view.axons) + job.first_axon);
+    }
     header = core::sealed_header(all);
     std::memcpy(all.data(), &header, sizeof header);
     return image;

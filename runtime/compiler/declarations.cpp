@@ -22,25 +22,29 @@ class Declarer {
     require_at_most(network_.inputs.size() + network_.populations.size(), core::max_groups,
                     "inputs and populations");
     require_at_most(network_.connections.size(), core::max_connections, "connections");
-    for (const auto& [name, declaration] : network_.inputs)
+    for (const auto& [name, declaration] : network_.inputs) {
       out_.groups.emplace_back(network_, "inputs", name, declaration);
+    }
     for (const auto& [name, declaration] : network_.populations) {
       const Keys& keys = out_.groups.emplace_back(network_, "populations", name, declaration);
       if (network_.inputs.contains(name)) keys.fail("", "an input has the same name");
     }
     for (const Keys& keys : out_.groups) add_group(keys);
-    for (const auto& [name, declaration] : network_.connections)
+    for (const auto& [name, declaration] : network_.connections) {
       add_connection({network_, "connections", name, declaration});
+    }
     lay_out_state();
-    for (const auto& [name, declaration] : network_.probes)
+    for (const auto& [name, declaration] : network_.probes) {
       add_probe({network_, "probes", name, declaration});
+    }
     return std::move(out_);
   }
 
  private:
   void require_at_most(std::uint64_t count, std::uint64_t limit, const char* what) const {
-    if (count > limit)
+    if (count > limit) {
       refuse("{}: the network has {} {}, and the limit is {}", network_.file.string(), count, what, limit);
+    }
   }
 
   [[nodiscard]] std::uint64_t stream_of(std::string_view kind, const std::string& name) const {
@@ -82,8 +86,9 @@ class Declarer {
                                 .side = RANVIER_TARGETS,
                                 .lanes = group.size});
     if (is_input) {
-      if (keys.flag("real"))
+      if (keys.flag("real")) {
         keys.fail("real", "only operators take real numbers, and this release has no operator plugins");
+      }
       group.graded = keys.flag("graded") ? 1 : 0;
       group.every = keys.integer("every", 1, core::max_period, 1);
     } else {
@@ -123,15 +128,17 @@ class Declarer {
     connection.target = find_group(keys, "to", population);
     const core::ImageView image = draft_.view();
     const core::Group& target = image.groups[connection.target];
-    if (target.is_input())
+    if (target.is_input()) {
       keys.fail("to", "{} is an input, and a connection ends in a population", quote(population));
+    }
     std::vector<std::string> known;
     for (connection.accumulator = target.variables.first; connection.accumulator < target.variables.end();
          ++connection.accumulator) {
       const core::Variable& variable = image.variables[connection.accumulator];
       if (variable.role != RANVIER_ACCUMULATOR) continue;
-      if (dot == std::string::npos || known.emplace_back(image.name(variable.name)) == to.substr(dot + 1))
+      if (dot == std::string::npos || known.emplace_back(image.name(variable.name)) == to.substr(dot + 1)) {
         return;
+      }
     }
     const std::string wanted = to.substr(dot + 1);
     if (dot == std::string::npos) keys.fail("to", "the model {} has no DA", quote(image.name(target.model)));

@@ -10,8 +10,9 @@ Graph::Graph(std::span<const core::Instruction> code, std::uint32_t hook,
   constant(0);  // node 0, which is what unused operands name
   std::vector<std::uint32_t> values;
   for (const core::Instruction& instruction : code) {
-    if (instruction.op > RANVIER_OP_TOP_LAST)
+    if (instruction.op > RANVIER_OP_TOP_LAST) {
       refuse("it uses opcode {}, which does not exist", instruction.op);
+    }
     Node node{instruction.op, {}, instruction.imm};
     const std::array operands{instruction.a, instruction.b, instruction.c};
     for (int k = 0; k < core::operand_count(node.op); ++k) {
@@ -37,8 +38,9 @@ std::uint32_t Graph::apply(const Node& node) {
   if (core::is_product(node.op) && index > core::max_product_shift) {
     refuse("a product is shifted by {}, outside 0..{}", node.imm, core::max_product_shift);
   }
-  if (core::is_collective(node.op) && hook_ != RANVIER_UPDATE)
+  if (core::is_collective(node.op) && hook_ != RANVIER_UPDATE) {
     refuse("a collective stands outside a neuron's update");
+  }
 
   switch (node.op) {
     case RANVIER_OP_LOAD:
@@ -65,8 +67,9 @@ void Graph::gather_effects() {
           {is(element, 0) ? RANVIER_OP_STORE : RANVIER_OP_STOREX, {value, element, 0}, variable});
     }
   }
-  for (const auto& [field, value] : field_stores_)
+  for (const auto& [field, value] : field_stores_) {
     effects_.push_back({RANVIER_OP_STORE_FIELD, {value, 0, 0}, field});
+  }
   if (emitted_ == core::none && hook_ == RANVIER_UPDATE) emitted_ = constant(0);
   if (emitted_ != core::none) effects_.push_back({RANVIER_OP_EMIT, {emitted_, 0, 0}, 0});
 }

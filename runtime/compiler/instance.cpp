@@ -94,8 +94,9 @@ const ranvier_host& Instance::host() {
             serve(builder, [&](Instance& self) {
               if (chosen > RANVIER_SHARED_KERNEL) refuse("addressing {} does not exist", chosen);
               self.addressing = chosen;
-              if (chosen == RANVIER_SHARED_KERNEL && geometry != nullptr)
+              if (chosen == RANVIER_SHARED_KERNEL && geometry != nullptr) {
                 self.kernel = std::bit_cast<core::Kernel>(*geometry);
+              }
               self.kernel.reserved = 0;
             });
           },
@@ -124,8 +125,9 @@ Instance::Instance(const ranvier_model& model, const Keys& keys, Draft& draft,
   }
   for (const ranvier_parameter* parameter : parameters) known.emplace_back(parameter->name);
   keys.allow_only(known);
-  for (const ranvier_parameter* parameter : parameters)
+  for (const ranvier_parameter* parameter : parameters) {
     arguments_.push_back(keys.read(*parameter, target_shape_));
+  }
   for (const Argument& argument : arguments_) argument_views_.push_back(argument.view());
   for (const ranvier_argument& view : argument_views_) argument_pointers_.push_back(&view);
 
@@ -206,8 +208,9 @@ std::int32_t Instance::add_variable(const ranvier_variable& declared) {
 }
 
 void Instance::add_field(const ranvier_field& declared) {
-  if (declared.size < sizeof declared || model_.kind != RANVIER_CONNECTION)
+  if (declared.size < sizeof declared || model_.kind != RANVIER_CONNECTION) {
     refuse("it declares a field that it cannot have");
+  }
   core::Field field{.name = claim_name(declared.name), .min = declared.min, .max = declared.max};
   if (field.min > field.max || declared.shift > 30) {
     refuse("the field {} has the range {}..{} and drops {} bits", quote(declared.name), field.min, field.max,

@@ -21,8 +21,9 @@ std::string describe(const Setting& setting) {
 
 template <class T>
 const T& require(const Setting& setting, const char* wanted) {
-  if (!std::holds_alternative<T>(setting.value))
+  if (!std::holds_alternative<T>(setting.value)) {
     refuse("it must be {}, but it is {}", wanted, describe(setting));
+  }
   return std::get<T>(setting.value);
 }
 
@@ -85,8 +86,9 @@ std::string Keys::place(const std::string& key) const {
 
 void Keys::allow_only(const std::vector<std::string>& keys) const {
   for (const auto& [key, setting] : declaration_->settings) {
-    if (std::ranges::find(keys, key) == keys.end())
+    if (std::ranges::find(keys, key) == keys.end()) {
       fail(key, "this key is not known{}", suggestion(key, keys));
+    }
   }
 }
 
@@ -130,8 +132,9 @@ Extents Keys::shape() const {
   Extents shape(given.values.begin(), given.values.end());
   double size = 1;
   for (const int extent : given.values) size *= extent;
-  if (size > core::max_group_size)
+  if (size > core::max_group_size) {
     fail("shape", "{} gives {} neurons, and the limit is {}", list_text(shape), size, core::max_group_size);
+  }
   return shape;
 }
 
@@ -140,8 +143,9 @@ BasicTensor<T> Keys::numbers(const Setting& setting, const ranvier_parameter& pa
                              const Extents& population) const {
   const auto checked = [&](BasicTensor<T> tensor) {
     if (!tensor.shape.empty() && (parameter.flags & RANVIER_ARRAY) == 0) {
-      if ((parameter.flags & RANVIER_PER_NEURON) == 0)
+      if ((parameter.flags & RANVIER_PER_NEURON) == 0) {
         refuse("it must be one number, but it has shape {}", list_text(tensor.shape));
+      }
       if (tensor.shape != population) {
         refuse("its shape is {}, but it must be one number or have the population's shape, {}",
                list_text(tensor.shape), list_text(population));
@@ -157,8 +161,9 @@ BasicTensor<T> Keys::numbers(const Setting& setting, const ranvier_parameter& pa
     BasicTensor<T> tensor = read_tensor<T>(file);
     return at_place(file.string(), [&] { return checked(std::move(tensor)); });
   }
-  if (const auto* integers = std::get_if<Tensor>(&setting.value))
+  if (const auto* integers = std::get_if<Tensor>(&setting.value)) {
     return checked(convert_tensor<T>(*integers));
+  }
   return checked(convert_tensor<T>(require<RealTensor>(setting, "a number")));
 }
 

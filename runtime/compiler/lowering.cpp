@@ -44,8 +44,9 @@ class Writer {
     for (const uint32_t node : needed_nodes(graph, graph.effects(), {})) {
       if (graph[node].op == RANVIER_OP_RANDOM) draw_numbers_[node] = draws++;
     }
-    if (draws > core::max_draws)
+    if (draws > core::max_draws) {
       refuse("it makes {} random draws in a step, and the limit is {}", draws, core::max_draws);
+    }
   }
 
   core::Range write(std::span<const Node> effects) {

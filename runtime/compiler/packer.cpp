@@ -65,8 +65,9 @@ void Packer::pack_piece(const WiredRow& row, std::uint64_t first, std::uint64_t 
   const core::Packing packing(wiring_.connection().synapse_bits);
   const auto put_all = [&](const core::Field field, auto value_of) {
     core::Slot slot;
-    for (std::uint64_t i = first; i < first + count; ++i, packing.advance(slot))
+    for (std::uint64_t i = first; i < first + count; ++i, packing.advance(slot)) {
       core::write_field(field, words, slot, value_of(i));
+    }
   };
   put_all(core::index_field(wiring_.connection()), [&](std::uint64_t i) {
     return row.targets == nullptr ? 0 : static_cast<std::int32_t>(row.targets[i] - first_neuron);
@@ -110,8 +111,9 @@ void Packer::pack_indexed(std::uint64_t* words, core::Axon* axons) const {
       cursor = next;
     });
   });
-  if (!std::equal(cursors.rbegin(), cursors.rend(), starts_.rbegin()))
+  if (!std::equal(cursors.rbegin(), cursors.rend(), starts_.rbegin())) {
     wiring_.instance().blame(refuse_impure);
+  }
 }
 
 }  // namespace ranvier::compiler

@@ -36,8 +36,9 @@ class SourcesByTarget {
   void fill_window(uint32_t first) {
     window_ = {first, 1};
     const uint64_t base = starts_[first];
-    while (window_.end() + 1 < starts_.size() && starts_[window_.end() + 1] - base <= window_synapses_)
+    while (window_.end() + 1 < starts_.size() && starts_[window_.end() + 1] - base <= window_synapses_) {
       ++window_.count;
+    }
     sources_.assign(starts_[window_.end()] - base, 0);
     std::vector<uint64_t> cursors(&starts_[first], &starts_[window_.end()]);
     wiring_.for_each_row("splitting", [&](uint32_t, const WiredRow& row) {

@@ -56,12 +56,14 @@ void Wiring::check(const GivenRow& row) const {
   if (row.count != 0 && is_indexed() != (row.targets != nullptr)) {
     refuse("indexed rows must name their targets, and other rows must not");
   }
-  if (!is_indexed() && row.count != row_length(targets_))
+  if (!is_indexed() && row.count != row_length(targets_)) {
     refuse("it has {} synapses, and must have {}", row.count, row_length(targets_));
+  }
   if (is_indexed() && row.count != 0) {
     const std::uint32_t last = *std::max_element(row.targets, row.targets + row.count);
-    if (last >= targets_)
+    if (last >= targets_) {
       refuse("it names target {}, but 'to' has {} neurons, numbered from 0", last, targets_);
+    }
   }
   for (std::size_t column = 0; column < fields_.size(); ++column) {
     const core::Field field = fields_[column];

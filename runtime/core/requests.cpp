@@ -17,11 +17,13 @@ Fault check_connection(const ImageView& image, uint32_t connection) {
 }
 
 Fault check_slice(const ImageView& image, const Slice& slice) {
-  if (slice.steps > max_period)
+  if (slice.steps > max_period) {
     return numbered_fault("too many steps are asked for at once", slice.steps, max_period);
+  }
   for (const ranvier_feed& feed : slice.feeds) {
-    if (feed.group >= image.groups.size() || !image.groups[feed.group].is_input())
+    if (feed.group >= image.groups.size() || !image.groups[feed.group].is_input()) {
       return {"a feed names no input"};
+    }
   }
   for (const ranvier_tap& tap : slice.taps) {
     if (const Fault fault = check_variable(image, tap.variable)) return fault;
@@ -56,8 +58,9 @@ Fault check_words(const ImageView& image, const Connection& connection, const ui
         const uint64_t word = slot.word;
         packing.advance(slot);
         if (slot.word == word && left != 1) continue;
-        if (((words[word] ^ stored[word]) & ~free_bits) != 0)
+        if (((words[word] ^ stored[word]) & ~free_bits) != 0) {
           return {"the write changes an index, a delay or padding"};
+        }
         free_bits = 0;
       }
     }

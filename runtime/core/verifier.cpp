@@ -41,15 +41,17 @@ class Verifier {
       if (const char* cause = check_group(i)) return {cause, Fault::In::group, i};
     }
     for (uint32_t i = 0; i < image_.connections.size(); ++i) {
-      if (const char* cause = check_connection(image_.connections[i]))
+      if (const char* cause = check_connection(image_.connections[i])) {
         return {cause, Fault::In::connection, i};
+      }
     }
     if (!variables_.complete() || !phases_.complete() || !passes_.complete() || !cores_.complete() ||
         !segments_.complete() || next_word_ != image_.synmem.size()) {
       return {"it holds records that belong to nothing"};
     }
-    if (work_ > max_step_work)
+    if (work_ > max_step_work) {
       return numbered_fault("one step could take too much work", work_, max_step_work);
+    }
     for (const Probe& probe : image_.probes) {
       if (!lies_in(probe.name, image_.probe_text) || !lies_in(probe.target, image_.probe_text) ||
           probe.every == 0) {
@@ -118,8 +120,9 @@ class Verifier {
       return "it has no spikes";
     }
 
-    if (!cores_.take(group.cores) || !phases_.take(group.phases))
+    if (!cores_.take(group.cores) || !phases_.take(group.phases)) {
       return "its cores or phases are not its own";
+    }
     uint64_t placed = 0;
     for (const Core& core : slice(image_.cores, group.cores)) {
       if (core.group != index || core.neurons.first != placed || core.neurons.count == 0) {
@@ -182,8 +185,9 @@ class Verifier {
   }
 
   const char* check_connection(const Connection& connection) {
-    if (!is_text(connection.name) || !is_text(connection.model))
+    if (!is_text(connection.name) || !is_text(connection.model)) {
       return "its name lies outside the text section";
+    }
     const bool has_synapses = connection.addressing != RANVIER_NO_SYNAPSES;
     const bool has_source = connection.source < image_.groups.size();
     if (connection.addressing > RANVIER_SHARED_KERNEL || connection.target >= image_.groups.size() ||

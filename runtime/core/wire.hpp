@@ -20,7 +20,7 @@ using Bytes = std::span<const std::byte>;
 constexpr uint32_t magic = 0x575652a7;  // a7 'R' 'V' 'W'
 constexpr std::uint8_t version = 1;
 constexpr uint32_t least_piece_limit = 256;  // every board takes payloads this large
-constexpr uint32_t most_piece_limit = 1 << 20;
+constexpr uint32_t most_piece_limit = 4 << 20;
 constexpr uint32_t lease_ms = 3000;
 
 enum class Kind : std::uint8_t {

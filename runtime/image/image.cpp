@@ -110,8 +110,9 @@ const CoreMap::Core& CoreMap::locate(const std::string& population, std::uint64_
     size += core.use.at("neurons");
     if (neuron < size) return core;
   }
-  if (size == 0)
+  if (size == 0) {
     refuse("the network has no population {}{}", quote(population), suggestion(population, known));
+  }
   refuse("{} has {} neurons, numbered from 0, so there is no neuron {}", quote(population), size, neuron);
 }
 

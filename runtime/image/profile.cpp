@@ -19,8 +19,9 @@ BoardProfile to_profile(std::string_view name, const core::Profile& record) {
 core::Profile to_record(const BoardProfile& board) {
   core::Profile record{{}, board.chips, board.cores_per_chip, {}, board.memory_bytes};
   for (const core::Resource& resource : core::resources) {
-    if (!board.core.contains(resource.key))
+    if (!board.core.contains(resource.key)) {
       refuse("the board {} does not limit {}", quote(board.name), resource.key);
+    }
     record.core.*resource.amount = board.core.at(resource.key);
   }
   if (record.core.neurons == 0) refuse("the cores of the board {} hold no neurons", quote(board.name));

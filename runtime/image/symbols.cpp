@@ -17,8 +17,9 @@ void add_variables(const core::ImageView& image, core::Range variables, const co
     if (!is_visible(variable)) continue;
     Symbol symbol{.connection = connection, .variable = &variable, .variable_index = index};
     if (variable.side == RANVIER_TARGETS) symbol.shape = shape_of(target);
-    if (variable.side == RANVIER_SOURCES && connection != nullptr)
+    if (variable.side == RANVIER_SOURCES && connection != nullptr) {
       symbol.shape = shape_of(image.groups[connection->source]);
+    }
     if (variable.width > 1) symbol.shape.push_back(variable.width);
     symbol.is_binary = index == target.spikes() && target.graded == 0;
     members.emplace_back(image.name(variable.name), symbol);
@@ -56,8 +57,9 @@ Symbol resolve(const core::ImageView& image, std::string_view name) {
   std::vector<std::string> objects;
   Members members;
   for (const core::Group& group : image.groups) {
-    if (objects.emplace_back(image.name(group.name)) == object)
+    if (objects.emplace_back(image.name(group.name)) == object) {
       add_variables(image, group.variables, group, nullptr, members);
+    }
   }
   for (const core::Connection& connection : image.connections) {
     if (objects.emplace_back(image.name(connection.name)) != object) continue;

@@ -49,8 +49,9 @@ Driver::Driver(const std::filesystem::path& library)
                   static_cast<Driver*>(self)->found_.push_back({device, description, profile, *profile != 0});
                 },
                 [](void* self, const char* activity, double fraction) {
-                  if (const auto& progress = static_cast<Driver*>(self)->progress_)
+                  if (const auto& progress = static_cast<Driver*>(self)->progress_) {
                     progress(activity, fraction);
+                  }
                 }} {
   try {
     table_ = std::static_pointer_cast<const ranvier_driver>(
@@ -77,8 +78,9 @@ void Driver::open(const std::string& address, const DeviceOptions& options) {
       options.key_file.empty() && usual_key != nullptr ? usual_key : options.key_file.c_str(),
       options.timeout.count()};
   if (const std::int32_t status = table_->open(address.c_str(), &settings, &listener_, &device_);
-      status != RANVIER_OK)
+      status != RANVIER_OK) {
     fail(status);
+  }
   if (found_.empty()) throw DeviceError("the driver does not say which device it opened");
 }
 

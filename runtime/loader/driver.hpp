@@ -24,8 +24,9 @@ class Driver {
   template <class Function, class... Arguments>
   void call(Function ranvier_driver::* function, Arguments... arguments) const {
     if (table_.get()->*function == nullptr) refuse_emulator();
-    if (const std::int32_t status = (table_.get()->*function)(device_, arguments...); status != RANVIER_OK)
+    if (const std::int32_t status = (table_.get()->*function)(device_, arguments...); status != RANVIER_OK) {
       fail(status, info().name + ": ");
+    }
   }
 
  private:

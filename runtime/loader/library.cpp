@@ -28,10 +28,12 @@ std::shared_ptr<void> load_entry(const fs::path& library, const char* symbol, st
   }
   if (!loaded->has(symbol)) refuse("it does not export the symbol {}", symbol);
   auto& entry = loaded->get<Preamble>(symbol);
-  if (entry.abi != abi)
+  if (entry.abi != abi) {
     refuse("it was built for ABI version {}, and this release has version {}", entry.abi, abi);
-  if (entry.size < least_size)
+  }
+  if (entry.size < least_size) {
     refuse("its entry has {} bytes, and needs at least {}", entry.size, least_size);
+  }
   return {loaded, &entry};
 }
 

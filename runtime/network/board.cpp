@@ -34,8 +34,9 @@ BoardProfile parse_profile(std::string_view text, const std::string& origin) {
   keys.reserve(core::resources.size());
   for (const core::Resource& resource : core::resources) keys.emplace_back(resource.key);
   file.allow_only(limits, keys);
-  for (const std::string& key : keys)
+  for (const std::string& key : keys) {
     profile.core[key] = file.integer(limits, key, key == "neurons" ? 1 : 0, INT64_MAX);
+  }
   return profile;
 }
 

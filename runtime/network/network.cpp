@@ -21,8 +21,9 @@ void flatten(const toml::node& node, Extents& index, RealTensor& tensor) {
   }
   const std::uint64_t length = tensor.shape[index.size()];
   if (list == nullptr) refuse("element {} is not a list, but the first one is", list_text(index));
-  if (list->size() != length)
+  if (list->size() != length) {
     refuse("row {} has {} values, but the first has {}", list_text(index), list->size(), length);
+  }
   index.push_back(0);
   for (const toml::node& element : *list) {
     flatten(element, index, tensor);
@@ -52,8 +53,9 @@ std::map<std::string, Declaration> read_section(const TomlFile& file, std::strin
   std::map<std::string, Declaration> declarations;
   const toml::node* tables = file.root().get(section);
   if (tables == nullptr) return declarations;
-  if (!tables->is_table())
+  if (!tables->is_table()) {
     file.fail(*tables, section, fmt::format("write each one as a table, [{}.NAME]", section));
+  }
   for (const auto& [name, table] : *tables->as_table()) {
     const std::string path = fmt::format("{}.{}", section, name.str());
     Declaration& declaration = declarations[std::string(name.str())];

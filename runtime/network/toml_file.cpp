@@ -36,8 +36,9 @@ std::int64_t TomlFile::integer(const toml::table& table, std::string_view key, s
   if (node == nullptr) fail(table, "", fmt::format("the key '{}' is missing", key));
   const auto value = node->is_number() ? node->value<std::int64_t>() : std::nullopt;
   if (!value) fail(*node, key, "it must be an integer");
-  if (*value < min || *value > max)
+  if (*value < min || *value > max) {
     fail(*node, key, fmt::format("the value is {}, outside {}..{}", *value, min, max));
+  }
   return *value;
 }
 
@@ -51,8 +52,9 @@ void TomlFile::allow_only(const toml::table& table, const std::vector<std::strin
 std::string read_toml_text(const std::string& file) {
   constexpr std::size_t limit = 32 << 20;
   std::string text = read_file(file, limit + 1);
-  if (text.size() > limit)
+  if (text.size() > limit) {
     refuse("{}: it is past the limit of {} bytes; keep large arrays in .npy files", file, limit);
+  }
   return text;
 }
 

@@ -89,8 +89,9 @@ void write_matrix(const core::ImageView& image, const Symbol& symbol, const Tens
   for_each_cell(image, connection, rows, [&](uint64_t cell, const core::Segment& segment, core::Slot slot) {
     if (for_all) cell = 0;
     const int value = values.values[cell];
-    if (!core::holds(field, value))
+    if (!core::holds(field, value)) {
       refuse("{} is {}, but the field holds {}", element(cell), value, range_text(field));
+    }
     if (!for_all && has_synapse[cell]) refuse("{} stands for several synapses of one pair", element(cell));
     has_synapse[cell] = true;
     core::write_field(field, words.data(), slot, value);
@@ -103,8 +104,9 @@ void write_matrix(const core::ImageView& image, const Symbol& symbol, const Tens
     }
   });
   for (uint64_t cell = 0; !for_all && cell < has_synapse.size(); ++cell) {
-    if (!has_synapse[cell] && values.values[cell] != 0)
+    if (!has_synapse[cell] && values.values[cell] != 0) {
       refuse("{} is {}, but there is no synapse there", element(cell), values.values[cell]);
+    }
   }
   for (const core::Segment& segment : core::slice(image.segments, connection.segments)) {
     for (const auto& [slot, cell] : kernel_cells) {

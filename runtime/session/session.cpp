@@ -116,8 +116,9 @@ struct Session::Running {
     driver.call(&ranvier_driver::run, &run);
     const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
     const double fitting = static_cast<double>(steps) * std::min(16.0, slice_time / taken);
-    if (steps == paced_steps || taken > slice_time)
+    if (steps == paced_steps || taken > slice_time) {
       paced_steps = static_cast<uint64_t>(std::clamp(fitting, 1.0, 1e9));
+    }
     done += steps;
     busy_seconds += run.seconds;
   }
@@ -186,8 +187,9 @@ Recordings Session::step(uint64_t steps, const Inputs& inputs) {
     if (whole.empty()) {
       whole = std::move(slice);
     } else {
-      for (auto& [name, part] : slice)
+      for (auto& [name, part] : slice) {
         extend(whole.at(name), part, running_->recorders.at(name).probe().as_events);
+      }
     }
     return true;
   });
@@ -198,8 +200,9 @@ Tensor Session::get(const std::string& name, std::optional<RowRange> rows) const
   const Symbol symbol = resolve(running_->view, name);
   return at_place(name, [&] {
     const core::Range range = checked_rows(symbol, rows);
-    if (symbol.variable == nullptr)
+    if (symbol.variable == nullptr) {
       return read_matrix(running_->view, symbol, running_->read_synmem(*symbol.connection), range);
+    }
     std::vector<std::int32_t> values = running_->read_variable(symbol.variable_index);
     const auto part = rows_of(values, symbol, range);
     return Tensor{shape_of_rows(symbol, range), {part.begin(), part.end()}};
@@ -260,8 +263,9 @@ std::map<std::string, std::int64_t> Session::counters() const {
 
 void Session::attach(const Probe& probe) {
   at_place("probe " + quote(probe.name), [&] {
-    if (!running_->recorders.try_emplace(probe.name, running_->view, probe).second)
+    if (!running_->recorders.try_emplace(probe.name, running_->view, probe).second) {
       refuse("it is already attached");
+    }
   });
 }
 

@@ -123,10 +123,12 @@ bool starts_indexed_table(const Cells& heading, std::span<const Line> below, cha
 
 template <class T>
 BasicTensor<T> parse_delimited(std::string_view bytes) {
-  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff"))
+  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) {
     return parse_delimited<T>(narrow_utf16(bytes));
-  if (bytes.starts_with("PK\x03\x04"))
+  }
+  if (bytes.starts_with("PK\x03\x04")) {
     refuse("it is a zip archive, such as .npz or .xlsx; save one array as .npy or CSV");
+  }
   if (bytes.find('\0') != npos) refuse("it is neither a .npy file nor text");
   if (bytes.starts_with("\xef\xbb\xbf")) bytes.remove_prefix(3);
   const std::vector<Line> lines = filled_lines(bytes);
@@ -146,8 +148,9 @@ BasicTensor<T> parse_delimited(std::string_view bytes) {
       break;
     }
   }
-  if (rows.empty())
+  if (rows.empty()) {
     refuse("it holds no row of numbers; line {} is {}", lines.back().number, quote(lines.back().text));
+  }
 
   const std::size_t columns = cells.size();
   BasicTensor<T> tensor{{rows.size(), columns - first_column}, {}};

@@ -40,8 +40,9 @@ std::string quote(std::string_view text) {
 }
 
 void check_name(std::string_view name, std::string_view forbidden, std::size_t longest) {
-  if (name.empty() || name.size() > longest)
+  if (name.empty() || name.size() > longest) {
     refuse("a name has 1 to {} bytes, and this one has {}", longest, name.size());
+  }
   for (const char c : name) {
     if (static_cast<unsigned char>(c) < 0x20 || forbidden.find(c) != std::string_view::npos) {
       refuse("the name {} may not hold {}", quote(name), quote({&c, 1}));
@@ -56,8 +57,9 @@ std::string list_text(std::span<const std::uint64_t> numbers) {
 std::string element_text(const Extents& shape, std::uint64_t flat_index) {
   if (shape.empty()) return "the value";
   Extents index(shape.size());
-  for (std::size_t axis = shape.size(); axis-- > 0; flat_index /= shape[axis])
+  for (std::size_t axis = shape.size(); axis-- > 0; flat_index /= shape[axis]) {
     index[axis] = flat_index % shape[axis];
+  }
   return "element " + list_text(index);
 }
 

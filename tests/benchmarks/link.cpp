@@ -1,6 +1,7 @@
 // What a link costs, beside the bare thing. link.sh sets up the boards, and docs/performance.md has the
 // method.
 #include <fmt/core.h>
+#include <libusb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
@@ -9,7 +10,6 @@
 #include <ranvier/session.hpp>
 
 #include "daemon/gadget.hpp"
-#include "remote/usb_bus.hpp"
 
 namespace {
 
@@ -61,15 +61,17 @@ void time_round_trip(const std::string& board) {
   auto* generic = reinterpret_cast<sockaddr*>(&address);
   socklen_t length = sizeof address;
   if (bind(*listener, generic, length) != 0 || listen(*listener, 1) != 0 ||
-      getsockname(*listener, generic, &length) != 0)
+      getsockname(*listener, generic, &length) != 0) {
     throw Error("no port for the echo");
+  }
   std::array<char, 128> message{};
   const int on = 1;
   if (fork() == 0) {
     const int peer = accept(*listener, nullptr, nullptr);
     setsockopt(peer, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-    while (recv(peer, message.data(), message.size(), MSG_WAITALL) > 0)
+    while (recv(peer, message.data(), message.size(), MSG_WAITALL) > 0) {
       send(peer, message.data(), message.size(), 0);
+    }
     _exit(0);
   }
   const board::Descriptor echo(socket(AF_INET, SOCK_STREAM, 0));
@@ -98,9 +100,8 @@ void time_round_trip(const std::string& board) {
 constexpr std::size_t usb_bytes = 32 << 20;
 
 void print_rate(const char* title, std::size_t bytes, const std::function<double()>& seconds) {
-  fmt::print(
-      "{}: {:.1f} MB/s\n", title,
-      static_cast<double>(bytes) / 1e6 / median({seconds(), seconds(), seconds(), seconds(), seconds()}));
+  fmt::print("{}: {:.1f} MB/s\n", title,
+             static_cast<double>(bytes) / 1e6 / median({seconds(), seconds(), seconds()}));
 }
 
 [[noreturn]] void discard_from_host(const std::string& mount) {
@@ -109,14 +110,25 @@ void print_rate(const char* title, std::size_t bytes, const std::function<double
   for (std::vector<std::byte> room(remote::Transport::least_room);;) link->receive(room, {});
 }
 
+// libusb alone, with ranvier-gadget's default IDs.
 void time_raw_usb() {
-  const auto link = remote::connect_usb(remote::find_usb_boards().at(0).serial);
-  for (const std::size_t transfer : {64 << 10, 1 << 20}) {
-    const std::vector<std::byte> bytes(transfer);
+  libusb_device_handle* handle =
+      libusb_init(nullptr) == 0 ? libusb_open_device_with_vid_pid(nullptr, 0x1209, 0x0001) : nullptr;
+  libusb_config_descriptor* active = nullptr;
+  if (handle == nullptr || libusb_claim_interface(handle, 0) != 0 ||
+      libusb_get_active_config_descriptor(libusb_get_device(handle), &active) != 0) {
+    throw Error("no gadget");
+  }
+  const unsigned char endpoint = active->interface[0].altsetting[0].endpoint[0].bEndpointAddress;
+  for (const int transfer : {64 << 10, 1 << 20}) {
+    std::vector<unsigned char> bytes(transfer, 77);
     print_rate(fmt::format("raw bulk transfers of {} KiB", transfer >> 10).c_str(), usb_bytes, [&] {
       return seconds_of([&] {
-        for (std::size_t sent = 0; sent < usb_bytes; sent += transfer)
-          link->send(bytes, std::chrono::seconds(10));
+        for (std::size_t sent = 0; sent < usb_bytes; sent += transfer) {
+          if (libusb_bulk_transfer(handle, endpoint, bytes.data(), transfer, nullptr, 10'000) != 0) {
+            throw Error("a transfer failed");
+          }
+        }
       });
     });
   }

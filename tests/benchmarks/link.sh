@@ -10,7 +10,7 @@ over_usb() {
   shift
   "$@" >/dev/null 2>&1 &
   "$bin/ranvier-gadget" plug
-  sleep 3 # for the host's side to enumerate it
+  sleep 2 # for the host's side to enumerate it
   "$bin/link-bench" "$mode"
   kill $!
   wait $! || true
@@ -25,7 +25,9 @@ case $1 in
   usb) tests/boards/usb-guest env RANVIER_BIN="$bin" "$0" usb-in-guest ;;
   usb-in-guest)
     "$bin/ranvier-gadget" create
-    over_usb usb-raw "$bin/link-bench" usb-discard /run/ranvier-usb
-    over_usb usb-upload "$bin/ranvier-board" --listen usb:/run/ranvier-usb --engine ref
+    for _ in 1 2 3; do # in turns, because the speed of an emulated machine drifts
+      over_usb usb-raw "$bin/link-bench" usb-discard /run/ranvier-usb
+      over_usb usb-upload "$bin/ranvier-board" --listen usb:/run/ranvier-usb --engine ref
+    done
     ;;
 esac

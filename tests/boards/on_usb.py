@@ -48,7 +48,11 @@ class Usb(OnBoard):
             *options,
         ]
         run = subprocess.Popen(
-            [*map(str, command), "--device", "usb"], cwd=self.folder, stderr=subprocess.PIPE, text=True
+            [*map(str, command), "--device", "usb"],
+            cwd=self.folder,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            text=True,
         )
         self.addCleanup(run.kill)
         while not any(path.stat().st_size > 4096 for path in (self.folder / "out").glob(".*")):

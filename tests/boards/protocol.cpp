@@ -180,8 +180,9 @@ TEST_CASE("requests of random bytes are answered, and leave the board serving") 
   for (int round = 0; round < 6000; ++round) {
     const std::uint64_t generation = host.call({Op::acquire}).generation;
     std::vector<std::uint32_t> words(dice.between(0, 12));
-    for (std::uint32_t& word : words)
+    for (std::uint32_t& word : words) {
       word = dice.pick({0U, 0U, 0U, 0U, 1U, 1U, 2U, 0x10000U, 0x10001U, 0xffffffffU});
+    }
     const auto op = static_cast<Op>(dice.one_in(2) ? static_cast<int>(Op::run) : dice.between(0, 28));
     ++seen[host.call({op, generation, std::as_bytes(std::span(words))}).status];
   }
@@ -195,9 +196,8 @@ TEST_CASE("requests of random bytes are answered, and leave the board serving") 
 
 TEST_CASE("a board that speaks another version is named as such") {
   Rig rig;
-  bool is_first = true;
   rig.damage = [&](std::vector<std::byte>& bytes) {
-    if (std::exchange(is_first, false) || bytes.size() != sizeof(wire::Header)) return;
+    if (bytes.size() != sizeof(wire::Header)) return;
     wire::Bytes frame = bytes;
     wire::Header header = *wire::take<wire::Header>(frame);
     header.version = 7;

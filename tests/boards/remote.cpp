@@ -13,8 +13,9 @@ TEST_CASE(
     Session reference(Device("ref"), image);
     const auto compare = [&](Session& subject) {
       const Recordings expected = reference.step(8, drawn.inputs);
-      for (const auto& found : subject.step(8, drawn.inputs))
+      for (const auto& found : subject.step(8, drawn.inputs)) {
         CHECK_MESSAGE(found.second.data == expected.at(found.first).data, found.first);
+      }
       CHECK(subject.synmem("c0") == reference.synmem("c0"));
     };
     {

@@ -104,9 +104,10 @@ class Rig final : board::Port {
   struct Cable final : remote::Transport {
     explicit Cable(Rig& owner) : rig(owner) {}
 
-    void send(wire::Bytes frame, remote::Clock::duration /*limit*/) override {
+    void send(const wire::Frame& frame, remote::Clock::duration /*limit*/) override {
       const std::scoped_lock lock(rig.mutex_);
-      rig.carry(frame, rig.to_board_);
+      rig.carry(wire::bytes_of(frame.header), rig.to_board_);
+      rig.carry(frame.payload, rig.to_board_);
       while (!rig.to_board_.empty()) rig.firmware_->turn();
     }
 

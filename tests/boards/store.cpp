@@ -58,8 +58,9 @@ TEST_CASE("power is cut at every erase and write, on a blank store and with one 
   for (int earlier = 0; earlier <= 3; ++earlier) {
     CAPTURE(earlier);
     Rig rig;
-    for (int i = 0; i < earlier; ++i)
+    for (int i = 0; i < earlier; ++i) {
       rig.client()->flash(amplifier(rig.profile, 10 + i, 1000).bytes(), RANVIER_NO_PERIOD);
+    }
     const std::array updates{amplifier(rig.profile, 1, 2000), amplifier(rig.profile, 2)};
     int cuts = 0;
     check_every_cut(rig, updates, cuts);
@@ -99,8 +100,9 @@ TEST_CASE("an image on trial is rolled back when its host falls silent") {
   const auto stop_at_confirm = [](std::vector<std::byte>& bytes) {
     wire::Bytes frame = bytes;
     const auto header = wire::take<wire::Header>(frame);
-    if (header && header->kind == wire::Kind::piece && header->code == static_cast<int>(wire::Op::confirm))
+    if (header && header->kind == wire::Kind::piece && header->code == static_cast<int>(wire::Op::confirm)) {
       throw PowerCut();
+    }
   };
   rig.damage = stop_at_confirm;
   CHECK_THROWS_AS(rig.client()->flash(second.bytes(), RANVIER_NO_PERIOD), PowerCut);

@@ -32,8 +32,9 @@ Feed make_feed(const std::string& type, Dice& dice) {
     feed.graded = dice.one_in(2);
     feed.keys["num_message_bits"] = feed.graded ? 8 : 0;
   }
-  if (type == "dense" || type == "sparse" || type == "random")
+  if (type == "dense" || type == "sparse" || type == "random") {
     feed.keys["delays"] = feed.delay = dice.between(0, 4);
+  }
   if (type == "learning_dense") {
     feed.keys["sign_mode"] = "excitatory";
     feed.keys["dt"] = "x0";

@@ -58,19 +58,22 @@ void compare_with_reference(const RandomNetwork& drawn, std::uint64_t seed) {
   std::size_t spikes = 0;
   for (const auto& [name, expected] : other_profile.step(steps, drawn.inputs)) {
     CHECK_MESSAGE(found.at(name).data.values == expected.data.values, name);
-    if (name.starts_with('p') && name.ends_with("spikes"))
+    if (name.starts_with('p') && name.ends_with("spikes")) {
       spikes += expected.data.values.size() - std::ranges::count(expected.data.values, 0);
+    }
   }
   CHECK(spikes > 0);
-  for (const std::string& field : drawn.fields)
+  for (const std::string& field : drawn.fields) {
     CHECK_MESSAGE(subject.get(field) == other_profile.get(field), field);
+  }
 
   Session same_image(Device("ref"), image);
   const std::vector<std::uint64_t> unlearnt = same_image.synmem("c0");
   same_image.step(steps, drawn.inputs);
   CHECK(same_image.synmem("c0") != unlearnt);
-  for (const auto& [name, keys] : drawn.network.connections)
+  for (const auto& [name, keys] : drawn.network.connections) {
     CHECK_MESSAGE(subject.synmem(name) == same_image.synmem(name), name);
+  }
 }
 
 }  // namespace
@@ -78,13 +81,15 @@ void compare_with_reference(const RandomNetwork& drawn, std::uint64_t seed) {
 TEST_SUITE_BEGIN("differential");
 
 TEST_CASE("random networks of the built-in models") {
-  for (std::uint64_t seed = 0; seed < seed_count(12); ++seed)
+  for (std::uint64_t seed = 0; seed < seed_count(12); ++seed) {
     compare_with_reference(random_builtin_network(seed, steps), seed);
+  }
 }
 
 TEST_CASE("random programs in every hook") {
-  for (std::uint64_t seed = 0; seed < seed_count(12); ++seed)
+  for (std::uint64_t seed = 0; seed < seed_count(12); ++seed) {
     compare_with_reference(random_chaos_network(seed, steps), seed);
+  }
 }
 
 TEST_CASE("a large network in which thousands of neurons fire at once") {
@@ -139,8 +144,9 @@ TEST_CASE("collectives match a plain model, within tiles and across them") {
       expected["p.last"].push_back(wins(true));
     }
     expected["p.winners"].assign(size, static_cast<int>(std::ranges::count(expected["p.first"], 1)));
-    for (const auto& variable : expected)
+    for (const auto& variable : expected) {
       CHECK_MESSAGE(session.get(variable.first).values == variable.second, variable.first);
+    }
   }
 }
 

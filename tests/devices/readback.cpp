@@ -24,8 +24,9 @@ struct Odometer {
 
   [[nodiscard]] Tensor draw(Dice& dice) const {
     Tensor counts = dice.tensor({targets, sources}, static_cast<int>(low()), static_cast<int>(high()));
-    for (std::uint64_t target = 1; indexed && target < targets; target += 2)
+    for (std::uint64_t target = 1; indexed && target < targets; target += 2) {
       counts.values[target * sources] = 0;
+    }
     return counts;
   }
 

@@ -44,8 +44,9 @@ std::string refusal(Action action) {
 }
 
 inline void check_mentions(const std::string& message, std::initializer_list<const char*> parts) {
-  for (const std::string part : parts)
+  for (const std::string part : parts) {
     CHECK_MESSAGE(message.find(part) != std::string::npos, part, " is not in: ", message);
+  }
 }
 
 class Dice {

@@ -27,8 +27,9 @@ class Maker {
   RandomNetwork builtin() {
     for (int i = dice_.between(2, 4); i > 0; --i) add_builtin_population();
     add_connection(&Maker::learning_dense);
-    for (int i = dice_.between(3, 6); i > 0; --i)
+    for (int i = dice_.between(3, 6); i > 0; --i) {
       add_connection(dice_.pick({&Maker::matrix, &Maker::random, &Maker::learning_dense}));
+    }
     add_convolution();
     return out_;
   }

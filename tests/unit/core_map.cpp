@@ -35,8 +35,9 @@ TEST_SUITE_BEGIN("core_map");
 
 TEST_CASE("any order of declarations gives one image") {
   std::vector<std::filesystem::path> files{"examples/clp/network.toml", "examples/benchmarks/cuba-4k.toml"};
-  for (const auto& folder : std::filesystem::directory_iterator("tests/conformance"))
+  for (const auto& folder : std::filesystem::directory_iterator("tests/conformance")) {
     files.push_back(folder.path() / "network.toml");
+  }
   Dice dice(0);
   for (const std::filesystem::path& file : files) {
     CAPTURE(file);
@@ -94,8 +95,9 @@ TEST_CASE("indexed rows fill each core closely, and spill onto further chips") {
   for (std::size_t i = 0; i + 1 < map.cores.size(); ++i) {
     const Resources& use = map.cores[i].use;
     CHECK(use.at("synmem_words") <= 16384);
-    if (map.cores[i + 1].first_neuron != 0)
+    if (map.cores[i + 1].first_neuron != 0) {
       CHECK((use.at("neurons") == 1024 || use.at("synmem_words") > 16384 - 120));
+    }
   }
 }
 

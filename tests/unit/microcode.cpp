@@ -89,8 +89,9 @@ TEST_CASE("lowering keeps the meaning of a program") {
     compiler::Draft draft;
     compiler::Lowering(draft).program(compiler::Graph(code, RANVIER_TARGET_PASS, variables, fields));
     Lane as_written{.synapse = static_cast<std::uint64_t>(dice.between(0, 4095))};
-    for (auto& variable : as_written.words)
+    for (auto& variable : as_written.words) {
       std::ranges::generate(variable, [&] { return dice.between(-2, 4); });
+    }
     Lane lowered = as_written;
     as_written.run(code);
     lowered.run(draft.code);
@@ -142,8 +143,9 @@ TEST_CASE("a subset picks every candidate with its probability") {
           compiler::draw_subset(7, row, 0, probability, candidates, candidates, out.data());
       for (std::uint32_t i = 0; i < count; ++i) ++picks.at(out[i]);
     }
-    for (const int count : picks)
+    for (const int count : picks) {
       CHECK(std::abs(count - rows * probability) <= 4 * std::sqrt(rows * probability * (1 - probability)));
+    }
   }
 }
 

@@ -96,8 +96,9 @@ class Row {
   }
 
   bool hand_over(const ranvier_host& host, ranvier_sink* sink) {
-    if (!targets_.empty() && targets_.size() != count_)
+    if (!targets_.empty() && targets_.size() != count_) {
       throw std::logic_error("only some synapses have a target");
+    }
     const bool wanted =
         host.put_row(sink, count_, targets_.empty() ? nullptr : targets_.data(), values_.data()) != 0;
     targets_.clear();
