@@ -35,8 +35,8 @@ class Client {
   void write_synmem(std::uint32_t connection, const std::uint64_t* words);
 
  private:
-  // Small enough to stay in a cache, and large enough to hide a round trip.
-  static constexpr std::uint64_t batch_room = 2 << 20;
+  // Large enough to hide a round trip, and small enough for a modest board.
+  static constexpr std::uint64_t batch_room = 8 << 20;
 
   const Answer& send(const Request& request);
   const Answer& call(wire::Op op, wire::Bytes head = {}, wire::Bytes data = {});
