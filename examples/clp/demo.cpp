@@ -54,8 +54,9 @@ void demonstrate(const std::filesystem::path& example, const std::string& pictur
   ranvier::Device device(device_name);
   fmt::print("Device: {} ({})\n", device.info().name, device.info().description);
   const ranvier::Network network = ranvier::Network::load(example / "network.toml");
-  ranvier::Session session(std::move(device),
-                           compile(network, ranvier::Plugins(), ranvier::BoardProfile::load("loihi-like")));
+  const ranvier::BoardProfile board =
+      device.is_board() ? device.profile() : ranvier::BoardProfile::load("loihi-like");
+  ranvier::Session session(std::move(device), compile(network, ranvier::Plugins(), board));
 
   const clp::Digits digits(example / "digits");
   digits.train(session);
