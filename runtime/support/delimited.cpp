@@ -1,6 +1,7 @@
 #include "support/delimited.hpp"
 
 #include <algorithm>
+#include <array>
 #include <boost/algorithm/string/predicate.hpp>
 #include <charconv>
 #include <optional>
@@ -34,7 +35,7 @@ std::string_view trim(std::string_view text, std::string_view padding) {
   return text.substr(0, text.find_last_not_of(padding) + 1);
 }
 
-// Leaves out comments, and rows in which every cell is empty.
+// Leaves out rows in which every cell is empty, and comments, whose space sets them apart from #N/A.
 std::vector<Line> filled_lines(std::string_view text) {
   std::vector<Line> lines;
   for (std::size_t number = 1; !text.empty(); ++number) {
@@ -42,7 +43,8 @@ std::vector<Line> filled_lines(std::string_view text) {
         std::ranges::find_if(text, [](char c) { return c == '\n' || c == '\r'; }) - text.begin());
     const std::string_view line = text.substr(0, end);
     const std::string_view content = trim(line, " \t,;|\"");
-    if (!content.empty() && !trim(line, " \t").starts_with('#')) lines.push_back({line, number});
+    if (!content.empty() && !trim(line, " \t").starts_with("# ") && content != "#")
+      lines.push_back({line, number});
     text.remove_prefix(std::min(text.size(), end + (text.substr(end).starts_with("\r\n") ? 2 : 1)));
   }
   return lines;
@@ -97,8 +99,17 @@ bool has_ambiguous_comma(std::string_view cell) {
          cell.find_first_not_of("0123456789,") == npos;
 }
 
+// As a spreadsheet or a statistics package writes a value that it does not have.
+bool marks_a_gap(std::string_view cell) {
+  const bool is_error =
+      cell.starts_with('#') && cell.size() > 1 && cell.find_first_not_of("#/!?0ADEFILMNRSUVP") == npos;
+  return is_error || std::ranges::any_of(std::array{"na", "n/a", "null", "none"},
+                                         [&](const char* word) { return boost::iequals(cell, word); });
+}
+
 // A row of data with a slip in it is no heading: it must be refused, not skipped.
 bool is_heading(const Cells& cells, std::size_t columns) {
+  if (std::ranges::all_of(cells, marks_a_gap)) return false;
   const auto numbers = static_cast<std::size_t>(
       std::ranges::count_if(cells, [](std::string_view cell) { return parse_number(cell).has_value(); }));
   const auto starts_as_number = [](std::string_view cell) {
@@ -134,9 +145,13 @@ BasicTensor<T> parse_delimited(std::string_view bytes) {
   const std::vector<Line> lines = filled_lines(bytes);
   if (lines.empty()) refuse("it holds no numbers");
 
-  const char separator = separator_of(lines.back().text);
+  const auto numbered = std::find_if(lines.rbegin(), lines.rend(), [](const Line& line) {
+    return line.text.find_first_of("0123456789") != npos;
+  });
+  const std::string_view last = (numbered != lines.rend() ? *numbered : lines.back()).text;
+  const char separator = separator_of(last);
   Cells cells;
-  split(lines.back().text, separator, cells);
+  split(last, separator, cells);
   const std::size_t last_length = cells.size();
   std::span<const Line> rows = lines;
   std::size_t first_column = 0;

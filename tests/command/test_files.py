@@ -62,6 +62,9 @@ class Inputs(InFolder):
             ("1,,25\n0,7,0\n", "line 1, column 2", "empty"),
             ("1;0;1,000\n", "decimals or thousands"),
             ("1,0,25\ntotal,0,25\n", "line 2", "'total'"),
+            ("1,0,25\n#DIV/0!,7,0\n1,2,3\n", "line 2, column 1", "'#DIV/0!'"),
+            ("a,b,c\n#N/A,#N/A,NA\n1,2,3\n", "line 2, column 1", "'#N/A'"),
+            ("1,0,25\n0,7,0\nend\n", "line 3 has 1 values"),
             ("", "no numbers"),
         ):
             with self.subTest(parts=parts):
