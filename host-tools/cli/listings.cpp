@@ -72,19 +72,18 @@ int list_plugins(const Options& options) {
 }
 
 int list_devices(const Options& options) {
-  std::vector<DeviceInfo> devices =
-      options.names.empty() ? ranvier::list_devices() : std::vector<DeviceInfo>{};
-  for (const std::string& name : options.names) {
-    try {
-      devices.push_back(Device(name, options.device_options).info());
-    } catch (const DeviceError& error) {
-      devices.push_back({name, error.what(), "", false});
-    }
-  }
   TableRows rows{{"device", "profile", "description"}};
-  for (const DeviceInfo& device : devices) {
+  const auto add = [&](const DeviceInfo& device) {
     rows.push_back({device.name, device.available ? device.profile : "-",
                     (device.available ? "" : "not available: ") + device.description});
+  };
+  if (options.names.empty()) std::ranges::for_each(ranvier::list_devices(), add);
+  for (const std::string& name : options.names) {
+    try {
+      add(Device(name, options.device_options).info());
+    } catch (const DeviceError& error) {
+      rows.push_back({name, "-", error.what()});
+    }
   }
   print_table(rows);
   return 0;
