@@ -200,7 +200,7 @@ uint64_t Board::run_alone() {
 void Board::describe(ranvier_board_status& status) const {
   const Identity own = platform_.identity();
   const auto put = [](std::span<char> field, std::string_view text) {
-    std::copy_n(text.data(), std::min(text.size(), field.size() - 1), field.data());
+    std::copy_n(text.begin(), std::min(text.size(), field.size() - 1), field.data());
   };
   put(status.serial, own.serial);
   put(status.kind, own.kind);

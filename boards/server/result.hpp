@@ -33,7 +33,7 @@ class [[nodiscard]] Result {
  private:
   void append(std::string_view text) {
     const std::size_t count = std::min(text.size(), text_.size() - length_);
-    std::copy_n(text.data(), count, text_.data() + length_);
+    std::copy_n(text.begin(), count, text_.data() + length_);
     length_ += count;
   }
 

@@ -62,7 +62,8 @@ class Planner {
     std::vector<uint64_t> loads(available);
     std::vector<uint32_t> order(costs.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater{}, [&](uint32_t group) { return costs[group]; });
+    std::ranges::sort(order, std::greater{},
+                      [&](uint32_t group) { return std::pair(costs[group], none - group); });
 
     plan_.groups.resize(costs.size());
     uint32_t next_free = 0;
