@@ -15,12 +15,13 @@ constexpr int exit_device_failed = 3;
 
 struct Options {
   std::vector<std::filesystem::path> plugin_paths;
-  std::string network;  // or an image; for `bench`, a workload
+  std::string network;  // or an image; for `bench`, also a workload
   std::string board;
   std::string device = "auto";
   DeviceOptions device_options;
   std::optional<Period> period;
   std::uint64_t steps = 0;
+  std::uint64_t check_steps = 0;
   std::vector<std::string> inputs;
   std::vector<std::string> neurons;
   std::vector<std::string> names;  // of models or devices to list

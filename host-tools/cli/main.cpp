@@ -77,8 +77,17 @@ class CommandLine {
     mapping.add_flag("--json", options_.json, "Print JSON");
     add_board(mapping);
 
-    CLI::App& timing = add("bench", "Time a standard workload", &bench);
-    timing.add_option("NAME", options_.network, "cuba-4k, cuba-100k or cuba-1m")->required();
+    CLI::App& timing = add("bench", "Time a standard workload, or any network", &bench);
+    timing
+        .add_option("NAME", options_.network,
+                    "cuba-4k, cuba-100k, cuba-1m, microcircuit, stdp-dense, clp-1280, closed-loop, or a "
+                    "network file or an image")
+        ->required();
+    timing
+        .add_option("--steps", options_.steps, "The length of a window; default the workload's own, or 1000")
+        ->transform(count_between(1, 1'000'000));
+    timing.add_option("--check", options_.check_steps, "Also compare this many steps with the ref device")
+        ->transform(count_between(1, 1'000'000'000));
     timing.add_flag("--json", options_.json, "Print JSON");
     add_engine(timing);
 

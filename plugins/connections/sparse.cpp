@@ -10,7 +10,11 @@ namespace {
 class Sparse : public loihi::Weighted {
  public:
   void check(Check& c) const override {
-    if (sources_.given() != targets_.given()) c.fail("the list form needs both 'pre' and 'post'");
+    if (*to_all_ && (!sources_.given() || targets_.given())) {
+      c.fail(to_all_, "it needs the list 'pre', and takes the place of 'post'");
+    }
+    if (!*to_all_ && sources_.given() != targets_.given())
+      c.fail("the list form needs both 'pre' and 'post'");
     if (!is_list()) {
       if (given_weights.is_scalar() || given_weights.shape().rank() == 1) {
         c.fail(given_weights,
@@ -41,7 +45,8 @@ class Sparse : public loihi::Weighted {
     };
     if (is_list()) {
       for (Index i = row_starts_[source]; i < row_starts_[source + 1]; ++i) {
-        add(targets_[order_[i]], order_[i]);
+        for (std::uint64_t target = 0; *to_all_ && target < post.size(); ++target) add(target, order_[i]);
+        if (!*to_all_) add(targets_[order_[i]], order_[i]);
       }
       return;
     }
@@ -53,7 +58,7 @@ class Sparse : public loihi::Weighted {
  private:
   [[nodiscard]] bool is_list() const { return sources_.given(); }
   [[nodiscard]] std::uint64_t list_length() const {
-    return sources_.is_scalar() ? targets_.size() : sources_.size();
+    return sources_.is_scalar() && !*to_all_ ? targets_.size() : sources_.size();
   }
 
   static void require_below(const Check& c, const Array<int>& list, std::uint64_t size, const char* end) {
@@ -81,7 +86,7 @@ class Sparse : public loihi::Weighted {
     order_.resize(list_length());
     for (Index i = 0; i < list_length(); ++i) order_[row_starts_[sources_[i] + 1]++] = i;
 
-    const auto target_of = [&](Index i) { return targets_[i]; };
+    const auto target_of = [&](Index i) { return *to_all_ ? 0 : targets_[i]; };
     for (Index source = 0; source < pre.size(); ++source) {
       const auto row =
           std::span(order_).subspan(row_starts_[source], row_starts_[source + 1] - row_starts_[source]);
@@ -99,6 +104,8 @@ class Sparse : public loihi::Weighted {
                       {.min = 0,
                        .optional = true,
                        .doc = "List form: each synapse's target; weights and delays are then lists too"}};
+  Flag to_all_{
+      this, "to_all", {.fallback = false, .doc = "List form: each source of 'pre' reaches every target"}};
   Array<int> given_delays_{this, "delays", loihi::delay_spec};
   Delay delays_{this, "delays", {0, 0}};
   std::vector<Index> order_;

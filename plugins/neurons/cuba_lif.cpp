@@ -1,20 +1,10 @@
 // The current-based neuron of Vogels and Abbott's network. State and weights count in 2^-16 mV.
-#include <cmath>
-#include <ranvier/neuron.hpp>
+#include "physical.hpp"
 
 using namespace ranvier;
+using namespace ranvier::physical;
 
 namespace {
-
-NumberSpec<double> potential(double fallback, const char* doc) {
-  return {.min = -1000, .max = 1000, .fallback = fallback, .doc = doc};
-}
-
-NumberSpec<double> duration(double fallback, const char* doc) {
-  return {.min = 1e-6, .max = 1e6, .fallback = fallback, .doc = doc};
-}
-
-int fixed(double millivolts) { return static_cast<int>(std::lround(millivolts * 65536)); }
 
 struct CubaLif : Neuron {
   Real dt{this, "dt", duration(0.1, "Length of a step, ms")};
@@ -42,23 +32,16 @@ struct CubaLif : Neuron {
     v.start_with(std::move(start));
   }
 
-  // x * (1 - exp(-dt / tau)), with as many fraction bits as the factor can have.
-  [[nodiscard]] Value leak(Value x, const Real& tau) const {
-    const double share = -std::expm1(-*dt / *tau);
-    const int bits = share < 0.49 ? 32 : 30;
-    return scale(x, static_cast<int>(std::lround(std::ldexp(share, bits))), bits, Round::down);
-  }
-
   void step(Step& s) const override {
     const Value excited = ge + excitation;
     const Value inhibited = gi + inhibition;
-    const Value moved = v + select(wait > 0, 0, leak(excited + inhibited + fixed(*rest) - v, tau_m));
+    const Value moved = v + select(wait > 0, 0, leak(excited + inhibited + fixed(*rest) - v, dt, tau_m));
     const Mask fired = moved > fixed(*threshold);
     s.spike(fired);
     s.set(v, select(fired, fixed(*reset), moved));
     s.set(wait, select(fired, refractory, max(wait - 1, 0)));
-    s.set(ge, excited - leak(excited, tau_e));
-    s.set(gi, inhibited - leak(inhibited, tau_i));
+    s.set(ge, excited - leak(excited, dt, tau_e));
+    s.set(gi, inhibited - leak(inhibited, dt, tau_i));
   }
 };
 

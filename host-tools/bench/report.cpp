@@ -1,0 +1,141 @@
+#include "bench/report.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+namespace ranvier::benchmark {
+namespace {
+
+class Report {
+ public:
+  explicit Report(const Outcome& outcome) : outcome_(outcome) {
+    for (const CoreMap::Core& core : outcome.map.cores) neurons_ += core.use.at("neurons");
+    for (const CoreMap::Feed& feed : outcome.map.feeds) synapses_ += feed.synapses;
+    std::uint64_t chances = 0;
+    for (const auto& [name, tally] : measured_.tallies) {
+      spikes_ += tally.spikes;
+      chances += tally.neurons * tally.records;
+      if (tally.records != 0) {
+        spikes_per_step_ += static_cast<double>(tally.spikes) / static_cast<double>(tally.records);
+      }
+    }
+    rate_ = rate(spikes_, chances);
+    std::ranges::sort(sorted_windows_);
+  }
+
+  [[nodiscard]] std::vector<std::string> flaws() const {
+    std::vector<std::string> found;
+    const auto require = [&](std::string_view who, double hertz, Band band) {
+      if (band.contains(hertz)) return;
+      found.push_back(
+          fmt::format("{} fires at {:.2f} Hz, outside {:.2f}..{:.2f}", who, hertz, band.least, band.most));
+    };
+    require("the network", rate_, workload_.band);
+    for (const auto& [probe, band] : workload_.probe_bands) require(probe, rate_of(probe), band);
+    if (workload_.pool && measured_.pool_used != workload_.pool->size) {
+      found.push_back(fmt::format("{} is {} after the warm-up, and not {}", workload_.pool->counter,
+                                  measured_.pool_used, workload_.pool->size));
+    }
+    if (workload_.is_standard() && measured_.window_steps != workload_.window_steps) {
+      found.push_back(
+          fmt::format("a window has {} steps, and not {}", measured_.window_steps, workload_.window_steps));
+    }
+    return found;
+  }
+
+  void print_json() const {
+    const bool is_same = !outcome_.check || outcome_.check->difference.empty();
+    nlohmann::ordered_json out{{"name", workload_.name},
+                               {"device", outcome_.device.name},
+                               {"description", outcome_.device.description},
+                               {"neurons", neurons_},
+                               {"synapses", synapses_},
+                               {"us_per_step", median()},
+                               {"windows_us_per_step", measured_.window_microseconds},
+                               {"window_steps", measured_.window_steps},
+                               {"rate_hz", rate_},
+                               {"spikes", spikes_},
+                               {"spikes_per_step", spikes_per_step_},
+                               {"valid", flaws().empty() && is_same},
+                               {"startup_s", measured_.startup_seconds},
+                               {"peak_host_mib", measured_.peak_host_mib}};
+    if (workload_.sample_steps != 0) out["us_per_sample"] = per_sample();
+    if (workload_.pool) out["prototypes_used"] = measured_.pool_used;
+    for (const auto& [probe, band] : workload_.probe_bands) {
+      out["populations"][probe] = {{"rate_hz", rate_of(probe)},
+                                   {"band_hz", {band.least, band.most}},
+                                   {"valid", band.contains(rate_of(probe))}};
+    }
+    if (const auto& check = outcome_.check) {
+      out["check"] = {{"steps", check->steps},
+                      {"same", is_same},
+                      {"spikes", check->spikes},
+                      {"variables", check->variables},
+                      {"synmem_words", check->synmem_words}};
+      if (!is_same) out["check"]["difference"] = check->difference;
+    }
+    // A file's name need not be UTF-8.
+    fmt::print("{}\n", out.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+  }
+
+  void print_text() const {
+    fmt::print("{} on {} ({})\n{} neurons, {} synapses, ", workload_.name, outcome_.device.name,
+               outcome_.device.description, neurons_, synapses_);
+    if (workload_.is_standard()) fmt::print("{:.2f} Hz, ", rate_);
+    fmt::print("{:.1f} recorded spikes a step\n", spikes_per_step_);
+    cli::TableRows rates;
+    for (const auto& [probe, band] : workload_.probe_bands) {
+      rates.push_back({probe, fmt::format("{:.2f} Hz", rate_of(probe)),
+                       fmt::format("valid {:.2f}..{:.2f}", band.least, band.most)});
+    }
+    cli::print_table(rates, "  ");
+    if (workload_.sample_steps != 0) {
+      fmt::print("{:.2f} us a sample, with {} prototypes in use\n", per_sample(), measured_.pool_used);
+    }
+    fmt::print("{:.2f} us a {} (windows {:.2f} to {:.2f}); start {:.2f} s; {} MiB of host memory\n", median(),
+               workload_.is_closed_loop ? "call of one step" : "step", sorted_windows_.front(),
+               sorted_windows_.back(), measured_.startup_seconds, measured_.peak_host_mib);
+    if (const auto& check = outcome_.check; check && check->difference.empty()) {
+      fmt::print("{} steps equal ref: {} spikes, {} variables and {} words of SynMem\n", check->steps,
+                 check->spikes, check->variables, check->synmem_words);
+    }
+  }
+
+ private:
+  [[nodiscard]] double rate(std::uint64_t spikes, std::uint64_t chances) const {
+    if (chances == 0) return 0;
+    return static_cast<double>(spikes) / static_cast<double>(chances) / workload_.step_seconds;
+  }
+  [[nodiscard]] double rate_of(const std::string& probe) const {
+    const Tally& tally = measured_.tallies.at(probe);
+    return rate(tally.spikes, tally.neurons * tally.records);
+  }
+  [[nodiscard]] double median() const { return sorted_windows_[timed_windows / 2]; }
+  [[nodiscard]] double per_sample() const { return median() * static_cast<double>(workload_.sample_steps); }
+
+  const Outcome& outcome_;
+  const Workload& workload_ = outcome_.workload;
+  const Measurement& measured_ = outcome_.measurement;
+  std::vector<double> sorted_windows_ = measured_.window_microseconds;
+  std::uint64_t neurons_ = 0;
+  std::uint64_t synapses_ = 0;
+  std::uint64_t spikes_ = 0;
+  double spikes_per_step_ = 0;
+  double rate_ = 0;
+};
+
+}  // namespace
+
+void report(const Outcome& outcome, bool as_json) {
+  const Report report(outcome);
+  for (const std::string& flaw : report.flaws()) spdlog::warn("the run is not valid: {}", flaw);
+  if (as_json) {
+    report.print_json();
+  } else {
+    report.print_text();
+  }
+}
+
+}  // namespace ranvier::benchmark

@@ -1,0 +1,20 @@
+// Judges a timed run and prints it.
+#pragma once
+
+#include "bench/check.hpp"
+#include "bench/timing.hpp"
+
+namespace ranvier::benchmark {
+
+struct Outcome {
+  Workload workload;
+  DeviceInfo device;
+  CoreMap map;
+  Measurement measurement;
+  std::optional<Check> check = {};
+};
+
+// Also warns of whatever makes the run invalid.
+void report(const Outcome& outcome, bool as_json);
+
+}  // namespace ranvier::benchmark

@@ -1,0 +1,114 @@
+#include "bench/timing.hpp"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+
+#include "support/numbers.hpp"
+
+namespace ranvier::benchmark {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+const Clock::time_point program_start = Clock::now();
+
+double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+class Timer {
+ public:
+  Timer(Session& session, const Workload& workload, std::uint64_t window_steps, cli::Progress& progress)
+      : session_(session), workload_(workload), progress_(progress) {
+    result_.window_steps = window_steps;
+  }
+
+  Measurement run() {
+    session_.step(1, inputs_for(workload_.stimulus, session_, 1));
+    result_.startup_seconds = seconds_since(program_start);
+    warm_up();
+    for (const Probe& probe : session_.image().probes()) {
+      if (!probe.target.ends_with(".spikes")) continue;
+      result_.tallies[probe.name] = {.neurons = element_count(session_.describe(probe.target).shape),
+                                     .as_events = probe.as_events};
+    }
+    for (int window = 0; window < timed_windows; ++window) {
+      result_.window_microseconds.push_back(run_window() * 1e6 / static_cast<double>(result_.window_steps));
+    }
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
+    result_.peak_host_mib = usage.ru_maxrss / 1024;
+    return result_;
+  }
+
+ private:
+  void warm_up() {
+    run_window();
+    if (!workload_.pool) return;
+    // A device that never fills the pool gives an invalid run, not an endless one.
+    const std::uint64_t limit = 2 * workload_.window_steps;
+    const auto used = [&] { return session_.counters().at(workload_.pool->counter); };
+    while (used() < workload_.pool->size && session_.steps_done() < limit) run_window();
+    result_.pool_used = used();
+  }
+
+  // These return seconds.
+  double run_window() {
+    const Inputs inputs = inputs_for(workload_.stimulus, session_, result_.window_steps);
+    return workload_.is_closed_loop ? run_call_by_call(inputs) : run_at_once(inputs);
+  }
+
+  double run_at_once(const Inputs& inputs) {
+    const double before = session_.busy_seconds();
+    session_.stream(result_.window_steps, inputs, [&](const Recordings& recordings) {
+      count(recordings);
+      show_progress();
+      return true;
+    });
+    return session_.busy_seconds() - before;
+  }
+
+  double run_call_by_call(const Inputs& inputs) {
+    const auto& [name, rows] = *inputs.begin();
+    const std::uint64_t width = rows.shape[1];
+    Inputs one_row{{name, {{1, width}, std::vector<std::int32_t>(width)}}};
+    std::int32_t* row = one_row[name].values.data();
+    const Clock::time_point start = Clock::now();
+    for (std::uint64_t step = 0; step < result_.window_steps; ++step) {
+      std::copy_n(&rows.values[step * width], width, row);
+      count(session_.step(1, one_row));
+    }
+    const double seconds = seconds_since(start);
+    show_progress();
+    return seconds;
+  }
+
+  void count(const Recordings& recordings) {
+    for (auto& [name, tally] : result_.tallies) {
+      const Recording& recording = recordings.at(name);
+      const std::vector<std::int32_t>& values = recording.data.values;
+      tally.records += recording.records;
+      tally.spikes +=
+          tally.as_events ? recording.data.shape[0] : values.size() - std::ranges::count(values, 0);
+    }
+  }
+
+  void show_progress() {
+    const auto planned = static_cast<double>(result_.window_steps * (timed_windows + 1));
+    progress_.show(workload_.name, std::min(1.0, static_cast<double>(session_.steps_done()) / planned));
+  }
+
+  Session& session_;
+  const Workload& workload_;
+  cli::Progress& progress_;
+  Measurement result_;
+};
+
+}  // namespace
+
+Measurement measure(Session session, const Workload& workload, std::uint64_t window_steps,
+                    cli::Progress& progress) {
+  return Timer(session, workload, window_steps, progress).run();
+}
+
+}  // namespace ranvier::benchmark

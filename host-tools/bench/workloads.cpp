@@ -1,0 +1,54 @@
+#include "bench/workloads.hpp"
+
+#include <algorithm>
+
+#include "support/text.hpp"
+
+namespace ranvier::benchmark {
+namespace {
+
+using NetworkFile = std::pair<std::string_view, std::string_view>;
+constexpr NetworkFile network_files[] = {
+#include "benchmarks.inc"
+};
+
+std::map<std::string, Band> microcircuit_bands() {
+  const auto near = [](double rate) { return Band{rate * 0.88, rate * 1.12}; };
+  return {{"L23E", near(0.90)}, {"L23I", near(2.96)}, {"L4E", near(4.38)}, {"L4I", near(5.86)},
+          {"L5E", near(7.6)},   {"L5I", near(8.63)},  {"L6E", near(1.11)}, {"L6I", near(7.83)}};
+}
+
+std::vector<Workload> standard_workloads() {
+  return {{"cuba-4k", 10'000, 1e-4, {5.0, 6.4}},
+          {"cuba-100k", 10'000, 1e-4, {6.0, 6.8}},
+          {"cuba-1m", 5'000, 1e-4, {5.3, 6.0}},
+          {"microcircuit", 10'000, 1e-4, {3.05, 3.40}, microcircuit_bands()},
+          {"stdp-dense", 5'000, 1e-3, {15.2, 16.2}},
+          {.name = "clp-1280",
+           .window_steps = 10'000,
+           .stimulus = &clp_samples,
+           .sample_steps = 5,
+           .pool = Pool{"allocator.used", 1000}},
+          {.name = "closed-loop",
+           .window_steps = 10'000,
+           .step_seconds = 1e-4,
+           .band = {5.0, 6.4},
+           .stimulus = &sensor_spikes,
+           .is_closed_loop = true}};
+}
+
+}  // namespace
+
+Workload find_workload(const std::string& name) {
+  std::vector<std::string> known;
+  for (Workload& workload : standard_workloads()) {
+    if (known.emplace_back(workload.name) != name) continue;
+    workload.network = std::ranges::find(network_files, name, &NetworkFile::first)->second;
+    return workload;
+  }
+  std::error_code absent;
+  if (std::filesystem::exists(name, absent)) return {name};
+  refuse("there is no benchmark {}, and no file of that name{}", quote(name), choices(known));
+}
+
+}  // namespace ranvier::benchmark

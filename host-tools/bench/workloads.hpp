@@ -1,0 +1,43 @@
+// What `bench` can time, and what makes a run of it valid.
+#pragma once
+
+#include <limits>
+
+#include "bench/stimuli.hpp"
+
+namespace ranvier::benchmark {
+
+// Of a mean rate, in Hz.
+struct Band {
+  double least = 0;
+  double most = std::numeric_limits<double>::infinity();
+
+  [[nodiscard]] bool contains(double rate) const { return rate >= least && rate <= most; }
+};
+
+// A counter that must reach a value before the timed windows begin.
+struct Pool {
+  std::string counter;
+  std::int64_t size = 0;
+};
+
+// The defaults are those of a user's own file.
+struct Workload {
+  std::string name;
+  std::uint64_t window_steps = 1000;
+  double step_seconds = 1e-3;  // of model time
+  Band band = {};
+  std::map<std::string, Band> probe_bands = {};
+  Stimulus stimulus = nullptr;
+  std::uint64_t sample_steps = 0;  // 0 unless its work comes in samples
+  std::optional<Pool> pool = {};
+  bool is_closed_loop = false;    // one call a step, in wall time
+  std::string_view network = {};  // the text of a standard workload's file
+
+  [[nodiscard]] bool is_standard() const { return !network.empty(); }
+};
+
+// A standard workload, or else a file.
+Workload find_workload(const std::string& name);
+
+}  // namespace ranvier::benchmark

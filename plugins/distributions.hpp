@@ -1,0 +1,115 @@
+// Distributions over the integers, as tables that turn 32 random bits into one value.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <deque>
+#include <numbers>
+#include <numeric>
+#include <ranvier/sdk/model.hpp>
+#include <vector>
+
+namespace ranvier {
+
+class Distribution {
+ public:
+  Distribution() : Distribution(0, {1.0}) {}
+
+  // The values from `first` on, with chances in these proportions, rounded to multiples of 2^-32.
+  Distribution(int first, const std::vector<double>& proportions) : first_(first) {
+    constexpr std::int64_t all = std::int64_t{1} << 32;
+    const double total = std::accumulate(proportions.begin(), proportions.end(), 0.0);
+    double sum = 0;
+    for (const double proportion : proportions) {
+      sum += proportion;
+      const std::int64_t draws = std::llround(sum / total * all);
+      if (draws == 0) {
+        ++first_;
+        continue;
+      }
+      last_draws_.push_back(static_cast<int>(draws - 1 - all / 2));
+      if (draws == all) break;
+    }
+    build_guide();
+  }
+
+  // Built from the ratios of neighbours, since exp(-mean) vanishes for a large mean.
+  static Distribution poisson(double mean) {
+    constexpr double negligible = 1e-16;
+    const int mode = static_cast<int>(mean);
+    std::deque<double> chances{1.0};
+    int first = mode;
+    for (; first > 0 && chances.front() > negligible; --first) {
+      chances.push_front(chances.front() * first / mean);
+    }
+    for (int count = mode + 1; chances.back() > negligible; ++count) {
+      chances.push_back(chances.back() * mean / count);
+    }
+    return {first, {chances.begin(), chances.end()}};
+  }
+
+  // A normal number, drawn again while it lies outside low..high, and then rounded. The mean lies inside.
+  static Distribution rounded_normal(double mean, double deviation, double low, double high) {
+    low = std::max(low, mean - normal_reach * deviation);
+    high = std::min(high, mean + normal_reach * deviation);
+    const auto first = static_cast<int>(std::lround(low));
+    const auto last = static_cast<int>(std::lround(high));
+    if (first == last) return {first, {1.0}};
+    const auto below = [&](double x) {
+      return std::erfc((mean - std::clamp(x, low, high)) / (deviation * std::numbers::sqrt2));
+    };
+    std::vector<double> chances;
+    double before = below(low);
+    for (int value = first; value <= last; ++value) {
+      const double through = below(value + 0.5);
+      chances.push_back(through - std::exchange(before, through));
+    }
+    return {first, chances};
+  }
+
+  static constexpr double normal_reach = 6;  // in deviations; a draw beyond it is drawn again
+
+  [[nodiscard]] Bounds bounds() const { return {first_, first_ + static_cast<int>(last_draws_.size()) - 1}; }
+  // For each value in turn, the greatest draw that gives it.
+  [[nodiscard]] const std::vector<int>& last_draws() const { return last_draws_; }
+
+  // `draw` is uniform over every int.
+  int operator()(int draw) const {
+    Index at = guide_[(static_cast<Index>(draw) ^ sign_bit) >> guide_shift_];
+    at += last_draws_[at] < draw ? 1 : 0;  // the usual step, without a branch to mispredict
+    while (last_draws_[at] < draw) ++at;
+    return first_ + static_cast<int>(at);
+  }
+
+  void sample(const Sampler& sampler, Index row, Index purpose, std::span<int> out) const {
+    if (last_draws_.size() == 1) {
+      std::ranges::fill(out, first_);
+      return;
+    }
+    sampler.uniform(row, purpose, {}, out);
+    for (int& value : out) value = (*this)(value);
+  }
+
+ private:
+  static constexpr Index sign_bit = Index{1} << 31;
+
+  // A draw's top bits lead to the first value that it can give, so that the search is short.
+  void build_guide() {
+    const int bits = std::min(static_cast<int>(std::bit_width(last_draws_.size())) + 1, 16);
+    guide_shift_ = 32 - bits;
+    guide_.resize(std::size_t{1} << bits);
+    Index at = 0;
+    for (Index bucket = 0; bucket < guide_.size(); ++bucket) {
+      while (last_draws_[at] < static_cast<int>(bucket << guide_shift_ ^ sign_bit)) ++at;
+      guide_[bucket] = at;
+    }
+  }
+
+  int first_;
+  std::vector<int> last_draws_;
+  std::vector<Index> guide_;
+  int guide_shift_ = 0;
+};
+
+}  // namespace ranvier
