@@ -2,6 +2,7 @@
 
 #include "guard.hpp"
 #include "support/fault_text.hpp"
+#include "support/verify_on_host.hpp"
 
 struct ranvier_device {
   const ranvier_listener& listener;
@@ -54,7 +55,7 @@ std::int32_t load(ranvier_device* device, const void* bytes, uint64_t size) {
   const ranvier_listener& listener = device->listener;
   return guarded(listener, [&] {
     core::ImageView image;
-    if (const core::Fault fault = core::verify({static_cast<const std::byte*>(bytes), size}, image)) {
+    if (const core::Fault fault = verify_on_host({static_cast<const std::byte*>(bytes), size}, image)) {
       refuse("the image is refused: {}", fault_text(fault, image));
     }
     device->engine.reset();

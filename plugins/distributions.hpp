@@ -96,7 +96,8 @@ class Distribution {
 
   // A draw's top bits lead to the first value that it can give, so that the search is short.
   void build_guide() {
-    const int bits = std::min(static_cast<int>(std::bit_width(last_draws_.size())) + 1, 16);
+    const int bits = std::clamp(static_cast<int>(std::bit_width(last_draws_.size())) + 1,
+                                last_draws_.size() < 4 ? 2 : 9, 16);
     guide_shift_ = 32 - bits;
     guide_.resize(std::size_t{1} << bits);
     Index at = 0;

@@ -14,6 +14,7 @@ target_link_libraries(ranvier_support PUBLIC ranvier_core fmt::fmt Threads::Thre
 add_library(
   ranvier_runtime STATIC
   compiler/compile.cpp
+  compiler/core_bound.cpp
   compiler/declarations.cpp
   compiler/graph.cpp
   compiler/instance.cpp
@@ -21,6 +22,8 @@ add_library(
   compiler/lowering.cpp
   compiler/packer.cpp
   compiler/partition.cpp
+  compiler/random_words.cpp
+  compiler/row_sorter.cpp
   compiler/samplers.cpp
   compiler/wiring.cpp
   image/image.cpp

@@ -29,12 +29,14 @@ class FixedTotal : public Connection {
 
   void row(Index source, Row& r) const override {
     const std::size_t length = row_lengths_[source];
-    std::vector<int> drawn(3 * length);
-    const auto part = [&](std::size_t index) { return std::span(drawn).subspan(index * length, length); };
-    const std::span<int> targets = part(0);
-    const std::span<int> codes = part(1);
-    const std::span<int> steps = part(2);
+    std::vector<int> targets(length);
     draw().uniform(source, for_targets, {0, static_cast<int>(post.size() - 1)}, targets);
+    if (!r.needs_fields()) {
+      for (const int target : targets) r.add(target);
+      return;
+    }
+    std::vector<int> codes(length);
+    std::vector<int> steps(length);
     weight_codes_.sample(draw(), source, for_weights, codes);
     delay_steps_.sample(draw(), source, for_delays, steps);
     for (std::size_t i = 0; i < length; ++i) {

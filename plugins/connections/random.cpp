@@ -39,7 +39,7 @@ struct Random : loihi::Messaging {
   void row(Index source, Row& r) const override {
     std::vector<Index> targets;
     draw().subset(source, 0, *probability, static_cast<Index>(post.size()), targets);
-    if (given_weights.is_scalar() && given_delays.is_scalar()) {
+    if (!r.needs_fields() || (given_weights.is_scalar() && given_delays.is_scalar())) {
       for (const Index target : targets) r.add(target);
       return;
     }

@@ -7,11 +7,13 @@
 #include <numeric>
 #include <ranvier/image.hpp>
 
+#include "compiler/core_bound.hpp"
 #include "compiler/declarations.hpp"
 #include "compiler/partition.hpp"
 #include "core/budget.hpp"
 #include "core/verifier.hpp"
 #include "image/profile.hpp"
+#include "support/pages.hpp"
 
 namespace ranvier {
 namespace compiler {
@@ -19,6 +21,8 @@ namespace {
 
 using std::uint32_t;
 using std::uint64_t;
+
+using Incoming = std::vector<std::vector<const Wiring*>>;  // for each group
 
 class Assembler {
  public:
@@ -93,6 +97,27 @@ class Assembler {
         quote(board_.name), qualifier, total, *largest, present);
   }
 
+  // A small network goes on to be split, so that its refusal gives the exact number of cores.
+  void refuse_hopeless(const std::vector<uint32_t>& oversized, const Incoming& incoming,
+                       std::vector<uint64_t> needed) const {
+    constexpr uint64_t small_pairs = 1 << 28;
+    uint64_t pairs = 0;
+    uint64_t neurons = 0;
+    for (const uint32_t group : oversized) {
+      neurons += draft_.groups[group].size;
+      for (const Wiring* wiring : incoming[group]) pairs += std::min(wiring->pairs(), small_pairs);
+    }
+    // A few more runs than the board has cores.
+    const auto block = static_cast<uint32_t>(
+        std::min<uint64_t>(neurons * 9 / 10 / board_.chips / board_.cores_per_chip, core::max_group_size));
+    if (pairs < small_pairs || block < 2) return;
+    for (const uint32_t group : oversized) {
+      needed[group] = std::max(needed[group], least_cores(draft_.groups[group].size, incoming[group],
+                                                          draft_.profile[0].core, block));
+    }
+    require_cores(needed, "at least ");
+  }
+
   // Cores are filled in the order of the populations' names, so nothing but the network decides the map.
   void place_cores() {
     std::vector<uint64_t> needed;
@@ -101,14 +126,23 @@ class Assembler {
     }
     require_cores(needed, "at least ");
 
-    std::vector<std::vector<const Wiring*>> incoming(draft_.groups.size());
+    Incoming incoming(draft_.groups.size());
     for (const auto& wiring : wirings_) {
       if (wiring) incoming[wiring->connection().target].push_back(wiring.get());
     }
     partitions_.resize(draft_.groups.size());
+    std::vector<uint32_t> oversized;
     for (uint32_t group = 0; group < draft_.groups.size(); ++group) {
       if (draft_.groups[group].is_input()) continue;
-      partitions_[group] = partition(draft_.view(), group, incoming[group], declared_.groups[group]);
+      if (auto whole = keep_whole(draft_.view(), group, incoming[group], declared_.groups[group])) {
+        partitions_[group] = std::move(*whole);
+      } else {
+        oversized.push_back(group);
+      }
+    }
+    refuse_hopeless(oversized, incoming, needed);
+    for (const uint32_t group : oversized) {
+      partitions_[group] = split(draft_.view(), group, incoming[group], declared_.groups[group]);
       needed[group] = partitions_[group].cores.size();
     }
     require_cores(needed, "");
@@ -158,7 +192,7 @@ class Assembler {
         },
         draft_);
 
-    std::vector<uint64_t> image(bytes / 8);
+    std::vector<uint64_t> image = zeroed_vector<uint64_t>(bytes / 8);
     const auto all = std::as_writable_bytes(std::span(image));
     std::memcpy(all.data(), &header, sizeof header);
     core::ImageView view;
@@ -168,9 +202,12 @@ class Assembler {
     };
     core::visit_sections(
         [&](auto section, const auto& table) { std::ranges::copy(table, writable(section)); }, view, draft_);
-    for (const Job& job : jobs_) {
-      job.packer->pack(writable(view.synmem) + job.first_word, writable(view.axons) + job.first_axon);
-    }
+    std::vector<const Wiring*> wirings(jobs_.size());
+    std::ranges::transform(jobs_, wirings.begin(), [](const Job& job) { return &job.packer->wiring(); });
+    for_each_chunk(wirings, "packing", [&](std::size_t index, uint32_t chunk) {
+      const Job& job = jobs_[index];
+      job.packer->pack(chunk, writable(view.synmem) + job.first_word, writable(view.axons) + job.first_axon);
+    });
     header = core::sealed_header(all);
     std::memcpy(all.data(), &header, sizeof header);
     return image;

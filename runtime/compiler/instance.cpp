@@ -9,6 +9,7 @@
 struct ranvier_sink {
   const std::function<void(std::uint32_t, const ranvier::compiler::GivenRow&)>& receive;
   ranvier::core::Range remaining;
+  bool reads_values;
   std::exception_ptr failure;
 };
 
@@ -103,7 +104,8 @@ const ranvier_host& Instance::host() {
       .put_row = &put_row,
       .fail_row = &fail_row,
       .draw_uniform = &draw_uniform,
-      .draw_subset = &draw_subset};
+      .draw_subset = &draw_subset,
+      .reads_values = [](const ranvier_sink* sink) { return sink->reads_values ? 1U : 0U; }};
   return table;
 }
 
@@ -154,9 +156,9 @@ void Instance::blame(const std::function<void()>& action) const {
   }
 }
 
-void Instance::read_rows(core::Range rows,
+void Instance::read_rows(core::Range rows, bool reads_values,
                          const std::function<void(std::uint32_t, const GivenRow&)>& receive) const {
-  ranvier_sink sink{receive, rows, nullptr};
+  ranvier_sink sink{receive, rows, reads_values, nullptr};
   model_.rows(built_.get(), rows.first, rows.count, &sink);
   blame([&] {
     if (!sink.failure && sink.remaining.count == 0) return;

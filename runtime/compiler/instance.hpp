@@ -32,7 +32,8 @@ class Instance {
   Instance& operator=(const Instance&) = delete;
 
   // On any thread.
-  void read_rows(core::Range rows, const std::function<void(std::uint32_t, const GivenRow&)>& receive) const;
+  void read_rows(core::Range rows, bool reads_values,
+                 const std::function<void(std::uint32_t, const GivenRow&)>& receive) const;
   // Runs an action, and blames this model for any InputError.
   void blame(const std::function<void()>& action) const;
   [[nodiscard]] const Keys& keys() const { return keys_; }

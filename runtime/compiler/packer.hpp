@@ -7,16 +7,18 @@ namespace ranvier::compiler {
 
 class Packer {
  public:
-  // `cores` are runs of the target's neurons, which cover it in order.
-  Packer(const Wiring& wiring, std::vector<core::Range> cores);
+  // One for each wiring. `cores` are runs of their target's neurons, which cover it in order.
+  static std::vector<Packer> count(std::span<const Wiring* const> wirings,
+                                   const std::vector<core::Range>& cores);
 
+  [[nodiscard]] const Wiring& wiring() const { return wiring_; }
   // One for each core. Their axons and cores count from 0.
   [[nodiscard]] const std::vector<core::Segment>& segments() const { return segments_; }
   [[nodiscard]] std::uint64_t words() const { return segments_.back().first_word + segments_.back().words; }
   [[nodiscard]] std::uint64_t axons() const { return axons_; }
 
-  // The words must be zero.
-  void pack(std::uint64_t* words, core::Axon* axons) const;
+  // Chunks write apart from each other, so they may run at once.
+  void pack(std::uint32_t chunk, std::uint64_t* words, core::Axon* axons) const;
 
  private:
   struct Cursor {
@@ -27,11 +29,14 @@ class Packer {
     friend bool operator==(const Cursor&, const Cursor&) = default;
   };
 
+  Packer(const Wiring& wiring, std::vector<core::Range> cores);
+
   // Calls visit(core, first, count) for each run of an indexed row that lies on one core.
   template <class Visit>
   void for_each_piece(const WiredRow& row, Visit visit) const;
-  void count_indexed();
-  void pack_indexed(std::uint64_t* words, core::Axon* axons) const;
+  void count_indexed(std::uint32_t chunk);
+  void lay_out_segments();
+  void pack_indexed(std::uint32_t chunk, std::uint64_t* words, core::Axon* axons) const;
   void pack_piece(const WiredRow& row, std::uint64_t first, std::uint64_t count, std::uint32_t first_neuron,
                   std::uint64_t* words) const;
 

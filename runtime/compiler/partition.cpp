@@ -13,13 +13,19 @@ namespace {
 using std::uint32_t;
 using std::uint64_t;
 
+void for_each_row(const Wiring& wiring, std::string_view activity,
+                  const std::function<void(const WiredRow&)>& visit) {
+  for_each_chunk(std::array{&wiring}, activity,
+                 [&](std::size_t, uint32_t chunk) { wiring.read_chunk(chunk, Detail::targets, visit); });
+}
+
 // The sources of each target, which wiring does not give. They are held for one window of targets at a time,
 // so that no list of all the synapses exists.
 class SourcesByTarget {
  public:
   SourcesByTarget(const Wiring& wiring, uint32_t targets, uint64_t window_synapses)
       : wiring_(wiring), window_synapses_(window_synapses), starts_(targets + 1) {
-    wiring.for_each_row("sizing", [&](uint32_t, const WiredRow& row) {
+    for_each_row(wiring, "sizing", [&](const WiredRow& row) {
       for (const uint32_t target : std::span(row.targets, row.count)) ++std::atomic_ref(starts_[target + 1]);
     });
     std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
@@ -41,7 +47,7 @@ class SourcesByTarget {
     }
     sources_.assign(starts_[window_.end()] - base, 0);
     std::vector<uint64_t> cursors(&starts_[first], &starts_[window_.end()]);
-    wiring_.for_each_row("splitting", [&](uint32_t, const WiredRow& row) {
+    for_each_row(wiring_, "splitting", [&](const WiredRow& row) {
       for (const uint32_t target : std::span(row.targets, row.count)) {
         if (!window_.contains(target)) continue;
         // A plugin whose rows change is refused when they are packed.
@@ -100,7 +106,7 @@ class Splitter {
         incoming_(incoming),
         keys_(keys) {}
 
-  Partition run() {
+  [[nodiscard]] std::optional<Partition> on_one_core() const {
     require_fit(regular_use(1), "each neuron");
     if (core::exceeded(regular_use(size_), limit_) == nullptr) {
       Partition whole = counted({{0, size_}});
@@ -111,8 +117,10 @@ class Splitter {
       }
       if (core::exceeded(use, limit_) == nullptr) return whole;
     }
-    return counted(split());
+    return std::nullopt;
   }
+
+  [[nodiscard]] Partition on_several_cores() const { return counted(split()); }
 
  private:
   // Everything but indexed rows, which is all that can be known without wiring.
@@ -138,9 +146,7 @@ class Splitter {
   }
 
   [[nodiscard]] Partition counted(const std::vector<core::Range>& cores) const {
-    Partition result{cores, {}};
-    for (const Wiring* wiring : incoming_) result.packers.emplace_back(*wiring, cores);
-    return result;
+    return {cores, Packer::count(incoming_, cores)};
   }
 
   [[nodiscard]] std::vector<core::Range> split() const {
@@ -175,9 +181,14 @@ class Splitter {
 
 }  // namespace
 
-Partition partition(const core::ImageView& image, uint32_t group, const std::vector<const Wiring*>& incoming,
-                    const Keys& keys) {
-  return Splitter(image, group, incoming, keys).run();
+std::optional<Partition> keep_whole(const core::ImageView& image, uint32_t group,
+                                    const std::vector<const Wiring*>& incoming, const Keys& keys) {
+  return Splitter(image, group, incoming, keys).on_one_core();
+}
+
+Partition split(const core::ImageView& image, uint32_t group, const std::vector<const Wiring*>& incoming,
+                const Keys& keys) {
+  return Splitter(image, group, incoming, keys).on_several_cores();
 }
 
 }  // namespace ranvier::compiler

@@ -1,34 +1,15 @@
 #include "compiler/samplers.hpp"
 
+#include <algorithm>
 #include <bit>
+#include <cstring>
 #include <numbers>
 
-#include "core/philox.hpp"
+#include "compiler/random_words.hpp"
+#include "core/arithmetic.hpp"
 
 namespace ranvier::compiler {
 namespace {
-
-// The key is inverted, so that wiring shares no numbers with the object's `random` opcode.
-class Bits {
- public:
-  Bits(std::uint64_t stream, std::uint32_t row, std::uint32_t purpose)
-      : key_(~stream), row_(row), purpose_(purpose) {}
-
-  std::uint32_t next() {
-    if (drawn_ % 4 == 0) {
-      block_ = core::philox(
-          {{static_cast<unsigned>(drawn_ >> 2), static_cast<unsigned>(drawn_ >> 34), row_, purpose_}}, key_);
-    }
-    return block_.word[drawn_++ % 4];
-  }
-
- private:
-  std::uint64_t key_;
-  std::uint32_t row_;
-  std::uint32_t purpose_;
-  std::uint64_t drawn_ = 0;
-  core::PhiloxBlock block_{};
-};
 
 // ln((1 + z) / (1 - z)) for |z| < 0.18, to 10 digits. The C library's logarithm differs between platforms in
 // its last bit; the four basic operations do not.
@@ -48,12 +29,30 @@ double portable_log(double x) {
 
 void draw_uniform(std::uint64_t stream, std::uint32_t row, std::uint32_t purpose, std::int32_t low,
                   std::int32_t high, std::uint64_t count, std::int32_t* out) {
-  const std::uint64_t range = high < low ? 1 : std::int64_t{high} - low + 1;
+  if (high <= low) {
+    std::fill_n(out, count, low);
+    return;
+  }
+  const std::uint64_t range = std::int64_t{high} - low + 1;
   const std::uint64_t biased_below = (std::uint64_t{1} << 32) % range;
-  Bits bits(stream, row, purpose);
-  for (std::uint64_t i = 0; i < count;) {
-    const std::uint64_t scaled = range == 1 ? 0 : bits.next() * range;
-    if ((scaled & 0xffffffff) >= biased_below) out[i++] = core::add(low, static_cast<int>(scaled >> 32));
+  RandomWords words(stream, row, purpose);
+  for (std::uint64_t done = 0; done < count;) {
+    const std::span<const std::uint32_t> batch = words.next();
+    // Over the full range no word is rejected, and this loop is far quicker for it.
+    if (range >> 32 != 0 && count - done >= batch.size()) {
+      for (std::size_t i = 0; i < batch.size(); i += 4) {
+        std::array<std::uint32_t, 4> block;
+        std::memcpy(block.data(), &batch[i], sizeof block);
+        for (std::uint32_t& word : block) word += low;
+        std::memcpy(out + done + i, block.data(), sizeof block);
+      }
+      done += batch.size();
+      continue;
+    }
+    for (std::size_t i = 0; i < batch.size() && done < count; ++i) {
+      const std::uint64_t scaled = batch[i] * range;
+      if ((scaled & 0xffffffff) >= biased_below) out[done++] = core::add(low, static_cast<int>(scaled >> 32));
+    }
   }
 }
 
@@ -63,13 +62,16 @@ std::uint32_t draw_subset(std::uint64_t stream, std::uint32_t row, std::uint32_t
   if (!(probability > 1e-300)) return 0;
   const double p = probability;
   const double gap_scale = p >= 1 ? 0 : 1 / (p < 0.25 ? log_ratio(-p / (2 - p)) : portable_log(1 - p));
-  Bits bits(stream, row, purpose);
-  std::uint32_t picked = 0;
-  for (std::uint32_t next = 0;; ++next, ++picked) {
-    const double gap = portable_log((bits.next() + 0.5) * 0x1p-32) * gap_scale;
-    if (gap >= candidates - next) return picked;
-    next += static_cast<std::uint32_t>(gap);
-    if (picked < room) out[picked] = next;
+  RandomWords words(stream, row, purpose);
+  for (std::uint32_t picked = 0, next = 0;;) {
+    for (const std::uint32_t word : words.next()) {
+      const double gap = portable_log((word + 0.5) * 0x1p-32) * gap_scale;
+      if (gap >= candidates - next) return picked;
+      next += static_cast<std::uint32_t>(gap);
+      if (picked < room) out[picked] = next;
+      ++next;
+      ++picked;
+    }
   }
 }
 

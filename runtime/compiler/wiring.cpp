@@ -1,7 +1,6 @@
 #include "compiler/wiring.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/codec.hpp"
 #include "image/symbols.hpp"
@@ -10,29 +9,8 @@
 namespace ranvier::compiler {
 namespace {
 
-// Synapses of one pair keep the order in which they were given, which is their ordinal.
-class RowSorter {
- public:
-  void sort(WiredRow& row, std::size_t columns) {
-    if (row.targets == nullptr || std::is_sorted(row.targets, row.targets + row.count)) return;
-    order_.resize(row.count);
-    for (std::uint64_t i = 0; i < row.count; ++i) order_[i] = std::uint64_t{row.targets[i]} << 32 | i;
-    std::ranges::sort(order_);
-    targets_.clear();
-    values_.clear();
-    for (const std::uint64_t entry : order_) {
-      targets_.push_back(entry >> 32);
-      std::copy_n(row.values + (entry & 0xffffffff) * columns, columns, std::back_inserter(values_));
-    }
-    row.targets = targets_.data();
-    row.values = values_.data();
-  }
-
- private:
-  std::vector<std::uint64_t> order_;
-  std::vector<std::uint32_t> targets_;
-  std::vector<std::int32_t> values_;
-};
+constexpr std::uint64_t chunk_pairs = 1 << 18;
+constexpr std::uint32_t most_chunks = 256;
 
 }  // namespace
 
@@ -51,7 +29,11 @@ Wiring::Wiring(const Instance& instance, const core::ImageView& image, const cor
   }
 }
 
-void Wiring::check(const GivenRow& row) const {
+std::uint32_t Wiring::chunk_count() const {
+  return std::clamp<std::uint64_t>(pairs() / chunk_pairs, 1, std::min(rows_, most_chunks));
+}
+
+void Wiring::check_length(const GivenRow& row) const {
   if (row.count > core::max_stored_synapses) refuse("it has {} synapses", row.count);
   if (row.count != 0 && is_indexed() != (row.targets != nullptr)) {
     refuse("indexed rows must name their targets, and other rows must not");
@@ -59,40 +41,76 @@ void Wiring::check(const GivenRow& row) const {
   if (!is_indexed() && row.count != row_length(targets_)) {
     refuse("it has {} synapses, and must have {}", row.count, row_length(targets_));
   }
-  if (is_indexed() && row.count != 0) {
-    const std::uint32_t last = *std::max_element(row.targets, row.targets + row.count);
-    if (last >= targets_) {
-      refuse("it names target {}, but 'to' has {} neurons, numbered from 0", last, targets_);
-    }
-  }
-  for (std::size_t column = 0; column < fields_.size(); ++column) {
+}
+
+void Wiring::check_targets(const GivenRow& row) const {
+  if (!is_indexed()) return;
+  std::uint32_t last = 0;
+  for (const std::uint32_t target : std::span(row.targets, row.count)) last = std::max(last, target);
+  if (last >= targets_)
+    refuse("it names target {}, but 'to' has {} neurons, numbered from 0", last, targets_);
+}
+
+void Wiring::encode(const GivenRow& row, std::vector<std::uint64_t>& synapses) const {
+  synapses.assign(row.count, 0);
+  const std::size_t columns = fields_.size();
+  for (std::size_t column = 0; column < columns; ++column) {
     const core::Field field = fields_[column];
-    for (std::uint64_t i = 0; i < row.count; ++i) {
-      const std::int32_t value = row.values[i * fields_.size() + column];
-      if (core::holds(field, value)) continue;
-      refuse("synapse {} has {} for the field {}, which holds {}", i, value, quote(field_names_[column]),
-             range_text(field));
+    const std::int32_t* values = row.values;
+    for (std::size_t i = 0; i < synapses.size(); ++i) {
+      const std::int32_t value = values[i * columns + column];
+      if (!core::holds(field, value)) refuse_value(i, column, value);
+      synapses[i] |= core::encoded(field, value);
     }
   }
 }
 
-void Wiring::for_each_row(std::string_view activity, const Visit& visit) const {
-  const std::string label = fmt::format("{} {}", activity, instance_.keys().name());
-  // Starting a thread costs more than a small connection does.
-  const unsigned threads = std::uint64_t{rows_} * targets_ < 65536 ? 1 : options_.threads;
-  const auto read_chunk = [&](std::uint32_t chunk) {
-    const std::uint32_t first = piece_start(rows_, chunk_count(), chunk);
-    RowSorter sorter;
-    instance_.read_rows({first, piece_start(rows_, chunk_count(), chunk + 1) - first},
-                        [&](std::uint32_t source, const GivenRow& given) {
-                          check(given);
-                          WiredRow row{source, given.count, given.targets, given.values};
-                          sorter.sort(row, fields_.size());
-                          visit(chunk, row);
-                        });
+void Wiring::refuse_value(std::size_t synapse, std::size_t column, std::int32_t value) const {
+  refuse("synapse {} has {} for the field {}, which holds {}", synapse, value, quote(field_names_[column]),
+         range_text(fields_[column]));
+}
+
+void Wiring::read_chunk(std::uint32_t chunk, Detail detail,
+                        const std::function<void(const WiredRow&)>& visit) const {
+  const std::uint32_t first = piece_start(rows_, chunk_count(), chunk);
+  const std::uint32_t end = piece_start(rows_, chunk_count(), chunk + 1);
+  RowSorter sorter(targets_);
+  std::vector<std::uint64_t> synapses;
+  instance_.read_rows({first, end - first}, detail == Detail::everything,
+                      [&](std::uint32_t source, const GivenRow& given) {
+                        check_length(given);
+                        WiredRow row{source, given.count, nullptr, nullptr};
+                        if (detail != Detail::length) {
+                          check_targets(given);
+                          row.targets = given.targets;
+                        }
+                        if (detail == Detail::everything && !fields_.empty()) {
+                          encode(given, synapses);
+                          row.fields = synapses.data();
+                        }
+                        sorter.sort(row);
+                        visit(row);
+                      });
+}
+
+void for_each_chunk(std::span<const Wiring* const> wirings, std::string_view activity,
+                    const std::function<void(std::size_t, std::uint32_t)>& work) {
+  if (wirings.empty()) return;
+  std::vector<std::uint32_t> starts{0};
+  std::uint64_t pairs = 0;
+  for (const Wiring* wiring : wirings) {
+    starts.push_back(starts.back() + wiring->chunk_count());
+    pairs += std::min(wiring->pairs(), chunk_pairs);
+  }
+  const auto owner = [&](std::uint32_t item) {
+    return std::ranges::upper_bound(starts, item) - starts.begin() - 1;
   };
-  parallel_for(chunk_count(), threads, read_chunk, [&](double fraction) {
-    if (options_.progress) options_.progress(label, fraction);
+  const CompileOptions& options = wirings.front()->options();
+  const auto run = [&](std::uint32_t item) { work(owner(item), item - starts[owner(item)]); };
+  parallel_for(starts.back(), pairs < chunk_pairs ? 1 : options.threads, run, [&](double fraction) {
+    if (!options.progress) return;
+    const Wiring& latest = *wirings[owner(static_cast<std::uint32_t>(fraction * (starts.back() - 1)))];
+    options.progress(fmt::format("{} {}", activity, latest.instance().keys().name()), fraction);
   });
 }
 

@@ -4,33 +4,30 @@
 #include <ranvier/image.hpp>
 
 #include "compiler/instance.hpp"
+#include "compiler/row_sorter.hpp"
 
 namespace ranvier::compiler {
 
-struct WiredRow {
-  std::uint32_t source;
-  std::uint64_t count;
-  const std::uint32_t* targets;  // indexed rows only
-  const std::int32_t* values;    // [count][stored fields]
-};
+// How much of a row its reader needs. The rest is null, and is not checked.
+enum class Detail : std::uint8_t { length, targets, everything };
 
 class Wiring {
  public:
-  using Visit = std::function<void(std::uint32_t chunk, const WiredRow&)>;
-
   Wiring(const Instance& instance, const core::ImageView& image, const core::Connection& connection,
          const CompileOptions& options);
 
-  // Visits every row. Chunks run in parallel, and the rows of one chunk come in order.
-  void for_each_row(std::string_view activity, const Visit& visit) const;
+  // A chunk is a run of rows, which come in order.
+  void read_chunk(std::uint32_t chunk, Detail detail,
+                  const std::function<void(const WiredRow&)>& visit) const;
 
-  [[nodiscard]] std::uint32_t chunk_count() const { return std::min(rows_, 256U); }
+  [[nodiscard]] std::uint32_t chunk_count() const;
+  // Of a row and a target: the best guess at its size before it is read.
+  [[nodiscard]] std::uint64_t pairs() const { return std::uint64_t{rows_} * targets_; }
   [[nodiscard]] std::uint32_t row_count() const { return rows_; }
   [[nodiscard]] bool is_indexed() const { return connection_.addressing == RANVIER_INDEXED_ROWS; }
   [[nodiscard]] const core::Connection& connection() const { return connection_; }
   [[nodiscard]] const Instance& instance() const { return instance_; }
-  // Those that take bits.
-  [[nodiscard]] const std::vector<core::Field>& stored_fields() const { return fields_; }
+  [[nodiscard]] const CompileOptions& options() const { return options_; }
 
   // Unless rows are indexed: the length of each on a core with this many neurons.
   [[nodiscard]] std::uint32_t row_length(std::uint32_t neurons) const {
@@ -38,15 +35,23 @@ class Wiring {
   }
 
  private:
-  void check(const GivenRow& row) const;
+  void check_length(const GivenRow& row) const;
+  void check_targets(const GivenRow& row) const;
+  void encode(const GivenRow& row, std::vector<std::uint64_t>& synapses) const;
+  [[noreturn]] void refuse_value(std::size_t synapse, std::size_t column, std::int32_t value) const;
 
   const Instance& instance_;
   const CompileOptions& options_;
   core::Connection connection_;
   std::uint32_t rows_;
   std::uint32_t targets_;
-  std::vector<core::Field> fields_;
+  std::vector<core::Field> fields_;  // those that take bits
   std::vector<std::string> field_names_;
 };
+
+// Calls work(index of the wiring, chunk) for every chunk, in parallel. One set of threads serves all the
+// connections, since starting a thread costs more than a small connection does.
+void for_each_chunk(std::span<const Wiring* const> wirings, std::string_view activity,
+                    const std::function<void(std::size_t, std::uint32_t)>& work);
 
 }  // namespace ranvier::compiler

@@ -45,12 +45,15 @@ constexpr int32_t read_field(const Field& field, const uint64_t* words, Slot slo
              static_cast<int>(field.shift));
 }
 
+// The field's bits in a synapse that starts at bit 0.
+constexpr uint64_t encoded(const Field& field, int32_t value) {
+  return (static_cast<uint32_t>(value >> field.shift) & low_bits(field.width)) << field.offset;
+}
+
 constexpr void write_field(const Field& field, uint64_t* words, Slot slot, int32_t value) {
   if (field.width == 0) return;
-  const uint32_t at = slot.bit + field.offset;
-  const uint64_t mask = low_bits(field.width) << at;
-  const uint64_t bits = static_cast<uint32_t>(value >> field.shift);
-  words[slot.word] = (words[slot.word] & ~mask) | (bits << at & mask);
+  const uint64_t mask = low_bits(field.width) << field.offset << slot.bit;
+  words[slot.word] = (words[slot.word] & ~mask) | encoded(field, value) << slot.bit;
 }
 
 constexpr bool holds(const Field& field, int32_t value) {

@@ -29,7 +29,7 @@ class Claims {
 
 class Verifier {
  public:
-  explicit Verifier(const ImageView& image) : image_(image) {}
+  Verifier(const ImageView& image, Executor executor) : image_(image), executor_(executor) {}
 
   Fault run() {
     if (image_.profile.size() != 1 || !is_text(image_.profile[0].name)) return {"it has no board profile"};
@@ -208,7 +208,7 @@ class Verifier {
     }
     next_word_ += connection.words;
     if (const char* cause = verify_layout(image_, connection)) return cause;
-    if (const char* cause = verify_segments(image_, connection)) return cause;
+    if (const char* cause = verify_segments(image_, connection, executor_)) return cause;
     return check_hooks(connection, sources);
   }
 
@@ -281,6 +281,7 @@ class Verifier {
   }
 
   const ImageView& image_;
+  Executor executor_;
   Claims<Variable> variables_{image_.variables};
   Claims<Phase> phases_{image_.phases};
   Claims<Collective> collectives_{image_.collectives};
@@ -295,14 +296,14 @@ class Verifier {
 
 }  // namespace
 
-Fault verify(std::span<const std::byte> bytes, ImageView& view) {
+Fault verify(std::span<const std::byte> bytes, ImageView& view, Executor executor) {
   if (const Fault fault = locate_sections(bytes, view)) return fault;
   const Header expected = sealed_header(bytes);
   if (std::memcmp(&expected, bytes.data(), sizeof expected) != 0) {
     return {expected.map_hash != view.map_hash ? "the checksum of its core map and SynMem does not match"
                                                : "the checksum of its header and probes does not match"};
   }
-  return Verifier(view).run();
+  return Verifier(view, executor).run();
 }
 
 }  // namespace ranvier::core

@@ -5,8 +5,13 @@
 
 namespace ranvier::core {
 
-// Checks the checksums and then every table. `view` is usable only if there is no fault.
-Fault verify(std::span<const std::byte> bytes, ImageView& view);
+// A host's way to use its threads. It returns the cause from the lowest piece that has one, or null.
+using PieceCheck = const char* (*)(const void* context, uint32_t piece);
+using Executor = const char* (*)(uint32_t pieces, PieceCheck check, const void* context);
+
+// Checks the checksums and then every table. `view` is usable only if there is no fault, and the
+// fault does not depend on the executor.
+Fault verify(std::span<const std::byte> bytes, ImageView& view, Executor executor = nullptr);
 
 // Where a program runs, which decides what it may touch. A neuron's update has no connection.
 struct ProgramSite {
@@ -19,7 +24,7 @@ struct ProgramSite {
 // The parts of `verify`. Each returns the cause, or null, and relies on the tables that it refers to.
 const char* verify_program(const ImageView& image, Range code, const ProgramSite& site);
 const char* verify_layout(const ImageView& image, const Connection& connection);
-const char* verify_segments(const ImageView& image, const Connection& connection);
+const char* verify_segments(const ImageView& image, const Connection& connection, Executor executor);
 
 template <class T>
 constexpr bool lies_in(Range range, std::span<const T> table) {

@@ -67,9 +67,7 @@ const char* verify_field(const Field& field) {
 const char* verify_rows(const ImageView& image, const Connection& connection, const Segment& segment) {
   const SegmentView view(image, connection, segment);
   const Packing packing(connection.synapse_bits);
-  const uint64_t* words = image.words(connection).data();
   const bool indexed = connection.addressing == RANVIER_INDEXED_ROWS;
-  const Field delay = image.delay_field(connection);
 
   uint64_t used = 0;
   uint64_t synapses = 0;
@@ -83,21 +81,77 @@ const char* verify_rows(const ImageView& image, const Connection& connection, co
     used += packing.row_words(row.synapses);
     synapses += row.synapses;
     if (used > segment.words) return "a row runs past its segment";
-    if (!indexed && delay.width == 0) continue;
-
-    bool targets_valid = true;
-    bool delays_valid = true;
-    uint32_t previous = 0;
-    view.for_each_stored(row, [&](uint32_t target, Slot slot) {
-      targets_valid &= !indexed || (target >= previous && view.neurons().contains(target));
-      delays_valid &= holds(delay, read_field(delay, words, slot));
-      previous = target;
-    });
-    if (!targets_valid) return "a synapse's target is out of order or outside its core";
-    if (!delays_valid) return "a synapse's delay is out of range";
   }
   return used == segment.words && synapses == segment.synapses ? nullptr : "a segment's totals are wrong";
 }
+
+// The indices and delays of a segment whose rows are verified.
+class SynapseCheck {
+ public:
+  SynapseCheck(const ImageView& image, const Connection& connection, const Segment& segment)
+      : view_(image, connection, segment),
+        connection_(connection),
+        words_(image.words(connection).data()),
+        delay_(image.delay_field(connection)),
+        pieces_(
+            static_cast<uint32_t>(std::min<uint64_t>(segment.synapses / piece_synapses + 1, segment.rows))) {}
+
+  [[nodiscard]] const char* run(Executor executor) const {
+    if (connection_.index_bits == 0 && delay_.width == 0) return nullptr;
+    if (executor == nullptr || pieces_ < 2) return check_rows(0, view_.row_count());
+    return executor(pieces_, &check_piece, this);
+  }
+
+ private:
+  static constexpr uint64_t piece_synapses = 1 << 17;
+
+  static const char* check_piece(const void* context, uint32_t piece) {
+    const auto& self = *static_cast<const SynapseCheck*>(context);
+    const uint64_t rows = self.view_.row_count();
+    return self.check_rows(rows * piece / self.pieces_, rows * (piece + 1) / self.pieces_);
+  }
+
+  [[nodiscard]] const char* check_rows(uint32_t first, uint32_t end) const {
+    for (uint32_t i = first; i < end; ++i) {
+      if (const char* cause = check_row(view_.row(i))) return cause;
+    }
+    return nullptr;
+  }
+
+  // Only the extreme delay codes are decoded. A negative delay has the largest code, so it is among them.
+  [[nodiscard]] const char* check_row(const Axon& row) const {
+    const uint32_t bits = connection_.synapse_bits;
+    const uint32_t per_word = Packing(bits).per_word();
+    const uint64_t index_mask = low_bits(connection_.index_bits);
+    const uint64_t delay_mask = delay_.width == 0 ? 0 : low_bits(delay_.width) << delay_.offset;
+    const uint64_t* words = words_ + row.first_word;
+    uint64_t last_index = 0;
+    uint64_t descents = 0;  // its top bit is set once an index has fallen
+    uint64_t least_delay = delay_mask;
+    uint64_t most_delay = 0;
+    for (uint32_t left = row.synapses; left != 0;) {
+      const uint32_t later = left - std::min(left, per_word);
+      for (uint64_t word = *words++; left != later; --left, word >>= bits % 64) {
+        descents |= (word & index_mask) - last_index;
+        last_index = word & index_mask;
+        least_delay = std::min(least_delay, word & delay_mask);
+        most_delay = std::max(most_delay, word & delay_mask);
+      }
+    }
+    if (descents >> 63 != 0 || last_index >= view_.neurons().count) {
+      return "a synapse's target is out of order or outside its core";
+    }
+    const bool in_range = holds(delay_, read_field(delay_, &least_delay, {})) &&
+                          holds(delay_, read_field(delay_, &most_delay, {}));
+    return in_range ? nullptr : "a synapse's delay is out of range";
+  }
+
+  SegmentView view_;
+  const Connection& connection_;
+  const uint64_t* words_;
+  Field delay_;
+  uint32_t pieces_;
+};
 
 }  // namespace
 
@@ -131,7 +185,7 @@ const char* verify_layout(const ImageView& image, const Connection& connection) 
   return nullptr;
 }
 
-const char* verify_segments(const ImageView& image, const Connection& connection) {
+const char* verify_segments(const ImageView& image, const Connection& connection, Executor executor) {
   const Range cores = image.groups[connection.target].cores;
   if (connection.segments.count != (connection.addressing == RANVIER_NO_SYNAPSES ? 0 : cores.count)) {
     return "it does not have one segment on each core of its target";
@@ -155,6 +209,7 @@ const char* verify_segments(const ImageView& image, const Connection& connection
       return "a segment has the wrong number of rows";
     }
     if (const char* cause = verify_rows(image, connection, segment)) return cause;
+    if (const char* cause = SynapseCheck(image, connection, segment).run(executor)) return cause;
     if (connection.addressing != RANVIER_SHARED_KERNEL) synapses += segment.synapses;
     if (synapses > max_stored_synapses) return "it has too many synapses";
   }

@@ -2,11 +2,12 @@
 #include <ranvier/image.hpp>
 
 #include "core/budget.hpp"
-#include "core/verifier.hpp"
 #include "image/profile.hpp"
 #include "image/symbols.hpp"
 #include "support/fault_text.hpp"
 #include "support/files.hpp"
+#include "support/pages.hpp"
+#include "support/verify_on_host.hpp"
 
 namespace ranvier {
 
@@ -18,7 +19,7 @@ struct Image::Contents {
 Image::Image(std::vector<std::uint64_t> words, const std::string& origin) {
   const auto contents = std::make_shared<Contents>(Contents{std::move(words), {}});
   contents_ = contents;
-  if (const core::Fault fault = core::verify(bytes(), contents->view)) {
+  if (const core::Fault fault = verify_on_host(bytes(), contents->view)) {
     refuse("{}: {}", origin, fault_text(fault, contents->view));
   }
   for (const Probe& probe : probes()) {
@@ -29,7 +30,7 @@ Image::Image(std::vector<std::uint64_t> words, const std::string& origin) {
 Image Image::load(const std::filesystem::path& file) {
   const std::string origin = file.string() + ": the image is damaged";
   const std::string bytes = read_file(file);
-  std::vector<std::uint64_t> words(core::padded_bytes(bytes.size()) / 8);
+  std::vector<std::uint64_t> words = zeroed_vector<std::uint64_t>(core::padded_bytes(bytes.size()) / 8);
   bytes.copy(reinterpret_cast<char*>(words.data()), bytes.size());
   // Whole words would hide a length that is off by a few bytes.
   core::ImageView view;

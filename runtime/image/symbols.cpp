@@ -42,11 +42,23 @@ void add_fields(const core::ImageView& image, const core::Connection& connection
 template <class Record, class Test>
 const Record& find_named(const core::ImageView& image, std::span<const Record> table, std::string_view name,
                          const char* kind, Test test) {
+  for (const Record& record : table) {
+    if (test(record) && image.name(record.name) == name) return record;
+  }
   std::vector<std::string> known;
   for (const Record& record : table) {
-    if (test(record) && known.emplace_back(image.name(record.name)) == name) return record;
+    if (test(record)) known.emplace_back(image.name(record.name));
   }
   refuse("the network has no {} {}{}", kind, quote(name), suggestion(name, known));
+}
+
+[[noreturn]] void refuse_object(const core::ImageView& image, std::string_view object) {
+  std::vector<std::string> known;
+  known.reserve(image.groups.size() + image.connections.size());
+  for (const core::Group& group : image.groups) known.emplace_back(image.name(group.name));
+  for (const core::Connection& connection : image.connections)
+    known.emplace_back(image.name(connection.name));
+  refuse("the network has no input, population or connection {}{}", quote(object), suggestion(object, known));
 }
 
 }  // namespace
@@ -54,22 +66,20 @@ const Record& find_named(const core::ImageView& image, std::span<const Record> t
 Symbol resolve(const core::ImageView& image, std::string_view name) {
   const std::size_t dot = name.find('.');
   const std::string_view object = name.substr(0, dot);
-  std::vector<std::string> objects;
+  bool exists = false;
   Members members;
   for (const core::Group& group : image.groups) {
-    if (objects.emplace_back(image.name(group.name)) == object) {
-      add_variables(image, group.variables, group, nullptr, members);
-    }
+    if (image.name(group.name) != object) continue;
+    exists = true;
+    add_variables(image, group.variables, group, nullptr, members);
   }
   for (const core::Connection& connection : image.connections) {
-    if (objects.emplace_back(image.name(connection.name)) != object) continue;
+    if (image.name(connection.name) != object) continue;
+    exists = true;
     add_fields(image, connection, members);
     add_variables(image, connection.variables, image.groups[connection.target], &connection, members);
   }
-  if (std::ranges::find(objects, object) == objects.end()) {
-    refuse("the network has no input, population or connection {}{}", quote(object),
-           suggestion(object, objects));
-  }
+  if (!exists) refuse_object(image, object);
 
   const std::string_view member = dot == std::string_view::npos ? "" : name.substr(dot + 1);
   const auto matches = std::ranges::count(members, member, &Members::value_type::first);

@@ -1,20 +1,42 @@
 #include "session/recorder.hpp"
 
+#include <array>
 #include <bit>
+#include <cstring>
 
 #include "support/numbers.hpp"
 
 namespace ranvier {
 namespace {
 
+// Calls visit(record, column, word) for each word that is not 0. Most are, so they are skipped in groups.
+template <class Visit>
+void for_each_nonzero(std::span<const std::int32_t> words, std::uint64_t row_words, Visit visit) {
+  constexpr std::size_t group = 8;
+  std::uint64_t record = 0;
+  for (std::size_t first = 0; first < words.size(); first += group) {
+    const std::size_t end = std::min(first + group, words.size());
+    if (end - first == group) {
+      std::array<std::uint64_t, group / 2> pairs;
+      std::memcpy(pairs.data(), &words[first], sizeof pairs);
+      if ((pairs[0] | pairs[1] | pairs[2] | pairs[3]) == 0) continue;
+    }
+    unsigned nonzero = 0;
+    for (std::size_t i = first; i < end; ++i) nonzero |= (words[i] != 0 ? 1U : 0U) << (i - first);
+    for (; nonzero != 0; nonzero &= nonzero - 1) {
+      const std::size_t i = first + std::countr_zero(nonzero);
+      while (i >= (record + 1) * row_words) ++record;
+      visit(record, i - record * row_words, words[i]);
+    }
+  }
+}
+
 // Calls visit(record, lane) for each set bit.
 template <class Visit>
 void for_each_bit(std::span<const std::int32_t> words, std::uint64_t row_words, Visit visit) {
-  for (std::uint64_t i = 0; i < words.size(); ++i) {
-    for (auto bits = static_cast<std::uint32_t>(words[i]); bits != 0; bits &= bits - 1) {
-      visit(i / row_words, i % row_words * 32 + std::countr_zero(bits));
-    }
-  }
+  for_each_nonzero(words, row_words, [&](std::uint64_t record, std::uint64_t column, std::uint32_t bits) {
+    for (; bits != 0; bits &= bits - 1) visit(record, column * 32 + std::countr_zero(bits));
+  });
 }
 
 }  // namespace
@@ -50,25 +72,30 @@ ranvier_tap Recorder::tap() {
 }
 
 void Recorder::list_events() {
-  std::vector<std::int32_t>& events = recording_.data.values;
+  events_.clear();
   const auto add = [&](std::uint64_t record, std::uint64_t neuron) {
-    events.push_back(static_cast<std::int32_t>(record));
-    events.push_back(static_cast<std::int32_t>(neuron));
+    events_.push_back(static_cast<std::int32_t>(record));
+    events_.push_back(static_cast<std::int32_t>(neuron));
   };
-  if (symbol_.is_binary) for_each_bit(buffer_, row_words(), add);
-  for (std::uint64_t i = 0; !symbol_.is_binary && i < buffer_.size(); ++i) {
-    if (buffer_[i] == 0) continue;
-    add(i / symbol_.variable->lanes, i % symbol_.variable->lanes);
-    events.push_back(buffer_[i]);
+  if (symbol_.is_binary) {
+    for_each_bit(buffer_, row_words(), add);
+  } else {
+    for_each_nonzero(buffer_, row_words(),
+                     [&](std::uint64_t record, std::uint64_t neuron, std::int32_t payload) {
+                       add(record, neuron);
+                       events_.push_back(payload);
+                     });
   }
   const std::uint64_t columns = symbol_.is_binary ? 2 : 3;
-  recording_.data.shape = {events.size() / columns, columns};
+  recording_.data = {{events_.size() / columns, columns}, events_};
 }
 
 Recording Recorder::end(std::vector<std::int32_t> read) {
   Tensor& data = recording_.data;
-  data.shape = symbol_.shape;
-  data.shape.insert(data.shape.begin(), recording_.records);
+  if (!probe_.as_events) {
+    data.shape.assign(symbol_.shape.size() + 1, recording_.records);
+    std::ranges::copy(symbol_.shape, data.shape.begin() + 1);
+  }
   if (probe_.as_events) {
     list_events();
   } else if (symbol_.is_binary) {

@@ -37,6 +37,7 @@ class Recorder {
   Symbol symbol_;
   Recording recording_;
   std::vector<std::int32_t> buffer_;
+  std::vector<std::int32_t> events_;  // kept between slices, so that a list is allocated once
 };
 
 // Devices hold each record as [width][lanes], and users see [lanes][width].

@@ -82,8 +82,8 @@ struct Session::Running {
   }
 
   // The rows of the inputs that fall in the next slice of a call which began after step `start`.
-  [[nodiscard]] std::vector<ranvier_feed> feeds(const Inputs& inputs, uint64_t start, uint64_t steps) const {
-    std::vector<ranvier_feed> feeds;
+  void choose_feeds(const Inputs& inputs, uint64_t start, uint64_t steps) {
+    feeds.clear();
     for (const auto& [name, rows] : inputs) {
       const core::Group& group = find_input(view, name);
       const auto emitted_by = [&](uint64_t step) {
@@ -95,11 +95,10 @@ struct Session::Running {
                        static_cast<uint32_t>(emitted_by(done + steps) - first),
                        rows.values.data() + first * group.size});
     }
-    return feeds;
   }
 
-  void run_slice(uint64_t steps, const std::vector<ranvier_feed>& slice_feeds) {
-    std::vector<ranvier_tap> taps;
+  void run_slice(uint64_t steps) {
+    taps.clear();
     for (auto& [name, recorder] : recorders) {
       recorder.begin(done, steps);
       if (recorder.is_tapped() && recorder.is_due()) taps.push_back(recorder.tap());
@@ -107,8 +106,8 @@ struct Session::Running {
     if (steps == 0) return;
     ranvier_run run{sizeof run,
                     static_cast<uint32_t>(steps),
-                    slice_feeds.data(),
-                    static_cast<uint32_t>(slice_feeds.size()),
+                    feeds.data(),
+                    static_cast<uint32_t>(feeds.size()),
                     taps.data(),
                     static_cast<uint32_t>(taps.size()),
                     0};
@@ -128,6 +127,9 @@ struct Session::Running {
   const core::ImageView& view = image.view();
   Driver& driver = *device.driver_;
   std::map<std::string, Recorder> recorders = {};
+  // Kept between slices, so that a short one allocates nothing for them.
+  std::vector<ranvier_feed> feeds = {};
+  std::vector<ranvier_tap> taps = {};
   uint64_t done = 0;
   uint64_t paced_steps = 16;
   double busy_seconds = 0;
@@ -160,17 +162,23 @@ void Session::stream(uint64_t steps, const Inputs& inputs, const std::function<b
   Running& running = *running_;
   const uint64_t start = running.done;
   if (steps > max_steps - start) refuse("{} steps are past the limit of {}", steps, max_steps - start);
-  for (const auto& input : inputs) {
-    at_place("input " + quote(input.first), [&] { check_input(running.image, input.first, input.second); });
+  for (const auto& [name, rows] : inputs) {
+    try {
+      check_input(running.image, name, rows);
+    } catch (const InputError& error) {
+      refuse("input {}: {}", quote(name), error.what());
+    }
   }
   for (bool more = true; more;) {
     const uint64_t length = running.slice_length(start + steps - running.done);
-    running.run_slice(length, running.feeds(inputs, start, length));
+    running.choose_feeds(inputs, start, length);
+    running.run_slice(length);
     Recordings recordings;
     for (auto& [name, recorder] : running.recorders) {
       const bool is_read = recorder.is_due() && !recorder.is_tapped();
-      recordings[name] =
-          recorder.end(is_read ? get(recorder.probe().target).values : std::vector<std::int32_t>{});
+      recordings.emplace_hint(
+          recordings.end(), name,
+          recorder.end(is_read ? get(recorder.probe().target).values : std::vector<std::int32_t>{}));
     }
     more = receive(recordings) && running.done < start + steps;
   }

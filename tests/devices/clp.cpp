@@ -16,9 +16,6 @@ Network with_prototypes(int count) {
   Network network = Network::load("examples/clp/network.toml");
   network.populations["proto"]["shape"] = {count};
   network.populations["allocator"]["capacity"] = count;
-  std::get<RealTensor>(network.connections["verdict"]["post"].value).values.resize(count);
-  std::get<RealTensor>(network.connections["verdict"]["post"].value).shape = {
-      static_cast<std::uint64_t>(count)};
   return network;
 }
 

@@ -4,6 +4,7 @@
 
 #include "loader/driver.hpp"
 #include "support/random_networks.hpp"
+#include "support/verify_on_host.hpp"
 
 using namespace test;
 
@@ -74,6 +75,32 @@ TEST_CASE("a forged image is refused, or runs within its memory") {
   }
   CHECK(refused > 1000);
   CHECK(ran > 500);
+}
+
+TEST_CASE("the first bad synapse gives the fault, on one thread or on all") {
+  // A synapse has 10 bits of index and 6 of delay.
+  const Image image = build(parse(R"(
+    populations.p = {model = "lif", shape = [1000]}
+    connections.c = {type = "random", from = "p", to = "p", probability = 0.9, weights = 1, delays = [1, 40]})"));
+  const auto synmem = image.view().synmem;
+  const std::size_t start = (std::as_bytes(synmem).data() - image.bytes().data()) / 8;
+  const auto check = [&](int index_row, int delay_row, std::uint64_t delay, const char* cause) {
+    std::vector<std::uint64_t> words = words_of(image);
+    words[start + image.view().axons[index_row].first_word] |= 900;
+    std::uint64_t& word = words[start + image.view().axons[delay_row].first_word + 1];
+    word = (word & ~(std::uint64_t{63} << 10)) | delay << 10;
+    reseal(words);
+    core::ImageView view;
+    const auto bytes = std::as_bytes(std::span(words));
+    for (const core::Fault fault : {core::verify(bytes, view), verify_on_host(bytes, view)}) {
+      REQUIRE(fault);
+      check_mentions(fault.cause, {cause});
+    }
+  };
+  check(500, 999, 41, "target is out of order");
+  check(999, 500, 41, "delay is out of range");
+  check(999, 998, 0, "delay is out of range");
+  check(999, 0, 40, "target is out of order");
 }
 
 TEST_CASE("a driver verifies for itself, and guards indices and delays") {

@@ -1,6 +1,7 @@
 // The SDK for connection types. docs/plugins.md is its guide.
 #pragma once
 
+#include <cstddef>
 #include <ranvier/sdk/passes.hpp>
 #include <ranvier/sdk/plugin.hpp>
 
@@ -61,10 +62,12 @@ class Connection : public Model {
   }
 
   void put_rows(Index first, Index count, ranvier_sink* sink) const final {
-    Row r(columns_);
+    const ranvier_host& host = *request().host;
+    const bool can_tell = host.size > offsetof(ranvier_host, reads_values);
+    Row r(columns_, !can_tell || host.reads_values(sink) != 0);
     for (Index source = first; source < first + count; ++source) {
       row(source, r);
-      if (!r.hand_over(*request().host, sink)) return;
+      if (!r.hand_over(host, sink)) return;
     }
   }
 

@@ -162,6 +162,9 @@ typedef struct ranvier_host {
    * it writes the first `room`. */
   uint32_t (*draw_subset)(uint64_t stream, uint32_t row, uint32_t purpose, double probability,
                           uint32_t candidates, uint32_t room, uint32_t* out);
+
+  /* [during rows] 0 if the host only counts these rows, and so does not read their values. */
+  uint32_t (*reads_values)(const ranvier_sink*);
 } ranvier_host;
 
 /* One population or connection to build. All of it lives until the instance is released. */

@@ -60,30 +60,39 @@ class Delay : public Field {
 // One row of synapses. A field that `add` does not mention is 0, or its constant.
 class Row {
  public:
+  // False while the host only counts synapses. A model may then save the work of giving their fields.
+  [[nodiscard]] bool needs_fields() const { return needs_fields_; }
+
   // In indexed rows: a synapse to `target`. Targets come in any order and may repeat.
   template <std::same_as<FieldValue>... Values>
   void add(std::uint64_t target, Values... values) {
-    targets_.push_back(
-        static_cast<Index>(std::min<std::uint64_t>(target, std::numeric_limits<Index>::max())));
+    if (count_ == targets_.size()) grow();
+    targets_[count_] = static_cast<Index>(std::min<std::uint64_t>(target, std::numeric_limits<Index>::max()));
+    ++targeted_;
     add(values...);
   }
 
   // In dense rows and kernels: the next synapse.
   template <std::same_as<FieldValue>... Values>
   void add(Values... values) {
-    for (std::size_t column = 0; column < columns_; ++column) values_.push_back(0);
-    ++count_;
-    (put(values), ...);
+    if (count_ == targets_.size()) grow();
+    [[maybe_unused]] int* synapse = values_.data() + count_++ * columns_;
+    (put(synapse, values), ...);
   }
 
  private:
   friend class Connection;
-  explicit Row(std::size_t columns) : columns_(columns) {}
+  Row(std::size_t columns, bool needs_fields) : columns_(columns), needs_fields_(needs_fields) {}
 
-  void put(FieldValue given) {
+  [[gnu::noinline]] void grow() {
+    targets_.resize(2 * count_ + 64);
+    values_.resize(targets_.size() * columns_);
+  }
+
+  static void put(int* synapse, FieldValue given) {
     const Field& field = given.field;
     if (field.column_ >= 0) {
-      values_[values_.size() - columns_ + field.column_] = given.value;
+      synapse[field.column_] = given.value;
     } else if (field.exists() && given.value != field.bounds_.min) {
       refuse_constant(given);
     }
@@ -96,19 +105,21 @@ class Row {
   }
 
   bool hand_over(const ranvier_host& host, ranvier_sink* sink) {
-    if (!targets_.empty() && targets_.size() != count_) {
+    if (targeted_ != 0 && targeted_ != count_) {
       throw std::logic_error("only some synapses have a target");
     }
     const bool wanted =
-        host.put_row(sink, count_, targets_.empty() ? nullptr : targets_.data(), values_.data()) != 0;
-    targets_.clear();
-    values_.clear();
-    count_ = 0;
+        host.put_row(sink, count_, targeted_ == 0 ? nullptr : targets_.data(), values_.data()) != 0;
+    std::fill_n(values_.begin(), count_ * columns_, 0);
+    count_ = targeted_ = 0;
     return wanted;
   }
 
   std::size_t columns_;
+  bool needs_fields_;
   std::uint64_t count_ = 0;
+  std::uint64_t targeted_ = 0;  // synapses that name their target
+  // These have room for more than `count_` synapses, and the values there are 0.
   std::vector<Index> targets_;
   std::vector<int> values_;
 };
