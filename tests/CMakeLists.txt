@@ -5,7 +5,7 @@ ranvier_add_plugin(instruments plugins/instruments.cpp FOLDER ${test_plugins})
 ranvier_add_plugin(chaos plugins/chaos.cpp FOLDER ${test_plugins})
 ranvier_add_plugin(from_the_future plugins/from_the_future.cpp FOLDER ${test_plugins}/refused)
 
-set(unit_suites core_map declarations learning microcode verifier)
+set(unit_suites benchmark_models core_map declarations learning microcode verifier wiring)
 set(device_suites accumulators clp differential readback session)
 list(TRANSFORM unit_suites REPLACE ".+" "unit/\\0.cpp" OUTPUT_VARIABLE unit_sources)
 list(TRANSFORM device_suites REPLACE ".+" "devices/\\0.cpp" OUTPUT_VARIABLE device_sources)
