@@ -96,7 +96,7 @@ std::int32_t write_variable(ranvier_device* device, uint32_t variable, const std
 std::int32_t read_synmem(ranvier_device* device, uint32_t connection, uint64_t* words) {
   return when_loaded(device, [&](kernels::Engine& engine, const core::ImageView& image) {
     require(core::check_connection(image, connection), image);
-    engine.read_synmem(connection, words);
+    engine.read_synmem(connection, 0, image.connections[connection].words, words);
   });
 }
 

@@ -19,9 +19,13 @@ class Engine {
 
   // Returns the seconds of ranvier_run.
   virtual double run(const Slice& slice) = 0;
+  // Sets the step counter. DAs then mean nothing until they are written.
+  virtual void seek(std::uint64_t steps_done) = 0;
   virtual void read_variable(std::uint32_t variable, std::int32_t* values) = 0;
   virtual void write_variable(std::uint32_t variable, const std::int32_t* values) = 0;
-  virtual void read_synmem(std::uint32_t connection, std::uint64_t* words) = 0;
+  // `first` is counted from the connection's first word.
+  virtual void read_synmem(std::uint32_t connection, std::uint64_t first, std::uint64_t count,
+                           std::uint64_t* words) = 0;
   virtual void write_synmem(std::uint32_t connection, const std::uint64_t* words) = 0;
 };
 

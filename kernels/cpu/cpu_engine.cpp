@@ -58,6 +58,8 @@ class CpuEngine final : public Engine {
     return watch.seconds();
   }
 
+  void seek(std::uint64_t /*steps_done*/) override {}
+
   void read_variable(std::uint32_t variable, std::int32_t* values) override {
     std::copy_n(&state_[plan_.homes[variable].offset], image_.variables[variable].words(), values);
   }
@@ -66,8 +68,11 @@ class CpuEngine final : public Engine {
     std::copy_n(values, image_.variables[variable].words(), &state_[plan_.homes[variable].offset]);
   }
 
-  void read_synmem(std::uint32_t connection, std::uint64_t* words) override {
-    arrangement_.pack(connection, planes(connection), words);
+  void read_synmem(std::uint32_t connection, std::uint64_t first, std::uint64_t count,
+                   std::uint64_t* words) override {
+    std::vector<std::uint64_t> all(image_.connections[connection].words);
+    arrangement_.pack(connection, planes(connection), all.data());
+    std::copy_n(all.data() + first, count, words);
   }
 
   void write_synmem(std::uint32_t connection, const std::uint64_t* words) override {

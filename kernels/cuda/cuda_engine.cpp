@@ -62,6 +62,11 @@ class CudaEngine final : public Engine {
     return seconds;
   }
 
+  void seek(uint64_t /*steps_done*/) override {
+    context_.enter();
+    mail_.clear();
+  }
+
   void read_variable(uint32_t variable, std::int32_t* values) override {
     context_.enter();
     download(values, state_.at<int>() + plan_.homes[variable].offset, image_.variables[variable].words() * 4);
@@ -72,12 +77,14 @@ class CudaEngine final : public Engine {
     upload(state_.at<int>() + plan_.homes[variable].offset, values, image_.variables[variable].words() * 4);
   }
 
-  void read_synmem(uint32_t connection, uint64_t* words) override {
+  void read_synmem(uint32_t connection, uint64_t first, uint64_t count, uint64_t* words) override {
     context_.enter();
     const RowsPlan& rows = plan_.connections[connection];
     std::vector<unsigned char> planes(rows.fields_bytes);
     download(planes.data(), synapses_.at<void>(rows.fields_offset), planes.size());
-    arrangement_.pack(connection, planes.data(), words);
+    std::vector<uint64_t> all(image_.connections[connection].words);
+    arrangement_.pack(connection, planes.data(), all.data());
+    std::copy_n(all.data() + first, count, words);
   }
 
   void write_synmem(uint32_t connection, const uint64_t* words) override {

@@ -22,6 +22,8 @@ class ReferenceEngine final : public Engine {
     return watch.seconds();
   }
 
+  void seek(std::uint64_t steps_done) override { machine_.seek(steps_done); }
+
   void read_variable(std::uint32_t variable, std::int32_t* values) override {
     std::ranges::copy(machine_.values(variable), values);
   }
@@ -31,8 +33,9 @@ class ReferenceEngine final : public Engine {
     std::copy_n(values, own.size(), own.data());
   }
 
-  void read_synmem(std::uint32_t connection, std::uint64_t* words) override {
-    std::ranges::copy(machine_.words(image_.connections[connection]), words);
+  void read_synmem(std::uint32_t connection, std::uint64_t first, std::uint64_t count,
+                   std::uint64_t* words) override {
+    std::ranges::copy(machine_.words(image_.connections[connection]).subspan(first, count), words);
   }
 
   void write_synmem(std::uint32_t connection, const std::uint64_t* words) override {
