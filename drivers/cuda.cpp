@@ -30,9 +30,9 @@ Emulator open_emulator(const std::string& address, unsigned /*threads*/) {
     throw DeviceError(fmt::format("this machine has {} GPUs, numbered from 0", count));
   }
   const kernels::GpuInfo gpu(ordinal);
-  constexpr int oldest_architecture = 70;
+  constexpr int oldest_architecture = 75;
   if (gpu.limits.architecture < oldest_architecture) {
-    throw DeviceError(gpu.description + ": its compute capability is below 7.0");
+    throw DeviceError(gpu.description + ": its compute capability is below 7.5");
   }
   return {describe(ordinal), [limits = gpu.limits, context = std::make_shared<kernels::GpuContext>(gpu)](
                                  const core::ImageView& image, const auto&) {

@@ -2,16 +2,21 @@ add_library(ranvier_reference STATIC reference/hosted.cpp reference/interpreter.
 target_include_directories(ranvier_reference PUBLIC .)
 target_link_libraries(ranvier_reference PUBLIC ranvier_core)
 
-add_library(ranvier_codegen STATIC codegen/arrangement.cpp codegen/generator.cpp codegen/plan.cpp codegen/printer.cpp)
+add_library(
+  ranvier_codegen STATIC
+  codegen/compiled_engine.cpp codegen/definitions.cpp codegen/fabric_plan.cpp codegen/fabric_rows.cpp
+  codegen/fixed_weights.cpp codegen/generator.cpp codegen/plan.cpp codegen/planes.cpp codegen/printer.cpp
+  codegen/sequence.cpp codegen/stage_writer.cpp codegen/tiling.cpp)
 target_include_directories(ranvier_codegen PUBLIC .)
 target_link_libraries(ranvier_codegen PUBLIC ranvier_support)
 ranvier_embed(
   ranvier_codegen device_files
   ../runtime/core/arithmetic.hpp ../runtime/core/kernel.hpp ../runtime/core/philox.hpp
-  device/cpu.hpp device/cuda.cuh device/launch.hpp device/rows.hpp device/stages.hpp device/worker.hpp)
+  device/collectives.hpp device/cpu.hpp device/cpu_spikes.hpp device/cuda.cuh device/cuda_spikes.cuh
+  device/launch.hpp device/rows.hpp device/scalar.hpp device/stages.hpp device/wide.hpp device/worker.hpp)
 
 add_library(ranvier_cpu STATIC cpu/cpu_engine.cpp cpu/native.cpp)
-target_link_libraries(ranvier_cpu PUBLIC ranvier_codegen PRIVATE Boost::headers ${CMAKE_DL_LIBS})
+target_link_libraries(ranvier_cpu PUBLIC ranvier_codegen PRIVATE ${CMAKE_DL_LIBS})
 
 if(RANVIER_HAS_CUDA)
   add_library(ranvier_nvrtc STATIC cuda/nvrtc.cpp)

@@ -55,6 +55,15 @@ set_tests_properties(board.mps2-an500 board.usb differential.cpu PROPERTIES COST
 add_executable(link-bench benchmarks/link.cpp)
 target_link_libraries(link-bench PRIVATE ranvier_runtime ranvier_gadget ranvier_usb)
 
+find_program(RANVIER_ARM_CXX aarch64-linux-gnu-g++)
+if(RANVIER_ARM_CXX)
+  target_sources(ranvier-tests PRIVATE kernels/arm.cpp)
+  target_link_libraries(ranvier-tests PRIVATE ranvier_codegen)
+  ranvier_add_test(arm ranvier-tests --test-suite=arm)
+else()
+  ranvier_add_test(arm sh -c "exit 77")
+endif()
+
 if(RANVIER_HAS_CUDA)
   target_sources(ranvier-tests PRIVATE kernels/nvrtc.cpp)
   target_link_libraries(ranvier-tests PRIVATE ranvier_nvrtc)

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 #include <sstream>
 
-#include "codegen/printer.hpp"
+#include "codegen/sequence.hpp"
+#include "codegen/stage_writer.hpp"
 
 namespace ranvier::kernels {
 namespace {
@@ -20,298 +20,239 @@ constexpr std::pair<std::string_view, std::string_view> embedded_files[] = {
 #include "device_files.inc"
 };
 
-// A file's text, without the lines that would look for other files.
-std::string embedded(std::string_view stem) {
-  const auto* file =
-      std::ranges::find(embedded_files, stem, &std::pair<std::string_view, std::string_view>::first);
-  std::istringstream lines{std::string(file->second)};
+// The files' text, without the lines that would look for other files.
+std::string embedded(std::initializer_list<std::string_view> stems) {
   std::string text;
-  for (std::string line; std::getline(lines, line);) {
-    if (!line.starts_with("#include") && line != "#pragma once") text += line + '\n';
+  for (const std::string_view stem : stems) {
+    const auto* file =
+        std::ranges::find(embedded_files, stem, &std::pair<std::string_view, std::string_view>::first);
+    std::istringstream lines{std::string(file->second)};
+    for (std::string line; std::getline(lines, line);) {
+      if (!line.starts_with("#include") && line != "#pragma once") text += line + '\n';
+    }
   }
   return text;
 }
 
-std::string braces(const device::Tiling& t) {
-  return format("{{{}, {}, {}, {}, {}}}", t.size, t.tile, t.first_worker, t.tiles, t.first_id);
-}
-
-std::string braces(const core::KernelAxis& axis) {
-  return format("{{{}}}", fmt::join(std::bit_cast<std::array<int, 8>>(axis), ", "));
-}
-
-class Generator {
- public:
-  Generator(const core::ImageView& image, const Plan& plan)
-      : image_(image), plan_(plan), print_(image, plan), incoming_(image.groups.size()) {
-    for (const core::Connection& connection : image.connections) {
-      if (image.stored_synapses(connection) != 0) incoming_[connection.target].push_back(&connection);
-    }
+// In place of device/sizes.hpp.
+std::string sizes(const Plan& plan) {
+  std::string factors;
+  for (const auto& [end_id, value] : plan.fabric.factors) {
+    factors +=
+        end_id == plan.fabric.layout.sources ? format("{}", value) : format("id < {} ? {} : ", end_id, value);
   }
+  std::string roles = "0";
+  for (const uint32_t start : std::span(plan.role_starts).subspan(1))
+    roles += format(" + (worker >= {})", start);
+  const device::Fabric& f = plan.fabric.layout;
+  return format(R"(namespace ranvier::device {{
+constexpr int worker_count = {};
+constexpr int block_threads = {};
+constexpr int mailbox_words = {};
+constexpr bool has_payloads = {};
+constexpr int resident_words = {};
+constexpr int held_words = {};
+constexpr U64 resident_offset = {};
+constexpr U64 barrier_offset = {};
+constexpr U64 mail_offset = {};
+constexpr Fabric fabric{{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}}};
+using Entry = {};
+constexpr int factor_of(int id) {{ return {}; }}
+constexpr int role_of(int worker) {{ return {}; }}
+}}
+)",
+                plan.workers, plan.block_threads, plan.mailbox_words, plan.has_payloads, plan.resident_words,
+                plan.held_words, plan.resident_offset, plan.barrier_offset, plan.mail_offset, f.sources,
+                f.is_pushed, f.is_resident, f.place_bits, f.has_weights, f.slots, f.slot_pitch,
+                f.worker_pitch, f.team, f.depth, f.sums, f.pieces, f.entries,
+                element_type(plan.fabric.entry_bytes), factors.empty() ? "0" : factors, roles);
+}
+
+// Puts the stages in an order that gives the reference's results, with the least waiting.
+class StepWriter {
+ public:
+  StepWriter(const core::ImageView& image, const Plan& plan) : image_(image), plan_(plan) {}
 
   std::string run() {
-    std::string step;
-    for (uint32_t group = 0; group < image_.groups.size(); ++group) step += update(group);
-    if (const std::string early = passes(true); !early.empty()) step += "sync_worker();\n" + early;
-    step += exchange();
-    step += passes(false);
-    return format(
-        "namespace ranvier::device {{\nusing namespace core;\n{}{}void step(Worker& w) {{\n{}}}\n}}\n",
-        functions_, residents(), step);
+    for (const bool copies : {true, false}) {
+      for (const GroupPlan& group : plan_.groups) {
+        if (group.tiling.is_copied == copies) update(group.group);
+      }
+    }
+    passes(When::early);
+    send();
+    passes(When::meanwhile);
+    deliver_locally();
+    receive();
+    for (const core::Connection& connection : image_.connections) {
+      if (rows_of(connection).sums != none)
+        step_.lanewise(role_of(connection.target), write_.finish(connection));
+    }
+    passes(When::late);
+    const std::string loads = gate_reads_ + move_held(true);
+    const std::string stores = move_held(false);
+    return format(R"(namespace ranvier::device {{
+{}RANVIER_STAGE void load_held(Worker& w) {{
+{}}}
+RANVIER_STAGE void store_held(Worker& w) {{
+{}}}
+RANVIER_STAGE void step(Worker& w) {{
+int* const state = w.launch.state;
+int* const resident = resident_of(w);
+{}}}
+}}
+)",
+                  write_.definitions(), loads, stores, step_.text());
   }
 
  private:
-  // Defines a function that works on this worker's tile of a group, and returns a call of it.
-  std::string on_tile(uint32_t group, const std::string& body, bool takes_spikes = false) {
-    const std::string name = format("stage_{}", function_count_++);
-    functions_ +=
-        format(R"(static void {}(Worker& w{}) {{
-constexpr Tiling tiling{};
-const Tile tile = tile_of(w, tiling);
-if (tile.count == 0) return;
-int* const state = w.launch.state;
-unsigned char* const synapses = w.launch.synapses;
-const U64 step = w.step;
-{}}}
-)",
-               name, takes_spikes ? ", const Spikes spikes" : "", braces(plan_.groups[group]), body);
-    return format("{}(w{});\n", name, takes_spikes ? ", spikes" : "");
-  }
+  enum class When : std::uint8_t { early, meanwhile, late };
 
-  [[nodiscard]] std::string tile_array(uint32_t home) const {
-    return home == none ? "nullptr" : "&" + print_.word(home, "0", "tile.first");
+  [[nodiscard]] uint32_t role_of(uint32_t group) const { return plan_.groups[group].role; }
+  [[nodiscard]] const RowsPlan& rows_of(const core::Connection& connection) const {
+    return write_.printer().rows_of(connection);
   }
+  [[nodiscard]] bool has_mail() const { return plan_.mailbox_words != 0; }
+  [[nodiscard]] Sequence sequence() const { return Sequence(plan_.role_starts.size()); }
 
-  [[nodiscard]] std::string each_lane(uint32_t group, const char* lane, const std::string& body) const {
-    return format("whole_worker({}).each(tile.count, [&](int i) {{\nconst int {} = tile.first + i;\n{}}});\n",
-                  plan_.slots_before[group], lane, body);
-  }
-
-  std::string update(uint32_t index) {
+  void update(uint32_t index) {
     const core::Group& group = image_.groups[index];
-    const auto fire = [&](const PrintedProgram& code) {
-      return on_tile(
-          index,
-          format("{}fire(w, tiling, tile, {}, {}, {}, [&](int target) -> int {{\n{}return {}{};\n}});\n",
-                 code.before, index, plan_.slots_before[index], tile_array(group.spikes()), code.body,
-                 code.result, group.graded != 0 ? "" : " != 0"));
-    };
-    if (group.is_input()) {
-      return fire({format("const int* row = input_row(w, {}, {}, {});\n", index, group.size, group.every), "",
-                   "(row == nullptr ? 0 : row[target])"});
-    }
-    std::string calls;
+    if (group.is_input()) step_.lanewise(role_of(index), write_.input(index));
     for (const core::Phase& phase : slice(image_.phases, group.phases)) {
-      const PrintedProgram code = print_.program(phase.code, RANVIER_UPDATE, group.stream);
-      if (!code.result.empty()) return calls + fire(code);
-      calls += on_tile(index, code.before + each_lane(index, "target", code.body) + "sync_worker();\n");
-      calls += collectives(index, phase);
+      step_.lanewise(role_of(index), write_.phase(index, phase));
+      if (phase.collectives.count == 0) continue;
+      bool reads_other_tiles = false;
+      for (uint32_t i = phase.collectives.first; i < phase.collectives.end(); ++i) {
+        reads_other_tiles |=
+            !is_local(image_.collectives[i], plan_.groups[index].tiling) && !plan_.boards.contains(i);
+      }
+      if (reads_other_tiles) step_.plain(none, "sync_all_workers(w);\n", true);
+      step_.across(role_of(index), write_.collectives(index, phase));
+      // No one may write the next step's keys while another still reads these.
+      if (reads_other_tiles && !has_mail() && !plan_.fabric.layout.is_pushed)
+        step_.plain(none, "sync_all_workers(w);\n", true);
     }
-    return calls;
   }
 
-  std::string collectives(uint32_t group, const core::Phase& phase) {
-    std::string body;
-    bool all_local = true;
-    for (const core::Collective& collective : slice(image_.collectives, phase.collectives)) {
-      all_local = all_local && is_local(collective, plan_.groups[group]);
-      body +=
-          format("combine(tile, {{Join{{{}}}, {}, {}}}, {}, {}, {});\n", collective.op - RANVIER_OP_BLOCK_SUM,
-                 collective.block, collective.mask == none ? 0 : collective.k, tile_array(collective.key),
-                 tile_array(collective.mask), tile_array(collective.result));
-    }
-    return (all_local ? "" : "sync_all_workers(w);\n") + on_tile(group, body + "sync_worker();\n");
+  // A late pass over neurons can fill the wait for spikes, if its connection's delivery cannot tell.
+  [[nodiscard]] bool can_pass_meanwhile(const core::Connection& connection) const {
+    const auto reads_own = [&](const core::Instruction& instruction) {
+      return is_load(instruction) && connection.variables.contains(instruction.imm);
+    };
+    return !rows_of(connection).shares_sources &&
+           std::ranges::none_of(slice(image_.code, connection.weight), reads_own) &&
+           std::ranges::none_of(slice(image_.code, connection.finish), reads_own);
   }
 
-  [[nodiscard]] std::string declare_rows(const core::Connection& connection) const {
-    const device::Tiling& tiling = plan_.groups[connection.target];
-    const RowsPlan& rows = print_.rows_of(connection);
-    if (connection.addressing == RANVIER_DENSE_ROWS) {
-      return format("const DenseRows rows{{{}}};\n", tiling.size);
-    }
-    if (connection.addressing == RANVIER_INDEXED_ROWS) {
-      return format(
-          "const IndexedRows<{0}> rows{{reinterpret_cast<unsigned*>(synapses + {1}LL), "
-          "reinterpret_cast<{0}*>(synapses + {2}LL), {3}}};\n",
-          element_type(rows.targets), rows.pieces.offset, rows.targets.offset, tiling.tiles);
-    }
-    const core::Kernel& k = connection.kernel;
-    return format("const KernelRows rows{{{{{}, {}, {}, {}, {}, {}, {}, 0}}}};\n", braces(k.x), braces(k.y),
-                  k.source_channels, k.target_channels, k.source_pitch, k.target_pitch, k.groups);
-  }
-
-  [[nodiscard]] std::string declare_next(const core::Connection& connection) const {
-    return format("const int next = static_cast<int>((step + 1) % {});\n",
-                  image_.variables[connection.accumulator].width);
-  }
-
-  // The word of the DA that a target has for `delay` steps after the next.
-  [[nodiscard]] std::string due(const core::Connection& connection, const std::string& delay) const {
-    return print_.word(
-        connection.accumulator,
-        format("ring_element(next, {}, {})", delay, image_.variables[connection.accumulator].width),
-        "target");
-  }
-
-  [[nodiscard]] std::string pass_loop(const core::Connection& connection, const core::Pass& pass) const {
-    const PrintedProgram code = print_.program(pass.code, pass.hook, connection.stream, &connection);
-    if (pass.hook == RANVIER_SOURCE_PASS) {
-      return code.before + each_lane(connection.source, "source", code.body);
-    }
-    if (pass.hook == RANVIER_TARGET_PASS) {
-      const std::string drive =
-          code.result.empty() ? "" : format("accumulate({}, {});\n", due(connection, "0"), code.result);
-      return code.before + declare_next(connection) +
-             each_lane(connection.target, "target", code.body + drive);
-    }
-    const std::string source_flags =
-        pass.source_flag == none ? "nullptr" : "&" + print_.word(pass.source_flag, "0", "0");
-    return format(
-        "{}{}visit_synapses(rows, tile, {}, {}, {}, [&](int source, int target, U64 at) {{\n{}}});\n",
-        code.before, declare_rows(connection), image_.groups[connection.source].size, source_flags,
-        tile_array(pass.target_flag), code.body);
-  }
-
-  std::string passes(bool early) {
-    std::string calls;
+  void passes(When wanted) {
     for (const core::Connection& connection : image_.connections) {
+      When late = can_pass_meanwhile(connection) ? When::meanwhile : When::late;
       for (const core::Pass& pass : slice(image_.passes, connection.passes)) {
-        if ((pass.early != 0) != early) continue;
-        const bool at_sources = pass.hook == RANVIER_SOURCE_PASS;
-        const bool takes_turn =
-            print_.rows_of(connection).shares_sources && (at_sources || reads_sources(image_, pass));
-        const std::string body = format("for (int iter = 0; iter < {}; ++iter) {{\n{}}}\nsync_worker();\n",
-                                        pass.repeat, pass_loop(connection, pass));
-        calls += format("if (w.step % {} == 0{}) {{\n{}{}}}\n", pass.period,
-                        pass.gate == none ? ""
-                                          : format(" && unchanging(w.launch.state + {}LL) != 0",
-                                                   plan_.homes[pass.gate].offset),
-                        takes_turn ? format("take_turn(w, {});\n", at_sources) : "",
-                        on_tile(at_sources ? connection.source : connection.target, body));
+        if (pass.hook == RANVIER_SYNAPSE_PASS && !rows_of(connection).delivers) continue;
+        if (pass.hook == RANVIER_SYNAPSE_PASS && pass.early == 0) late = When::late;
+        if ((pass.early != 0 ? When::early : late) == wanted) add_pass(connection, pass);
       }
     }
-    return calls;
   }
 
-  [[nodiscard]] std::string delivery(const core::Connection& connection) const {
-    const PrintedProgram weight =
-        print_.program(connection.weight, RANVIER_WEIGHT, connection.stream, &connection);
-    const std::string delay =
-        connection.delay_field == none ? "0" : print_.field_value(connection, connection.delay_field);
-    const uint32_t sums = print_.rows_of(connection).sums;
-    const std::string sum =
-        sums == none ? due(connection, "delay")
-                     : print_.word(sums, format("delay - {}", image_.delays(connection).min), "target");
-    const device::Tiling& sources = plan_.groups[connection.source];
-    return format(R"(if (const int source = id - {}; source >= 0 && source < {}) {{
-{}{}{}rows.along(team, tile, source, [&](int target, U64 at) {{
-{}const int delay = {};
-accumulate({}, mul({}, {}));
-}});
-}}
-)",
-                  sources.first_id, sources.size, weight.before, declare_rows(connection),
-                  declare_next(connection), weight.body, delay, sum, weight.result,
-                  connection.graded != 0 ? "payload" : "1");
+  std::string is_open(uint32_t gate) {
+    std::string read = format("unchanging(w.launch.state + {}LL) != 0", plan_.homes[gate].offset);
+    if (gates_read_ == 32) return read;
+    gate_reads_ += format("if ({}) w.gates |= {}U;\n", read, 1U << gates_read_);
+    return format("(w.gates & {}U) != 0", 1U << gates_read_++);
   }
 
-  // Enough threads for most pieces of rows to take one round.
-  [[nodiscard]] uint32_t team_size(uint32_t group) const {
-    std::uint64_t longest = 1;
-    for (const core::Connection* connection : incoming_[group]) {
-      const std::uint64_t pieces =
-          std::uint64_t{image_.groups[connection->source].size} * plan_.groups[group].tiles;
-      const bool is_kernel = connection->addressing == RANVIER_SHARED_KERNEL;
-      longest = std::max(longest, is_kernel ? connection->kernel.columns()
-                                            : image_.stored_synapses(*connection) * 3 / 2 / pieces + 1);
+  void add_pass(const core::Connection& connection, const core::Pass& pass) {
+    const bool at_sources = pass.hook == RANVIER_SOURCE_PASS;
+    std::string condition = format("w.step % {} == 0", pass.period);
+    if (pass.gate != none) condition += " && " + is_open(pass.gate);
+    if (rows_of(connection).shares_sources && (at_sources || reads_sources(image_, pass))) {
+      step_.plain(none, format("if ({}) take_turn(w, {});\n", condition, at_sources));
     }
-    return static_cast<uint32_t>(std::bit_ceil(std::min<std::uint64_t>(longest, 32)));
+    const uint32_t role = role_of(at_sources ? connection.source : connection.target);
+    const std::string call = format("if ({}) {}", condition, write_.pass(connection, pass));
+    if (pass.hook == RANVIER_SYNAPSE_PASS) {
+      step_.across(role, call, pass.source_flag != none && pass.target_flag == none);
+    } else {
+      step_.lanewise(role, call);
+    }
   }
 
-  std::string finish(const core::Connection& connection) {
-    const PrintedProgram code =
-        print_.program(connection.finish, RANVIER_FINISH, connection.stream, &connection);
-    const core::DelayRange delays = image_.delays(connection);
-    const std::string body =
-        format("const int sum = {0};\n{0} = 0;\n{1}accumulate({2}, sum != 0 ? {3} : 0);\n",
-               print_.word(print_.rows_of(connection).sums, format("delay - {}", delays.min), "target"),
-               code.body, due(connection, "delay"), code.result);
-    return on_tile(connection.target, format("{}{}for (int delay = {}; delay <= {}; ++delay) {{\n{}}}\n",
-                                             code.before, declare_next(connection), delays.min, delays.max,
-                                             each_lane(connection.target, "target", body)));
+  [[nodiscard]] bool delivery_reads_shared() const {
+    return std::ranges::any_of(plan_.connections, [](const RowsPlan& rows) {
+      return rows.delivery_reads_sources && rows.shares_sources;
+    });
   }
 
-  std::string exchange() {
-    std::string deliveries;
-    std::string finishes;
-    bool reads_shared = false;
-    std::vector<int> served(plan_.workers);
-    for (uint32_t group = 0; group < image_.groups.size(); ++group) {
-      std::string body;
-      for (const core::Connection* connection : incoming_[group]) {
-        body += delivery(*connection);
-        if (connection->finish.count != 0) finishes += finish(*connection);
-        reads_shared = reads_shared || print_.rows_of(*connection).delivery_reads_sources;
+  void send() {
+    if (delivery_reads_shared()) step_.plain(none, "take_turn(w, false);\n");
+    if (has_mail() || plan_.fabric.layout.is_pushed) step_.sync(none);
+    if (has_mail()) step_.plain(none, "post_spikes(w);\n");
+    if (plan_.fabric.layout.is_pushed) step_.plain(none, "push_rows(w);\narrive(w);\n");
+  }
+
+  void deliver_locally() {
+    std::map<uint32_t, Sequence> by_source;
+    for (const core::Connection& connection : image_.connections) {
+      if (!rows_of(connection).delivers || !plan_.groups[connection.source].is_local) continue;
+      by_source.try_emplace(connection.source, sequence())
+          .first->second.plain(role_of(connection.target), write_.delivery(connection));
+    }
+    for (auto& [source, calls] : by_source) {
+      step_.across(none,
+                   format("with_flagged(w, {}, {}, [&](const auto& spikes) RANVIER_BODY {{\n{}}});\n",
+                          write_.printer().group_start(image_.groups[source].spikes()),
+                          image_.groups[source].size, calls.text()),
+                   true);
+    }
+  }
+
+  void receive() {
+    if (has_mail()) {
+      Sequence calls = sequence();
+      if (plan_.fabric.entries != 0 && !plan_.fabric.layout.is_pushed)
+        calls.plain(none, "pull_rows(w, spikes);\n");
+      for (const core::Connection& connection : image_.connections) {
+        if (!rows_of(connection).delivers || plan_.groups[connection.source].is_local) continue;
+        calls.plain(role_of(connection.target), write_.delivery(connection));
       }
-      if (body.empty()) continue;
-      const int rotation = served[plan_.groups[group].first_worker]++ * device::block_threads * 3 / 8;
-      deliveries +=
-          on_tile(group,
-                  format("share_spikes<{}>(spikes, {}, [&](int id, int payload, auto team) {{\n{}}});\n",
-                         team_size(group), rotation, body),
-                  true);
+      // Whoever has every worker's spikes knows that all have finished their earlier reads.
+      step_.plain(
+          none,
+          format(
+              "collect_spikes(w, [&](const Spikes& spikes) RANVIER_BODY {{\n{}}});\nw.sources_read = {};\n",
+              calls.text(), delivery_reads_shared()),
+          true);
     }
-    // Whoever has every worker's spikes knows that all have finished their earlier reads.
-    return format(
-        "{}exchange(w, [&] {{ record(w, 0, w.launch.group_taps); }}, [&](const Spikes spikes) "
-        "{{\n{}}});\nw.sources_read = {};\n{}{}",
-        reads_shared ? "take_turn(w, false);\n" : "", deliveries, reads_shared, finishes,
-        finishes.empty() ? "" : "sync_worker();\n");
+    if (plan_.fabric.layout.is_pushed) step_.plain(none, "await_all(w);\n", true);
   }
 
-  [[nodiscard]] std::string residents() const {
-    std::string homes;
-    for (const device::Home& home : plan_.homes) {
-      if (home.resident >= 0) {
-        homes += format("{{{}, {}, {}, {}}},\n", braces(home.tiling), home.width, home.resident, home.offset);
-      }
+  std::string move_held(bool inward) {
+    std::map<uint32_t, std::vector<uint32_t>> by_group;
+    for (uint32_t i = 0; i < plan_.homes.size(); ++i) {
+      if (plan_.homes[i].held >= 0) by_group[plan_.homes[i].group].push_back(i);
     }
-    if (homes.empty()) return "void move_all_resident(const Worker&, bool) {}\n";
-    return format(R"(constexpr Home resident_homes[] = {{
-{}}};
-void move_all_resident(const Worker& w, bool inward) {{
-#pragma unroll 1
-for (const Home& home : resident_homes) move_resident(w, home, inward);
-}}
-)",
-                  homes);
+    Sequence calls = sequence();
+    for (const auto& [group, homes] : by_group)
+      calls.plain(role_of(group), write_.move_held(group, homes, inward));
+    return calls.text();
   }
 
   const core::ImageView& image_;
   const Plan& plan_;
-  Printer print_;
-  std::vector<std::vector<const core::Connection*>> incoming_;
-  std::string functions_;
-  int function_count_ = 0;
+  StageWriter write_{image_, plan_};
+  Sequence step_ = sequence();
+  std::string gate_reads_;
+  int gates_read_ = 0;
 };
 
 }  // namespace
 
-std::string generate(const core::ImageView& image, const Plan& plan, Dialect dialect) {
-  std::string source = format(R"(namespace ranvier::device {{
-constexpr int worker_count = {};
-constexpr int mailbox_words = {};
-constexpr bool has_payloads = {};
-constexpr bool is_mailed = {};
-}}
-)",
-                              plan.workers, plan.mailbox_words, plan.has_payloads,
-                              plan.workers > 1 || plan.mailbox_words > most_unmailed_words);
-  for (const char* stem : {"arithmetic", "philox", "kernel", "launch", "worker",
-                           dialect == Dialect::cpu ? "cpu" : "cuda", "rows", "stages"}) {
-    source += embedded(stem);
-  }
-  return source + Generator(image, plan).run();
+std::string generate(const core::ImageView& image, const Plan& plan) {
+  return embedded({"arithmetic", "philox", "kernel", "launch"}) + sizes(plan) +
+         embedded({"worker", "scalar"}) +
+         (plan.is_gpu ? embedded({"cuda", "cuda_spikes"}) : embedded({"wide", "cpu", "cpu_spikes"})) +
+         embedded({"rows", "collectives", "stages"}) + StepWriter(image, plan).run();
 }
 
 }  // namespace ranvier::kernels

@@ -7,13 +7,8 @@
 
 namespace ranvier::kernels {
 
-enum class Dialect : std::uint8_t { cpu, cuda };
-
 constexpr const char* generated_entry = "ranvier_run_steps";
 
-// A lone GPU block keeps up to this many mailbox words in its own memory, and mails nothing.
-constexpr std::uint32_t most_unmailed_words = 5120;
-
-std::string generate(const core::ImageView& image, const Plan& plan, Dialect dialect);
+std::string generate(const core::ImageView& image, const Plan& plan);
 
 }  // namespace ranvier::kernels

@@ -1,67 +1,83 @@
-// How a compiled engine divides an image among its workers and arranges it in memory. It ignores the image's
-// cores, and follows from shapes alone.
+// How a compiled engine divides an image among its workers and arranges it in one block of memory. It ignores
+// the image's cores, and follows from shapes alone.
 #pragma once
 
-#include <vector>
-
-#include "core/image_view.hpp"
-#include "device/launch.hpp"
+#include "codegen/fabric_plan.hpp"
 
 namespace ranvier::kernels {
 
-struct Hardware {
-  std::uint32_t workers = 1;
-  // Gives a large group workers of its own, so that each reads fewer, longer pieces of rows. Otherwise it is
-  // spread over all, which balances few workers better.
-  bool separates_groups = false;
-  std::uint32_t resident_words = 0;  // that each worker can keep in memory of its own
-};
-
-// One number for each synapse, at a byte offset in the synapse memory.
+// One number for each synapse, at a byte offset.
 struct Plane {
   std::uint64_t offset = 0;
   std::uint32_t bytes = 0;  // of each; 0 if there is no such plane
 };
 
-// Synapses are in order of source, then target, then ordinal. A field's plane holds value / 2^shift.
+// A connection outside the fabric. Indexed synapses are in order of source, then target, then ordinal; dense
+// ones are [strip][source][target in the strip]. A field's plane holds value / 2^shift.
 struct RowsPlan {
-  std::uint64_t synapses = 0;
-  Plane pieces;  // these two are for indexed rows
+  std::uint64_t synapses = 0;  // with the padding of a dense matrix
+  std::uint32_t strip = 0;
+  std::uint32_t strip_rows = 0;  // from one strip to the next
+  Plane pieces;                  // these two are for indexed rows
   Plane targets;
   std::vector<Plane> fields;
-  std::uint64_t fields_offset = 0;  // the fields' planes lie together
-  std::uint64_t fields_bytes = 0;
   std::uint32_t sums = core::none;  // the home of [delay][target] sums that wait for a finish hook
+  bool delivers = false;
   bool delivery_reads_sources = false;
   bool shares_sources = false;  // workers read variables of sources that other workers write
+};
+
+struct GroupPlan : device::Sending {
+  device::Tiling tiling{};
+  int group = 0;
+  int rotation = 0;                   // the thread that has a tile's first lane
+  std::uint32_t role = 0;             // none if every worker has a copy
+  bool is_local = false;              // every worker that needs its spikes has them in its own memory
+  std::uint32_t bounds = core::none;  // the home of where its rows of the fabric start and end
+};
+
+struct HomePlan : device::Home {
+  std::uint32_t group = core::none;  // none if it is uniform
+  int held = -1;                     // its first register, if it has some
 };
 
 struct Plan {
   Plan(const core::ImageView& image, const Hardware& hardware);
 
+  bool is_gpu;
+  bool shares_code = false;  // see definitions.hpp; nothing is then held in registers
   std::uint32_t workers = 1;
-  std::vector<device::Tiling> groups;
-  std::vector<int> slots_before;    // for each group: the neurons of earlier groups on its first worker
-  std::vector<device::Home> homes;  // the image's variables, and then the connections' sums
+  int block_threads = device::most_block_threads;
+  std::vector<std::uint32_t> role_starts{0};  // the first worker of each
+  std::vector<GroupPlan> groups;
+  std::vector<HomePlan> homes;  // the image's variables, and then the plan's own
   std::vector<RowsPlan> connections;
-  std::uint64_t state_words = 0;
-  std::uint64_t synapse_bytes = 0;
+  FabricPlan fabric;
+  std::map<std::uint32_t, std::uint64_t> boards;  // by collective, if its tiles post their parts
   std::uint32_t resident_words = 0;
-  std::uint32_t mailbox_words = 0;
+  std::uint64_t resident_offset = 0;  // in words; each worker's lie together here between launches
+  std::uint32_t held_words = 1;
+  // The first register of a `random` instruction that keeps its block, by group, stream and place in the
+  // code.
+  std::map<std::array<std::uint64_t, 3>, int> held_draws;
+  std::uint32_t mailbox_words = 0;  // 0 if nothing is mailed
   bool has_payloads = false;
-
-  [[nodiscard]] std::uint64_t mail_words() const { return std::uint64_t{2} * workers * mailbox_words; }
+  std::uint64_t barrier_offset = 0;  // these are in bytes
+  std::uint64_t mail_offset = 0;
+  std::uint64_t tagged_bytes = 0;  // the mail and the boards
+  std::uint64_t bytes = 0;
 };
-
-// About how many instructions a step takes, if neurons fire in one step of a few hundred.
-std::uint64_t step_cost(const core::ImageView& image);
 
 // Whether a pass uses variables of sources at the synapses.
 bool reads_sources(const core::ImageView& image, const core::Pass& pass);
 
 // Whether every run of a collective lies in one tile.
 inline bool is_local(const core::Collective& collective, const device::Tiling& tiling) {
-  return tiling.tiles == 1 || tiling.tile % collective.block == 0;
+  return tiling.tiles == 1 || tiling.is_copied || tiling.tile % collective.block == 0;
+}
+
+inline bool is_load(const core::Instruction& instruction) {
+  return instruction.op == RANVIER_OP_LOAD || instruction.op == RANVIER_OP_LOADX;
 }
 
 }  // namespace ranvier::kernels

@@ -2,161 +2,274 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
+#include <utility>
 
 namespace ranvier::kernels {
 
+using core::none;
 using fmt::format;
 using std::uint32_t;
 
-struct Printer::Site {
-  std::span<const core::Instruction> code;
-  uint32_t hook;
-  std::uint64_t stream;
-  const core::Connection* connection;
-};
-
 namespace {
+
+using Code = std::span<const core::Instruction>;
 
 std::string value(uint32_t index) { return format("v{}", index); }
 
-// From ADD to SELECT, with the operands as {0} to {2} and the immediate as {3}.
-constexpr std::array arithmetic_patterns{"add({0}, {1})",
-                                         "sub({0}, {1})",
-                                         "mul({0}, {1})",
-                                         "divide({0}, {1})",
-                                         "product_down({0}, {1}, {3})",
-                                         "product_toward_zero({0}, {1}, {3})",
-                                         "lesser({0}, {1})",
-                                         "greater({0}, {1})",
-                                         "{0} & {1}",
-                                         "{0} | {1}",
-                                         "{0} ^ {1}",
-                                         "{0} == {1}",
-                                         "{0} < {1}",
-                                         "shl({0}, {1})",
-                                         "shr({0}, {1})",
-                                         "sar({0}, {1})",
-                                         "{0} != 0 ? {1} : {2}"};
-static_assert(arithmetic_patterns.size() == RANVIER_OP_SELECT - RANVIER_OP_ADD + 1);
+std::vector<uint32_t> operands_of(const core::Instruction& instruction) {
+  const std::array<uint32_t, 3> all{instruction.a, instruction.b, instruction.c};
+  return {all.begin(), all.begin() + core::operand_count(instruction.op)};
+}
 
-std::string arithmetic(std::span<const core::Instruction> code, const core::Instruction& instruction) {
+bool is_constant(const core::Instruction& instruction, int number) {
+  return instruction.op == RANVIER_OP_CONST && instruction.imm == number;
+}
+
+// From ADD to SELECT.
+constexpr std::array function_names{"add",    "sub",     "mul",     "divide", "product", "product",
+                                    "lesser", "greater", "bit_and", "bit_or", "bit_xor", "equal",
+                                    "below",  "shl",     "shr",     "sar",    "choose"};
+static_assert(function_names.size() == RANVIER_OP_SELECT - RANVIER_OP_ADD + 1);
+
+std::string arithmetic(Code code, const core::Instruction& instruction) {
   const auto [op, a, b, c, imm] = instruction;
-  std::string text =
-      format(fmt::runtime(arithmetic_patterns[op - RANVIER_OP_ADD]), value(a), value(b), value(c), imm);
-  if (!core::is_product(op)) return text;
-  const auto shrinks = [&, shift = imm](const core::Instruction& factor) {
-    return factor.op == RANVIER_OP_CONST && std::abs(std::int64_t{factor.imm}) < std::int64_t{1} << shift;
-  };
-  return format("{}({})", imm >= 32 || shrinks(code[a]) || shrinks(code[b]) ? "static_cast<int>" : "saturate",
-                text);
+  if (op == RANVIER_OP_EQ && (is_constant(code[a], 0) || is_constant(code[b], 0))) {
+    return format("is_zero({})", value(is_constant(code[a], 0) ? b : a));
+  }
+  if (op == RANVIER_OP_XOR && (is_constant(code[a], 1) || is_constant(code[b], 1))) {
+    return format("flip({})", value(is_constant(code[a], 1) ? b : a));
+  }
+  std::string text = function_names[op - RANVIER_OP_ADD];
+  if (core::is_product(op)) {
+    const auto shrinks = [&, shift = imm](const core::Instruction& factor) {
+      return factor.op == RANVIER_OP_CONST && std::abs(std::int64_t{factor.imm}) < std::int64_t{1} << shift;
+    };
+    text += format("<{}, {}, {}>", imm, op == RANVIER_OP_MULSHIFT_ZERO,
+                   imm < 32 && !shrinks(code[a]) && !shrinks(code[b]));
+  }
+  if (op == RANVIER_OP_SELECT) return format("{}({}, {}, {})", text, value(a), value(b), value(c));
+  return format("{}({}, {})", text, value(a), value(b));
+}
+
+std::vector<bool> find_uniform(const core::ImageView& image, Code code) {
+  std::vector<bool> is_uniform;
+  for (const core::Instruction& instruction : code) {
+    const int op = instruction.op;
+    bool uniform = is_load(instruction) ? image.variables[instruction.imm].side == RANVIER_UNIFORM
+                                        : core::is_arithmetic(op) || op == RANVIER_OP_CONST ||
+                                              (op >= RANVIER_OP_ITER && op <= RANVIER_OP_CLOCK);
+    for (const uint32_t operand : operands_of(instruction)) uniform = uniform && is_uniform[operand];
+    is_uniform.push_back(uniform);
+  }
+  return is_uniform;
+}
+
+// For each instruction, the condition without which no one needs its value, or none. Only those conditions
+// count that save a division or a draw, since a branch costs more than most arithmetic.
+std::vector<uint32_t> find_guards(Code code, const std::vector<bool>& is_pinned) {
+  constexpr uint32_t unused = none - 1;
+  std::vector<uint32_t> guards(code.size(), unused);
+  std::vector<bool> is_worthwhile(code.size());
+  for (auto i = static_cast<uint32_t>(code.size()); i-- > 0;) {
+    const int op = code[i].op;
+    if (guards[i] == unused || is_pinned[i] || !(core::is_arithmetic(op) || op == RANVIER_OP_RANDOM))
+      guards[i] = none;
+    if (guards[i] != none && (op == RANVIER_OP_DIV || op == RANVIER_OP_RANDOM))
+      is_worthwhile[guards[i]] = true;
+    const std::vector<uint32_t> operands = operands_of(code[i]);
+    for (std::size_t k = 0; k < operands.size(); ++k) {
+      const uint32_t guard = guards[i] == none && op == RANVIER_OP_SELECT && k == 1 ? operands[0] : guards[i];
+      guards[operands[k]] = guards[operands[k]] == unused || guards[operands[k]] == guard ? guard : none;
+    }
+  }
+  std::ranges::replace_if(
+      guards, [&](uint32_t guard) { return guard != none && !is_worthwhile[guard]; }, none);
+  return guards;
 }
 
 }  // namespace
 
-const char* element_type(const Plane& plane, bool is_signed) {
-  constexpr std::array types{"unsigned char", "signed char", "unsigned short", "short", "unsigned", "int"};
-  return types[2 * std::countr_zero(plane.bytes) + (is_signed ? 1 : 0)];
+struct Printer::Site {
+  Code code;
+  uint32_t hook;
+  std::uint64_t stream;
+  const core::Connection* connection;
+  std::map<const core::Instruction*, int> held_draws;
+  std::vector<uint32_t> guards;  // of the instructions that are not printed yet
+
+  [[nodiscard]] const char* lanes() const { return hook == RANVIER_SOURCE_PASS ? "source" : "target"; }
+};
+
+const char* element_type(uint32_t bytes, bool is_signed) {
+  constexpr std::array types{"unsigned char", "signed char", "unsigned short", "short", "unsigned", "int",
+                             "U64",           "I64"};
+  return types[2 * std::countr_zero(bytes) + (is_signed ? 1 : 0)];
 }
 
-std::string Printer::word(uint32_t home, const std::string& element, const std::string& lane) const {
-  const device::Home& at = plan_.homes[home];
-  if (at.resident >= 0) {
-    return format("resident[{} + ({}) * {} + ({} - tile.first)]", at.resident, element, at.tiling.tile, lane);
-  }
-  return format("(state + {}LL + ({}) * {}LL)[{}]", at.offset, element, at.tiling.size, lane);
+std::string Printer::tile_start(uint32_t home) const {
+  if (home == none) return "nullptr";
+  const HomePlan& at = plan_.homes[home];
+  if (at.resident >= 0) return format("resident + {}", at.resident);
+  return format("state + {}LL + tile.index * {}LL", at.offset, at.tile_pitch);
 }
 
-std::string Printer::variable(const core::Instruction& instruction, const Site& site) const {
-  const core::Variable& record = image_.variables[instruction.imm];
-  std::string element = "0";
-  if (instruction.op == RANVIER_OP_TAKE) element = format("static_cast<int>(step % {})", record.width);
-  if (instruction.op == RANVIER_OP_LOADX) {
-    element = format("clamp_element({}, {})", value(instruction.a), record.width);
+std::string Printer::group_start(uint32_t home) const {
+  if (home == none) return "nullptr";
+  const HomePlan& at = plan_.homes[home];
+  if (at.resident >= 0) return format("resident + {}", at.resident);
+  return format("state + {}LL + w.id * {}LL", at.offset, at.tiling.is_copied ? at.tile_pitch : 0);
+}
+
+std::string Printer::pitch(uint32_t home) const {
+  const HomePlan& at = plan_.homes[home];
+  return format("{}{}", at.element_pitch, at.resident >= 0 ? "" : "LL");
+}
+
+std::string Printer::due(uint32_t accumulator, const std::string& delay) const {
+  if (plan_.fabric.places.contains(accumulator) && delay == "0")
+    return tile_start(accumulator) + " + w.next_due()";
+  return format("{0} + ring_element(static_cast<int>((step + 1) % {1}), {2}, {1}) * {3}",
+                tile_start(accumulator), plan_.homes[accumulator].width, delay, pitch(accumulator));
+}
+
+std::string Printer::access(const core::Instruction& instruction, const Site& site) const {
+  const auto [op, a, b, c, variable] = instruction;
+  const core::Variable& record = image_.variables[variable];
+  const HomePlan& home = plan_.homes[variable];
+  const bool stores = core::is_effect(op);
+  if (home.held >= 0) return format("w.held[{} + round]{}", home.held, stores ? " = " + value(a) : "");
+  if (op == RANVIER_OP_TAKE) {
+    const std::string slot = plan_.fabric.places.contains(variable)
+                                 ? "w.due"
+                                 : format("static_cast<int>(step % {}) * {}", home.width, pitch(variable));
+    return format("take(target, {} + {} + i)", tile_start(variable), slot);
   }
-  if (instruction.op == RANVIER_OP_STOREX) {
-    element = format("clamp_element({}, {})", value(instruction.b), record.width);
+  const bool has_element = (op == RANVIER_OP_LOADX || op == RANVIER_OP_STOREX) && home.width > 1;
+  const std::string element =
+      has_element ? format("lesser(greater({}, 0), {})", value(stores ? b : a), home.width - 1) : "0";
+  if (record.side == RANVIER_UNIFORM) return format("look_up(state + {}LL, {})", home.offset, element);
+  if (record.side == RANVIER_SOURCES && site.hook != RANVIER_SOURCE_PASS) {
+    if (!has_element) return format("({})[source]", group_start(variable));
+    return format("gather(target, {} + source, {}, {}, 0)", group_start(variable), element, pitch(variable));
   }
-  if (record.side == RANVIER_UNIFORM) return format("unchanging(&{})", word(instruction.imm, element, "0"));
-  return word(instruction.imm, element,
-              record.side == RANVIER_SOURCES || site.hook == RANVIER_SOURCE_PASS ? "source" : "target");
+  const std::string own = format("{}, {} + i", site.lanes(), tile_start(variable));
+  if (!has_element) return stores ? format("store({}, {})", own, value(a)) : format("load({})", own);
+  return format("{}({}, {}, {}, {})", stores ? "scatter" : "gather", own, element, pitch(variable),
+                stores ? value(a) : "1");
 }
 
 std::string Printer::code_of(const core::Connection& connection, uint32_t field) const {
   const Plane& plane = rows_of(connection).fields[field];
   const bool is_signed = image_.fields[connection.fields.first + field].is_signed != 0;
-  return format("reinterpret_cast<{}*>(synapses + {}LL)[at]", element_type(plane, is_signed), plane.offset);
+  return format("reinterpret_cast<{}*>(state + {}LL) + at", element_type(plane.bytes, is_signed),
+                plane.offset / 4);
 }
 
 std::string Printer::field_value(const core::Connection& connection, uint32_t field) const {
   const core::Field& record = image_.fields[connection.fields.first + field];
-  return record.width == 0
-             ? format("{}", record.min)
-             : format("shl(static_cast<int>({}), {})", code_of(connection, field), record.shift);
+  if (record.width == 0) return format("int{{{}}}", record.min);
+  return format("shl(load(target, {}), {})", code_of(connection, field), record.shift);
 }
 
 std::string Printer::expression(const core::Instruction& instruction, const Site& site) const {
   const bool is_synapse = site.hook == RANVIER_SYNAPSE_PASS;
   const char* iter = site.hook == RANVIER_UPDATE ? "0" : "iter";
   switch (instruction.op) {
-    case RANVIER_OP_CONST: return format("{}", instruction.imm);
+    case RANVIER_OP_CONST: return format("int{{{}}}", instruction.imm);
     case RANVIER_OP_TAKE:
       if (site.hook == RANVIER_FINISH) return "sum";
       [[fallthrough]];
     case RANVIER_OP_LOAD:
-    case RANVIER_OP_LOADX: return variable(instruction, site);
+    case RANVIER_OP_LOADX:
+    case RANVIER_OP_STORE:
+    case RANVIER_OP_STOREX: return access(instruction, site);
     case RANVIER_OP_LOAD_FIELD: return field_value(*site.connection, instruction.imm);
+    case RANVIER_OP_STORE_FIELD: {
+      const core::Field& field = image_.fields[site.connection->fields.first + instruction.imm];
+      std::string code = format("sar({}, {})", value(instruction.a), field.shift);
+      if (field.width != rows_of(*site.connection).fields[instruction.imm].bytes * 8) {
+        code =
+            format("{0}(shl({1}, {2}), {2})", field.is_signed != 0 ? "sar" : "shr", code, 32 - field.width);
+      }
+      return format("store(target, {}, {})", code_of(*site.connection, instruction.imm), code);
+    }
     case RANVIER_OP_SOURCE: return "source";
     case RANVIER_OP_TARGET: return "target";
     case RANVIER_OP_ITER: return iter;
     case RANVIER_OP_STEP: return "static_cast<int>(step)";
     case RANVIER_OP_CLOCK: return format("static_cast<int>(step % {})", instruction.imm);
     case RANVIER_OP_RANDOM:
-      return format("random_bits({}ULL, step, {}, {}, {}, {}, {})", site.stream,
-                    is_synapse || site.hook == RANVIER_SOURCE_PASS ? "source" : "0",
+      return format("{}{}ULL, step, {}, {}, {}, {}, {})",
+                    site.held_draws.contains(&instruction)
+                        ? format("held_draw(w, {} + 4 * round, ", site.held_draws.at(&instruction))
+                        : "random_bits(",
+                    site.stream, is_synapse || site.hook == RANVIER_SOURCE_PASS ? "source" : "0",
                     site.hook == RANVIER_SOURCE_PASS ? "0" : "target",
                     is_synapse ? "rows.ordinal(tile, source, at)" : "0", iter, instruction.imm);
     default: return arithmetic(site.code, instruction);
   }
 }
 
-std::string Printer::statement(uint32_t index, const Site& site) const {
-  const core::Instruction& instruction = site.code[index];
-  if (instruction.op == RANVIER_OP_STORE_FIELD) {
-    const core::Field& field = image_.fields[site.connection->fields.first + instruction.imm];
-    return format("{} = wrap_bits({} >> {}, {}, {});\n", code_of(*site.connection, instruction.imm),
-                  value(instruction.a), field.shift, field.width, field.is_signed != 0);
+// What a select still needs, in a branch that is taken only if some lane will choose it.
+std::string Printer::guarded_block(uint32_t select, Site& site) const {
+  const core::Instruction& instruction = site.code[select];
+  if (site.guards[instruction.b] == none) return {};
+  std::vector<uint32_t> needed;
+  for (std::vector<uint32_t> open{instruction.b}; !open.empty();) {
+    const uint32_t next = open.back();
+    open.pop_back();
+    if (std::exchange(site.guards[next], none) == none) continue;
+    needed.push_back(next);
+    std::ranges::copy(operands_of(site.code[next]), std::back_inserter(open));
   }
-  if (core::is_effect(instruction.op)) {
-    return format("{} = {};\n", variable(instruction, site), value(instruction.a));
+  std::ranges::sort(needed);
+  std::string declarations;
+  std::string statements;
+  for (const uint32_t i : needed) {
+    declarations += format("decltype(add({}, 0)) {} = 0;\n", site.lanes(), value(i));
+    statements += format("{} = {};\n", value(i), expression(site.code[i], site));
   }
-  std::string text = format("const int {} = {};\n", value(index), expression(instruction, site));
-  if (instruction.op == RANVIER_OP_TAKE && site.hook == RANVIER_UPDATE) {
-    text += variable(instruction, site) + " = 0;\n";
-  }
-  return text;
+  return format("{}if (any({})) {{\n{}}}\n", declarations, value(instruction.a), statements);
 }
 
-PrintedProgram Printer::program(core::Range code, uint32_t hook, std::uint64_t stream,
-                                const core::Connection* connection) const {
-  const Site site{core::slice(image_.code, code), hook, stream, connection};
+PrintedProgram Printer::program(core::Range code, uint32_t group) const {
+  return print(code, group, {.hook = RANVIER_UPDATE, .stream = image_.groups[group].stream});
+}
+
+PrintedProgram Printer::program(core::Range code, uint32_t hook, const core::Connection& connection) const {
+  const uint32_t group = hook == RANVIER_SOURCE_PASS   ? connection.source
+                         : hook == RANVIER_TARGET_PASS ? connection.target
+                                                       : none;
+  return print(code, group, {.hook = hook, .stream = connection.stream, .connection = &connection});
+}
+
+PrintedProgram Printer::print(core::Range code, uint32_t group, Site site) const {
+  site.code = core::slice(image_.code, code);
+  const std::vector<bool> is_uniform = find_uniform(image_, site.code);
+  std::vector<bool> is_pinned = is_uniform;
+  for (uint32_t i = 0; i < code.count; ++i) {
+    const auto held = plan_.held_draws.find({group, site.stream, code.first + i});
+    if (held == plan_.held_draws.end()) continue;
+    site.held_draws[&site.code[i]] = held->second;
+    is_pinned[i] = true;
+  }
+  site.guards = find_guards(site.code, is_pinned);
   PrintedProgram printed;
-  std::vector<bool> is_uniform;
-  for (const core::Instruction& instruction : site.code) {
-    const int op = instruction.op;
-    const bool is_load = op == RANVIER_OP_LOAD || op == RANVIER_OP_LOADX;
-    bool uniform = is_load ? image_.variables[instruction.imm].side == RANVIER_UNIFORM
-                           : core::is_arithmetic(op) || op == RANVIER_OP_CONST ||
-                                 (op >= RANVIER_OP_ITER && op <= RANVIER_OP_CLOCK);
-    const std::array operands{instruction.a, instruction.b, instruction.c};
-    for (int k = 0; k < core::operand_count(op); ++k) uniform = uniform && is_uniform[operands[k]];
-    if (op == RANVIER_OP_EMIT) {
+  for (uint32_t i = 0; i < site.code.size(); ++i) {
+    const core::Instruction& instruction = site.code[i];
+    if (site.guards[i] != none) continue;
+    if (instruction.op == RANVIER_OP_SELECT) printed.body += guarded_block(i, site);
+    if (instruction.op == RANVIER_OP_EMIT) {
       printed.result = value(instruction.a);
+    } else if (core::is_effect(instruction.op)) {
+      printed.body += expression(instruction, site) + ";\n";
     } else {
-      (uniform ? printed.before : printed.body) += statement(static_cast<uint32_t>(is_uniform.size()), site);
+      (is_uniform[i] ? printed.before : printed.body) +=
+          format("const auto {} = {};\n", value(i), expression(instruction, site));
     }
-    is_uniform.push_back(uniform);
   }
   return printed;
 }

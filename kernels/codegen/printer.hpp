@@ -1,5 +1,5 @@
-// Prints microcode as C++ statements, which both a CPU and a GPU compile. Only verified numbers reach the
-// text.
+// Prints microcode as C++ statements, which both a CPU and a GPU compile, for one lane or a vector of them.
+// Only verified numbers reach the text.
 #pragma once
 
 #include <string>
@@ -8,8 +8,8 @@
 
 namespace ranvier::kernels {
 
-// The code expects `w`, `state`, `synapses`, `tile` and, where its hook has them, `source`, `target`, `at`,
-// `rows`, `iter` and `sum`.
+// The code expects `w`, `state`, `step`, `tile`, the first lane `i` in the tile and, where its hook has them,
+// `source`, `target`, `round`, `at`, `rows`, `iter` and `sum`.
 struct PrintedProgram {
   std::string before;  // what is the same in every lane
   std::string body;
@@ -20,12 +20,17 @@ class Printer {
  public:
   Printer(const core::ImageView& image, const Plan& plan) : image_(image), plan_(plan) {}
 
-  [[nodiscard]] PrintedProgram program(core::Range code, std::uint32_t hook, std::uint64_t stream,
-                                       const core::Connection* connection = nullptr) const;
+  [[nodiscard]] PrintedProgram program(core::Range code, std::uint32_t group) const;
+  [[nodiscard]] PrintedProgram program(core::Range code, std::uint32_t hook,
+                                       const core::Connection& connection) const;
 
-  // One word of a home. `lane` is counted in the whole group.
-  [[nodiscard]] std::string word(std::uint32_t home, const std::string& element,
-                                 const std::string& lane) const;
+  // Pointers to element 0 of a home: at the first lane of `tile`, and of the whole group.
+  [[nodiscard]] std::string tile_start(std::uint32_t home) const;
+  [[nodiscard]] std::string group_start(std::uint32_t home) const;
+  [[nodiscard]] std::string pitch(std::uint32_t home) const;
+  // The element of a DA that is due so many steps after the next, at the tile's first lane.
+  [[nodiscard]] std::string due(std::uint32_t accumulator, const std::string& delay) const;
+
   [[nodiscard]] std::string field_value(const core::Connection& connection, std::uint32_t field) const;
   [[nodiscard]] const RowsPlan& rows_of(const core::Connection& connection) const {
     return plan_.connections[&connection - image_.connections.data()];
@@ -33,16 +38,17 @@ class Printer {
 
  private:
   struct Site;
-  [[nodiscard]] std::string variable(const core::Instruction& instruction, const Site& site) const;
+  [[nodiscard]] PrintedProgram print(core::Range code, std::uint32_t group, Site site) const;
+  [[nodiscard]] std::string access(const core::Instruction& instruction, const Site& site) const;
   [[nodiscard]] std::string code_of(const core::Connection& connection, std::uint32_t field) const;
   [[nodiscard]] std::string expression(const core::Instruction& instruction, const Site& site) const;
-  [[nodiscard]] std::string statement(std::uint32_t index, const Site& site) const;
+  [[nodiscard]] std::string guarded_block(std::uint32_t select, Site& site) const;
 
   const core::ImageView& image_;
   const Plan& plan_;
 };
 
-// The C++ type of a plane's elements.
-const char* element_type(const Plane& plane, bool is_signed = false);
+// The C++ type of elements of so many bytes.
+const char* element_type(std::uint32_t bytes, bool is_signed = false);
 
 }  // namespace ranvier::kernels

@@ -1,20 +1,57 @@
 #include "cpu/cpu_engine.hpp"
 
+#include <fmt/core.h>
 #include <sched.h>
+#include <sys/mman.h>
 
 #include <algorithm>
-#include <boost/align/aligned_allocator.hpp>
 #include <future>
+#include <ranvier/error.hpp>
 #include <thread>
 
-#include "codegen/arrangement.hpp"
+#include "codegen/compiled_engine.hpp"
 #include "codegen/generator.hpp"
 
 namespace ranvier::kernels {
 namespace {
 
-template <class T>
-using Aligned = std::vector<T, boost::alignment::aligned_allocator<T, 128>>;
+// Zeroed huge pages, since rows are read all over it.
+class HostMemory final : public Memory {
+ public:
+  explicit HostMemory(std::uint64_t bytes)
+      : length_(bytes + 2 * huge_page),
+        mapping_(mmap(nullptr, length_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) {
+    if (mapping_ == MAP_FAILED) {
+      throw DeviceError(
+          fmt::format("the image needs {} MiB, which this machine cannot give", (bytes >> 20) + 1));
+    }
+    madvise(mapping_, length_, MADV_HUGEPAGE);  // only a hint, so it may fail
+  }
+  ~HostMemory() override { munmap(mapping_, length_); }
+
+  [[nodiscard]] char* start() const {
+    return static_cast<char*>(mapping_) + -reinterpret_cast<std::uintptr_t>(mapping_) % huge_page;
+  }
+
+  void put(const Window& window, const void* from) override {
+    for (std::uint64_t row = 0; row < window.rows; ++row) {
+      std::copy_n(static_cast<const char*>(from) + row * window.bytes, window.bytes,
+                  start() + window.offset + row * window.pitch);
+    }
+  }
+
+  void get(const Window& window, void* to) const override {
+    for (std::uint64_t row = 0; row < window.rows; ++row) {
+      std::copy_n(start() + window.offset + row * window.pitch, window.bytes,
+                  static_cast<char*>(to) + row * window.bytes);
+    }
+  }
+
+ private:
+  static constexpr std::uint64_t huge_page = 2 << 20;
+  std::uint64_t length_;
+  void* mapping_;
+};
 
 unsigned useful_threads(const core::ImageView& image) {
   constexpr std::uint64_t cost_per_thread = 400'000;  // several times what meeting the others costs
@@ -23,65 +60,25 @@ unsigned useful_threads(const core::ImageView& image) {
   return static_cast<unsigned>(std::clamp<std::uint64_t>(step_cost(image) / cost_per_thread, 1, processors));
 }
 
-class CpuEngine final : public Engine {
+class CpuEngine final : public CompiledEngine {
  public:
   CpuEngine(const core::ImageView& image, const NativeCompiler& compiler, unsigned threads)
-      : image_(image),
-        plan_(image, {.workers = threads}),
-        state_(plan_.state_words),
-        synapses_(plan_.synapse_bytes),
-        mail_(plan_.mail_words()) {
-    auto building = std::async(std::launch::async, [&] {
-      return compiler.build(generate(image_, plan_, Dialect::cpu), generated_entry);
-    });
-    arrangement_.fill_state(state_.data());
-    arrangement_.fill_synapses(synapses_.data());
+      : CompiledEngine(image, {image, {.workers = threads}}), memory_(plan_.bytes) {
+    auto building = std::async(std::launch::async,
+                               [&] { return compiler.build(generate(image_, plan_), generated_entry); });
+    fill(memory_);
     code_ = building.get();
   }
 
-  double run(const Slice& slice) override {
-    const Stopwatch watch(plan_.workers == 1 ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC);
-    const SliceTables tables(image_, plan_, slice);
-    for (const std::span<std::int32_t> raster : tables.rasters) std::ranges::fill(raster, 0);
-    const device::Launch launch{state_.data(),
-                                synapses_.data(),
-                                mail_.data(),
-                                barrier_.data(),
-                                tables.ports.data(),
-                                tables.taps.data(),
-                                tables.group_taps,
-                                static_cast<int>(tables.taps.size()),
-                                slice.steps_done,
-                                slice.steps_done,
-                                static_cast<int>(slice.steps)};
-    run_workers(launch);
-    return watch.seconds();
-  }
-
-  void seek(std::uint64_t /*steps_done*/) override {}
-
-  void read_variable(std::uint32_t variable, std::int32_t* values) override {
-    std::copy_n(&state_[plan_.homes[variable].offset], image_.variables[variable].words(), values);
-  }
-
-  void write_variable(std::uint32_t variable, const std::int32_t* values) override {
-    std::copy_n(values, image_.variables[variable].words(), &state_[plan_.homes[variable].offset]);
-  }
-
-  void read_synmem(std::uint32_t connection, std::uint64_t first, std::uint64_t count,
-                   std::uint64_t* words) override {
-    std::vector<std::uint64_t> all(image_.connections[connection].words);
-    arrangement_.pack(connection, planes(connection), all.data());
-    std::copy_n(all.data() + first, count, words);
-  }
-
-  void write_synmem(std::uint32_t connection, const std::uint64_t* words) override {
-    arrangement_.unpack(connection, words, planes(connection));
-  }
-
  private:
-  unsigned char* planes(std::uint32_t connection) {
-    return synapses_.data() + plan_.connections[connection].fields_offset;
+  double run_steps(const Slice& slice) override {
+    const Stopwatch watch(plan_.workers == 1 ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC);
+    const SliceTables tables(image_, plan_, slice, true);
+    for (const std::span<std::int32_t> raster : tables.rasters) std::ranges::fill(raster, 0);
+    run_workers({reinterpret_cast<int*>(memory_.start()), tables.ports.data(), tables.taps.data(),
+                 static_cast<int>(tables.taps.size()), static_cast<int>(slice.steps), slice.steps_done,
+                 slice.steps_done});
+    return watch.seconds();
   }
 
   void run_workers(const device::Launch& launch) const {
@@ -104,13 +101,7 @@ class CpuEngine final : public Engine {
     run_steps(&launch, 0);
   }
 
-  const core::ImageView& image_;
-  Plan plan_;
-  Arrangement arrangement_{image_, plan_};
-  Aligned<std::int32_t> state_;
-  Aligned<unsigned char> synapses_;
-  Aligned<device::U64> mail_;
-  Aligned<unsigned> barrier_ = Aligned<unsigned>(device::barrier_words);
+  HostMemory memory_;
   std::shared_ptr<void> code_;
 };
 

@@ -31,6 +31,9 @@ constexpr const char* common_flags[] = {
     "-fPIC",
     "-fvisibility=hidden",
     "-fno-exceptions",
+    // g++ 12 may rewrite a loop's addresses to count from 0, take that for a null pointer, and drop the whole
+    // call.
+    "-fno-delete-null-pointer-checks",
     "-w",
 #ifdef __x86_64__
     "-mprefer-vector-width=512",

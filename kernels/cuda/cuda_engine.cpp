@@ -1,10 +1,14 @@
 #include "cuda/cuda_engine.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <cstring>
 #include <future>
+#include <ranvier/error.hpp>
 #include <utility>
 
-#include "codegen/arrangement.hpp"
+#include "codegen/compiled_engine.hpp"
 #include "codegen/generator.hpp"
 
 namespace ranvier::kernels {
@@ -15,135 +19,133 @@ using std::uint64_t;
 
 // Long enough to hide a launch, and short enough to share the GPU with a display.
 constexpr double launch_seconds = 0.005;
-constexpr int tag_era_bits = 30;  // mailboxes are cleared once an era, which is before a tag repeats
+// Up to here, the kernel reaches over the bus for feeds and taps sooner than copies could be started.
+constexpr uint64_t most_mapped_bytes = 32768;
 
-class CudaEngine final : public Engine {
+class PlannedGpuMemory final : public Memory {
+ public:
+  PlannedGpuMemory(const GpuContext& context, uint64_t bytes) : context_(context) {
+    context_.enter();
+    if (const uint64_t free = free_gpu_bytes(); bytes > free) {
+      throw DeviceError(fmt::format("the image needs {} MiB on the GPU, which has {} MiB free",
+                                    (bytes >> 20) + 1, free >> 20));
+    }
+    memory_.reserve(bytes);
+    zero(memory_.at<void>(), bytes);
+  }
+
+  [[nodiscard]] int* start() const { return memory_.at<int>(); }
+
+  void put(const Window& window, const void* from) override {
+    context_.enter();
+    upload(memory_.at<void>(window.offset), from, window.bytes, window.rows, window.pitch);
+  }
+
+  void get(const Window& window, void* to) const override {
+    context_.enter();
+    download(to, memory_.at<void>(window.offset), window.bytes, window.rows, window.pitch);
+  }
+
+ private:
+  const GpuContext& context_;
+  GpuMemory memory_;
+};
+
+// Calls that follow each other mostly have the same tables, so it uploads only a change.
+template <class Row>
+class GpuTable {
+ public:
+  const Row* place(std::vector<Row> rows) {
+    if (rows != placed_) {
+      placed_.clear();
+      memory_.reserve(rows.size() * sizeof(Row));
+      upload(memory_.at<Row>(), rows.data(), rows.size() * sizeof(Row));
+      placed_ = std::move(rows);
+    }
+    return memory_.at<Row>();
+  }
+
+ private:
+  GpuMemory memory_;
+  std::vector<Row> placed_;
+};
+
+class CudaEngine final : public CompiledEngine {
  public:
   CudaEngine(const core::ImageView& image, const GpuContext& context, const GpuLimits& limits)
-      : image_(image), context_(context), plan_(plan_for_gpu(image, limits)) {
+      : CompiledEngine(image, plan_for_gpu(image, limits)), context_(context), memory_(context, plan_.bytes) {
     auto building =
         std::async(std::launch::async, [&] { return compile_for_gpu(image_, plan_, limits.architecture); });
-    context_.enter();
-    fill_memory();
+    fill(memory_);
     CUmodule module = nullptr;
     check(cuModuleLoadData(&module, building.get().data()), "load the kernel");
     module_.reset(module);
     check(cuModuleGetFunction(&kernel_, module, generated_entry), "find the kernel");
     check(cuFuncSetAttribute(kernel_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                             static_cast<int>(plan_.resident_words * 4)),
+                             static_cast<int>(device::scratch_bytes + plan_.resident_words * 4)),
           "reserve shared memory");
   }
 
-  double run(const Slice& slice) override {
+ private:
+  double run_steps(const Slice& slice) override {
     context_.enter();
     std::vector<ranvier_feed> feeds(slice.feeds.begin(), slice.feeds.end());
     std::vector<ranvier_tap> taps(slice.taps.begin(), slice.taps.end());
-    stage(slice, feeds, taps);
-    const SliceTables tables(image_, plan_, {slice.steps_done, slice.steps, feeds, taps});
-    const device::Launch launch{state_.at<int>(),
-                                synapses_.at<unsigned char>(),
-                                mail_.at<device::U64>(),
-                                barrier_.at<unsigned>(),
-                                place(ports_, tables.ports),
-                                place(taps_, tables.taps),
-                                tables.group_taps,
-                                static_cast<int>(tables.taps.size()),
+    const bool is_mapped = stage(slice, feeds, taps);
+    SliceTables tables(image_, plan_, {slice.steps_done, slice.steps, feeds, taps}, !is_mapped);
+    const auto tap_count = static_cast<int>(tables.taps.size());
+    const device::Launch launch{memory_.start(),
+                                ports_.place(std::move(tables.ports)),
+                                taps_.place(std::move(tables.taps)),
+                                tap_count,
+                                0,
                                 slice.steps_done,
-                                slice.steps_done,
-                                0};
+                                slice.steps_done};
 
     const Stopwatch watch(CLOCK_MONOTONIC);
     for (const std::span<std::int32_t> raster : tables.rasters) zero(raster.data(), raster.size_bytes());
     launch_until(launch, slice.steps_done + slice.steps);
     const double seconds = watch.seconds();
     for (std::size_t i = 0; i < taps.size(); ++i) {
-      download(slice.taps[i].rows, taps[i].rows, core::tap_words(image_, slice, taps[i]) * 4);
+      const uint64_t words = core::tap_words(image_, slice, taps[i]);
+      if (is_mapped) std::copy_n(taps[i].rows, words, slice.taps[i].rows);
+      if (!is_mapped) download(slice.taps[i].rows, taps[i].rows, words * 4);
     }
     return seconds;
   }
 
-  void seek(uint64_t /*steps_done*/) override {
-    context_.enter();
-    mail_.clear();
-  }
-
-  void read_variable(uint32_t variable, std::int32_t* values) override {
-    context_.enter();
-    download(values, state_.at<int>() + plan_.homes[variable].offset, image_.variables[variable].words() * 4);
-  }
-
-  void write_variable(uint32_t variable, const std::int32_t* values) override {
-    context_.enter();
-    upload(state_.at<int>() + plan_.homes[variable].offset, values, image_.variables[variable].words() * 4);
-  }
-
-  void read_synmem(uint32_t connection, uint64_t first, uint64_t count, uint64_t* words) override {
-    context_.enter();
-    const RowsPlan& rows = plan_.connections[connection];
-    std::vector<unsigned char> planes(rows.fields_bytes);
-    download(planes.data(), synapses_.at<void>(rows.fields_offset), planes.size());
-    std::vector<uint64_t> all(image_.connections[connection].words);
-    arrangement_.pack(connection, planes.data(), all.data());
-    std::copy_n(all.data() + first, count, words);
-  }
-
-  void write_synmem(uint32_t connection, const uint64_t* words) override {
-    context_.enter();
-    const RowsPlan& rows = plan_.connections[connection];
-    std::vector<unsigned char> planes(rows.fields_bytes);
-    arrangement_.unpack(connection, words, planes.data());
-    upload(synapses_.at<void>(rows.fields_offset), planes.data(), planes.size());
-  }
-
- private:
-  template <class T>
-  static const T* place(GpuMemory& memory, const std::vector<T>& values) {
-    memory.reserve(values.size() * sizeof(T));
-    upload(memory.at<T>(), values.data(), values.size() * sizeof(T));
-    return memory.at<T>();
-  }
-
-  void fill_memory() {
-    mail_.reserve(plan_.mail_words() * 8);
-    mail_.clear();
-    barrier_.reserve(sizeof(unsigned) * device::barrier_words);
-    barrier_.clear();
-    std::vector<std::int32_t> state(plan_.state_words);
-    arrangement_.fill_state(state.data());
-    place(state_, state);
-    synapses_.reserve(plan_.synapse_bytes);
-    std::vector<unsigned char> synapses(plan_.synapse_bytes);
-    arrangement_.fill_synapses(synapses.data());
-    place(synapses_, synapses);
-  }
-
-  // Points feeds and taps at room on the device, and fills the feeds'.
-  void stage(const Slice& slice, std::span<ranvier_feed> feeds, std::span<ranvier_tap> taps) {
+  // Points feeds and taps at room that the kernel can reach, and fills the feeds'. Says whether that is the
+  // host's.
+  bool stage(const Slice& slice, std::span<ranvier_feed> feeds, std::span<ranvier_tap> taps) {
     const auto feed_words = [&](const ranvier_feed& feed) {
       return uint64_t{feed.rows} * image_.groups[feed.group].size;
     };
     uint64_t words = 0;
     for (const ranvier_feed& feed : feeds) words += feed_words(feed);
     for (const ranvier_tap& tap : taps) words += core::tap_words(image_, slice, tap);
-    traffic_.reserve(words * 4);
-    auto* next = traffic_.at<std::int32_t>();
+    const bool is_mapped = words * 4 <= most_mapped_bytes && slice.steps <= 8;
+    if (!is_mapped) traffic_.reserve(words * 4);
+    std::int32_t* next = is_mapped ? mapped_.words() : traffic_.at<std::int32_t>();
     for (ranvier_feed& feed : feeds) {
-      upload(next, feed.values, feed_words(feed) * 4);
+      if (is_mapped) std::copy_n(feed.values, feed_words(feed), next);
+      if (!is_mapped) upload(next, feed.values, feed_words(feed) * 4);
       feed.values = std::exchange(next, next + feed_words(feed));
     }
     for (ranvier_tap& tap : taps) tap.rows = std::exchange(next, next + core::tap_words(image_, slice, tap));
+    return is_mapped;
   }
 
   void launch_until(device::Launch launch, uint64_t last_step) {
     for (; launch.steps_done < last_step; launch.steps_done += launch.steps) {
-      if (const uint64_t era = launch.steps_done >> tag_era_bits; std::exchange(era_, era) != era) {
-        mail_.clear();
-      }
       launch.steps = static_cast<int>(std::min<uint64_t>(launch_steps_, last_step - launch.steps_done));
       const Stopwatch watch(CLOCK_MONOTONIC);
       void* arguments[] = {&launch};
-      check(cuLaunchCooperativeKernel(kernel_, plan_.workers, 1, 1, device::block_threads, 1, 1,
-                                      plan_.resident_words * 4, nullptr, arguments),
+      const unsigned shared_bytes = device::scratch_bytes + plan_.resident_words * 4;
+      // Blocks wait for each other, so the driver must promise that all run at once.
+      check(plan_.workers == 1 ? cuLaunchKernel(kernel_, 1, 1, 1, plan_.block_threads, 1, 1, shared_bytes,
+                                                nullptr, arguments, nullptr)
+                               : cuLaunchCooperativeKernel(kernel_, plan_.workers, 1, 1, plan_.block_threads,
+                                                           1, 1, shared_bytes, nullptr, arguments),
             "launch the kernel");
       check(cuStreamSynchronize(nullptr), "run the kernel");
       const double fitting = launch.steps * std::min(8.0, launch_seconds / watch.seconds());
@@ -153,15 +155,15 @@ class CudaEngine final : public Engine {
     }
   }
 
-  const core::ImageView& image_;
   const GpuContext& context_;
-  Plan plan_;
-  Arrangement arrangement_{image_, plan_};
-  GpuMemory state_, synapses_, mail_, barrier_, ports_, taps_, traffic_;
+  PlannedGpuMemory memory_;
+  GpuMemory traffic_;
+  MappedMemory mapped_{most_mapped_bytes};
+  GpuTable<device::Port> ports_;
+  GpuTable<device::Tap> taps_;
   std::unique_ptr<CUmod_st, CUresult (*)(CUmodule)> module_{nullptr, &cuModuleUnload};
   CUfunction kernel_ = nullptr;
   uint64_t launch_steps_ = 16;
-  uint64_t era_ = 0;
 };
 
 }  // namespace

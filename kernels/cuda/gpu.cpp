@@ -2,11 +2,38 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <ranvier/error.hpp>
 #include <utility>
 
 namespace ranvier::kernels {
+namespace {
+
+// The driver tells from an address where it lies.
+void copy(const void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch, std::size_t bytes,
+          std::size_t rows) {
+  if (bytes == 0) return;
+  CUDA_MEMCPY2D how{};
+  how.srcMemoryType = how.dstMemoryType = CU_MEMORYTYPE_UNIFIED;
+  how.srcDevice = reinterpret_cast<CUdeviceptr>(from);
+  how.dstDevice = reinterpret_cast<CUdeviceptr>(to);
+  how.srcPitch = from_pitch;
+  how.dstPitch = to_pitch;
+  how.WidthInBytes = bytes;
+  how.Height = rows;
+  if (to_pitch == from_pitch) bytes *= std::exchange(rows, 1);
+  // A pitch has 31 bits, and longer rows are few.
+  if (rows > 1 && std::max(to_pitch, from_pitch) >> 31 == 0) {
+    check(cuMemcpy2DUnaligned(&how), "copy rows");
+    return;
+  }
+  for (std::size_t row = 0; row < rows; ++row) {
+    check(cuMemcpy(how.dstDevice + row * to_pitch, how.srcDevice + row * from_pitch, bytes), "copy");
+  }
+}
+
+}  // namespace
 
 void check(CUresult result, const char* action) {
   if (result == CUDA_SUCCESS) return;
@@ -58,18 +85,25 @@ void GpuMemory::reserve(std::size_t bytes) {
   bytes_ = bytes;
 }
 
-void GpuMemory::clear() { zero(at<void>(), bytes_); }
-
-void upload(const void* on_gpu, const void* from, std::size_t bytes) {
-  if (bytes != 0) {
-    check(cuMemcpyHtoD(reinterpret_cast<CUdeviceptr>(on_gpu), from, bytes), "copy to the device");
-  }
+MappedMemory::MappedMemory(std::size_t bytes) {
+  check(cuMemHostAlloc(&address_, bytes, CU_MEMHOSTALLOC_DEVICEMAP), "map memory of the host");
 }
 
-void download(void* to, const void* on_gpu, std::size_t bytes) {
-  if (bytes != 0) {
-    check(cuMemcpyDtoH(to, reinterpret_cast<CUdeviceptr>(on_gpu), bytes), "copy from the device");
-  }
+MappedMemory::~MappedMemory() { cuMemFreeHost(address_); }
+
+std::size_t free_gpu_bytes() {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(cuMemGetInfo(&free, &total), "measure its memory");
+  return free;
+}
+
+void upload(const void* on_gpu, const void* from, std::size_t bytes, std::size_t rows, std::size_t pitch) {
+  copy(on_gpu, pitch, from, bytes, bytes, rows);
+}
+
+void download(void* to, const void* on_gpu, std::size_t bytes, std::size_t rows, std::size_t pitch) {
+  copy(to, bytes, on_gpu, pitch, bytes, rows);
 }
 
 void zero(const void* on_gpu, std::size_t bytes) {

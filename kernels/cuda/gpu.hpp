@@ -40,14 +40,12 @@ class GpuContext {
 class GpuMemory {
  public:
   GpuMemory() = default;
-  explicit GpuMemory(std::size_t bytes) { reserve(bytes); }
   GpuMemory(const GpuMemory&) = delete;
   GpuMemory& operator=(const GpuMemory&) = delete;
   ~GpuMemory();
 
   // If it must grow, what it held is lost.
   void reserve(std::size_t bytes);
-  void clear();
 
   template <class T>
   [[nodiscard]] T* at(std::size_t byte_offset = 0) const {
@@ -59,8 +57,26 @@ class GpuMemory {
   std::size_t bytes_ = 0;
 };
 
-void upload(const void* on_gpu, const void* from, std::size_t bytes);
-void download(void* to, const void* on_gpu, std::size_t bytes);
+// The host's memory, which kernels reach at the same address.
+class MappedMemory {
+ public:
+  explicit MappedMemory(std::size_t bytes);
+  MappedMemory(const MappedMemory&) = delete;
+  MappedMemory& operator=(const MappedMemory&) = delete;
+  ~MappedMemory();
+
+  [[nodiscard]] std::int32_t* words() const { return static_cast<std::int32_t*>(address_); }
+
+ private:
+  void* address_ = nullptr;
+};
+
+std::size_t free_gpu_bytes();
+
+// Rows lie a pitch apart on the GPU, and together on the host.
+void upload(const void* on_gpu, const void* from, std::size_t bytes, std::size_t rows = 1,
+            std::size_t pitch = 0);
+void download(void* to, const void* on_gpu, std::size_t bytes, std::size_t rows = 1, std::size_t pitch = 0);
 void zero(const void* on_gpu, std::size_t bytes);
 
 }  // namespace ranvier::kernels

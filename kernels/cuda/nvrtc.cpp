@@ -38,24 +38,19 @@ Plan plan_for_gpu(const core::ImageView& image, const GpuLimits& gpu) {
   // Below this cost, one block finishes a step sooner than several could exchange their spikes.
   constexpr std::uint64_t lone_block_cost = 300'000;
   // With eight words for each, one round of a block's threads reads every mailbox.
-  const std::uint32_t most_blocks = std::min<std::uint32_t>(gpu.multiprocessors, device::block_threads / 8);
+  const std::uint32_t most_blocks =
+      std::min<std::uint32_t>(gpu.multiprocessors, device::most_block_threads / 8);
   const std::uint32_t blocks = from_environment("RANVIER_CUDA_BLOCKS", 1, most_blocks)
                                    .value_or(step_cost(image) < lone_block_cost ? 1 : most_blocks);
 
-  const Plan outline(image, {blocks, true, 0});
-  const bool keeps_all_spikes = outline.workers == 1 && outline.mailbox_words <= most_unmailed_words;
-  const std::uint32_t list_words =
-      (keeps_all_spikes ? outline.mailbox_words : device::block_threads) * (outline.has_payloads ? 2 : 1);
-  const std::uint32_t own_bytes = list_words * 4 + 2048;
-  const std::uint32_t free_kib = (gpu.shared_bytes - std::min(own_bytes, gpu.shared_bytes)) / 1024;
+  const std::uint32_t free_kib = (gpu.shared_bytes - device::scratch_bytes) / 1024;
   return {image,
           {blocks, true, from_environment("RANVIER_CUDA_SHARED_KIB", 0, free_kib).value_or(free_kib) * 256}};
 }
 
 std::string compile_for_gpu(const core::ImageView& image, const Plan& plan, int architecture) {
   nvrtcProgram program = nullptr;
-  check(nvrtcCreateProgram(&program, generate(image, plan, Dialect::cuda).c_str(), "step.cu", 0, nullptr,
-                           nullptr));
+  check(nvrtcCreateProgram(&program, generate(image, plan).c_str(), "step.cu", 0, nullptr, nullptr));
   const std::unique_ptr<nvrtcProgram, nvrtcResult (*)(nvrtcProgram*)> owner(&program, &nvrtcDestroyProgram);
   const std::string target = fmt::format("--gpu-architecture=sm_{}", architecture);
   const std::array options{target.c_str(), "--std=c++20", "--device-as-default-execution-space",

@@ -1,148 +1,224 @@
-// How a worker loops, meets the others and exchanges spikes on a CPU. cuda.cuh offers the same names.
+// How a worker loops and meets the others on a CPU. cuda.cuh offers the same names.
 #pragma once
 
+#include "device/wide.hpp"
 #include "device/worker.hpp"
 
 extern "C" int sched_yield() noexcept;
 
-#ifdef __clang__
-#define RANVIER_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
-#else
-#define RANVIER_INDEPENDENT _Pragma("GCC ivdep")
-#endif
+#define RANVIER_STAGE inline
+#define RANVIER_TILE_STAGE static __attribute__((flatten, noinline))
+#define RANVIER_SHARED_STAGE RANVIER_TILE_STAGE
+#define RANVIER_BODY __attribute__((always_inline))
 
 namespace ranvier::device {
 
-constexpr int* resident = nullptr;
+inline int* resident_of(const Worker& /*w*/) { return nullptr; }
+
+// For a stage, which every worker calls.
+constexpr Tile own_tile(const Worker& w, const Tiling tiling) { return tile_of(w, tiling); }
+
+RANVIER_LANEWISE Wide as_lanes(Wide value) { return value; }
+RANVIER_LANEWISE Truth as_lanes(Truth value) { return value; }
 
 template <class T>
 T unchanging(const T* at) {
   return *at;
 }
 
-inline void accumulate(int& sum, int value) { sum = core::add(sum, value); }
+inline void ask_for(const int* /*first*/, int /*count*/) {}
 
-// Threads that share a loop. Here it is always one, which uses vector lanes instead.
+inline int look_up(const int* table, int element) { return table[element]; }
+
+RANVIER_LANEWISE void accumulate(Wide lanes, int* sums, Wide value) {
+  store(lanes, sums, add(load(lanes, sums), value));
+}
+
+inline void accumulate(int /*lanes*/, int* sum, int value) { *sum = add(*sum, value); }
+
+RANVIER_LANEWISE Wide take(Wide lanes, int* sums) {
+  const Wide values = load(lanes, sums);
+  store(lanes, sums, 0);
+  return values;
+}
+
+// Threads that share a loop. Here it is always one.
 struct Team {
-  // No iteration may touch what another writes.
-  template <class Body>
-  void each(int count, Body body) const {
-    RANVIER_INDEPENDENT
-    for (int i = 0; i < count; ++i) body(i);
-  }
-
-  // Iterations may accumulate into one place.
   template <class Count, class Body>
-  void each_overlapping(Count count, Body body) const {
+  void each(Count count, Body body) const {
     for (Count i = 0; i < count; ++i) body(i);
   }
 
+  [[nodiscard]] bool leads() const { return true; }
   [[nodiscard]] U64 sum(U64 own) const { return own; }
   [[nodiscard]] U64 largest(U64 own) const { return own; }
 };
 
-inline Team whole_worker(int /*rotation*/ = 0) { return {}; }
+inline Team whole_worker() { return {}; }
 
 inline void sync_worker() {}
 
-inline void sync_all_workers(const Worker& w) {
-  if (worker_count == 1) return;
-  unsigned* arrived = w.launch.barrier;
-  unsigned* round = arrived + barrier_words / 2;
-  const unsigned this_round = __atomic_load_n(round, __ATOMIC_RELAXED);
-  if (__atomic_add_fetch(arrived, 1, __ATOMIC_ACQ_REL) == worker_count) {
-    __atomic_store_n(arrived, 0, __ATOMIC_RELAXED);
-    __atomic_store_n(round, this_round + 1, __ATOMIC_RELEASE);
+// Yielding matters when there are more threads than processors.
+template <class Done>
+void spin_until(Done done) {
+  for (unsigned spins = 0; !done(); ++spins) {
+#ifdef __x86_64__
+    __builtin_ia32_pause();
+#endif
+    if (spins > 1024) sched_yield();
   }
-  // Yielding matters when there are more threads than processors.
-  for (unsigned spins = 0; __atomic_load_n(round, __ATOMIC_ACQUIRE) == this_round; ++spins) {
-    if (spins > 4096) sched_yield();
+}
+
+// Each meeting adds 2^16 to the barrier, so it never needs resetting.
+inline void arrive(Worker& w) {
+  w.meetings += 1 << 16;
+  if (worker_count == 1) return;
+  __atomic_add_fetch(w.barrier(), w.id == 0 ? (1 << 16) - (worker_count - 1) : 1, __ATOMIC_RELEASE);
+}
+
+inline void await_all(const Worker& w) {
+  if (worker_count == 1) return;
+  spin_until(
+      [&] { return static_cast<int>(__atomic_load_n(w.barrier(), __ATOMIC_ACQUIRE) - w.meetings) >= 0; });
+}
+
+inline void post(const Worker& w, U64* word, unsigned value) {  // NOLINT(readability-non-const-parameter)
+  __atomic_store_n(word, w.tagged(value), __ATOMIC_RELAXED);
+}
+
+// Two posted words, as one number.
+inline U64 await_pair(const Worker& w, const U64* words) {
+  U64 high = 0;
+  U64 low = 0;
+  spin_until([&] {
+    high = __atomic_load_n(words, __ATOMIC_RELAXED);
+    low = __atomic_load_n(words + 1, __ATOMIC_RELAXED);
+    return w.is_fresh(high) && w.is_fresh(low);
+  });
+  return high << 32 | static_cast<unsigned>(low);
+}
+
+// Calls body(first lane, round) for each vector of a tile. `Lanes` is the size of a whole tile, or 0
+// in code that groups share.
+template <int Lanes, class Body>
+RANVIER_LANEWISE void each_lane(const Tile tile, int /*rotation*/, Body body) {
+  for (int i = 0; i < tile.count; i += vector_lanes) body(i, 0);
+}
+
+// Calls body(source) down a column, whose synapses lie a pitch of bytes apart.
+template <int Count, class Body>
+RANVIER_LANEWISE void each_source(const char* first, int pitch, Body body) {
+  constexpr int bytes_ahead = 4096;
+  constexpr int batch = 8;
+  for (int done = 0; done < Count; done += batch) {
+    for (int line = 0; line < batch * pitch; line += 64)
+      __builtin_prefetch(first + static_cast<I64>(done) * pitch + line + bytes_ahead, 1);
+#pragma GCC unroll 8
+    for (int i = done; i < done + batch; ++i) {
+      if (Count % batch == 0 || i < Count) body(i);
+    }
   }
 }
 
 // Calls body(index of a word, its bits) for each 32 values.
 template <class Body>
 void each_nonzero_mask(const int* values, int count, Body body) {
-  const auto mask = [](const int* from, int length) {
+  for (int first = 0; first < count; first += 32) {
     unsigned bits = 0;
-#pragma GCC unroll 1
-    for (int i = 0; i < length; ++i) bits |= (from[i] != 0 ? 1U : 0U) << i;
-    return bits;
-  };
-  int i = 0;
-  for (; i + 32 <= count; i += 32) body(i / 32, mask(values + i, 32));
-  if (i < count) body(i / 32, mask(values + i, count - i));
-}
-
-// Calls body(index, team) for each flag that is not 0. With no flags, for every index.
-template <class Body>
-void share_flagged(const int* flags, int count, Body body) {
-  if (flags == nullptr) {
-    for (int i = 0; i < count; ++i) body(i, Team{});
-    return;
+    for (int i = 0; i < 32; i += vector_lanes) bits |= nonzero_bits(load(Wide{}, values + first + i).v) << i;
+    body(first / 32, count - first < 32 ? bits & ((1U << (count - first)) - 1) : bits);
   }
-  each_nonzero_mask(flags, count, [&](int word, unsigned bits) {
-    for (; bits != 0; bits &= bits - 1) body(word * 32 + __builtin_ctz(bits), Team{});
-  });
 }
 
-// The same, with the whole worker for each.
+// Calls body(index), with the whole worker, for each flag that is not 0.
 template <class Body>
 void each_flagged(const int* flags, int count, Body body) {
-  share_flagged(flags, count, body);
-}
-
-// Calls body(index, team) for `count` runs of a length.
-template <class Body>
-void share_runs(int count, int /*length*/, Body body) {
-  share_flagged(nullptr, count, body);
-}
-
-// Stores each neuron's payload, and sends those that are not 0.
-template <class Payload>
-void fire(Worker& w, const Tiling tiling, const Tile tile, int group, int /*rotation*/, int* spikes,
-          Payload payload) {
-  Team{}.each(tile.count, [&](int i) { spikes[i] = payload(tile.first + i); });
-  U64* list = w.mailbox(w.id) + 1;
-  unsigned* raster = w.launch.ports[group].raster;
-  const U64 row = (w.step - w.launch.origin - 1) * raster_words(tiling.size);
-  share_flagged(spikes, tile.count, [&](int i, Team) {
-    const int neuron = tile.first + i;
-    list[w.fired++] = U64{static_cast<unsigned>(spikes[i])} << 32 | (tiling.first_id + neuron);
-    if (raster != nullptr) raster[row + neuron / 32] |= 1U << neuron % 32;
+  each_nonzero_mask(flags, count, [&](int word, unsigned bits) {
+    for (; bits != 0; bits &= bits - 1) body(word * 32 + __builtin_ctz(bits));
   });
 }
 
+constexpr int list_room = 4096;
+
 struct Spikes {
-  const U64* list;
-  U64 count;
+  int count = 0;
+  int ids[list_room];
+  int payloads[list_room];
+
+  [[nodiscard]] int id(int k) const { return ids[k]; }
+  [[nodiscard]] int payload(int k) const { return payloads[k]; }
+
+  void append(int id, int payload) {
+    ids[count] = id;
+    payloads[count++] = payload;
+  }
 };
 
-// Calls body(id, payload, team) for each spike.
-template <int TeamSize, class Body>
-void share_spikes(const Spikes spikes, int /*rotation*/, Body body) {
-  for (U64 i = 0; i < spikes.count; ++i) {
-    body(static_cast<int>(spikes.list[i]), static_cast<int>(spikes.list[i] >> 32), Team{});
+// Calls body(list) until it has had all flags that are not 0, as payloads.
+template <class Body>
+void with_flagged(Worker& /*w*/, const int* flags, int count, Body body) {
+  for (int first = 0; first < count; first += list_room) {
+    Spikes list;
+    each_flagged(flags + first, lesser(count - first, list_room),
+                 [&](int i) { list.append(first + i, flags[first + i]); });
+    if (list.count != 0) body(list);
   }
 }
 
-// Calls deliver(spikes) until this worker has seen every spike of the step.
-template <class Meanwhile, class Deliver>
-void exchange(Worker& w, Meanwhile meanwhile, Deliver deliver) {
-  w.mailbox(w.id)[0] = w.fired;
-  w.fired = 0;
-  meanwhile();
-  sync_all_workers(w);
-  for (int sender = 0; sender < worker_count; ++sender) {
-    deliver(Spikes{w.mailbox(sender) + 1, w.mailbox(sender)[0]});
+// Calls body(k, team) for each k below the count.
+template <int TeamSize, class Body>
+void share(int count, int /*rotation*/, Body body) {
+  for (int k = 0; k < count; ++k) body(k, Team{});
+}
+
+// The same, with teams that can reduce runs of a length.
+template <class Body>
+void share_runs(const Worker& /*w*/, int count, int /*length*/, int rotation, Body body) {
+  share<1>(count, rotation, body);
+}
+
+// For each k below the count and each run of a tile's lanes, calls body(k, the run's first lane), and what
+// that returns with the offset of each vector. A run is no longer than the narrowest strip.
+constexpr int run_lanes = 16;
+
+template <int Lanes, class Body>
+RANVIER_LANEWISE void each_pair(const Tile tile, int count, Body body) {
+  // Backward, since delivery has often just been through the same rows.
+  for (int first = (tile.count - 1) / 32 * 32; first >= 0; first -= 32) {
+    for (int k = 0; k < count; ++k) {
+#pragma GCC unroll 8
+      for (int i = 0; i < 32; i += vector_lanes) body(k, first + i / run_lanes * run_lanes)(i % run_lanes);
+    }
   }
 }
+
+// The same, and adds what the calls return to each lane's sum. `terms` is also told whether the call counts.
+template <int Lanes, class Terms>
+RANVIER_LANEWISE void add_pairs(const Tile tile, int count, int* sums, Terms terms) {
+  constexpr int lanes = Lanes != 0 && Lanes % 64 == 0 && vector_lanes > 4 ? 64 : 32;
+  for (int first = 0; first < tile.count; first += lanes) {
+    Wide totals[lanes / vector_lanes];
+    for (int k = 0; k < count; ++k) {
+#pragma GCC unroll 8
+      for (int i = 0; i < lanes; i += vector_lanes) {
+        totals[i / vector_lanes] =
+            add(totals[i / vector_lanes], terms(k, true, first + i / run_lanes * run_lanes)(i % run_lanes));
+      }
+    }
+#pragma GCC unroll 8
+    for (int i = 0; i < lanes; i += vector_lanes)
+      accumulate(Wide{}, sums + first + i, totals[i / vector_lanes]);
+  }
+}
+
+inline void move_resident(const Worker& /*w*/, bool /*inward*/) {}
 
 inline void run_worker(Worker& w);
 
 extern "C" __attribute__((visibility("default"))) inline __attribute__((used)) void ranvier_run_steps(
     const Launch* launch, int id) {
   Worker w{*launch, id};
+  w.meetings = __atomic_load_n(w.barrier(), __ATOMIC_RELAXED) & ~0xffffU;
   run_worker(w);
 }
 

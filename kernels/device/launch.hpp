@@ -1,36 +1,76 @@
-// What the host hands to generated code. That code embeds this file, so it needs no library.
+// What the host tells generated code. That code embeds this file, so it needs no library.
 #pragma once
 
 #include "core/arithmetic.hpp"
 
 namespace ranvier::device {
 
+using core::I64;
 using core::U64;
 
 // Workers first_worker.. each own `tile` neurons of a group, with all their incoming synapses.
 struct Tiling {
   int size;
-  int tile;  // a multiple of 32, so that no two workers share a word of a raster
+  int tile;  // a multiple of 32, for whole vectors and whole words of a raster
   int first_worker;
   int tiles;
-  int first_id;  // spikes travel as numbers that run through all groups
+  int first_id;    // spikes travel as numbers that run through all groups
+  bool is_copied;  // every worker's tile is the whole group
+
+  bool operator==(const Tiling&) const = default;
 };
 
-// Where a variable with a value for each neuron lies.
+// Where a variable lies: element e of lane i of tile t is word offset + e * element_pitch + t * tile_pitch +
+// i. Lanes past the group's end are there too, and hold nothing of meaning.
 struct Home {
   Tiling tiling;
   int width;
-  int resident;  // [width][tile] in its worker's own memory during a launch; negative if it is not
-  U64 offset;    // [width][size] in the state
+  int resident;  // its offset in the worker's own memory during a launch; negative if it stays
+  U64 offset;
+  U64 element_pitch;
+  U64 tile_pitch;
+
+  bool operator==(const Home&) const = default;
+};
+
+// What becomes of a group's spikes.
+struct Sending {
+  bool is_graded;
+  bool is_stored;  // in every step, and not only when the host may look
+  bool is_mailed;
+  bool has_rows;  // in the fabric
+};
+
+// The fabric joins all connections whose weights no program changes into one row for each source. An entry
+// has the place of a sum in its low bits, counted from the next step's slot of a ring, and a weight above
+// them.
+struct Fabric {
+  int sources;     // it has rows for the spikes with lower numbers
+  bool is_pushed;  // by the spike's sender; if not, each worker pulls its own piece of the row
+  bool is_resident;
+  int place_bits;
+  bool has_weights;  // if not, all of a source's synapses have its factor
+  unsigned slots;
+  unsigned slot_pitch;
+  unsigned worker_pitch;
+  int team;   // threads that share a piece
+  int depth;  // entries that each has on their way at once
+  U64 sums;   // in words; the next two are in bytes
+  U64 pieces;
+  U64 entries;
 };
 
 // One group's way in and out.
 struct Port {
   const int* feed;
-  U64 rows_before;  // that were due before the feed's first
   U64 rows;
-  // Zeroed rows of bits, one for each step. A spike sets its own bit, so silence costs nothing to record.
+  // Rows of bits or of payloads, one for each step. A spike marks its own place, so silence costs nothing.
   unsigned* raster;
+  int raster_words;  // in a row
+  int first_id;
+  bool as_bits;
+
+  bool operator==(const Port&) const = default;
 };
 
 struct Tap {
@@ -38,23 +78,24 @@ struct Tap {
   int* rows;
   U64 every;
   int as_bits;
+
+  bool operator==(const Tap&) const = default;
 };
 
 struct Launch {
-  int* state;
-  unsigned char* synapses;
-  U64* mail;
-  unsigned* barrier;
+  int* state;  // the whole of the plan's memory
   const Port* ports;
-  const Tap* taps;  // those of groups first, and then those of connections
-  int group_taps;
-  int all_taps;
+  const Tap* taps;
+  int tap_count;
+  int steps;
   U64 origin;  // the step after which feeds and taps begin
   U64 steps_done;
-  int steps;
 };
 
 constexpr int barrier_words = 64;
-constexpr int block_threads = 1024;
+constexpr int line_words = 16;  // of 64 bits
+constexpr int most_block_threads = 1024;
+constexpr int most_held_lanes = 8192;    // of one group, that a block can keep in registers
+constexpr int scratch_bytes = 15 << 10;  // of a block's shared memory, before what is resident
 
 }  // namespace ranvier::device

@@ -1,5 +1,5 @@
-// Walks over a tile's synapses, in the arrangement of codegen/plan.hpp. Synapse `at` is element `at` of each
-// field's plane.
+// Walks over a tile's synapses outside the fabric, in the arrangement of codegen/plan.hpp. Synapse `at` is
+// element `at` of each field's plane. A body takes (source, target, lane in the tile, at).
 #pragma once
 
 #include "core/kernel.hpp"
@@ -7,61 +7,98 @@
 
 namespace ranvier::device {
 
-// In each of these, `along` calls body(target, at) for the synapses from one source into the tile.
+// In each of these, `along` visits the synapses from one source into the tile, `across` those from a list of
+// sources, and `down` what the flags of sources left out: the columns of flagged targets.
+//
+// A dense matrix lies in strips of a few targets, so that neither rows nor columns waste much of a cache
+// line.
+template <int Sources, int Strip, int StripRows, int Lanes>
 struct DenseRows {
-  U64 targets;
+  const char* widest;  // the plane that is worth asking for ahead
+  int widest_bytes;
 
-  template <class Members, class Body>
-  void along(const Members team, const Tile tile, int source, Body body) const {
-    const U64 start = source * targets + tile.first;
-    team.each(tile.count, [&](int i) { body(tile.first + i, start + i); });
+  static U64 place(int source, unsigned target) {
+    return U64{target / Strip} * StripRows * Strip + target % Strip + static_cast<U64>(source) * Strip;
   }
 
   [[nodiscard]] int ordinal(Tile /*tile*/, int /*source*/, U64 /*at*/) const { return 0; }
 
-  // Visits what the flags of sources left out: the columns of flagged targets.
+  template <class Members, class Body>
+  void along(const Members team, const Tile tile, int source, Body body) const {
+    team.each(tile.count, [&](int i) { body(source, tile.first + i, i, place(source, tile.first + i)); });
+  }
+
+  template <class List, class Body>
+  void across(const Tile tile, const List& sources, Body body) const {
+    each_pair<Lanes>(tile, sources.count, [&](int k, int i) RANVIER_BODY {
+      const int source = sources.id(k);
+      return [=, at = place(source, tile.first + i)](int j)
+                 RANVIER_BODY { body(source, lane_numbers(tile.first + i + j), i + j, at + j); };
+    });
+  }
+
+  // Adds each spike's weights to one sum for each target. Mail may hold spikes of other groups too.
+  template <bool AreOwn, bool IsGraded, class List, class Weight>
+  void deliver(const Tile tile, const List& spikes, int first_id, int* sums, Weight weight) const {
+    add_pairs<Lanes>(tile, spikes.count, sums, [&](int k, bool counts, int i) RANVIER_BODY {
+      const int id = spikes.id(k) - first_id;
+      const bool is_own = AreOwn || static_cast<unsigned>(id) < Sources;
+      const int source = is_own ? id : 0;
+      const int payload = !is_own || !counts ? 0 : IsGraded ? spikes.payload(k) : 1;
+      return [=, at = place(source, tile.first + i)](int j) RANVIER_BODY {
+        return mul(weight(source, lane_numbers(tile.first + i + j), i + j, at + j), payload);
+      };
+    });
+  }
+
   template <class Body>
-  void down(const Tile tile, int sources, const int* source_flags, const int* tile_flags, Body body) const {
-    each_flagged(tile_flags, tile.count, [&](int i, auto team) {
-      team.each(sources, [&](int source) {
-        if (source_flags == nullptr || source_flags[source] == 0) {
-          body(source, tile.first + i, source * targets + tile.first + i);
-        }
-      });
+  void down(const Tile tile, const int* source_flags, const int* tile_flags, Body body) const {
+    each_flagged(tile_flags, tile.count, [&](int i) {
+      each_source<Sources>(widest + place(0, tile.first + i) * widest_bytes, Strip * widest_bytes,
+                           [&](int source) {
+                             if (source_flags == nullptr || source_flags[source] == 0) {
+                               body(source, tile.first + i, i, place(source, tile.first + i));
+                             }
+                           });
     });
   }
 };
 
-template <class Index>
+template <int Sources, class Index>
 struct IndexedRows {
   const unsigned* pieces;  // [source][tile]: where that part of the row starts
   const Index* targets;    // counted from the tile's first
-  U64 tiles;
-
-  template <class Members, class Body>
-  void along(const Members team, const Tile tile, int source, Body body) const {
-    const unsigned* piece = pieces + source * tiles + tile.index;
-    const U64 start = unchanging(piece);
-    team.each_overlapping(unchanging(piece + 1) - start, [&](U64 i) {
-      body(tile.first + static_cast<int>(unchanging(targets + start + i)), start + i);
-    });
-  }
+  int tiles;
 
   [[nodiscard]] int ordinal(const Tile tile, int source, U64 at) const {
     U64 first = at;
-    while (first > pieces[source * tiles + tile.index] && targets[first - 1] == targets[at]) --first;
+    while (first > pieces[static_cast<U64>(source) * tiles + tile.index] && targets[first - 1] == targets[at])
+      --first;
     return static_cast<int>(at - first);
   }
 
+  template <class Members, class Body>
+  void along(const Members team, const Tile tile, int source, Body body) const {
+    const unsigned* piece = pieces + static_cast<U64>(source) * tiles + tile.index;
+    const U64 start = unchanging(piece);
+    team.each(unchanging(piece + 1) - start, [&](U64 k) {
+      const auto i = static_cast<int>(unchanging(targets + start + k));
+      body(source, tile.first + i, i, start + k);
+    });
+  }
+
+  template <class List, class Body>
+  void across(const Tile tile, const List& sources, Body body) const {
+    share<16>(sources.count, 0, [&](int k, auto team) { along(team, tile, sources.id(k), body); });
+  }
+
   template <class Body>
-  void down(const Tile tile, int sources, const int* source_flags, const int* tile_flags, Body body) const {
+  void down(const Tile tile, const int* source_flags, const int* tile_flags, Body body) const {
     bool any = false;
-    each_flagged(tile_flags, tile.count, [&](int, auto) { any = true; });
-    share_flagged(nullptr, any ? sources : 0, [&](int source, auto team) {
-      if (source_flags != nullptr && source_flags[source] != 0) return;
-      along(team, tile, source, [&](int target, U64 at) {
-        if (tile_flags[target - tile.first] != 0) body(source, target, at);
-      });
+    each_flagged(tile_flags, tile.count, [&](int) { any = true; });
+    across(tile, Everyone{any ? Sources : 0}, [&](int source, int target, int i, U64 at) {
+      if (tile_flags[i] != 0 && (source_flags == nullptr || source_flags[source] == 0))
+        body(source, target, i, at);
     });
   }
 };
@@ -77,23 +114,11 @@ struct KernelRows {
       team.each(kernel.columns(), [&](int column) {
         const int target = hit.first_target + column * kernel.target_pitch;
         if (target >= tile.first && target < tile.first + tile.count) {
-          body(target, static_cast<U64>(hit.row) * kernel.columns() + column);
+          body(source, target, target - tile.first, static_cast<U64>(hit.row) * kernel.columns() + column);
         }
       });
     }
   }
 };
-
-// Calls body(source, target, at) once for each synapse with either flag set; with no flags, for all.
-template <class Rows, class Body>
-void visit_synapses(const Rows rows, const Tile tile, int sources, const int* source_flags,
-                    const int* tile_flags, Body body) {
-  if (source_flags != nullptr || tile_flags == nullptr) {
-    share_flagged(source_flags, sources, [&](int source, auto team) {
-      rows.along(team, tile, source, [&](int target, U64 at) { body(source, target, at); });
-    });
-  }
-  if (tile_flags != nullptr) rows.down(tile, sources, source_flags, tile_flags, body);
-}
 
 }  // namespace ranvier::device

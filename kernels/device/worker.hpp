@@ -1,7 +1,6 @@
 // The state of one worker, which is a thread on a CPU and a block on a GPU.
 #pragma once
 
-#include "device/launch.hpp"
 #include "device/sizes.hpp"
 
 namespace ranvier::device {
@@ -9,18 +8,49 @@ namespace ranvier::device {
 struct Worker {
   const Launch& launch;
   int id;
+  int role = role_of(id);  // workers of one role have tiles of the same groups
   U64 step = 0;
+  unsigned due = 0;         // the start of this step's slot in the fabric's ring
+  bool is_watched = false;  // the host may look at this step's variables
+  unsigned shared = 0;      // the address of a block's shared memory
+  unsigned gates = 0;       // a bit for each of the first few, since none changes during a launch
   int fired = 0;
+  unsigned listed = 0;
+  unsigned meetings = 0;
   // Since all workers last met: whether variables of sources were written, or read by their targets.
   bool sources_written = false;
   bool sources_read = false;
+  int held[held_words] = {};  // variables that a GPU's thread keeps in registers
 
   [[nodiscard]] int parity() const { return static_cast<int>(step & 1); }
 
+  [[nodiscard]] unsigned next_due() const {
+    return due + fabric.slot_pitch == fabric.slots * fabric.slot_pitch ? 0 : due + fabric.slot_pitch;
+  }
+
+  template <class T>
+  [[nodiscard]] T* at(U64 byte_offset) const {
+    return reinterpret_cast<T*>(reinterpret_cast<char*>(launch.state) + byte_offset);
+  }
+
+  [[nodiscard]] unsigned* barrier() const { return at<unsigned>(barrier_offset); }
+
   // A worker cannot be two steps ahead of another, so two mailboxes each are enough.
   [[nodiscard]] U64* mailbox(int sender) const {
-    return launch.mail + static_cast<U64>(2 * sender + parity()) * mailbox_words;
+    return at<U64>(mail_offset) + static_cast<U64>(2 * sender + parity()) * mailbox_words;
   }
+
+  // A word that carries its step needs no fence. The tag is never 0, which is what the host clears such
+  // words to before a tag can come round again.
+  [[nodiscard]] unsigned tag() const { return static_cast<unsigned>(step) | 0x80000000U; }
+  [[nodiscard]] U64 tagged(unsigned value) const { return U64{tag()} << 32 | value; }
+  [[nodiscard]] bool is_fresh(U64 word) const { return static_cast<unsigned>(word >> 32) == tag(); }
+};
+
+struct Sender {
+  Tiling tiling;
+  int group;
+  int rotation;
 };
 
 // A worker's part of a group. It is empty if the worker has none.
@@ -32,10 +62,40 @@ struct Tile {
 
 constexpr Tile tile_of(const Worker& w, const Tiling tiling) {
   const int index = (worker_count == 1 ? 0 : w.id) - tiling.first_worker;
+  if (tiling.is_copied) return {index, 0, tiling.size};
   if (index < 0 || index >= tiling.tiles) return {0, 0, 0};
   return {index, index * tiling.tile, core::lesser(tiling.tile, tiling.size - index * tiling.tile)};
 }
 
 constexpr U64 raster_words(int lanes) { return (lanes + 31) / 32; }
+
+inline unsigned* raster_row(const Worker& w, const Port& port) {
+  return port.raster + U64{static_cast<unsigned>(w.step - w.launch.origin - 1)} * port.raster_words;
+}
+
+// The sum that an entry of the fabric adds to, counted from the ring's first.
+inline unsigned place_of(Entry entry, unsigned next_due) {
+  const auto place =
+      static_cast<unsigned>(fabric.has_weights ? entry & ((U64{1} << fabric.place_bits) - 1) : entry);
+  if (fabric.slots == 1) return place;
+  const unsigned ahead = next_due + place;
+  const unsigned wrapped = ahead - fabric.slots * fabric.slot_pitch;
+  return ahead < wrapped ? ahead : wrapped;
+}
+
+inline int amount_of(Entry entry, int factor) {
+  if (!fabric.has_weights) return factor;
+  if (sizeof entry == 8)
+    return core::mul(static_cast<int>(static_cast<I64>(entry) >> fabric.place_bits), factor);
+  return core::mul(
+      (sizeof entry == 2 ? static_cast<short>(entry) : static_cast<int>(entry)) >> fabric.place_bits, factor);
+}
+
+// Lists of sources have a count, and the number and payload of each. This one has them all.
+struct Everyone {
+  int count;
+
+  [[nodiscard]] int id(int k) const { return k; }
+};
 
 }  // namespace ranvier::device

@@ -1,4 +1,6 @@
 // Every device, profile, number of workers and way of cutting a run gives the bits of `ref`.
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <numeric>
@@ -16,13 +18,19 @@ std::uint64_t seed_count(std::uint64_t usual) {
   return chosen != nullptr ? std::stoull(chosen) : usual;
 }
 
-// Small networks would otherwise never leave one worker or its fast memory.
+// Small networks would otherwise never leave one worker or its fast memory, nor a machine its widest vectors.
 Session start_divided(const Image& image, std::uint64_t seed) {
   const char* blocks[] = {"1", "3", "40", "7"};
   const char* shared_kib[] = {"150", "0", "2"};
   setenv("RANVIER_CUDA_BLOCKS", blocks[seed % 4], 1);
   setenv("RANVIER_CUDA_SHARED_KIB", shared_kib[seed % 3], 1);
+#ifdef __x86_64__
+  const char* compilers[] = {"c++", "c++", "tests/kernels/compilers/8-lanes", "c++",
+                             "tests/kernels/compilers/4-lanes"};
+  setenv("RANVIER_CXX", compilers[seed % 5], 1);
+#endif
   Session session = start(image, 1 + seed % 4);
+  unsetenv("RANVIER_CXX");
   unsetenv("RANVIER_CUDA_BLOCKS");
   unsetenv("RANVIER_CUDA_SHARED_KIB");
   return session;
@@ -86,6 +94,17 @@ TEST_CASE("random networks of the built-in models") {
   }
 }
 
+TEST_CASE("random networks among so many populations that they share code") {
+  for (std::uint64_t seed = 0; seed < seed_count(2); ++seed) {
+    RandomNetwork drawn = (seed % 2 == 0 ? random_builtin_network : random_chaos_network)(100 + seed, steps);
+    for (int i = 0; i < 40; ++i) {
+      drawn.network.populations[fmt::format("extra{}", i)] = {
+          {"model", "poisson"}, {"shape", {1 + 9 * i}}, {"probability", 0.01 * i}};
+    }
+    compare_with_reference(drawn, seed + 1);
+  }
+}
+
 TEST_CASE("random programs in every hook") {
   for (std::uint64_t seed = 0; seed < seed_count(12); ++seed) {
     compare_with_reference(random_chaos_network(seed, steps), seed);
@@ -111,6 +130,63 @@ TEST_CASE("a large network in which thousands of neurons fire at once") {
     Session subject = alone ? start_divided(image, 0) : start(image, 2);
     for (const auto& [name, found] : subject.step(130, inputs)) CHECK(found.data == expected.at(name).data);
     CHECK(subject.get("a.v") == reference.get("a.v"));
+  }
+}
+
+TEST_CASE("drawn spikes, drive and learning, on workers that never meet and on ones that must") {
+  const std::string apart = R"(
+    populations.noise = {model = "poisson", shape = [1100], probability = 0.1}
+    populations.cells = {model = "delta_lif", shape = [333], leak = 0.01, threshold = 9000000, v_high = 9000000}
+    connections.plastic = {type = "stdp", from = "noise", to = "cells", weights = [0, 32768]}
+    connections.drive = {type = "poisson_drive", to = "cells", mean = 1.5, weight = 70000}
+    probes.noise = {target = "noise.spikes"}
+    probes.cells = {target = "cells.spikes"}
+    probes.x = {target = "plastic.x", every = 5}
+    )";
+  const std::string joined = apart + R"(
+    connections.loop = {type = "random", from = "cells", to = "cells", probability = 0.2, weights = [-9000, 9000], delays = [0, 9]}
+    connections.again = {type = "stdp", from = "cells", to = "cells", weights = [0, 999]})";
+  for (std::uint64_t seed = 0; seed < 6; ++seed) {
+    CAPTURE(seed);
+    const Image image = build(parse(seed % 2 == 0 ? apart : joined));
+    Session reference(Device("ref"), image);
+    Session subject = start_divided(image, seed);
+    Dice dice(seed);
+    const Recordings found = run_in_pieces(subject, image, {}, dice);
+    for (const auto& [name, expected] : reference.step(steps)) {
+      CHECK(std::ranges::max(expected.data.values) > 0);
+      CHECK_MESSAGE(found.at(name).data.values == expected.data.values, name);
+    }
+    CHECK(subject.synmem("plastic") == reference.synmem("plastic"));
+  }
+}
+
+TEST_CASE("many small populations, with every neuron firing in every step") {
+  std::string text;
+  constexpr int count = 12;
+  for (int i = 0; i < count; ++i) {
+    text += fmt::format(R"(
+      populations.p{0} = {{model = "delta_lif", shape = [{2}], leak = 0, threshold = -2147483648}}
+      populations.q{0} = {{model = "delta_lif", shape = [{3}], leak = 0.1, threshold = 2000000000}}
+      connections.a{0} = {{type = "random", from = "p{0}", to = "q{1}", probability = 0.2, weights = {2}, delays = [0, {0}]}}
+      connections.b{0} = {{type = "dense", from = "p9", to = "q{0}", weights = {0}, delays = {0}}}
+      connections.c{0} = {{type = "stdp", from = "p{4}", to = "p{0}", weights = [0, {2}], depression = {3}}}
+      connections.d{0} = {{type = "poisson_drive", to = "q{0}", mean = 1.5, weight = -{3}}})",
+                        i, (i + 5) % count, 90 * i + 1, 7 + 11 * i, 1 + i % 2);
+  }
+  const Image image = build(parse(text));
+  Session reference(Device("ref"), image);
+  reference.step(20);
+  CHECK(std::ranges::min(reference.get("p11.spikes").values) == 1);
+  CHECK(std::ranges::max(reference.get("q0.v").values) > 0);
+  for (std::uint64_t seed = 0; seed < 3; ++seed) {
+    Session subject = start_divided(image, seed);
+    subject.step(20);
+    for (int i = 0; i < count; ++i) {
+      for (const std::string& name : {fmt::format("q{}.v", i), fmt::format("c{}.weights", i)}) {
+        CHECK_MESSAGE(subject.get(name) == reference.get(name), name);
+      }
+    }
   }
 }
 

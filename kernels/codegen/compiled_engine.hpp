@@ -1,0 +1,54 @@
+// What the CPU's and the GPU's engines share: an image in the memory of a plan, and the way back.
+#pragma once
+
+#include <memory>
+
+#include "codegen/fabric_rows.hpp"
+#include "codegen/planes.hpp"
+#include "engine.hpp"
+
+namespace ranvier::kernels {
+
+// A slice's feeds and taps, as generated code reads them. Their pointers must be the device's.
+struct SliceTables {
+  // Rasters suit a long run. Without them a tap writes every word itself.
+  SliceTables(const core::ImageView& image, const Plan& plan, const Slice& slice, bool uses_rasters);
+
+  std::vector<device::Port> ports;
+  std::vector<device::Tap> taps;
+  std::vector<std::span<std::int32_t>> rasters;  // those that must be zeroed
+};
+
+class CompiledEngine : public Engine {
+ public:
+  double run(const Slice& slice) final;
+  void seek(std::uint64_t steps_done) final;
+  void read_variable(std::uint32_t variable, std::int32_t* values) final;
+  void write_variable(std::uint32_t variable, const std::int32_t* values) final;
+  void read_synmem(std::uint32_t connection, std::uint64_t first, std::uint64_t count,
+                   std::uint64_t* words) final;
+  void write_synmem(std::uint32_t connection, const std::uint64_t* words) final;
+
+ protected:
+  CompiledEngine(const core::ImageView& image, Plan plan) : image_(image), plan_(std::move(plan)) {}
+
+  // Gives the memory, which must last, the image as it is before step 1.
+  void fill(Memory& memory);
+  // As `run`.
+  virtual double run_steps(const Slice& slice) = 0;
+
+  const core::ImageView& image_;
+  const Plan plan_;
+
+ private:
+  void clear_tags();
+  void write_home(const HomePlan& home, const std::int32_t* values);
+  [[nodiscard]] std::vector<std::int32_t> read_home(const HomePlan& home) const;
+
+  Memory* memory_ = nullptr;
+  std::unique_ptr<FabricRows> fabric_;
+  std::map<std::uint32_t, Planes> planes_;
+  std::uint64_t steps_done_ = 0;
+};
+
+}  // namespace ranvier::kernels

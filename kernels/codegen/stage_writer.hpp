@@ -1,0 +1,46 @@
+// Writes the functions that a step is made of. Each works on a worker's tile of one group, and each of these
+// returns a call.
+#pragma once
+
+#include "codegen/definitions.hpp"
+#include "codegen/printer.hpp"
+
+namespace ranvier::kernels {
+
+class StageWriter {
+ public:
+  StageWriter(const core::ImageView& image, const Plan& plan)
+      : image_(image), plan_(plan), print_(image, plan) {}
+
+  std::string input(std::uint32_t group);
+  std::string phase(std::uint32_t group, const core::Phase& phase);
+  std::string collectives(std::uint32_t group, const core::Phase& phase);
+  // Without its period or gate.
+  std::string pass(const core::Connection& connection, const core::Pass& pass);
+  // Takes a list named `spikes`: of the source alone if that is local, and otherwise the mail.
+  std::string delivery(const core::Connection& connection);
+  std::string finish(const core::Connection& connection);
+  // Moves a group's held homes into registers, or out of them.
+  std::string move_held(std::uint32_t group, std::span<const std::uint32_t> homes, bool inward);
+
+  [[nodiscard]] std::string definitions() const { return definitions_.text(); }
+  [[nodiscard]] const Printer& printer() const { return print_; }
+
+ private:
+  std::string define(std::uint32_t group, const std::string& body, bool takes_spikes = false);
+  std::string fire(std::uint32_t group, const PrintedProgram& code);
+  [[nodiscard]] int lanes_of(std::uint32_t group) const {
+    return plan_.shares_code ? 0 : plan_.groups[group].tiling.tile;
+  }
+  [[nodiscard]] std::string each_lane(std::uint32_t group, const char* lanes, const std::string& body) const;
+  [[nodiscard]] std::string declare_rows(const core::Connection& connection) const;
+  [[nodiscard]] std::string visit_synapses(const core::Connection& connection, const core::Pass& pass) const;
+
+  const core::ImageView& image_;
+  const Plan& plan_;
+  Printer print_;
+  Definitions definitions_{plan_.shares_code};
+  int deliveries_ = 0;
+};
+
+}  // namespace ranvier::kernels

@@ -1,0 +1,235 @@
+// What printed programs call, for a CPU's vector of lanes. It names instructions only where compilers miss
+// them, since the headers of intrinsics take longer to compile than a whole step.
+#pragma once
+
+#include "device/scalar.hpp"
+
+namespace ranvier::device {
+
+#if defined(__AVX512F__)
+constexpr int vector_lanes = 16;
+#elif defined(__AVX2__)
+constexpr int vector_lanes = 8;
+#else
+constexpr int vector_lanes = 4;
+#endif
+
+template <class T, int Count = vector_lanes>
+struct VectorOf {
+  typedef T Type __attribute__((vector_size(Count * sizeof(T))));  // NOLINT(modernize-use-using)
+};
+using Ints = VectorOf<int>::Type;
+using Words = VectorOf<unsigned>::Type;
+using Longs = VectorOf<I64, vector_lanes / 2>::Type;
+using LongWords = VectorOf<U64, vector_lanes / 2>::Type;
+
+#define RANVIER_LANEWISE inline __attribute__((always_inline))
+
+// NOLINTBEGIN(google-explicit-constructor): printed code mixes these types freely
+struct Wide {
+  Ints v;
+
+  RANVIER_LANEWISE Wide(int all = 0) : v(Ints{} + all) {}
+  RANVIER_LANEWISE Wide(Ints lanes) : v(lanes) {}
+  RANVIER_LANEWISE Wide(Words lanes) : v(reinterpret_cast<Ints>(lanes)) {}
+  [[nodiscard]] RANVIER_LANEWISE Words words() const { return reinterpret_cast<Words>(v); }
+};
+
+// A value of 0 or 1, kept as a comparison leaves it.
+struct Truth {
+  Ints v;
+
+  RANVIER_LANEWISE operator Wide() const { return v & 1; }
+};
+// NOLINTEND(google-explicit-constructor)
+
+RANVIER_LANEWISE Wide add(Wide a, Wide b) { return a.words() + b.words(); }
+RANVIER_LANEWISE Wide sub(Wide a, Wide b) { return a.words() - b.words(); }
+RANVIER_LANEWISE Wide mul(Wide a, Wide b) { return a.words() * b.words(); }
+RANVIER_LANEWISE Wide lesser(Wide a, Wide b) { return a.v < b.v ? a.v : b.v; }
+RANVIER_LANEWISE Wide greater(Wide a, Wide b) { return a.v < b.v ? b.v : a.v; }
+RANVIER_LANEWISE Wide bit_and(Wide a, Wide b) { return a.v & b.v; }
+RANVIER_LANEWISE Wide bit_or(Wide a, Wide b) { return a.v | b.v; }
+RANVIER_LANEWISE Wide bit_xor(Wide a, Wide b) { return a.v ^ b.v; }
+RANVIER_LANEWISE Truth bit_and(Truth a, Truth b) { return {a.v & b.v}; }
+RANVIER_LANEWISE Truth bit_or(Truth a, Truth b) { return {a.v | b.v}; }
+RANVIER_LANEWISE Wide flip(Wide a) { return a.v ^ 1; }
+RANVIER_LANEWISE Truth flip(Truth a) { return {~a.v}; }
+RANVIER_LANEWISE Truth equal(Wide a, Wide b) { return {a.v == b.v}; }
+RANVIER_LANEWISE Truth below(Wide a, Wide b) { return {a.v < b.v}; }
+RANVIER_LANEWISE Truth is_zero(Wide a) { return {a.v == 0}; }
+RANVIER_LANEWISE Truth is_zero(Truth a) { return {~a.v}; }
+RANVIER_LANEWISE Wide choose(Wide condition, Wide a, Wide b) { return condition.v != 0 ? a.v : b.v; }
+RANVIER_LANEWISE Wide choose(Truth condition, Wide a, Wide b) { return condition.v != 0 ? a.v : b.v; }
+
+RANVIER_LANEWISE bool is_short(int count) { return static_cast<unsigned>(count) < 32; }
+RANVIER_LANEWISE Wide shl(Wide a, int count) { return is_short(count) ? a.words() << count : Words{}; }
+RANVIER_LANEWISE Wide shr(Wide a, int count) { return is_short(count) ? a.words() >> count : Words{}; }
+RANVIER_LANEWISE Wide sar(Wide a, int count) { return a.v >> (is_short(count) ? count : 31); }
+RANVIER_LANEWISE Wide shl(Wide a, Wide count) {
+  return count.words() < 32 ? a.words() << (count.words() & 31) : 0;
+}
+RANVIER_LANEWISE Wide shr(Wide a, Wide count) {
+  return count.words() < 32 ? a.words() >> (count.words() & 31) : 0;
+}
+RANVIER_LANEWISE Wide sar(Wide a, Wide count) { return a.v >> (count.words() < 32 ? count.v : 31); }
+
+// A double holds the quotient of two ints closely enough for its whole part to be exact.
+RANVIER_LANEWISE Wide divide(Wide a, Wide b) {
+  using Reals = VectorOf<double>::Type;
+  const Ints is_special = b.words() + 1 < 2;
+  const Reals quotient =
+      __builtin_convertvector(a.v, Reals) / __builtin_convertvector(is_special ? 1 : b.v, Reals);
+  return is_special ? sub(0, a).v & b.v : __builtin_convertvector(quotient, Ints);
+}
+
+// The products of the low halves.
+RANVIER_LANEWISE Longs low_products(LongWords a, LongWords b) {
+#ifdef __AVX2__
+  Longs products;
+  asm("vpmuldq %2, %1, %0" : "=v"(products) : "v"(a), "v"(b));
+  return products;
+#else
+  return (reinterpret_cast<Longs>(a << 32) >> 32) * (reinterpret_cast<Longs>(b << 32) >> 32);
+#endif
+}
+
+// One half of each long of `even`, and the same half of `odd`'s beside it.
+template <int Half, int... Lane>
+RANVIER_LANEWISE Ints interleave(Longs even, Longs odd) {
+  if constexpr (sizeof...(Lane) == vector_lanes) {
+    return __builtin_shufflevector(reinterpret_cast<Ints>(even), reinterpret_cast<Ints>(odd),
+                                   (Lane / 2 * 2 + Half + Lane % 2 * vector_lanes)...);
+  } else {
+    return interleave<Half, Lane..., sizeof...(Lane)>(even, odd);
+  }
+}
+
+template <int Shift, bool TowardZero, bool Saturates>
+RANVIER_LANEWISE Wide product(Wide a, Wide b) {
+  const auto scaled = [](Longs whole) __attribute__((always_inline)) {
+    constexpr I64 top = 0x7fffffff;
+    if (TowardZero) whole += (whole < 0) & ((I64{1} << Shift) - 1);
+    if (Shift >= 32) return whole;
+    if (!Saturates) return reinterpret_cast<Longs>(reinterpret_cast<LongWords>(whole) >> Shift);
+    whole >>= Shift;
+    whole = whole > top ? top : whole;
+    return whole < -top - 1 ? -top - 1 : whole;
+  };
+  const auto x = reinterpret_cast<LongWords>(a.v);
+  const auto y = reinterpret_cast<LongWords>(b.v);
+  const Ints joined =
+      interleave<(Shift >= 32 ? 1 : 0)>(scaled(low_products(x, y)), scaled(low_products(x >> 32, y >> 32)));
+  return joined >> (Shift >= 32 ? Shift - 32 : 0);
+}
+
+// Bit i is set if lane i is not 0.
+RANVIER_LANEWISE unsigned nonzero_bits(Ints lanes) {
+#if defined(__AVX512F__)
+  unsigned short bits = __builtin_ia32_cmpd512_mask(lanes, Ints{}, 4, 0xffff);
+  asm("" : "+r"(bits));  // g++ 12 leaves stray high bits if it widens a mask register that it has spilled
+  return bits;
+#elif defined(__AVX2__)
+  return __builtin_ia32_movmskps256(reinterpret_cast<VectorOf<float>::Type>(lanes != 0));
+#else
+  unsigned bits = 0;
+  for (int i = 0; i < vector_lanes; ++i) bits |= (lanes[i] != 0 ? 1U : 0U) << i;
+  return bits;
+#endif
+}
+
+RANVIER_LANEWISE bool any(Wide condition) { return nonzero_bits(condition.v) != 0; }
+RANVIER_LANEWISE bool any(Truth condition) { return nonzero_bits(condition.v) != 0; }
+
+RANVIER_LANEWISE Wide lane_numbers(int first) {
+  constexpr int numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  Ints lanes;
+  __builtin_memcpy(&lanes, numbers, sizeof lanes);
+  return add(lanes, first);
+}
+
+template <class Code>
+RANVIER_LANEWISE Wide load(Wide /*lanes*/, const Code* at) {
+#ifdef __AVX2__
+  if constexpr (sizeof(Code) < 4) {
+    constexpr bool is_signed = static_cast<Code>(-1) < 0;
+    const auto& codes = *reinterpret_cast<const Code(*)[vector_lanes]>(at);
+    Ints values;
+    if (sizeof(Code) == 1 && is_signed) asm("vpmovsxbd %1, %0" : "=v"(values) : "m"(codes));
+    if (sizeof(Code) == 1 && !is_signed) asm("vpmovzxbd %1, %0" : "=v"(values) : "m"(codes));
+    if (sizeof(Code) == 2 && is_signed) asm("vpmovsxwd %1, %0" : "=v"(values) : "m"(codes));
+    if (sizeof(Code) == 2 && !is_signed) asm("vpmovzxwd %1, %0" : "=v"(values) : "m"(codes));
+    return values;
+  }
+#endif
+  typename VectorOf<Code>::Type codes;
+  __builtin_memcpy(&codes, at, sizeof codes);
+  return __builtin_convertvector(codes, Ints);
+}
+
+template <class Code>
+RANVIER_LANEWISE void store(Wide /*lanes*/, Code* at, Wide value) {
+  *reinterpret_cast<typename VectorOf<Code>::Type*>(at) =
+      __builtin_convertvector(value.v, typename VectorOf<Code>::Type);
+}
+
+// Reads no more than `count` lanes.
+RANVIER_LANEWISE Wide load_some(const int* at, int count) {
+  if (count >= vector_lanes) return load(Wide{}, at);
+  Ints values{};
+  for (int i = 0; i < count; ++i) values[i] = at[i];
+  return values;
+}
+
+RANVIER_LANEWISE Wide gather(Wide /*lanes*/, const int* at, Wide element, I64 pitch, int spread) {
+  Ints values{};
+  for (int i = 0; i < vector_lanes; ++i) values[i] = at[element.v[i] * pitch + I64{i} * spread];
+  return values;
+}
+
+RANVIER_LANEWISE Wide look_up(const int* table, Wide element) { return gather(Wide{}, table, element, 1, 0); }
+
+RANVIER_LANEWISE void scatter(Wide /*lanes*/, int* at, Wide element, I64 pitch, Wide value) {
+  for (int i = 0; i < vector_lanes; ++i) at[element.v[i] * pitch + i] = value.v[i];
+}
+
+RANVIER_LANEWISE LongWords low_product(LongWords a, unsigned factor) {
+#ifdef __AVX2__
+  LongWords products;
+  asm("vpmuludq %2, %1, %0" : "=v"(products) : "v"(a), "v"(LongWords{} + factor));
+  return products;
+#else
+  return (a & 0xffffffff) * factor;
+#endif
+}
+
+// Philox runs on the even lanes and on the odd ones, with each word in the low half of a long.
+__attribute__((noinline)) inline Ints random_lanes(U64 stream, U64 step, Ints source, Ints target,
+                                                   int ordinal, int iter, int draw) {
+  const core::PhiloxBlock counter = core::random_counter(step, 0, 0, ordinal, iter, draw);
+  const U64 key = core::random_key(stream, step);
+  const auto half = [&](int shift) __attribute__((always_inline)) {
+    LongWords a = reinterpret_cast<LongWords>(target) >> shift;
+    LongWords b = reinterpret_cast<LongWords>(source) >> shift;
+    LongWords c = LongWords{} + counter.word[2];
+    LongWords d = LongWords{} + counter.word[3];
+#pragma GCC unroll 10
+    for (U64 round = 0; round < 10; ++round) {
+      const LongWords even = low_product(a, core::philox_even_factor);
+      const LongWords odd = low_product(c, core::philox_odd_factor);
+      a = odd >> 32 ^ b ^ (key + round * core::philox_low_bump);
+      c = even >> 32 ^ d ^ ((key >> 32) + round * core::philox_high_bump);
+      b = odd;
+      d = even;
+    }
+    return reinterpret_cast<Longs>(step % 4 == 0 ? a : step % 4 == 1 ? b : step % 4 == 2 ? c : d);
+  };
+  return interleave<0>(half(0), half(32));
+}
+
+RANVIER_LANEWISE Wide random_bits(U64 stream, U64 step, Wide source, Wide target, int ordinal, int iter,
+                                  int draw) {
+  return random_lanes(stream, step, source.v, target.v, ordinal, iter, draw);
+}
+
+}  // namespace ranvier::device
