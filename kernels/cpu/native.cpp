@@ -42,6 +42,10 @@ constexpr const char* common_flags[] = {
     "-Og",
     "-fsanitize=address,undefined",
     "-fno-sanitize-recover=all",
+    // Over a step's many temporaries these take eight times as long to compile, and it has no pointers to
+    // them.
+    "-fno-sanitize-address-use-after-scope",
+    "-fno-sanitize=null,object-size,pointer-overflow",
 #else
     "-O3",
 #endif
