@@ -163,17 +163,19 @@ class Planner {
     add_planes(connection, rows);
   }
 
+  [[nodiscard]] bool visits_columns(const core::Connection& connection) const {
+    return std::ranges::any_of(slice(image_.passes, connection.passes),
+                               [](const core::Pass& pass) { return pass.target_flag != none; });
+  }
+
   [[nodiscard]] uint32_t strip_for(const core::Connection& connection) const {
-    const auto passes = slice(image_.passes, connection.passes);
-    if (std::ranges::any_of(passes, [](const core::Pass& pass) { return pass.target_flag != none; })) {
-      return hardware_.is_gpu ? 8 : 16;
-    }
-    return passes.empty() && image_.groups[connection.target].size >= 256 ? 64 : 32;
+    if (visits_columns(connection)) return hardware_.is_gpu ? 8 : 16;
+    return connection.passes.count == 0 && image_.groups[connection.target].size >= 256 ? 64 : 32;
   }
 
   void add_planes(const core::Connection& connection, RowsPlan& rows) {
     const auto add_plane = [&](uint64_t count, uint32_t bits) {
-      const uint32_t bytes = bits == 0 ? 0 : bits <= 8 ? 1 : bits <= 16 ? 2 : 4;
+      const uint32_t bytes = bits == 0 ? 0 : bits <= 8 ? 1 : bits <= 16 ? 2 : bits <= 32 ? 4 : 8;
       return Plane{allocate(count * bytes), bytes};
     };
     const Tiling& tiling = plan_.groups[connection.target].tiling;
@@ -190,6 +192,10 @@ class Planner {
       rows.synapses = image_.stored_synapses(connection);
       rows.pieces = add_plane(sources * tiling.tiles + 1, 32);
       rows.targets = add_plane(rows.synapses, tiling.tile <= 65536 ? 16 : 32);
+      if (visits_columns(connection)) {
+        rows.column_starts = add_plane(tiling.size + 1, 32);
+        rows.columns = add_plane(rows.synapses, 64);
+      }
     }
     for (const core::Field& field : slice(image_.fields, connection.fields)) {
       rows.fields.push_back(add_plane(rows.synapses, field.width));

@@ -20,6 +20,8 @@ struct RowsPlan {
   std::uint32_t strip_rows = 0;  // from one strip to the next
   Plane pieces;                  // these two are for indexed rows
   Plane targets;
+  Plane column_starts;  // and these if a pass visits their columns
+  Plane columns;
   std::vector<Plane> fields;
   std::uint32_t sums = core::none;  // the home of [delay][target] sums that wait for a finish hook
   bool delivers = false;

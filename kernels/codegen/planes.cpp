@@ -128,9 +128,29 @@ void Planes::fill_indices() {
       targets[at] = static_cast<Index>(target % tile);
     });
     memory_.put(window, targets.data());
+    std::partial_sum(pieces.begin(), pieces.end(), pieces.begin());
+    memory_.put({rows_.pieces.offset, pieces.size() * 4}, pieces.data());
+    if (rows_.columns.bytes != 0) fill_columns(pieces, targets);
   });
-  std::partial_sum(pieces.begin(), pieces.end(), pieces.begin());
-  memory_.put({rows_.pieces.offset, pieces.size() * 4}, pieces.data());
+}
+
+template <class Index>
+void Planes::fill_columns(const std::vector<uint32_t>& pieces, const std::vector<Index>& targets) {
+  const auto for_each = [&](auto visit) {
+    for (uint64_t piece = 0; piece + 1 < pieces.size(); ++piece) {
+      const uint64_t first_target = piece % tiling_.tiles * tiling_.tile;
+      for (uint32_t at = pieces[piece]; at != pieces[piece + 1]; ++at)
+        visit(piece / tiling_.tiles, first_target + targets[at], at);
+    }
+  };
+  std::vector<uint32_t> starts(tiling_.size + 1);
+  for_each([&](uint64_t, uint64_t target, uint32_t) { ++starts[target + 1]; });
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  memory_.put({rows_.column_starts.offset, starts.size() * 4}, starts.data());
+  std::vector<uint64_t> columns(targets.size());
+  for_each(
+      [&](uint64_t source, uint64_t target, uint32_t at) { columns[starts[target]++] = source << 32 | at; });
+  memory_.put({rows_.columns.offset, columns.size() * 8}, columns.data());
 }
 
 void Planes::write(const uint64_t* words) {

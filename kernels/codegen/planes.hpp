@@ -27,6 +27,8 @@ class Planes {
   template <class Visit>
   void for_each_synapse(const Patch& patch, Visit visit) const;
   void fill_indices();
+  template <class Index>
+  void fill_columns(const std::vector<std::uint32_t>& pieces, const std::vector<Index>& targets);
 
   const core::ImageView& image_;
   const core::Connection& connection_;

@@ -99,8 +99,10 @@ std::string StageWriter::declare_rows(const core::Connection& connection) const 
   }
   if (connection.addressing == RANVIER_INDEXED_ROWS) {
     return format(
-        "const IndexedRows<{0}, {1}> rows{{w.at<unsigned>({2}ULL), w.at<{1}>({3}ULL), tiling.tiles}};\n",
-        sources, element_type(rows.targets.bytes), rows.pieces.offset, rows.targets.offset);
+        "const IndexedRows<{0}> rows{{w.at<unsigned>({1}ULL), w.at<{0}>({2}ULL), tiling.tiles, "
+        "w.at<unsigned>({3}ULL), w.at<U64>({4}ULL)}};\n",
+        element_type(rows.targets.bytes), rows.pieces.offset, rows.targets.offset, rows.column_starts.offset,
+        rows.columns.offset);
   }
   const core::Kernel& k = connection.kernel;
   return format("const KernelRows rows{{{{{}, {}, {}, {}, {}, {}, {}, 0}}}};\n", braces(k.x), braces(k.y),
@@ -118,7 +120,7 @@ std::string StageWriter::visit_synapses(const core::Connection& connection, cons
                    print_.group_start(pass.source_flag), sources);
   }
   if (pass.target_flag != none) {
-    text += format("rows.down(tile, {}, {}, body);\n", print_.group_start(pass.source_flag),
+    text += format("rows.down(w, tile, {}, {}, body);\n", print_.group_start(pass.source_flag),
                    print_.tile_start(pass.target_flag));
   }
   if (pass.source_flag == none && pass.target_flag == none)

@@ -52,7 +52,7 @@ struct DenseRows {
   }
 
   template <class Body>
-  void down(const Tile tile, const int* source_flags, const int* tile_flags, Body body) const {
+  void down(Worker& /*w*/, const Tile tile, const int* source_flags, const int* tile_flags, Body body) const {
     each_flagged(tile_flags, tile.count, [&](int i) {
       each_source<Sources>(widest + place(0, tile.first + i) * widest_bytes, Strip * widest_bytes,
                            [&](int source) {
@@ -64,11 +64,13 @@ struct DenseRows {
   }
 };
 
-template <int Sources, class Index>
+template <class Index>
 struct IndexedRows {
   const unsigned* pieces;  // [source][tile]: where that part of the row starts
   const Index* targets;    // counted from the tile's first
   int tiles;
+  const unsigned* column_starts;
+  const U64* columns;  // a source in the high half, and its synapse in the low
 
   [[nodiscard]] int ordinal(const Tile tile, int source, U64 at) const {
     U64 first = at;
@@ -93,12 +95,19 @@ struct IndexedRows {
   }
 
   template <class Body>
-  void down(const Tile tile, const int* source_flags, const int* tile_flags, Body body) const {
-    bool any = false;
-    each_flagged(tile_flags, tile.count, [&](int) { any = true; });
-    across(tile, Everyone{any ? Sources : 0}, [&](int source, int target, int i, U64 at) {
-      if (tile_flags[i] != 0 && (source_flags == nullptr || source_flags[source] == 0))
-        body(source, target, i, at);
+  void down(Worker& w, const Tile tile, const int* source_flags, const int* tile_flags, Body body) const {
+    with_flagged(w, tile_flags, tile.count, [&](const auto& flagged) {
+      share<64>(flagged.count, 0, [&](int k, auto team) {
+        const int i = flagged.id(k);
+        const U64 start = unchanging(column_starts + tile.first + i);
+        team.each(unchanging(column_starts + tile.first + i + 1) - start, [&](U64 j) {
+          const U64 entry = unchanging(columns + start + j);
+          const auto source = static_cast<int>(entry >> 32);
+          if (source_flags == nullptr || source_flags[source] == 0) {
+            body(source, tile.first + i, i, static_cast<unsigned>(entry));
+          }
+        });
+      });
     });
   }
 };
