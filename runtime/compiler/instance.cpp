@@ -169,15 +169,17 @@ void Instance::read_rows(core::Range rows, bool reads_values,
   });
 }
 
-core::Range Instance::claim_name(const char* name) {
+// Only connections name a DA, and they name nothing else, so a variable may share its name.
+core::Range Instance::claim_name(const char* name, bool is_accumulator) {
   check_name(or_empty(name), ".");
-  if (!names_.insert(name).second) refuse("it declares {} twice", quote(name));
+  if (!names_.insert(is_accumulator ? std::string(".") + name : name).second)
+    refuse("it declares {} twice", quote(name));
   return draft_->add_text(name);
 }
 
 std::int32_t Instance::add_variable(const ranvier_variable& declared) {
   if (declared.size < sizeof declared) refuse("a variable's record is too short");
-  const core::Range name = claim_name(declared.name);
+  const core::Range name = claim_name(declared.name, declared.role == RANVIER_ACCUMULATOR);
   const std::array<std::uint64_t, 3> lanes{1, request_.source.count, request_.target.count};
   const bool is_accumulator = declared.role == RANVIER_ACCUMULATOR;
   if (declared.role > RANVIER_SCRATCH || declared.side > RANVIER_TARGETS || lanes[declared.side] == 0 ||

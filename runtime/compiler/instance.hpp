@@ -49,7 +49,7 @@ class Instance {
   template <class Action>
   static void serve(ranvier_builder* builder, Action action) noexcept;
 
-  core::Range claim_name(const char* name);
+  core::Range claim_name(const char* name, bool is_accumulator = false);
   std::int32_t add_variable(const ranvier_variable& declared);
   void add_field(const ranvier_field& declared);
   void add_program(const ranvier_program& declared);

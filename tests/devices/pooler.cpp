@@ -1,0 +1,157 @@
+// The spatial pooler, by properties that a user can see. The conformance cases pin its arithmetic.
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "support/harness.hpp"
+
+using namespace test;
+
+namespace {
+
+constexpr int one = 32768;
+
+Network pooler(int inputs, int columns, const Declaration& column, const Declaration& feed) {
+  Network network;
+  network.inputs["bits"] = {{"shape", {inputs}}, {"graded", true}};
+  network.populations["columns"] = {{"model", "sp_column"}, {"shape", {columns}}};
+  network.connections["feed"] = {{"type", "permanence"}, {"from", "bits"}, {"to", "columns"}};
+  network.populations["columns"].settings.insert(column.settings.begin(), column.settings.end());
+  network.connections["feed"].settings.insert(feed.settings.begin(), feed.settings.end());
+  return network;
+}
+
+Inputs rows_of(std::uint64_t width, std::vector<int> values) {
+  return {{"bits", {{values.size() / width, width}, std::move(values)}}};
+}
+
+using Values = std::vector<int>;
+
+int sum(const Values& values) { return std::accumulate(values.begin(), values.end(), 0); }
+
+}  // namespace
+
+TEST_SUITE_BEGIN("pooler");
+
+TEST_CASE("exactly k of a block win, the best first and then the later of equals") {
+  Values permanences(100);
+  permanences[3] = permanences[60] = permanences[61] = permanences[62] = 3277;  // which just conducts
+  permanences[4] = 3276;
+  Session session = start(build(pooler(1, 100, {{"block", 50}, {"density", 0.059}, {"learn", false}},
+                                       {{"potential", 1}, {"permanences", Tensor{{100, 1}, permanences}}}),
+                                small_cores(7)));
+  session.step(1, rows_of(1, {-9}));
+  CHECK(sum(session.get("columns.spikes").values) == 0);
+  session.step(1);
+  Values expected(100);
+  expected[3] = expected[49] = expected[61] = expected[62] = 1;
+  CHECK(session.get("columns.spikes").values == expected);
+  CHECK(sum(session.get("columns.overlap").values) == 4);
+  session.step(1);
+  CHECK(sum(session.get("columns.spikes").values) == 4);
+  CHECK(sum(session.get("columns.win").values) == 0);
+  CHECK(session.get("feed.permanences").values == permanences);
+}
+
+TEST_CASE("a winner learns from its inputs, within bounds, and only a fall is trimmed") {
+  const Tensor before{{2, 5}, {32000, 100, 5000, 1000, 200, 3000, 3000, 3000, 3000, 3000}};
+  Session session = start(
+      build(pooler(5, 2, {{"winners", 1}, {"stimulus_threshold", 1}},
+                   {{"potential", 1}, {"permanences", before}, {"inc", 700}, {"dec", 250}, {"trim", 900}})));
+  session.step(2, rows_of(5, {1, 1, 0, 0, 0}));
+  const Values after{32700, 800, 4750, 0, 0, 3000, 3000, 3000, 3000, 3000};
+  CHECK(session.get("feed.permanences").values == after);
+  session.step(1, rows_of(5, {1, 0, 0, 0, 0}));  // nothing arrives, so none reaches the threshold
+  CHECK(sum(session.get("columns.spikes").values) == 0);
+  CHECK(session.get("feed.permanences").values == after);
+  session.step(1);
+  CHECK(session.get("feed.permanences").values[0] == one);
+}
+
+TEST_CASE("a weak column is bumped up to the top, by the duty cycles of its own block") {
+  // Input 1 never spikes. Block 0 has a column that overlaps, and block 1 has none.
+  const Tensor pools{{4, 1}, {0, 1, 1, 1}};
+  Session session = start(
+      build(pooler(2, 4, {{"block", 2}, {"winners", 1}, {"stimulus_threshold", 1}, {"refresh_period", 2}},
+                   {{"pools", pools}, {"permanences", 30000}, {"bump", 1000}})));
+  Values bits(40);
+  for (std::size_t i = 0; i < bits.size(); i += 2) bits[i] = 1;
+  session.step(20, rows_of(2, bits));
+  CHECK(session.get("columns.weak").values == Values{0, 1, 0, 0});
+  CHECK(session.get("columns.min_duty").values == Values{33 << 9, 33 << 9, 0, 0});
+  CHECK(session.get("feed.permanences").values == Values{one, 0, 0, one, 0, 30000, 0, 30000});
+}
+
+TEST_CASE("boosts follow the exponential, and a boost below one still counts") {
+  Session session = start(build(pooler(
+      64, 40, {{"winners", 4}, {"boost_strength", 2 * one}, {"duty_period", 20}}, {{"pool_size", 30}})));
+  const Tensor bits = Dice(1).tensor({60, 64}, 0, 1);
+  session.step(60, {{"bits", bits}});
+  const Values boosts = session.get("columns.boost").values;
+  const Values duties = session.get("columns.active_duty").values;
+  CHECK(std::ranges::min(boosts) < one);
+  CHECK(std::ranges::max(boosts) > one);
+  CHECK(std::abs(sum(duties) - (4 << 24)) < 2000);
+  CHECK(std::ranges::min(session.get("columns.overlap_duty").values) > std::ranges::max(duties));
+  session.step(1);
+  const Values overlaps = session.get("columns.overlap").values;
+  const Values scores = session.get("columns.score").values;
+  for (std::size_t i = 0; i < boosts.size(); ++i) {
+    CHECK(std::abs(boosts[i] / std::exp(2 * (0.1 - duties[i] / 16777216.0)) / one - 1) < 0.0004);
+    CHECK(scores[i] == overlaps[i] * boosts[i]);
+  }
+}
+
+TEST_CASE("generated pools are even, local and repeatable, and their permanences as stated") {
+  for (const int size : {20, 70}) {
+    const Network network = pooler(
+        200, 600, {}, {{"blocks", 2}, {"potential_fraction", size / 100.0}, {"connected_fraction", 0.25}});
+    Session session(Device("ref"), build(network));
+    const Values pools = session.get("feed.potential").values;
+    const Values permanences = session.get("feed.permanences").values;
+    Values uses(200);
+    double sums[2]{};
+    for (int column = 0; column < 600; ++column) {
+      const auto own = pools.begin() + column * 200 + column / 300 * 100;
+      CHECK(std::accumulate(own, own + 100, 0) == size);
+      for (int input = 0; input < 200; ++input) uses[input] += pools[column * 200 + input];
+    }
+    for (const int value : permanences) sums[value >= 3277 ? 1 : 0] += value;
+    const int conducting = sum(session.get("feed.weights").values);
+    CHECK(sum(pools) == 600 * size);
+    CHECK(std::ranges::min(uses) > 3 * size - 35);
+    CHECK(std::ranges::max(uses) < 3 * size + 35);
+    CHECK(conducting == doctest::Approx(150 * size).epsilon(0.06));
+    CHECK(sums[0] / (600 * size - conducting) == doctest::Approx(1638).epsilon(0.03));
+    CHECK(sums[1] / conducting == doctest::Approx(18022).epsilon(0.04));
+    CHECK(Session(Device("ref"), build(network, small_cores(33))).get("feed.permanences").values ==
+          permanences);
+    Network reseeded = network;
+    reseeded.seed = 1;
+    CHECK(Session(Device("ref"), build(reseeded)).get("feed.potential").values != pools);
+  }
+}
+
+TEST_CASE("what cannot be a pooler is refused, with its numbers") {
+  const auto check = [](const Declaration& column, const Declaration& feed,
+                        std::initializer_list<const char*> parts) {
+    check_mentions(refusal([&] { build(pooler(6, 4, column, feed)); }), parts);
+  };
+  check({{"block", 3}}, {}, {"block", "3 does not divide", "4 columns"});
+  check({{"block", 2}, {"winners", 3}}, {}, {"winners", "3", "2 columns"});
+  check({{"winners", 1}, {"density", 0.5}}, {}, {"winners", "density"});
+  check({{"duty_period", 0}}, {}, {"duty_period"});
+  check({{"boost_strength", -1}}, {}, {"boost_strength"});
+  check({}, {{"blocks", 4}}, {"blocks", "6 inputs", "4 columns"});
+  check({}, {{"blocks", 2}, {"pool_size", 4}}, {"pool_size", "3 inputs"});
+  check({}, {{"pools", Tensor{{4, 1}, {0, 1, 6, 2}}}}, {"pools", "[2, 0] is 6"});
+  check({}, {{"pools", Tensor{{4, 2}, {0, 1, 1, 0, 5, 5, 2, 3}}}}, {"pools", "[2, 1] repeats input 5"});
+  check({}, {{"potential", 1}, {"pool_size", 2}}, {"at most one"});
+  check({}, {{"potential", 1}, {"permanences", one + 1}}, {"permanences", "32769"});
+  check({}, {{"inc", one + 1}}, {"inc", "32769"});
+  Network network = pooler(6, 4, {}, {});
+  network.populations["columns"] = {{"model", "cuba_lif"}, {"shape", {4}}};
+  check_mentions(refusal([&] { build(network); }), {"feed", "'win' and 'weak'"});
+}
+
+TEST_SUITE_END();
