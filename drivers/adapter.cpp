@@ -1,5 +1,6 @@
 #include "adapter.hpp"
 
+#include "core/saved_state.hpp"
 #include "guard.hpp"
 #include "support/fault_text.hpp"
 #include "support/verify_on_host.hpp"
@@ -51,6 +52,22 @@ std::int32_t open(const char* address, const ranvier_settings* settings, const r
 
 void close(ranvier_device* device) { delete device; }
 
+void resume(kernels::Engine& engine, const core::ImageView& image) {
+  engine.seek(core::saved_step(image));
+  for (uint32_t i = 0; i < image.variables.size(); ++i) {
+    std::vector<std::int32_t> values(image.variables[i].words());
+    image.initialise(image.variables[i], values.data());
+    engine.write_variable(i, values.data());
+  }
+  core::for_each_saved(image, [&](const ranvier_piece& piece, const uint64_t* words) {
+    if (piece.kind == RANVIER_SYNMEM_PIECE) {
+      engine.write_synmem(piece.index, words);
+    } else {
+      engine.write_variable(piece.index, reinterpret_cast<const std::int32_t*>(words));
+    }
+  });
+}
+
 std::int32_t load(ranvier_device* device, const void* bytes, uint64_t size) {
   const ranvier_listener& listener = device->listener;
   return guarded(listener, [&] {
@@ -60,10 +77,11 @@ std::int32_t load(ranvier_device* device, const void* bytes, uint64_t size) {
     }
     device->engine.reset();
     device->image = image;
-    device->steps_done = 0;
+    device->steps_done = core::saved_step(image);
     device->engine = device->emulator.load(device->image, [&](const std::string& warning) {
       listener.log(listener.context, RANVIER_LOG_WARNING, warning.c_str());
     });
+    if (!image.saved_state.empty()) resume(*device->engine, image);
   });
 }
 
@@ -79,10 +97,28 @@ std::int32_t run(ranvier_device* device, ranvier_run* request) {
   });
 }
 
-std::int32_t read_variable(ranvier_device* device, uint32_t variable, std::int32_t* values) {
+std::int32_t read(ranvier_device* device, const ranvier_piece* pieces, uint32_t count, uint64_t* words,
+                  uint64_t* steps_done) {
   return when_loaded(device, [&](kernels::Engine& engine, const core::ImageView& image) {
-    require(core::check_variable(image, variable), image);
-    engine.read_variable(variable, values);
+    for (const ranvier_piece& piece : std::span(pieces, count)) {
+      require(core::check_piece(image, piece), image);
+      if (piece.kind == RANVIER_VARIABLE_PIECE) {
+        words[core::piece_words(piece) - 1] = 0;
+        engine.read_variable(piece.index, reinterpret_cast<std::int32_t*>(words));
+      } else if (piece.count != 0) {
+        engine.read_synmem(piece.index, piece.first, piece.count, words);
+      }
+      words += core::piece_words(piece);
+    }
+    *steps_done = device->steps_done;
+  });
+}
+
+std::int32_t seek(ranvier_device* device, uint64_t steps_done) {
+  return when_loaded(device, [&](kernels::Engine& engine, const core::ImageView& image) {
+    require(core::check_step(steps_done), image);
+    engine.seek(steps_done);
+    device->steps_done = steps_done;
   });
 }
 
@@ -90,13 +126,6 @@ std::int32_t write_variable(ranvier_device* device, uint32_t variable, const std
   return when_loaded(device, [&](kernels::Engine& engine, const core::ImageView& image) {
     require(core::check_variable(image, variable), image);
     engine.write_variable(variable, values);
-  });
-}
-
-std::int32_t read_synmem(ranvier_device* device, uint32_t connection, uint64_t* words) {
-  return when_loaded(device, [&](kernels::Engine& engine, const core::ImageView& image) {
-    require(core::check_connection(image, connection), image);
-    engine.read_synmem(connection, 0, image.connections[connection].words, words);
   });
 }
 
@@ -115,7 +144,7 @@ void require_no_address(const std::string& address) {
 }
 
 extern "C" __attribute__((visibility("default"))) const ranvier_driver ranvier_driver_entry{
-    RANVIER_DRIVER_ABI, sizeof(ranvier_driver), &list,        &open,        &close, &load, &run,
-    &read_variable,     &write_variable,        &read_synmem, &write_synmem};
+    RANVIER_DRIVER_ABI, sizeof(ranvier_driver), &list, &open, &close, &load, &run, &read, &seek,
+    &write_variable,    &write_synmem};
 
 }  // namespace ranvier::drivers

@@ -1,6 +1,6 @@
 add_executable(ranvier bench/check.cpp bench/report.cpp bench/stimuli.cpp bench/timing.cpp bench/workloads.cpp
                        cli/bench.cpp cli/board.cpp cli/compile.cpp cli/listings.cpp cli/main.cpp cli/map.cpp
-                       cli/probe_files.cpp cli/run.cpp cli/terminal.cpp)
+                       cli/probe_files.cpp cli/run.cpp cli/state.cpp cli/tables.cpp cli/terminal.cpp)
 target_include_directories(ranvier PRIVATE .)
 set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_DEFINITIONS RANVIER_VERSION="${PROJECT_VERSION}")
 target_link_libraries(ranvier PRIVATE ranvier_runtime CLI11::CLI11 nlohmann_json::nlohmann_json)

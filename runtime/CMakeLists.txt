@@ -1,8 +1,8 @@
 add_library(ranvier_sdk INTERFACE)
 target_include_directories(ranvier_sdk INTERFACE abi sdk)
 
-add_library(ranvier_core STATIC core/budget.cpp core/image_view.cpp core/requests.cpp core/verifier.cpp
-                                core/verify_program.cpp core/verify_synmem.cpp core/wire.cpp)
+add_library(ranvier_core STATIC core/budget.cpp core/image_view.cpp core/requests.cpp core/saved_state.cpp
+                                core/verifier.cpp core/verify_program.cpp core/verify_synmem.cpp core/wire.cpp)
 target_include_directories(ranvier_core PUBLIC . abi)
 
 add_library(ranvier_support STATIC support/delimited.cpp support/files.cpp support/npy.cpp support/tensor.cpp
@@ -13,6 +13,8 @@ target_link_libraries(ranvier_support PUBLIC ranvier_core fmt::fmt Threads::Thre
 # The host runtime. Its public headers are those of api/.
 add_library(
   ranvier_runtime STATIC
+  checkpoint/checkpoint.cpp
+  checkpoint/state.cpp
   compiler/compile.cpp
   compiler/core_bound.cpp
   compiler/declarations.cpp
@@ -26,6 +28,7 @@ add_library(
   compiler/row_sorter.cpp
   compiler/samplers.cpp
   compiler/wiring.cpp
+  image/fingerprint.cpp
   image/image.cpp
   image/profile.cpp
   image/symbols.cpp
@@ -36,6 +39,8 @@ add_library(
   network/board.cpp
   network/network.cpp
   network/toml_file.cpp
+  session/access.cpp
+  session/excerpt.cpp
   session/fields.cpp
   session/inputs.cpp
   session/recorder.cpp

@@ -6,7 +6,7 @@ ranvier_add_plugin(chaos plugins/chaos.cpp FOLDER ${test_plugins})
 ranvier_add_plugin(from_the_future plugins/from_the_future.cpp FOLDER ${test_plugins}/refused)
 
 set(unit_suites benchmark_models core_map declarations learning microcode verifier wiring)
-set(device_suites accumulators clp differential pooler readback session)
+set(device_suites accumulators checkpoints clp differential pooler readback session watching)
 list(TRANSFORM unit_suites REPLACE ".+" "unit/\\0.cpp" OUTPUT_VARIABLE unit_sources)
 list(TRANSFORM device_suites REPLACE ".+" "devices/\\0.cpp" OUTPUT_VARIABLE device_sources)
 add_executable(ranvier-tests support/main.cpp support/random_networks.cpp boards/protocol.cpp boards/remote.cpp

@@ -91,16 +91,20 @@ Result LinuxPlatform::step_alone() {
   return run({0, 1, {}, {}}, nanoseconds);
 }
 
-Result LinuxPlatform::read_variable(uint32_t variable, int32_t* values) {
-  return attempt([&] { driver_->call(&ranvier_driver::read_variable, variable, values); });
+Result LinuxPlatform::read(std::span<const ranvier_piece> pieces, uint64_t* words) {
+  return attempt([&] {
+    uint64_t steps_done = 0;
+    driver_->call(&ranvier_driver::read, pieces.data(), static_cast<uint32_t>(pieces.size()), words,
+                  &steps_done);
+  });
+}
+
+Result LinuxPlatform::seek(uint64_t steps_done) {
+  return attempt([&] { driver_->call(&ranvier_driver::seek, steps_done); });
 }
 
 Result LinuxPlatform::write_variable(uint32_t variable, const int32_t* values) {
   return attempt([&] { driver_->call(&ranvier_driver::write_variable, variable, values); });
-}
-
-Result LinuxPlatform::read_synmem(uint32_t connection, uint64_t* words) {
-  return attempt([&] { driver_->call(&ranvier_driver::read_synmem, connection, words); });
 }
 
 Result LinuxPlatform::write_synmem(uint32_t connection, const uint64_t* words) {

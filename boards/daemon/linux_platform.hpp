@@ -33,9 +33,9 @@ class LinuxPlatform final : public Platform {
 
   Result run(const core::Slice& slice, uint64_t& nanoseconds) override;
   Result step_alone() override;
-  Result read_variable(uint32_t variable, int32_t* values) override;
+  Result read(std::span<const ranvier_piece> pieces, uint64_t* words) override;
+  Result seek(uint64_t steps_done) override;
   Result write_variable(uint32_t variable, const int32_t* values) override;
-  Result read_synmem(uint32_t connection, uint64_t* words) override;
   Result write_synmem(uint32_t connection, const uint64_t* words) override;
 
   static constexpr uint64_t most_message_bytes = uint64_t{1} << 31;

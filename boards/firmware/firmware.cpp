@@ -1,5 +1,7 @@
 #include "firmware/firmware.hpp"
 
+#include "core/saved_state.hpp"
+
 namespace ranvier::board {
 namespace {
 
@@ -52,6 +54,12 @@ Result Firmware::start(const core::ImageView& image, Bytes bytes) {
   const std::span synmem(reinterpret_cast<uint64_t*>(&memory_[bytes.size()]), image.synmem.size());
   machine_.emplace(image_, std::span(reinterpret_cast<int32_t*>(synmem.data() + synmem.size()), words),
                    synmem);
+  machine_->seek(core::saved_step(image));
+  core::for_each_saved(image, [&](const ranvier_piece& piece, const uint64_t* saved) {
+    (void)(piece.kind == RANVIER_SYNMEM_PIECE
+               ? write_synmem(piece.index, saved)
+               : write_variable(piece.index, reinterpret_cast<const int32_t*>(saved)));
+  });
   return {};
 }
 
@@ -85,18 +93,26 @@ Result Firmware::step_alone() {
   return {};
 }
 
-Result Firmware::read_variable(uint32_t variable, int32_t* values) {
-  std::ranges::copy(machine_->values(variable), values);
+Result Firmware::read(std::span<const ranvier_piece> pieces, uint64_t* words) {
+  for (const ranvier_piece& piece : pieces) {
+    if (piece.kind == RANVIER_VARIABLE_PIECE) {
+      words[core::piece_words(piece) - 1] = 0;
+      std::memcpy(words, machine_->values(piece.index).data(), 4 * piece.count);
+    } else {
+      std::copy_n(machine_->words(image_.connections[piece.index]).data() + piece.first, piece.count, words);
+    }
+    words += core::piece_words(piece);
+  }
+  return {};
+}
+
+Result Firmware::seek(uint64_t steps_done) {
+  machine_->seek(steps_done);
   return {};
 }
 
 Result Firmware::write_variable(uint32_t variable, const int32_t* values) {
   std::copy_n(values, machine_->values(variable).size(), machine_->values(variable).data());
-  return {};
-}
-
-Result Firmware::read_synmem(uint32_t connection, uint64_t* words) {
-  std::ranges::copy(machine_->words(image_.connections[connection]), words);
   return {};
 }
 

@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "core/saved_state.hpp"
+
 namespace ranvier::board {
 namespace {
 
@@ -49,7 +51,8 @@ Result Board::start_staged(uint64_t nonce) {
                                        wire::checksum(bytes_.first(sizeof(core::Header)))};
   generation_ = wire::checksum(wire::bytes_of(origin)) | 1;
   booted_slot_ = -1;
-  steps_done_ = missed_deadlines_ = 0;
+  steps_done_ = core::saved_step(view);
+  missed_deadlines_ = 0;
   period_us_ = RANVIER_NO_PERIOD;
   return {};
 }
@@ -139,7 +142,8 @@ Result Board::try_stored(uint64_t nonce) {
   if (const Result result = start_staged(nonce); result.failed()) return result;
   update_ = Update::on_trial;
   uint64_t nanoseconds = 0;
-  if (const Result result = platform_.run({0, 1, {}, {}}, nanoseconds); result.failed()) return result;
+  if (const Result result = platform_.run({steps_done_, 1, {}, {}}, nanoseconds); result.failed())
+    return result;
   return platform_.start(image_, bytes_);
 }
 
@@ -169,6 +173,13 @@ Result Board::run(const core::Slice& slice, uint64_t& nanoseconds) {
   // Nobody knows how far a failed run got.
   if (result.failed()) platform_.unload();
   steps_done_ += slice.steps;
+  return result;
+}
+
+Result Board::seek(uint64_t steps_done) {
+  if (const core::Fault fault = core::check_step(steps_done)) return refusal_of(fault);
+  const Result result = platform_.seek(steps_done);
+  if (!result.failed()) steps_done_ = steps_done;
   return result;
 }
 

@@ -26,6 +26,7 @@ class Board {
   void abandon();
 
   Result run(const core::Slice& slice, uint64_t& nanoseconds);
+  Result seek(uint64_t steps_done);
   Result set_period(uint64_t period_us);
   // Takes a step if one is due. Returns the microseconds until the next.
   uint64_t run_alone();
@@ -34,6 +35,7 @@ class Board {
 
   [[nodiscard]] bool is_loaded() const { return platform_.has_image(); }
   [[nodiscard]] uint64_t generation() const { return is_loaded() ? generation_ : 0; }
+  [[nodiscard]] uint64_t steps_done() const { return steps_done_; }
   [[nodiscard]] const core::ImageView& image() const { return image_; }
   [[nodiscard]] Bytes image_bytes() const { return bytes_; }
   void describe(ranvier_board_status& status) const;

@@ -15,34 +15,48 @@ Result read_image(Call& call, Bytes image) {
   return call.answer_with(image.subspan(range->offset, range->bytes));
 }
 
-// The request is the object's number, and for a write all its values.
-Result access(Op op, Call& call, const core::ImageView& image, Platform& platform) {
+Result read(Call& call, const Board& board, Platform& platform) {
+  const auto pieces = [&] {
+    const Bytes request = call.request();
+    return std::span(reinterpret_cast<const ranvier_piece*>(request.data()),
+                     request.size() / sizeof(ranvier_piece));
+  };
+  if (call.request().size() != pieces().size_bytes() || pieces().size_bytes() > wire::most_read_request)
+    return malformed();
+  uint64_t words = 1;
+  for (const ranvier_piece& piece : pieces()) {
+    if (const core::Fault fault = core::check_piece(board.image(), piece)) return refusal_of(fault);
+    words += core::piece_words(piece);
+  }
+  std::span<std::byte> answer;
+  if (const Result result = call.claim(8 * words, answer); result.failed()) return result;
+  auto* out = reinterpret_cast<uint64_t*>(answer.data());
+  out[0] = board.steps_done();
+  return platform.read(pieces(), out + 1);
+}
+
+// The request is the object's number, and all its values.
+Result write(Op op, Call& call, const core::ImageView& image, Platform& platform) {
   Bytes request = call.request();
   const auto number = wire::take<uint64_t>(request);
   if (!number) return malformed();
   const auto index = static_cast<uint32_t>(std::min<uint64_t>(*number, core::none));
-  const bool is_variable = op == Op::read_variable || op == Op::write_variable;
-  if (const core::Fault fault =
-          is_variable ? core::check_variable(image, index) : core::check_connection(image, index)) {
-    return refusal_of(fault);
-  }
-  const uint64_t bytes =
-      is_variable ? 4 * image.variables[index].words() : 8 * image.connections[index].words;
-  const bool writes = op == Op::write_variable || op == Op::write_synmem;
-  if (request.size() != (writes ? bytes : 0)) return malformed();
-
   if (op == Op::write_variable) {
+    if (const core::Fault fault = core::check_variable(image, index)) return refusal_of(fault);
+    if (request.size() != 4 * image.variables[index].words()) return malformed();
     return platform.write_variable(index, reinterpret_cast<const int32_t*>(request.data()));
   }
-  if (op == Op::write_synmem) {
-    const auto* words = reinterpret_cast<const uint64_t*>(request.data());
-    const core::Fault fault = core::check_words(image, image.connections[index], words);
-    return fault ? refusal_of(fault) : platform.write_synmem(index, words);
-  }
-  std::span<std::byte> answer;
-  if (const Result result = call.claim(bytes, answer); result.failed()) return result;
-  return is_variable ? platform.read_variable(index, reinterpret_cast<int32_t*>(answer.data()))
-                     : platform.read_synmem(index, reinterpret_cast<uint64_t*>(answer.data()));
+  if (const core::Fault fault = core::check_connection(image, index)) return refusal_of(fault);
+  if (request.size() != 8 * image.connections[index].words) return malformed();
+  const auto* words = reinterpret_cast<const uint64_t*>(request.data());
+  const core::Fault fault = core::check_words(image, image.connections[index], words);
+  return fault ? refusal_of(fault) : platform.write_synmem(index, words);
+}
+
+Result seek(Call& call, Board& board) {
+  Bytes request = call.request();
+  const auto steps_done = wire::take<uint64_t>(request);
+  return steps_done && request.empty() ? board.seek(*steps_done) : malformed();
 }
 
 // Its memory is the feeds and taps, their words, and then the answer.
@@ -151,7 +165,9 @@ class RunCall {
 
 Result serve_image_call(Op op, Call& call, Board& board, Platform& platform) {
   if (op == Op::read_image) return read_image(call, board.image_bytes());
-  return op == Op::run ? RunCall(call, board).serve() : access(op, call, board.image(), platform);
+  if (op == Op::read) return read(call, board, platform);
+  if (op == Op::seek) return seek(call, board);
+  return op == Op::run ? RunCall(call, board).serve() : write(op, call, board.image(), platform);
 }
 
 }  // namespace ranvier::board

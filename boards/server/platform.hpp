@@ -24,7 +24,8 @@ class Platform {
 
   // 8-aligned room for the next image, or none if it is too large. This may end the running image.
   virtual std::span<std::byte> stage(uint64_t bytes) = 0;
-  // Starts the staged image, or the running one again, before step 1. A failure may end the running image.
+  // Starts the staged image, or the running one again, before step 1 or from its checkpoint. A failure may
+  // end the running image.
   virtual Result start(const core::ImageView& image, Bytes bytes) = 0;
   virtual void unload() = 0;
   [[nodiscard]] virtual bool has_image() const = 0;
@@ -32,9 +33,10 @@ class Platform {
   virtual Result run(const core::Slice& slice, uint64_t& nanoseconds) = 0;
   // One step with the board's own sensors and outputs.
   virtual Result step_alone() = 0;
-  virtual Result read_variable(uint32_t variable, int32_t* values) = 0;
+  // As the driver ABI's functions of these names.
+  virtual Result read(std::span<const ranvier_piece> pieces, uint64_t* words) = 0;
+  virtual Result seek(uint64_t steps_done) = 0;
   virtual Result write_variable(uint32_t variable, const int32_t* values) = 0;
-  virtual Result read_synmem(uint32_t connection, uint64_t* words) = 0;
   virtual Result write_synmem(uint32_t connection, const uint64_t* words) = 0;
 
  protected:

@@ -57,8 +57,10 @@ void Server::receive(const wire::Frame& frame, Exchange& exchange) {
     return finish(carry_out(header, call));
   }
   if (header.offset > exchange.received) return;
-  // Only a controller's requests are long enough to come in pieces.
-  if (header.nonce != controller_) return finish(admit(header).failed() ? admit(header) : malformed());
+  // Of an observer's requests, only a read is long enough to come in pieces.
+  const bool is_read = static_cast<Op>(header.code) == Op::read && header.total <= wire::most_read_request;
+  if (header.nonce != controller_ && !is_read)
+    return finish(admit(header).failed() ? admit(header) : malformed());
   const std::span<std::byte> space = exchange.space(header.total);
   if (space.size() != header.total || uint64_t{header.offset} + header.length > header.total) {
     return finish(
@@ -129,8 +131,8 @@ Result Server::carry_out(const wire::Header& header, Call& call) {
       return period_us && request.empty() ? board_.set_period(*period_us) : malformed();
     }
     case Op::read_image:
-    case Op::read_variable:
-    case Op::read_synmem:
+    case Op::read:
+    case Op::seek:
     case Op::run:
     case Op::write_variable:
     case Op::write_synmem:

@@ -74,9 +74,11 @@ double Client::run(core::Slice slice) {
     for (ranvier_tap& tap : taps) {
       const uint64_t words = core::tap_words(image_, batch, tap);
       if (!fits && words != 0) {
-        std::vector<std::int32_t> values(image_.variables[tap.variable].words());
-        read_variable(tap.variable, values.data());
-        core::fill_row(image_.variables[tap.variable], tap, values.data(), tap.rows);
+        const ranvier_piece piece = core::variable_piece(image_, tap.variable);
+        std::vector<uint64_t> values(core::piece_words(piece));
+        read({&piece, 1}, values.data());
+        core::fill_row(image_.variables[tap.variable], tap,
+                       reinterpret_cast<const std::int32_t*>(values.data()), tap.rows);
       }
       tap.rows += words;
     }

@@ -68,6 +68,18 @@ std::int32_t run(ranvier_device* device, ranvier_run* request) {
   });
 }
 
+std::int32_t read(ranvier_device* device, const ranvier_piece* pieces, uint32_t count, uint64_t* words,
+                  uint64_t* steps_done) {
+  return guarded(device->listener, [&] { *steps_done = device->client.read({pieces, count}, words); });
+}
+
+std::int32_t control(ranvier_device* device, uint32_t to_control, uint64_t* steps_done) {
+  return guarded(device->listener, [&] {
+    device->client.control(to_control != 0);
+    *steps_done = device->client.steps_done();
+  });
+}
+
 std::int32_t status(ranvier_device* device, ranvier_board_status* out) {
   return guarded(device->listener, [&] { *out = device->client.status(); });
 }
@@ -103,13 +115,15 @@ const ranvier_driver ranvier_driver_entry{RANVIER_DRIVER_ABI,
                                           &close,
                                           &load,
                                           &run,
-                                          &forward<&Client::read_variable>,
+                                          &read,
+                                          &forward<&Client::seek>,
                                           &forward<&Client::write_variable>,
-                                          &forward<&Client::read_synmem>,
+
                                           &forward<&Client::write_synmem>,
                                           &status,
                                           &attach,
                                           &flash,
-                                          &forward<&Client::set_period>};
+                                          &forward<&Client::set_period>,
+                                          &control};
 
 }  // namespace ranvier::remote

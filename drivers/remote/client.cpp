@@ -174,6 +174,11 @@ void Client::set_period(uint64_t period_us) {
   release();
 }
 
+void Client::control(bool to_control) {
+  to_control ? acquire() : release();
+  steps_done_ = status().steps_done;
+}
+
 std::size_t Client::variable_bytes(uint32_t variable) const {
   if (const core::Fault fault = core::check_variable(image_, variable)) {
     refuse("{}", fault_text(fault, image_));
@@ -192,19 +197,51 @@ std::size_t Client::synmem_bytes(uint32_t connection) const {
   return bytes;
 }
 
-void Client::read_variable(uint32_t variable, std::int32_t* values) {
-  read_into({reinterpret_cast<std::byte*>(values), variable_bytes(variable)}, Op::read_variable,
-            bytes_of(uint64_t{variable}));
+// Takes as few messages as the board has room for, and gives nothing if it takes a step between two.
+std::optional<uint64_t> Client::try_read(std::span<const ranvier_piece> pieces, uint64_t* words) {
+  std::optional<uint64_t> step;
+  while (!pieces.empty() || !step) {
+    std::size_t count = 0;
+    uint64_t bytes = 0;
+    for (; count < std::min(pieces.size(), wire::most_read_request / sizeof(ranvier_piece)); ++count) {
+      const uint64_t more = bytes + 8 * core::piece_words(pieces[count]);
+      if (count != 0 && 8 + more + (count + 1) * sizeof(ranvier_piece) > status_.message_room) break;
+      bytes = more;
+    }
+    wire::Bytes answer = call(Op::read, std::as_bytes(pieces.first(count))).body;
+    const auto stamp = wire::take<uint64_t>(answer);
+    if (!stamp || answer.size() != bytes) fail_malformed();
+    if (step && step != stamp) return std::nullopt;
+    step = stamp;
+    std::ranges::copy(answer, reinterpret_cast<std::byte*>(words));
+    words += bytes / 8;
+    pieces = pieces.subspan(count);
+  }
+  return step;
+}
+
+uint64_t Client::read(std::span<const ranvier_piece> pieces, uint64_t* words) {
+  for (const ranvier_piece& piece : pieces) {
+    if (const core::Fault fault = core::check_piece(image_, piece)) refuse("{}", fault_text(fault, image_));
+  }
+  std::optional<uint64_t> step = try_read(pieces, words);
+  if (!step && !keeper_.joinable()) {
+    acquire();  // which pauses a board that runs on its own
+    step = try_read(pieces, words);
+    release();
+  }
+  if (!step) throw DeviceError("the board took a step in the middle of a read");
+  return *step;
+}
+
+void Client::seek(uint64_t steps_done) {
+  call(Op::seek, bytes_of(steps_done));
+  steps_done_ = steps_done;
 }
 
 void Client::write_variable(uint32_t variable, const std::int32_t* values) {
   call(Op::write_variable, bytes_of(uint64_t{variable}),
        {reinterpret_cast<const std::byte*>(values), variable_bytes(variable)});
-}
-
-void Client::read_synmem(uint32_t connection, uint64_t* words) {
-  read_into({reinterpret_cast<std::byte*>(words), synmem_bytes(connection)}, Op::read_synmem,
-            bytes_of(uint64_t{connection}));
 }
 
 void Client::write_synmem(uint32_t connection, const uint64_t* words) {

@@ -25,13 +25,15 @@ class Client {
   wire::Bytes attach(bool to_control);
   void flash(wire::Bytes image, std::uint64_t period_us);
   void set_period(std::uint64_t period_us);
+  void control(bool to_control);
 
   [[nodiscard]] std::uint64_t steps_done() const { return steps_done_; }
   // Returns the board's seconds.
   double run(core::Slice slice);
-  void read_variable(std::uint32_t variable, std::int32_t* values);
+  // Returns the step after which all of it was read.
+  std::uint64_t read(std::span<const ranvier_piece> pieces, std::uint64_t* words);
+  void seek(std::uint64_t steps_done);
   void write_variable(std::uint32_t variable, const std::int32_t* values);
-  void read_synmem(std::uint32_t connection, std::uint64_t* words);
   void write_synmem(std::uint32_t connection, const std::uint64_t* words);
 
  private:
@@ -41,6 +43,7 @@ class Client {
   const Answer& send(const Request& request);
   const Answer& call(wire::Op op, wire::Bytes head = {}, wire::Bytes data = {});
   void read_into(std::span<std::byte> out, wire::Op op, wire::Bytes request);
+  std::optional<std::uint64_t> try_read(std::span<const ranvier_piece> pieces, std::uint64_t* words);
   void acquire();
   void release();
   void upload(wire::Bytes image);

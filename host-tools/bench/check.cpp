@@ -16,7 +16,7 @@ class Comparison {
       for (const Probe& probe : session->image().probes()) session->detach(probe.name);
       for (const core::Group& group : image_.groups) {
         const std::string name(image_.name(group.name));
-        if (!group.is_input()) session->attach({name, name + ".spikes", 1, true});
+        if (!group.is_input()) session->attach({name, name + ".spikes", 1, Probe::Form::events});
       }
     }
   }

@@ -30,7 +30,7 @@ class Timer {
     for (const Probe& probe : session_.image().probes()) {
       if (!probe.target.ends_with(".spikes")) continue;
       result_.tallies[probe.name] = {.neurons = element_count(session_.describe(probe.target).shape),
-                                     .as_events = probe.as_events};
+                                     .as_events = probe.form != Probe::Form::array};
     }
     for (int window = 0; window < timed_windows; ++window) {
       result_.window_microseconds.push_back(run_window() * 1e6 / static_cast<double>(result_.window_steps));

@@ -5,7 +5,6 @@
 #include <ranvier/session.hpp>
 
 #include "cli/commands.hpp"
-#include "support/npy.hpp"
 #include "support/text.hpp"
 
 namespace ranvier::cli {
@@ -91,12 +90,13 @@ int flash(const Options& options) {
   HeldLog log;
   Progress progress;
   Device device = open_device(options, progress);
-  const Image image = obtain_image(options, device.profile());
+  const Image image = with_checkpoint(obtain_image(options, device.profile()), options);
   at_place(options.network, [&] { device.flash(image, options.period); });
   progress.clear();
   log.release();
-  fmt::print("{} has confirmed the map {:016x}, of {} bytes{}\n", device.info().name, image.map().hash,
-             image.bytes().size(), options.period ? ", and runs it: " + period_text(*options.period) : "");
+  fmt::print("{} has confirmed the map {:016x}, of {} bytes{}{}\n", device.info().name, image.map().hash,
+             image.bytes().size(), start_text(image),
+             options.period ? ", and runs it: " + period_text(*options.period) : "");
   return 0;
 }
 
@@ -130,34 +130,6 @@ int status(const Options& options) {
   const BoardStatus found = device.status();
   log.release();
   (options.json ? print_json : print_text)(device.info(), found);
-  return 0;
-}
-
-int get_synmem(const Options& options) {
-  HeldLog log;
-  Progress progress;
-  const Tensor found = Session(open_device(options, progress), Access::observe).get(options.member);
-  save_npy(options.out, found);
-  progress.clear();
-  log.release();
-  fmt::print("{}: {}, of shape {}\n", options.out.string(), options.member, list_text(found.shape));
-  return 0;
-}
-
-int set_synmem(const Options& options) {
-  HeldLog log;
-  Progress progress;
-  Tensor values = read_tensor(options.values);
-  Session session(open_device(options, progress));
-  // A column of text is read as a list.
-  if (const Extents shape = session.describe(options.member).shape;
-      values.shape.size() == 1 && shape == Extents{values.shape[0], 1}) {
-    values.shape = shape;
-  }
-  at_place(options.values.string(), [&] { session.set(options.member, values); });
-  progress.clear();
-  log.release();
-  fmt::print("{} is set, after step {}\n", options.member, session.steps_done());
   return 0;
 }
 

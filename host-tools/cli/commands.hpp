@@ -2,7 +2,7 @@
 #pragma once
 
 #include <filesystem>
-#include <ranvier/device.hpp>
+#include <ranvier/session.hpp>
 #include <string>
 #include <vector>
 
@@ -24,9 +24,19 @@ struct Options {
   std::uint64_t check_steps = 0;
   std::vector<std::string> inputs;
   std::vector<std::string> neurons;
-  std::vector<std::string> names;  // of models or devices to list
-  std::string member;              // such as CONNECTION.FIELD
-  std::filesystem::path values;
+  std::vector<std::string> names;            // of models or devices to list
+  std::string member;                        // such as CONNECTION.FIELD
+  std::string values;                        // a file or a number
+  std::vector<std::filesystem::path> sides;  // of a comparison
+  std::optional<RowRange> rows;
+  std::optional<RowRange> sources;
+  bool as_list = false;
+  std::uint64_t count = 0;
+  std::filesystem::path resume;
+  std::filesystem::path save;
+  std::uint64_t save_every = 0;
+  bool reset = false;
+  std::uint64_t reset_every = 0;
   std::filesystem::path out;
   bool json = false;
 };
@@ -39,8 +49,12 @@ int flash(const Options& options);
 int start(const Options& options);
 int stop(const Options& options);
 int status(const Options& options);
-int get_synmem(const Options& options);
-int set_synmem(const Options& options);
+int get(const Options& options);
+int set(const Options& options);
+int save(const Options& options);
+int dump(const Options& options);
+int diff(const Options& options);
+int watch(const Options& options);
 int list_plugins(const Options& options);
 int list_devices(const Options& options);
 
@@ -51,5 +65,11 @@ Device open_device(const Options& options, Progress& progress);
 Image obtain_image(const Options& options, const BoardProfile& usual_board = BoardProfile::load("emulator"));
 // The same for a network that is already read.
 Image compile_with_progress(const Network& network, const Options& options, const BoardProfile& usual_board);
+// Stores the checkpoint of --resume in an image, if there is one.
+Image with_checkpoint(const Image& image, const Options& options);
+// Ends a sentence about an image that carries a checkpoint.
+std::string start_text(const Image& image);
+// Refuses a --save that could not be written, before there is anything to lose.
+void require_savable(const Options& options);
 
 }  // namespace ranvier::cli

@@ -20,6 +20,9 @@ Image compile_with_progress(const Network& network, const Options& options, cons
 }
 
 Image obtain_image(const Options& options, const BoardProfile& usual_board) {
+  if (Checkpoint::is_checkpoint(options.network)) {
+    refuse("{}: it is a checkpoint; name its network or image, and give it with --resume", options.network);
+  }
   if (!Image::is_image(options.network)) {
     return compile_with_progress(Network::load(options.network), options, usual_board);
   }
@@ -31,18 +34,30 @@ Image obtain_image(const Options& options, const BoardProfile& usual_board) {
   return image;
 }
 
+Image with_checkpoint(const Image& image, const Options& options) {
+  return options.resume.empty() ? image : Checkpoint::load(options.resume).stored_in(image);
+}
+
+std::string start_text(const Image& image) {
+  return image.steps_done() == 0 ? "" : fmt::format(", with its state after step {}", image.steps_done());
+}
+
 int compile(const Options& options) {
   HeldLog log;
   std::error_code absent;
   if (std::filesystem::equivalent(options.network, options.out, absent)) {
     refuse("{}: the image would overwrite its own network", options.out.string());
   }
-  const Image image = obtain_image(options);
+  if (std::filesystem::equivalent(options.resume, options.out, absent)) {
+    refuse("{}: the image would overwrite its checkpoint", options.out.string());
+  }
+  const Image image = with_checkpoint(obtain_image(options), options);
   image.save(options.out);
   log.release();
   const CoreMap core_map = image.map();
-  fmt::print("{}: {} bytes, {} cores of the board {}, map {:016x}\n", options.out.string(),
-             image.bytes().size(), core_map.cores.size(), core_map.board.name, core_map.hash);
+  fmt::print("{}: {} bytes, {} cores of the board {}, map {:016x}{}\n", options.out.string(),
+             image.bytes().size(), core_map.cores.size(), core_map.board.name, core_map.hash,
+             start_text(image));
   return 0;
 }
 

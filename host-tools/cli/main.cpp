@@ -42,6 +42,19 @@ Period parse_period(const std::string& text) {
       "'" + text + "' is not a whole number of microseconds with a unit, such as 250us, 1.5ms or 2s");
 }
 
+// Such as 7 or 0:16.
+RowRange parse_rows(const char* option, const std::string& text) {
+  const char* end = text.data() + text.size();
+  std::uint32_t first = 0;
+  std::from_chars_result parsed = std::from_chars(text.data(), end, first);
+  std::uint64_t after = std::uint64_t{first} + 1;
+  if (parsed.ec == std::errc{} && parsed.ptr != end && *parsed.ptr == ':')
+    parsed = std::from_chars(parsed.ptr + 1, end, after);
+  if (parsed.ec == std::errc{} && parsed.ptr == end && after > first) return {first, after - first};
+  throw CLI::ValidationError(option,
+                             "'" + text + "' is neither one row, such as 7, nor FIRST:END, such as 0:16");
+}
+
 class CommandLine {
  public:
   CommandLine() {
@@ -58,15 +71,13 @@ class CommandLine {
     running.add_option("--steps", options_.steps, "How many steps to run")
         ->required()
         ->transform(count_between(0, 1ULL << 62));
-    running.add_option("--input", options_.inputs, "An input's rows, as .npy or delimited text")
-        ->type_name("NAME=FILE")
-        ->allow_extra_args(false);
     running.add_option("--out", options_.out, "The output folder")->type_name("DIR")->required();
-    add_engine(running);
+    add_course(running);
 
     CLI::App& compiling = add("compile", "Compile a network to an image", &compile);
     compiling.add_option("NET", options_.network, "A network file")->required();
     compiling.add_option("-o,--out", options_.out, "The image to write")->type_name("IMAGE")->required();
+    add_resume(compiling, "A checkpoint for the image to start from");
     add_board(compiling);
 
     CLI::App& mapping = add("map", "Show the core map of a network or an image", &map);
@@ -92,6 +103,7 @@ class CommandLine {
     add_engine(timing);
 
     add_board_commands();
+    add_state_commands();
 
     add("plugins", "List the models with their parameters, and any library that was refused", &list_plugins)
         .add_option("NAME", options_.names, "Only these models");
@@ -131,6 +143,7 @@ class CommandLine {
     flashing.add_option("IMAGE", options_.network, "An image, or a network file to compile for the board")
         ->required();
     add_period(flashing, "Run it on its own at this step period, now and after every boot");
+    add_resume(flashing, "A checkpoint to store with it, from which it starts after every boot");
     add_device(flashing);
 
     CLI::App& starting = add("start", "Make a board run its image on its own", &start);
@@ -140,17 +153,107 @@ class CommandLine {
     CLI::App& asking = add("status", "Show what a board holds and does", &status);
     asking.add_flag("--json", options_.json, "Print JSON");
     add_device(asking);
+  }
 
-    CLI::App* synmem =
-        app_.add_subcommand("synmem", "Read or write a board's synaptic memory")->require_subcommand(1);
-    CLI::App& getting = add("get", "Write a field to a .npy file, as [post, pre]", &get_synmem, synmem);
-    CLI::App& setting = add("set", "Replace a field", &set_synmem, synmem);
+  void add_state_commands() {
+    CLI::App* synmem = app_.add_subcommand("synmem", "Read or write synaptic memory")->require_subcommand(1);
+    add_get_and_set(synmem, "CONNECTION.FIELD", "Such as feed.weights");
+    add_get_and_set(&app_, "NAME", "A variable or a live parameter, such as hidden.vth, or a field");
+
+    CLI::App& dumping =
+        add("dump", "Show each synapse with its core, address, raw word and fields", &dump, synmem);
+    add_member(dumping, "CONNECTION", "Such as feed");
+    add_rows(dumping, "--pre", options_.sources, "Only the synapses from these sources");
+    dumping.add_option("-o,--out", options_.out, "Write CSV to this file")->type_name("FILE");
+    add_holder(dumping);
+
+    CLI::App& comparing = add("diff", "List the values that differ", &diff, synmem);
+    add_member(comparing, "CONNECTION.FIELD", "Such as feed.weights, or a variable");
+    comparing
+        .add_option("FILE", options_.sides,
+                    "Before and after, each an array or a checkpoint; default as loaded, and as it is now")
+        ->expected(0, 2);
+    add_output(comparing);
+    add_holder(comparing);
+
+    CLI::App& watching =
+        add("watch", "Print each value that changes on a board, with its step", &watch, synmem);
+    add_member(watching, "CONNECTION.FIELD", "Such as feed.weights, or a variable");
+    add_period(watching, "The time between reads; default 100ms");
+    watching.add_option("--count", options_.count, "End after this many reads")
+        ->transform(count_between(1, 1ULL << 62));
+    add_device(watching);
+
+    CLI::App& saving = add("save", "Write a checkpoint of a board, which goes on running", &save);
+    saving.add_option("FILE", options_.save, "The checkpoint to write")->required();
+    add_device(saving);
+  }
+
+  void add_get_and_set(CLI::App* parent, const char* name, const char* example) {
+    CLI::App& getting = add("get", "Read a field, a variable or a live parameter at one step", &get, parent);
+    CLI::App& setting =
+        add("set", "Change a field, a variable or a live parameter between two steps", &set, parent);
     for (CLI::App* command : {&getting, &setting}) {
-      command->add_option("CONNECTION.FIELD", options_.member, "Such as feed.weights")->required();
-      add_device(*command);
+      add_member(*command, name, example);
+      command->add_flag("--list", options_.as_list,
+                        "A field as rows of post, pre and value, in place of a matrix");
+      add_holder(*command);
     }
-    getting.add_option("-o,--out", options_.out, "The file to write")->type_name("FILE.npy")->required();
-    setting.add_option("FILE", options_.values, ".npy or delimited text")->required();
+    add_output(getting);
+    setting.add_option("FILE", options_.values, ".npy or delimited text, or one number for all")->required();
+    setting.get_option("--list")->excludes("--rows");
+    setting.add_option("--save", options_.save, "Then write a checkpoint")->type_name("FILE");
+  }
+
+  void add_member(CLI::App& command, const char* name, const char* example) {
+    command.add_option(name, options_.member, example)->required();
+    add_rows(command, "--rows", options_.rows,
+             "Only these rows, END left out; a field's rows are its targets");
+  }
+
+  static void add_rows(CLI::App& command, const char* name, std::optional<RowRange>& rows,
+                       const char* description) {
+    command
+        .add_option_function<std::string>(
+            name, [name, &rows](const std::string& text) { rows = parse_rows(name, text); }, description)
+        ->type_name("FIRST[:END]");
+  }
+
+  void add_output(CLI::App& command) {
+    command.add_option("-o,--out", options_.out, "A .npy or .csv file; default CSV on standard output")
+        ->type_name("FILE");
+  }
+
+  // Where the state is: on a board, or in a checkpoint.
+  void add_holder(CLI::App& command) {
+    add_device(command);
+    command.add_option("--network", options_.network, "In place of a board: a network file or an image")
+        ->excludes("--device");
+    add_resume(command, "A checkpoint of that network")->needs("--network");
+    add_board(command);
+    command.get_option("--board")->needs("--network");
+  }
+
+  CLI::Option* add_resume(CLI::App& command, const char* description) {
+    return command.add_option("--resume", options_.resume, description)->type_name("FILE");
+  }
+
+  void add_course(CLI::App& command) {
+    command.add_option("--input", options_.inputs, "An input's rows, as .npy or delimited text")
+        ->type_name("NAME=FILE")
+        ->allow_extra_args(false);
+    add_resume(command, "Go on from this checkpoint");
+    command.add_option("--save", options_.save, "Write a checkpoint at the end")->type_name("FILE");
+    command.add_option("--save-every", options_.save_every, "And after each step that is a multiple of this")
+        ->transform(count_between(1, 1ULL << 62))
+        ->needs("--save");
+    command.add_flag("--reset", options_.reset,
+                     "First clear state, queued spikes and traces, and keep what was learnt");
+    command
+        .add_option("--reset-every", options_.reset_every,
+                    "Do that after each step that is a multiple of this")
+        ->transform(count_between(1, 1ULL << 62));
+    add_engine(command);
   }
 
   void add_period(CLI::App& command, const char* description) {

@@ -2,6 +2,9 @@
 
 #include <sys/resource.h>
 
+#include <nlohmann/json.hpp>
+
+#include "image/symbols.hpp"
 #include "support/text.hpp"
 
 namespace ranvier::cli {
@@ -17,18 +20,28 @@ void allow_all_open_files() {
 
 }  // namespace
 
-ProbeFiles::ProbeFiles(const std::filesystem::path& folder, const Session& session,
-                       const std::vector<Probe>& probes) {
+void make_folder(const std::filesystem::path& folder) {
   std::error_code failed;
   std::filesystem::create_directories(folder, failed);
   if (failed) refuse("{}: the output folder cannot be made: {}", folder.string(), failed.message());
+}
+
+ProbeFiles::ProbeFiles(const std::filesystem::path& folder, const Session& session,
+                       const std::vector<Probe>& probes)
+    : index_(folder / probe_index_name) {
   allow_all_open_files();
   for (const Probe& probe : probes) {
     const Member member = session.describe(probe.target);
+    Extents shape = member.shape;
+    if (probe.rows) shape[0] = probe.rows->count;
     using Type = NpyWriter::Type;
-    const Type type = probe.as_events ? Type::int64 : member.is_binary ? Type::uint8 : Type::int32;
-    const Extents row = probe.as_events ? Extents{member.is_binary ? 2U : 3U} : member.shape;
-    files_.push_back({probe, member.is_binary, {folder / (probe.name + ".npy"), type, row}});
+    const bool is_list = probe.form != Probe::Form::array;
+    const Type type = is_list ? Type::int64 : member.is_binary ? Type::uint8 : Type::int32;
+    const std::uint64_t columns = member.is_field                                         ? 4
+                                  : member.is_binary && probe.form == Probe::Form::events ? 2
+                                                                                          : 3;
+    files_.push_back(
+        {probe, member, {folder / (probe.name + ".npy"), type, is_list ? Extents{columns} : shape}});
   }
 }
 
@@ -39,13 +52,15 @@ void ProbeFiles::append(const Recordings& recordings) {
     const auto write = [&](const auto& numbers) {
       file.writer.append(recording.data.shape[0], std::as_bytes(std::span(numbers)));
     };
-    if (file.probe.as_events) {
+    if (file.records == 0) file.first_step = recording.first_step;
+    file.records += recording.records;
+    if (file.probe.form != Probe::Form::array) {
       std::vector<std::int64_t> events(values.begin(), values.end());
       for (std::size_t i = 0; i < events.size(); i += shape[1]) {
         events[i] = static_cast<std::int64_t>(recording.first_step + events[i] * file.probe.every);
       }
       write(events);
-    } else if (file.is_binary) {
+    } else if (file.member.is_binary) {
       write(std::vector<std::uint8_t>(values.begin(), values.end()));
     } else {
       write(values);
@@ -54,8 +69,28 @@ void ProbeFiles::append(const Recordings& recordings) {
 }
 
 void ProbeFiles::commit() {
-  for (File& file : files_) file.writer.finish();
+  using Json = nlohmann::ordered_json;
+  Json index{{"format", 1}, {"probes", Json::array()}};
+  for (File& file : files_) {
+    file.writer.finish();
+    const auto& [name, target, every, form, rows, start, stop] = file.probe;
+    index["probes"].push_back({{"name", name},
+                               {"target", target},
+                               {"kind", file.member.is_field          ? "field"
+                                        : target.ends_with(".spikes") ? "spikes"
+                                                                      : "variable"},
+                               {"format", form_names[static_cast<int>(form)]},
+                               {"shape", file.member.shape},
+                               {"rows", rows ? Json{rows->first, rows->first + rows->count} : Json()},
+                               {"first_step", file.first_step},
+                               {"every", every},
+                               {"records", file.records}});
+  }
+  const std::string text = index.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  index_.append(std::as_bytes(std::span(text)));
+  index_.flush();
   for (File& file : files_) file.writer.commit();
+  index_.commit();
 }
 
 }  // namespace ranvier::cli

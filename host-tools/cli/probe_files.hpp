@@ -1,4 +1,4 @@
-// A run's folder: one .npy file for each probe, written as the records arrive.
+// A run's folder: one .npy file for each probe, written as the records arrive, and an index of them.
 #pragma once
 
 #include <ranvier/session.hpp>
@@ -6,6 +6,10 @@
 #include "support/npy.hpp"
 
 namespace ranvier::cli {
+
+constexpr const char* probe_index_name = "probes.json";
+
+void make_folder(const std::filesystem::path& folder);
 
 class ProbeFiles {
  public:
@@ -18,11 +22,14 @@ class ProbeFiles {
  private:
   struct File {
     Probe probe;
-    bool is_binary;
+    Member member;
     NpyWriter writer;
+    std::uint64_t first_step = 0;
+    std::uint64_t records = 0;
   };
 
   std::vector<File> files_;
+  PendingFile index_;
 };
 
 }  // namespace ranvier::cli

@@ -1,25 +1,15 @@
 #include <spdlog/spdlog.h>
 
-#include <atomic>
-#include <csignal>
+#include <utility>
 
 #include "cli/commands.hpp"
+#include "cli/interrupts.hpp"
 #include "cli/probe_files.hpp"
 #include "cli/terminal.hpp"
 #include "support/text.hpp"
 
 namespace ranvier::cli {
 namespace {
-
-std::atomic<int> caught_signal = 0;
-
-// The first signal ends the run after its slice. A second one ends the program.
-void catch_interrupts() {
-  struct sigaction action{};
-  action.sa_handler = [](int signal) { caught_signal = signal; };
-  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
-  for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
-}
 
 Inputs read_inputs(const Options& options, const std::string& origin, const Image& image,
                    std::uint64_t steps_done) {
@@ -62,47 +52,118 @@ void require_held_image(const Options& options, const Device& device) {
   }
 }
 
+struct Launched {
+  Session session;
+  Inputs inputs;
+  std::string origin;  // the network, or the board that holds it
+};
+
+// Everything is checked before anything displaces what a board holds.
+Launched launch(const Options& options, Progress& progress) {
+  require_savable(options);
+  const std::optional<Checkpoint> checkpoint =
+      options.resume.empty() ? std::nullopt : std::optional(Checkpoint::load(options.resume));
+  Device device = open_device(options, progress);
+  const std::string origin = options.network.empty() ? device.info().name : options.network;
+  Inputs inputs;
+  const auto check = [&](const Image& image, std::uint64_t steps_done) {
+    if (checkpoint) checkpoint->check(image);
+    inputs = read_inputs(options, origin, image, checkpoint ? checkpoint->steps_done() : steps_done);
+    if (!options.out.empty()) make_folder(options.out);
+  };
+  Session session = [&] {
+    if (options.network.empty()) {
+      require_held_image(options, device);
+      Session held(std::move(device));
+      check(held.image(), held.steps_done());
+      return held;
+    }
+    const Image image = obtain_image(options, device.profile());
+    device.check_profile(image);
+    check(image, image.steps_done());
+    return Session(std::move(device), image);
+  }();
+  if (checkpoint) session.restore(*checkpoint);
+  if (options.reset) session.reset();
+  return {std::move(session), std::move(inputs), origin};
+}
+
+// Runs the steps, with their resets and saves, until they are done or a signal comes.
+void drive(const Options& options, Launched& launched,
+           const std::function<void(const Recordings&)>& receive) {
+  Session& session = launched.session;
+  std::uint64_t saved_at = session.steps_done();
+  std::uint64_t reset_at = 0;
+  const auto until_multiple = [&](std::uint64_t every) {
+    return every == 0 ? UINT64_MAX : every - session.steps_done() % every;
+  };
+  const auto falls_due = [&](std::uint64_t every, std::uint64_t& last) {
+    return until_multiple(every) == every &&
+           std::exchange(last, session.steps_done()) != session.steps_done();
+  };
+  session.stream(
+      options.steps, launched.inputs,
+      [&](const Recordings& recordings) {
+        receive(recordings);
+        return caught_signal == 0;
+      },
+      [&] {
+        if (falls_due(options.save_every, saved_at)) session.checkpoint().save(options.save);
+        if (options.steps != 0 && falls_due(options.reset_every, reset_at)) session.reset();
+        return std::min(until_multiple(options.save_every), until_multiple(options.reset_every));
+      });
+}
+
+void save_at_end(const Options& options, const Session& session) {
+  if (options.save.empty()) return;
+  session.checkpoint().save(options.save);
+  fmt::print("{}: the state after step {}\n", options.save.string(), session.steps_done());
+}
+
 }  // namespace
+
+void require_savable(const Options& options) {
+  if (options.save.empty()) return;
+  std::error_code absent;
+  if (std::filesystem::equivalent(options.network, options.save, absent)) {
+    refuse("{}: the checkpoint would overwrite its own network", options.save.string());
+  }
+  const auto folder = [&](const std::filesystem::path& path) {
+    return std::filesystem::absolute(path / "", absent).lexically_normal();
+  };
+  const bool is_in_new_folder = !options.out.empty() && !std::filesystem::exists(options.out, absent) &&
+                                folder(options.save / "..") == folder(options.out);
+  if (!is_in_new_folder) const PendingFile trial(options.save);
+}
 
 int run(const Options& options) {
   HeldLog log;
   Progress progress;
-  Device device = open_device(options, progress);
-  const DeviceInfo info = device.info();
-  const std::string origin = options.network.empty() ? info.name : options.network;
-  if (options.network.empty()) require_held_image(options, device);
-  Inputs inputs;
-  // A network's inputs are checked before it displaces what a board holds.
-  Session session = [&] {
-    if (options.network.empty()) return Session(std::move(device));
-    const Image image = obtain_image(options, device.profile());
-    inputs = read_inputs(options, origin, image, 0);
-    return Session(std::move(device), image);
-  }();
+  Launched launched = launch(options, progress);
+  Session& session = launched.session;
   const std::uint64_t first = session.steps_done();
-  if (options.network.empty()) inputs = read_inputs(options, origin, session.image(), first);
   const std::vector<Probe> probes = session.image().probes();
-  if (probes.empty()) spdlog::warn("{}: it has no probes, so nothing is recorded", origin);
+  if (probes.empty()) spdlog::warn("{}: it has no probes, so nothing is recorded", launched.origin);
   catch_interrupts();
   ProbeFiles files(options.out, session, probes);
   progress.clear();
   log.release();
 
-  session.stream(options.steps, inputs, [&](const Recordings& recordings) {
+  drive(options, launched, [&](const Recordings& recordings) {
     files.append(recordings);
     const std::uint64_t done = session.steps_done() - first;
     progress.show(fmt::format("step {} of {}", done, options.steps),
                   static_cast<double>(done) / std::max(1.0, static_cast<double>(options.steps)));
-    return caught_signal == 0;
   });
   progress.clear();
   files.commit();
 
   const std::uint64_t done = session.steps_done() - first;
   fmt::print("{} steps{} on {} in {:.3f} s; {} probes in {}\n", done,
-             first == 0 ? "" : fmt::format(" after step {}", first), info.name, session.busy_seconds(),
-             probes.size(), options.out.string());
+             first == 0 ? "" : fmt::format(" after step {}", first), session.device().info().name,
+             session.busy_seconds(), probes.size(), options.out.string());
   for (const auto& [name, total] : session.counters()) fmt::print("{} = {}\n", name, total);
+  save_at_end(options, session);
   if (done == options.steps) return 0;
   spdlog::warn("interrupted after step {} of {}; what was recorded is kept", done, options.steps);
   return 128 + caught_signal;

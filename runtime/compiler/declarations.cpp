@@ -212,16 +212,34 @@ class Declarer {
     require_at_most(words, core::max_state_words, "words of state");
   }
 
+  static std::optional<RowRange> read_rows(const Keys& keys) {
+    if (!keys.has("rows")) return std::nullopt;
+    const Tensor ends = keys.integers("rows", 0, INT32_MAX);
+    if (ends.shape != Extents{2} || ends.values[0] >= ends.values[1]) {
+      keys.fail("rows", "write [first, end], where end is the row after the last");
+    }
+    return RowRange{static_cast<std::uint64_t>(ends.values[0]),
+                    static_cast<std::uint64_t>(ends.values[1] - ends.values[0])};
+  }
+
   void add_probe(const Keys& keys) {
-    keys.allow_only({"target", "every", "format"});
-    const Probe probe{keys.name(), keys.text("target"),
+    keys.allow_only({"target", "every", "format", "rows", "start", "stop"});
+    const std::string form = keys.text("format", "array", "array|events|changes|synapses");
+    const Probe probe{keys.name(),
+                      keys.text("target"),
                       static_cast<std::uint64_t>(keys.integer("every", 1, INT32_MAX, 1)),
-                      keys.text("format", "array", "array|events") == "events"};
-    at_place(keys.place("target"), [&] { resolve(draft_.view(), probe.target); });
+                      static_cast<Probe::Form>(std::ranges::find(form_names, form) - form_names.begin()),
+                      read_rows(keys),
+                      keys.step("start", 1),
+                      keys.step("stop", UINT64_MAX)};
+    const Symbol symbol =
+        at_place(keys.place("target"), [&] { return resolve(draft_.view(), probe.target); });
+    const core::Range rows = at_place(keys.place("rows"), [&] { return checked_rows(symbol, probe.rows); });
     at_place(keys.place(), [&] { resolve_probe(draft_.view(), probe); });
     const core::Range name = append(draft_.probe_text, probe.name);
-    draft_.probes.push_back(
-        {probe.every, name, append(draft_.probe_text, probe.target), probe.as_events ? 1U : 0U});
+    draft_.probes.push_back({probe.every, probe.start, probe.stop,
+                             probe.rows ? rows : core::Range{0, core::none}, name,
+                             append(draft_.probe_text, probe.target), static_cast<uint32_t>(probe.form)});
   }
 
   const Network& network_;

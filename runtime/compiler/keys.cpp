@@ -114,6 +114,22 @@ int Keys::integer(const char* key, int min, int max, int fallback) const {
   return has(key) ? read(parameter).integers.values[0] : fallback;
 }
 
+Tensor Keys::integers(const char* key, int min, int max) const {
+  return read({.type = RANVIER_INTEGER,
+               .flags = RANVIER_REQUIRED | RANVIER_ARRAY,
+               .name = key,
+               .min = 1.0 * min,
+               .max = 1.0 * max})
+      .integers;
+}
+
+std::uint64_t Keys::step(const char* key, std::uint64_t fallback) const {
+  if (!has(key)) return fallback;
+  const double number = read({.type = RANVIER_REAL, .name = key, .min = 1, .max = 1e15}).reals.values[0];
+  if (number != std::trunc(number)) fail(key, "the value is {}, which is not an integer", number);
+  return static_cast<std::uint64_t>(number);
+}
+
 bool Keys::flag(const char* key) const {
   return has(key) && read({.type = RANVIER_FLAG, .name = key}).integers.values[0] != 0;
 }

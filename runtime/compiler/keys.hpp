@@ -43,6 +43,8 @@ class Keys {
   [[nodiscard]] std::string text(const char* key, const char* fallback = nullptr,
                                  const char* choices = nullptr) const;
   [[nodiscard]] int integer(const char* key, int min, int max, int fallback) const;
+  [[nodiscard]] Tensor integers(const char* key, int min, int max) const;
+  [[nodiscard]] std::uint64_t step(const char* key, std::uint64_t fallback) const;
   [[nodiscard]] bool flag(const char* key) const;
   [[nodiscard]] Extents shape() const;
   [[nodiscard]] Argument read(const ranvier_parameter& parameter, const Extents& population = {}) const;

@@ -4,6 +4,7 @@
 #include <ranvier/abi/plugin.h>
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 
 #include "core/kernel.hpp"
@@ -29,6 +30,7 @@ constexpr uint32_t max_delay = 4095;
 constexpr uint32_t max_program_length = 16384;
 constexpr uint32_t max_fields = 16;
 constexpr uint32_t max_period = 1U << 30;
+constexpr uint64_t max_steps = uint64_t{1} << 62;
 constexpr uint32_t max_kernel_extent = 32767;
 constexpr uint64_t max_stored_synapses = 0xffffffff;   // in one connection
 constexpr uint64_t max_step_work = uint64_t{1} << 42;  // instructions, if every source spikes at once
@@ -190,14 +192,17 @@ struct Axon {
 
 struct Probe {
   uint64_t every = 1;
+  uint64_t start = 1;
+  uint64_t stop = 0;
+  Range rows;  // all of them if the count is `none`
   Range name;  // these two lie in `probe_text`
   Range target;
-  uint32_t as_events = 0;
+  uint32_t form = 0;
   uint32_t reserved = 0;
 };
 
 // Sections follow the header in the order of `visit_sections`, each padded to 8 bytes.
-constexpr uint32_t section_count = 18;
+constexpr uint32_t section_count = 19;
 constexpr uint32_t device_section_count = 16;
 
 struct Header {
@@ -205,7 +210,7 @@ struct Header {
   uint32_t version = image_version;
   uint32_t reserved = 0;
   std::array<uint64_t, section_count> section_bytes{};
-  uint64_t map_hash = 0;  // of the device sections, which leave out the probes
+  uint64_t map_hash = 0;  // of the device sections, which leave out the probes and the checkpoint
   uint64_t checksum = 0;  // of the header up to here and of the host sections
 };
 
@@ -229,6 +234,7 @@ struct Sections {
   Table<uint64_t> synmem;
   Table<Probe> probes;
   Table<char> probe_text;
+  Table<std::byte> saved_state;  // see core/saved_state.hpp
 };
 
 // Calls visit with the same section of each argument, in file order.
@@ -252,6 +258,7 @@ constexpr void visit_sections(Visit visit, All&... all) {
   visit(all.synmem...);
   visit(all.probes...);
   visit(all.probe_text...);
+  visit(all.saved_state...);
 }
 
 }  // namespace ranvier::core

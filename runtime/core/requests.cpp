@@ -16,6 +16,23 @@ Fault check_connection(const ImageView& image, uint32_t connection) {
   return numbered_fault("the image has no such connection", connection, image.connections.size());
 }
 
+Fault check_piece(const ImageView& image, const ranvier_piece& piece) {
+  if (piece.kind == RANVIER_VARIABLE_PIECE) {
+    if (const Fault fault = check_variable(image, piece.index)) return fault;
+    const bool is_whole = piece.first == 0 && piece.count == image.variables[piece.index].words();
+    return is_whole ? Fault{} : Fault{"a variable is read only as a whole"};
+  }
+  if (piece.kind != RANVIER_SYNMEM_PIECE) return {"a piece is neither a variable nor SynMem"};
+  if (const Fault fault = check_connection(image, piece.index)) return fault;
+  const uint64_t words = image.connections[piece.index].words;
+  if (piece.first <= words && piece.count <= words - piece.first) return {};
+  return {"a piece runs past its connection's words"};
+}
+
+Fault check_step(uint64_t steps_done) {
+  return steps_done <= max_steps ? Fault{} : numbered_fault("the step is too late", steps_done, max_steps);
+}
+
 Fault check_slice(const ImageView& image, const Slice& slice) {
   if (slice.steps > max_period) {
     return numbered_fault("too many steps are asked for at once", slice.steps, max_period);

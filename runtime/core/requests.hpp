@@ -16,10 +16,21 @@ struct Slice {
 
 Fault check_variable(const ImageView& image, uint32_t variable);
 Fault check_connection(const ImageView& image, uint32_t connection);
+Fault check_piece(const ImageView& image, const ranvier_piece& piece);
+Fault check_step(uint64_t steps_done);
 // Looks at neither the feeds' values nor the taps' rows.
 Fault check_slice(const ImageView& image, const Slice& slice);
 // The words must be the image's own, but for the fields that may change.
 Fault check_words(const ImageView& image, const Connection& connection, const uint64_t* words);
+
+// The 64-bit words that a piece takes in an answer.
+constexpr uint64_t piece_words(const ranvier_piece& piece) {
+  return piece.kind == RANVIER_VARIABLE_PIECE ? (piece.count + 1) / 2 : piece.count;
+}
+
+inline ranvier_piece variable_piece(const ImageView& image, uint32_t variable) {
+  return {RANVIER_VARIABLE_PIECE, variable, 0, image.variables[variable].words()};
+}
 
 constexpr uint64_t row_words(const Variable& variable, const ranvier_tap& tap) {
   return tap.as_bits != 0 ? (variable.lanes + 31) / 32 : variable.words();

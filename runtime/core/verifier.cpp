@@ -5,6 +5,7 @@
 
 #include "core/budget.hpp"
 #include "core/philox.hpp"
+#include "core/saved_state.hpp"
 
 namespace ranvier::core {
 namespace {
@@ -58,6 +59,7 @@ class Verifier {
         return {"a probe is malformed"};
       }
     }
+    if (const Fault fault = check_saved_state(image_)) return fault;
     return check_placement();
   }
 

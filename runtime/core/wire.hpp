@@ -21,6 +21,7 @@ constexpr uint32_t magic = 0x575652a7;  // a7 'R' 'V' 'W'
 constexpr std::uint8_t version = 1;
 constexpr uint32_t least_piece_limit = 256;  // every board takes payloads this large
 constexpr uint32_t most_piece_limit = 4 << 20;
+constexpr uint32_t most_read_request = 1 << 20;  // bytes
 constexpr uint32_t lease_ms = 3000;
 
 enum class Kind : std::uint8_t {
@@ -34,8 +35,7 @@ enum class Kind : std::uint8_t {
 enum class Op : std::uint16_t {
   status = 1,
   read_image = 2,
-  read_variable = 3,
-  read_synmem = 4,
+  read = 3,
   acquire = 5,
   // These need the lease.
   release = 16,
@@ -49,6 +49,7 @@ enum class Op : std::uint16_t {
   run = 24,
   write_variable = 25,
   write_synmem = 26,
+  seek = 27,
 };
 
 enum class Status : std::uint16_t {

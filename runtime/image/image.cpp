@@ -1,7 +1,10 @@
 #include <algorithm>
+#include <mutex>
 #include <ranvier/image.hpp>
 
 #include "core/budget.hpp"
+#include "core/saved_state.hpp"
+#include "image/fingerprint.hpp"
 #include "image/profile.hpp"
 #include "image/symbols.hpp"
 #include "support/fault_text.hpp"
@@ -14,10 +17,13 @@ namespace ranvier {
 struct Image::Contents {
   std::vector<std::uint64_t> words;
   core::ImageView view;
+  mutable std::once_flag is_examined;
+  mutable Fingerprint fingerprint;
 };
 
 Image::Image(std::vector<std::uint64_t> words, const std::string& origin) {
-  const auto contents = std::make_shared<Contents>(Contents{std::move(words), {}});
+  const auto contents = std::make_shared<Contents>();
+  contents->words = std::move(words);
   contents_ = contents;
   if (const core::Fault fault = verify_on_host(bytes(), contents->view)) {
     refuse("{}: {}", origin, fault_text(fault, contents->view));
@@ -60,6 +66,11 @@ std::span<const std::byte> Image::bytes() const { return std::as_bytes(std::span
 
 const core::ImageView& Image::view() const { return contents_->view; }
 
+const Fingerprint& Image::fingerprint() const {
+  std::call_once(contents_->is_examined, [&] { contents_->fingerprint = take_fingerprint(view()); });
+  return contents_->fingerprint;
+}
+
 BoardProfile Image::board() const {
   return to_profile(view().name(view().profile[0].name), view().profile[0]);
 }
@@ -89,7 +100,10 @@ std::vector<Probe> Image::probes() const {
   };
   std::vector<Probe> probes;
   for (const core::Probe& probe : view().probes) {
-    probes.push_back({text(probe.name), text(probe.target), probe.every, probe.as_events != 0});
+    probes.push_back({text(probe.name), text(probe.target), probe.every,
+                      static_cast<Probe::Form>(std::min(probe.form, 255U)), std::nullopt, probe.start,
+                      probe.stop});
+    if (probe.rows.count != core::none) probes.back().rows = {probe.rows.first, probe.rows.count};
   }
   return probes;
 }
@@ -101,6 +115,8 @@ std::vector<std::string> Image::inputs() const {
   }
   return names;
 }
+
+std::uint64_t Image::steps_done() const { return core::saved_step(view()); }
 
 const CoreMap::Core& CoreMap::locate(const std::string& population, std::uint64_t neuron) const {
   std::vector<std::string> known;

@@ -8,7 +8,6 @@ namespace ranvier {
 namespace {
 
 using core::slice;
-using Members = std::vector<std::pair<std::string, Symbol>>;
 
 void add_variables(const core::ImageView& image, core::Range variables, const core::Group& target,
                    const core::Connection* connection, Members& members) {
@@ -63,6 +62,19 @@ const Record& find_named(const core::ImageView& image, std::span<const Record> t
 
 }  // namespace
 
+Members members_of(const core::ImageView& image, const core::Group& group) {
+  Members members;
+  add_variables(image, group.variables, group, nullptr, members);
+  return members;
+}
+
+Members members_of(const core::ImageView& image, const core::Connection& connection) {
+  Members members;
+  add_fields(image, connection, members);
+  add_variables(image, connection.variables, image.groups[connection.target], &connection, members);
+  return members;
+}
+
 Symbol resolve(const core::ImageView& image, std::string_view name) {
   const std::size_t dot = name.find('.');
   const std::string_view object = name.substr(0, dot);
@@ -76,8 +88,7 @@ Symbol resolve(const core::ImageView& image, std::string_view name) {
   for (const core::Connection& connection : image.connections) {
     if (image.name(connection.name) != object) continue;
     exists = true;
-    add_fields(image, connection, members);
-    add_variables(image, connection.variables, image.groups[connection.target], &connection, members);
+    std::ranges::move(members_of(image, connection), std::back_inserter(members));
   }
   if (!exists) refuse_object(image, object);
 
@@ -103,15 +114,53 @@ const core::Connection& find_connection(const core::ImageView& image, std::strin
                     [](const core::Connection&) { return true; });
 }
 
+core::Range checked_rows(const Symbol& symbol, std::optional<RowRange> rows) {
+  const std::uint64_t present = symbol.shape.empty() ? 1 : symbol.shape[0];
+  if (!rows) return {0, static_cast<std::uint32_t>(present)};
+  if (symbol.shape.empty()) refuse("it is a single number, and has no rows");
+  if (rows->first > present || rows->count > present - rows->first) {
+    refuse("{} rows from row {} are asked for, and it has {}", rows->count, rows->first, present);
+  }
+  return {static_cast<std::uint32_t>(rows->first), static_cast<std::uint32_t>(rows->count)};
+}
+
+Extents shape_of_rows(const Symbol& symbol, core::Range rows) {
+  Extents shape = symbol.shape;
+  if (!shape.empty()) shape[0] = rows.count;
+  return shape;
+}
+
+core::Range elements_of_rows(const Symbol& symbol, core::Range rows) {
+  const auto each =
+      static_cast<std::uint32_t>(symbol.shape.empty() ? 1 : symbol.variable->words() / symbol.shape[0]);
+  return {rows.first * each, rows.count * each};
+}
+
 Symbol resolve_probe(const core::ImageView& image, const Probe& probe) {
+  using Form = Probe::Form;
   check_name(probe.name, "/\\");
   if (probe.every == 0) refuse("'every' is 0, and must be at least 1");
+  if (probe.start == 0) refuse("'start' is 0, and steps count from 1");
+  if (probe.stop < probe.start) refuse("'stop' is {}, which is before 'start', {}", probe.stop, probe.start);
+  if (probe.form > Form::synapses) refuse("its format is not known");
   Symbol symbol = resolve(image, probe.target);
-  if (probe.as_events && (symbol.variable == nullptr || symbol.variable->role != core::role_spikes)) {
+  if (probe.form == Form::events &&
+      (symbol.variable == nullptr || symbol.variable->role != core::role_spikes)) {
     refuse("only spikes can be recorded as events, and {} is not spikes", quote(probe.target));
   }
-  element_count(symbol.shape);
+  if (probe.form == Form::synapses && symbol.variable != nullptr) {
+    refuse("only a field can be recorded as synapses, and {} is not one", quote(probe.target));
+  }
+  const core::Range rows = checked_rows(symbol, probe.rows);
+  if (probe.form == Form::array) element_count(shape_of_rows(symbol, rows));
   return symbol;
+}
+
+bool is_writable(const core::ImageView& image, const Symbol& symbol) {
+  if (symbol.variable != nullptr)
+    return symbol.variable->role != core::role_spikes && symbol.variable->role != RANVIER_TABLE;
+  if (symbol.view != nullptr) return false;
+  return symbol.field - &image.fields[symbol.connection->fields.first] != symbol.connection->delay_field;
 }
 
 std::string range_text(const core::Field& field) {

@@ -18,10 +18,23 @@ struct Symbol {
   bool is_binary = false;
 };
 
+using Members = std::vector<std::pair<std::string, Symbol>>;
+Members members_of(const core::ImageView& image, const core::Group& group);
+Members members_of(const core::ImageView& image, const core::Connection& connection);
+
 // "OBJECT.MEMBER"
 Symbol resolve(const core::ImageView& image, std::string_view name);
 const core::Group& find_input(const core::ImageView& image, std::string_view name);
 const core::Connection& find_connection(const core::ImageView& image, std::string_view name);
+
+// All of them, if none are given.
+core::Range checked_rows(const Symbol& symbol, std::optional<RowRange> rows);
+Extents shape_of_rows(const Symbol& symbol, core::Range rows);
+// Of a variable, in row-major order.
+core::Range elements_of_rows(const Symbol& symbol, core::Range rows);
+
+// In the order of Probe::Form.
+inline constexpr std::array form_names{"array", "events", "changes", "synapses"};
 
 // Also refuses a name that is not safe as the name of a file.
 Symbol resolve_probe(const core::ImageView& image, const Probe& probe);
@@ -34,6 +47,8 @@ inline Extents shape_of(const core::Group& group) {
 constexpr bool is_visible(const core::Variable& variable) {
   return variable.role != RANVIER_SCRATCH && variable.role != RANVIER_ACCUMULATOR;
 }
+
+bool is_writable(const core::ImageView& image, const Symbol& symbol);
 
 // The values that a field can hold, for a message.
 std::string range_text(const core::Field& field);

@@ -1,8 +1,8 @@
 #include "session/fields.hpp"
 
 #include <map>
+#include <numeric>
 
-#include "core/segment_view.hpp"
 #include "support/numbers.hpp"
 
 namespace ranvier {
@@ -11,109 +11,175 @@ namespace {
 using std::uint32_t;
 using std::uint64_t;
 
-// Calls visit(cell of the matrix, segment, slot) for each synapse into the rows.
-template <class Visit>
-void for_each_cell(const core::ImageView& image, const core::Connection& connection, core::Range rows,
-                   Visit visit) {
-  const uint32_t sources = image.groups[connection.source].size;
-  for (const core::Segment& segment : core::slice(image.segments, connection.segments)) {
-    const core::SegmentView view(image, connection, segment);
-    if (view.neurons().end() <= rows.first || view.neurons().first >= rows.end()) continue;
-    for (uint32_t source = 0; source < sources; ++source) {
-      view.for_each_from(source, [&](uint32_t target, core::Slot slot) {
-        if (rows.contains(target)) visit(uint64_t{target - rows.first} * sources + source, segment, slot);
-      });
+// Checks and writes values, each of which comes from a numbered place that `describe` names.
+class FieldWriter {
+ public:
+  FieldWriter(const core::ImageView& image, const Symbol& symbol, std::span<uint64_t> words,
+              std::function<std::string(uint64_t)> describe)
+      : image_(image),
+        connection_(*symbol.connection),
+        field_(*symbol.field),
+        words_(words),
+        describe_(std::move(describe)) {}
+
+  void write(const Synapse& synapse, int value, uint64_t place) {
+    if (!core::holds(field_, value))
+      refuse("{} is {}, but the field holds {}", describe_(place), value, range_text(field_));
+    core::write_field(field_, words_.data(), synapse.slot, value);
+    if (connection_.addressing != RANVIER_SHARED_KERNEL || field_.width == 0) return;
+    const Tap& twin = taps_
+                          .try_emplace({synapse.slot.word - synapse.segment.first_word, synapse.slot.bit},
+                                       Tap{value, place})
+                          .first->second;
+    if (twin.value != value) {
+      refuse("{} is {} and {} is {}, but they share one tap of the kernel", describe_(twin.place), twin.value,
+             describe_(place), value);
     }
   }
-}
 
-// A verified view has only constants, fields and arithmetic.
-class ViewEvaluator {
- public:
-  ViewEvaluator(const core::ImageView& image, const Symbol& symbol)
-      : code_(core::slice(image.code, symbol.view->code)),
-        fields_(core::slice(image.fields, symbol.connection->fields)),
-        values_(code_.size()) {}
-
-  int operator()(const uint64_t* words, core::Slot slot) {
-    for (std::size_t i = 0; i < code_.size(); ++i) {
-      const auto [op, a, b, c, imm] = code_[i];
-      if (op == RANVIER_OP_EMIT) return values_[a];
-      values_[i] = op == RANVIER_OP_CONST        ? imm
-                   : op == RANVIER_OP_LOAD_FIELD ? core::read_field(fields_[imm], words, slot)
-                                                 : core::compute(op, values_[a], values_[b], values_[c], imm);
+  // Gives every core's copy of a kernel the taps that were written.
+  void finish() {
+    for (const core::Segment& segment : core::slice(image_.segments, connection_.segments)) {
+      for (const auto& [slot, tap] : taps_) {
+        core::write_field(field_, words_.data(), {segment.first_word + slot.first, slot.second}, tap.value);
+      }
     }
-    return 0;
   }
 
  private:
-  std::span<const core::Instruction> code_;
-  std::span<const core::Field> fields_;
-  std::vector<int> values_;
+  struct Tap {
+    int value;
+    uint64_t place;
+  };
+
+  const core::ImageView& image_;
+  const core::Connection& connection_;
+  const core::Field& field_;
+  std::span<uint64_t> words_;
+  std::function<std::string(uint64_t)> describe_;
+  std::map<std::pair<uint64_t, uint32_t>, Tap> taps_;  // by slot within a core's copy
 };
 
 }  // namespace
 
-Tensor read_matrix(const core::ImageView& image, const Symbol& symbol, std::span<const uint64_t> words,
-                   core::Range rows) {
-  Tensor matrix{{rows.count, symbol.shape[1]}, {}};
-  matrix.values.resize(element_count(matrix.shape));
-  const auto gather = [&](auto value_at) {
-    for_each_cell(image, *symbol.connection, rows, [&](uint64_t cell, const core::Segment&, core::Slot slot) {
-      matrix.values[cell] = core::add(matrix.values[cell], value_at(words.data(), slot));
-    });
-  };
-  if (symbol.view != nullptr) {
-    gather(ViewEvaluator(image, symbol));
-  } else {
-    gather([field = *symbol.field](const uint64_t* from, core::Slot slot) {
-      return core::read_field(field, from, slot);
-    });
+FieldReader::FieldReader(const core::ImageView& image, const Symbol& symbol)
+    : fields_(core::slice(image.fields, symbol.connection->fields)) {
+  if (symbol.field != nullptr) field_ = *symbol.field;
+  if (symbol.view != nullptr) code_ = core::slice(image.code, symbol.view->code);
+  values_.resize(code_.size());
+}
+
+// A verified view has only constants, fields and arithmetic.
+int FieldReader::evaluate(const uint64_t* words, core::Slot slot) {
+  for (std::size_t i = 0; i < code_.size(); ++i) {
+    const auto [op, a, b, c, imm] = code_[i];
+    if (op == RANVIER_OP_EMIT) return values_[a];
+    values_[i] = op == RANVIER_OP_CONST        ? imm
+                 : op == RANVIER_OP_LOAD_FIELD ? core::read_field(fields_[imm], words, slot)
+                                               : core::compute(op, values_[a], values_[b], values_[c], imm);
   }
+  return 0;
+}
+
+Tensor read_matrix(const core::ImageView& image, const Symbol& symbol, const Excerpt& excerpt,
+                   const uint64_t* words) {
+  const core::Range rows = excerpt.targets();
+  Tensor matrix{shape_of_rows(symbol, rows), {}};
+  matrix.values.resize(element_count(matrix.shape));
+  FieldReader value_at(image, symbol);
+  excerpt.for_each([&, columns = symbol.shape[1]](const Synapse& synapse) {
+    std::int32_t& cell = matrix.values[(synapse.target - rows.first) * columns + synapse.source];
+    cell = core::add(cell, value_at(words, synapse.copied));
+  });
   return matrix;
+}
+
+Tensor read_list(const core::ImageView& image, const Symbol& symbol, const Excerpt& excerpt,
+                 const uint64_t* words) {
+  const core::Range rows = excerpt.targets();
+  std::vector<uint64_t> next(rows.count + 1);
+  excerpt.for_each([&](const Synapse& synapse) { ++next[synapse.target - rows.first + 1]; });
+  std::partial_sum(next.begin(), next.end(), next.begin());
+  Tensor list{{next.back(), 3}, {}};
+  list.values.resize(element_count(list.shape));
+  FieldReader value_at(image, symbol);
+  excerpt.for_each([&](const Synapse& synapse) {
+    std::int32_t* entry = &list.values[3 * next[synapse.target - rows.first]++];
+    entry[0] = static_cast<std::int32_t>(synapse.target);
+    entry[1] = static_cast<std::int32_t>(synapse.source);
+    entry[2] = value_at(words, synapse.copied);
+  });
+  return list;
+}
+
+void require_writable(const core::ImageView& image, const Symbol& symbol) {
+  if (symbol.view != nullptr) refuse("it is computed from other fields, so it cannot be written");
+  if (!is_writable(image, symbol))
+    refuse("{}", symbol.field != nullptr ? "delays never change after the load" : "it can only be read");
 }
 
 void write_matrix(const core::ImageView& image, const Symbol& symbol, const Tensor& values, core::Range rows,
                   std::span<uint64_t> words) {
-  const core::Connection& connection = *symbol.connection;
-  if (symbol.view != nullptr) refuse("it is computed from other fields, so it cannot be written");
-  const core::Field& field = *symbol.field;
-  if (static_cast<uint64_t>(&field - &image.fields[connection.fields.first]) == connection.delay_field) {
-    refuse("delays never change after the load");
-  }
-
   const bool for_all = values.shape.empty();
   const auto element = [&](uint64_t cell) { return element_text(values.shape, cell); };
+  FieldWriter writer(image, symbol, words, element);
   std::vector<bool> has_synapse(values.values.size());
-  std::map<std::pair<uint64_t, uint32_t>, uint64_t> kernel_cells;  // by slot within a core's copy
-  for_each_cell(image, connection, rows, [&](uint64_t cell, const core::Segment& segment, core::Slot slot) {
-    if (for_all) cell = 0;
-    const int value = values.values[cell];
-    if (!core::holds(field, value)) {
-      refuse("{} is {}, but the field holds {}", element(cell), value, range_text(field));
-    }
-    if (!for_all && has_synapse[cell]) refuse("{} stands for several synapses of one pair", element(cell));
+  Excerpt(image, *symbol.connection, rows).for_each([&](const Synapse& synapse) {
+    const uint64_t cell = for_all ? 0 : (synapse.target - rows.first) * symbol.shape[1] + synapse.source;
+    if (!for_all && has_synapse[cell])
+      refuse("{} stands for several synapses of one pair; write them as a list", element(cell));
     has_synapse[cell] = true;
-    core::write_field(field, words.data(), slot, value);
-    if (connection.addressing != RANVIER_SHARED_KERNEL || field.width == 0) return;
-    const uint64_t twin =
-        kernel_cells.try_emplace({slot.word - segment.first_word, slot.bit}, cell).first->second;
-    if (values.values[twin] != value) {
-      refuse("{} is {} and {} is {}, but they share one tap of the kernel", element(twin),
-             values.values[twin], element(cell), value);
-    }
+    writer.write(synapse, values.values[cell], cell);
   });
   for (uint64_t cell = 0; !for_all && cell < has_synapse.size(); ++cell) {
     if (!has_synapse[cell] && values.values[cell] != 0) {
       refuse("{} is {}, but there is no synapse there", element(cell), values.values[cell]);
     }
   }
-  for (const core::Segment& segment : core::slice(image.segments, connection.segments)) {
-    for (const auto& [slot, cell] : kernel_cells) {
-      core::write_field(field, words.data(), {segment.first_word + slot.first, slot.second},
-                        values.values[cell]);
+  writer.finish();
+}
+
+void write_list(const core::ImageView& image, const Symbol& symbol, const Tensor& list,
+                std::span<uint64_t> words) {
+  using Pair = std::pair<uint32_t, uint32_t>;
+  const auto pair_of = [&](uint64_t entry) {
+    return Pair(list.values[3 * entry], list.values[3 * entry + 1]);
+  };
+  const auto describe = [&](uint64_t entry) {
+    return fmt::format("entry {} (post {}, pre {})", entry, list.values[3 * entry],
+                       list.values[3 * entry + 1]);
+  };
+  std::vector<uint64_t> entries(list.shape[0]);
+  std::iota(entries.begin(), entries.end(), 0);
+  for (const uint64_t entry : entries) {
+    if (pair_of(entry).first >= symbol.shape[0] || pair_of(entry).second >= symbol.shape[1]) {
+      refuse("{} lies outside the shape {}", describe(entry), list_text(symbol.shape));
     }
   }
+  if (entries.empty()) return;
+  std::ranges::stable_sort(entries, {}, pair_of);
+  const auto [low, high] =
+      std::ranges::minmax(entries, {}, [&](uint64_t entry) { return pair_of(entry).second; });
+  const auto spanning = [](uint32_t first, uint32_t last) { return core::Range{first, last + 1 - first}; };
+  const Excerpt excerpt(image, *symbol.connection,
+                        spanning(pair_of(entries.front()).first, pair_of(entries.back()).first),
+                        {spanning(pair_of(low).second, pair_of(high).second)});
+
+  FieldWriter writer(image, symbol, words, describe);
+  std::vector<bool> is_used(entries.size());
+  excerpt.for_each([&](const Synapse& synapse) {
+    const auto same = std::ranges::equal_range(entries, Pair(synapse.target, synapse.source), {}, pair_of);
+    if (same.empty()) return;
+    const auto unused = std::ranges::find_if(same, [&](uint64_t entry) { return !is_used[entry]; });
+    if (unused == same.end())
+      refuse("{} names a pair with more synapses than the list has for it", describe(same.back()));
+    is_used[*unused] = true;
+    writer.write(synapse, list.values[3 * *unused + 2], *unused);
+  });
+  for (uint64_t entry = 0; entry < entries.size(); ++entry) {
+    if (!is_used[entry]) refuse("{} has no synapse, or is one too many for its pair", describe(entry));
+  }
+  writer.finish();
 }
 
 }  // namespace ranvier

@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 #include "support/numbers.hpp"
 
@@ -41,29 +42,38 @@ void for_each_bit(std::span<const std::int32_t> words, std::uint64_t row_words, 
 
 }  // namespace
 
-std::vector<std::int32_t> transposed(std::vector<std::int32_t> records, std::uint64_t rows,
-                                     std::uint64_t columns) {
-  if (rows == 1 || columns == 1) return records;
-  std::vector<std::int32_t> turned(records.size());
-  for (std::uint64_t i = 0; i < records.size(); ++i) {
-    const std::uint64_t cell = i % (rows * columns);
-    turned[i - cell + cell % columns * rows + cell / columns] = records[i];
-  }
-  return turned;
+std::vector<std::int32_t> elements(const core::Variable& variable, const std::int32_t* held,
+                                   core::Range part) {
+  if (variable.width == 1 || variable.lanes == 1) return {held + part.first, held + part.end()};
+  std::vector<std::int32_t> values(part.count);
+  for (std::uint32_t i = 0; i < part.count; ++i) values[i] = held[held_at(variable, part.first + i)];
+  return values;
 }
 
 std::uint64_t Recorder::row_words() const {
-  return symbol_.is_binary ? (symbol_.variable->lanes + 31) / 32 : element_count(symbol_.shape);
+  return symbol_.is_binary ? (symbol_.variable->lanes + 31) / 32 : symbol_.variable->words();
 }
 
-double Recorder::bytes_per_step() const {
-  const std::uint64_t words = probe_.as_events ? row_words() : element_count(symbol_.shape);
+std::uint64_t Recorder::longest_slice(std::uint64_t done) const {
+  if (done >= probe_.stop) return UINT64_MAX;
+  if (!is_active(done)) return probe_.start - 1 - done;
+  return std::min(probe_.stop - done, is_tapped() ? UINT64_MAX : probe_.every - done % probe_.every);
+}
+
+double Recorder::bytes_per_step(std::uint64_t done) const {
+  if (!is_tapped() || !is_active(done)) return 0;
+  const std::uint64_t shown = elements_of_rows(symbol_, rows_).count;
+  const std::uint64_t words = probe_.form == Probe::Form::events    ? row_words()
+                              : probe_.form == Probe::Form::changes ? row_words() + 8 * shown
+                                                                    : std::max(row_words(), shown);
   return static_cast<double>(words * sizeof(std::int32_t)) / static_cast<double>(probe_.every);
 }
 
 void Recorder::begin(std::uint64_t done, std::uint64_t steps) {
   const std::uint64_t every = probe_.every;
-  recording_ = {{}, (done / every + 1) * every, (done + steps) / every - done / every};
+  recording_ = {{},
+                (std::max(done, probe_.start - 1) / every + 1) * every,
+                is_active(done) ? (done + steps) / every - done / every : 0};
 }
 
 ranvier_tap Recorder::tap() {
@@ -71,42 +81,89 @@ ranvier_tap Recorder::tap() {
   return {symbol_.variable_index, symbol_.is_binary ? 1U : 0U, probe_.every, buffer_.data()};
 }
 
-void Recorder::list_events() {
-  events_.clear();
-  const auto add = [&](std::uint64_t record, std::uint64_t neuron) {
-    events_.push_back(static_cast<std::int32_t>(record));
-    events_.push_back(static_cast<std::int32_t>(neuron));
-  };
-  if (symbol_.is_binary) {
-    for_each_bit(buffer_, row_words(), add);
-  } else {
-    for_each_nonzero(buffer_, row_words(),
-                     [&](std::uint64_t record, std::uint64_t neuron, std::int32_t payload) {
-                       add(record, neuron);
-                       events_.push_back(payload);
-                     });
-  }
-  const std::uint64_t columns = symbol_.is_binary ? 2 : 3;
-  recording_.data = {{events_.size() / columns, columns}, events_};
+Request Recorder::request() const {
+  return {probe_.target, probe_.rows, symbol_.variable == nullptr && probe_.form != Probe::Form::array};
 }
 
-Recording Recorder::end(std::vector<std::int32_t> read) {
-  Tensor& data = recording_.data;
-  if (!probe_.as_events) {
-    data.shape.assign(symbol_.shape.size() + 1, recording_.records);
-    std::ranges::copy(symbol_.shape, data.shape.begin() + 1);
+void Recorder::add(std::initializer_list<std::int64_t> entry) {
+  for (const std::int64_t number : entry) entries_.push_back(static_cast<std::int32_t>(number));
+}
+
+std::vector<std::int32_t> Recorder::tapped_values() {
+  const core::Variable& variable = *symbol_.variable;
+  const core::Range part = elements_of_rows(symbol_, rows_);
+  if (!symbol_.is_binary && variable.width == 1 && part.count == variable.lanes) return std::move(buffer_);
+  std::vector<std::int32_t> values(recording_.records * part.count);
+  if (symbol_.is_binary) {
+    for_each_bit(buffer_, row_words(), [&](std::uint64_t record, std::uint32_t lane) {
+      if (part.contains(lane)) values[record * part.count + lane - part.first] = 1;
+    });
   }
-  if (probe_.as_events) {
-    list_events();
-  } else if (symbol_.is_binary) {
-    const std::uint64_t lanes = symbol_.variable->lanes;
-    data.values.resize(recording_.records * lanes);
-    for_each_bit(buffer_, row_words(),
-                 [&](std::uint64_t record, std::uint64_t lane) { data.values[record * lanes + lane] = 1; });
-  } else if (is_tapped()) {
-    data.values = transposed(std::move(buffer_), symbol_.variable->width, symbol_.variable->lanes);
+  for (std::uint64_t record = 0; !symbol_.is_binary && record < recording_.records; ++record) {
+    std::ranges::copy(elements(variable, &buffer_[record * row_words()], part),
+                      values.data() + record * part.count);
+  }
+  return values;
+}
+
+void Recorder::list_events() {
+  const core::Range part = elements_of_rows(symbol_, rows_);
+  if (symbol_.is_binary) {
+    for_each_bit(buffer_, row_words(), [&](std::int64_t record, std::uint32_t neuron) {
+      if (part.contains(neuron)) add({record, neuron});
+    });
   } else {
-    data.values = std::move(read);
+    for_each_nonzero(buffer_, row_words(),
+                     [&](std::int64_t record, std::uint32_t neuron, std::int32_t payload) {
+                       if (part.contains(neuron)) add({record, neuron, payload});
+                     });
+  }
+}
+
+void Recorder::list_changed_elements(std::span<const std::int32_t> records) {
+  const core::Range part = elements_of_rows(symbol_, rows_);
+  last_.resize(part.count);
+  for (std::int64_t record = 0; !records.empty(); ++record, records = records.subspan(part.count)) {
+    for (std::uint32_t i = 0; i < part.count; ++i) {
+      if (std::exchange(last_[i], records[i]) != records[i]) add({record, part.first + i, records[i]});
+    }
+  }
+}
+
+// Changes are those of the matrix, in which a pair has the sum of its synapses.
+void Recorder::list_synapses(std::span<const std::int32_t> synapses) {
+  const bool only_changes = probe_.form == Probe::Form::changes;
+  if (only_changes && is_due()) last_.resize(synapses.size() / 3);
+  for (std::size_t next = 0; next < synapses.size();) {
+    const std::size_t first = next;
+    std::int32_t value = 0;
+    do {
+      value = core::add(value, synapses[next + 2]);
+      next += 3;
+    } while (only_changes && next < synapses.size() && synapses[next] == synapses[first] &&
+             synapses[next + 1] == synapses[first + 1]);
+    if (only_changes && std::exchange(last_[first / 3], value) == value) continue;
+    add({0, synapses[first], synapses[first + 1], value});
+  }
+}
+
+Recording Recorder::end(Tensor read) {
+  entries_.clear();
+  std::uint64_t columns = 3;
+  if (probe_.form == Probe::Form::array) {
+    recording_.data = {shape_of_rows(symbol_, rows_), is_tapped() ? tapped_values() : std::move(read.values)};
+    recording_.data.shape.insert(recording_.data.shape.begin(), recording_.records);
+  } else {
+    if (probe_.form == Probe::Form::events) {
+      list_events();
+      columns = symbol_.is_binary ? 2 : 3;
+    } else if (symbol_.variable != nullptr) {
+      list_changed_elements(is_tapped() ? tapped_values() : std::move(read.values));
+    } else {
+      list_synapses(read.values);
+      columns = 4;
+    }
+    recording_.data = {{entries_.size() / columns, columns}, entries_};
   }
   buffer_.clear();
   return std::move(recording_);

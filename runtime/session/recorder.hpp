@@ -12,36 +12,51 @@ namespace ranvier {
 class Recorder {
  public:
   Recorder(const core::ImageView& image, const Probe& probe)
-      : probe_(probe), symbol_(resolve_probe(image, probe)) {}
+      : probe_(probe), symbol_(resolve_probe(image, probe)), rows_(checked_rows(symbol_, probe.rows)) {}
 
   [[nodiscard]] const Probe& probe() const { return probe_; }
   // A device records what lies in the lanes of a core. For anything else the session stops and reads.
   [[nodiscard]] bool is_tapped() const {
     return symbol_.variable != nullptr && symbol_.variable->side != RANVIER_UNIFORM;
   }
-  // The host memory that recording takes.
-  [[nodiscard]] double bytes_per_step() const;
+  // The most steps that the slice after step `done` may have.
+  [[nodiscard]] std::uint64_t longest_slice(std::uint64_t done) const;
+  // The host memory that recording takes in that slice.
+  [[nodiscard]] double bytes_per_step(std::uint64_t done) const;
 
   // Makes room for the records of steps done+1..done+steps.
   void begin(std::uint64_t done, std::uint64_t steps);
   [[nodiscard]] bool is_due() const { return recording_.records != 0; }
   ranvier_tap tap();
-  // `read` is the value at the end of the slice, for a probe that is due and not tapped.
-  Recording end(std::vector<std::int32_t> read);
+  [[nodiscard]] Request request() const;
+  // `read` answers the request at the end of the slice, for a probe that is due and not tapped.
+  Recording end(Tensor read);
 
  private:
+  [[nodiscard]] bool is_active(std::uint64_t done) const {
+    return done + 1 >= probe_.start && done < probe_.stop;
+  }
   [[nodiscard]] std::uint64_t row_words() const;
+  std::vector<std::int32_t> tapped_values();
   void list_events();
+  void list_changed_elements(std::span<const std::int32_t> records);
+  void list_synapses(std::span<const std::int32_t> synapses);
+  void add(std::initializer_list<std::int64_t> entry);
 
   Probe probe_;
   Symbol symbol_;
+  core::Range rows_;
   Recording recording_;
   std::vector<std::int32_t> buffer_;
-  std::vector<std::int32_t> events_;  // kept between slices, so that a list is allocated once
+  std::vector<std::int32_t> entries_;  // kept between slices, so that a list is allocated once
+  std::vector<std::int32_t> last_;     // the values of the last record, to find changes
 };
 
-// Devices hold each record as [width][lanes], and users see [lanes][width].
-std::vector<std::int32_t> transposed(std::vector<std::int32_t> records, std::uint64_t rows,
-                                     std::uint64_t columns);
+// Devices hold a variable as [width][lanes], and users see [lanes][width].
+constexpr std::uint64_t held_at(const core::Variable& variable, std::uint64_t element) {
+  return element % variable.width * variable.lanes + element / variable.width;
+}
+std::vector<std::int32_t> elements(const core::Variable& variable, const std::int32_t* held,
+                                   core::Range part);
 
 }  // namespace ranvier

@@ -60,6 +60,11 @@ void PendingFile::flush() {
   if (std::fflush(stream_.get()) != 0) fail();
 }
 
+void PendingFile::sync() {
+  flush();
+  if (fsync(fileno(stream_.get())) != 0) fail();
+}
+
 void PendingFile::commit() {
   flush();
   if (std::rename(temporary_.c_str(), file_.c_str()) != 0) fail();

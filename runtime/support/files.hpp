@@ -22,6 +22,8 @@ class PendingFile {
   void append(std::span<const std::byte> bytes);
   void rewrite_start(std::span<const std::byte> bytes);
   void flush();
+  // Waits for the disk, so that a loss of power after `commit` leaves one file or the other.
+  void sync();
   void commit();
 
  private:

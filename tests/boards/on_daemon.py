@@ -9,7 +9,7 @@ from functools import partial
 
 from conformance import CASES
 from program import PROGRAM
-from rigs import LEARNER, Noise, OnBoard, Tripwire, daemon
+from rigs import COUNTING, LEARNER, Noise, OnBoard, Tripwire, daemon
 
 
 class Daemon(OnBoard):
@@ -39,6 +39,20 @@ class Daemon(OnBoard):
         self.started(self.stored())
         self.wait_for_step(100)
         self.assertEqual(self.weights(), [[1, 2, 3], [4, 5, 6]])
+
+    def test_a_flash_with_what_was_learnt(self):
+        self.check_flash_with_what_was_learnt(self.stored)
+
+    def test_a_watcher_of_a_running_board_sees_whole_steps(self):
+        """Every weight grows by 1 in every step, so each must equal the step that it is stamped with."""
+        self.write("net.toml", COUNTING)
+        self.ask("flash", "net.toml", "--period", "5ms")
+        lines = self.ask("synmem", "watch", "c.weights", "--rows", 7, "--count", 4, "--period", "20ms").stdout
+        heading, *changes = [line.split(",") for line in lines.splitlines()]
+        self.assertEqual(heading, ["step", "post", "pre", "before", "after"])
+        self.assertGreaterEqual(len(changes), 40)
+        for step, post, _, _, after in changes:
+            self.assertEqual((post, after), ("7", step))
 
     def test_a_kill_in_mid_flash(self):
         self.check_kills_in_mid_flash(self.stored, 700)

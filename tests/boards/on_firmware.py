@@ -50,6 +50,9 @@ class CortexM7(OnBoard):
     def test_the_session_interface(self):
         self.check_whole_session_interface()
 
+    def test_a_flash_with_what_was_learnt(self):
+        self.check_flash_with_what_was_learnt(self.stored)
+
     def test_a_kill_in_mid_flash(self):
         self.check_kills_in_mid_flash(self.stored, 1500)
 

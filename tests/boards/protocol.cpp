@@ -91,7 +91,8 @@ TEST_CASE("a link that drops, repeats, delays and corrupts changes no result") {
     for (std::uint64_t& word : written) word *= 5;
     client->write_synmem(0, written.data());
     std::vector<std::uint64_t> found(written.size());
-    client->read_synmem(0, found.data());
+    const ranvier_piece all{RANVIER_SYNMEM_PIECE, 0, 0, found.size()};
+    CHECK(client->read({&all, 1}, found.data()) == 30);
     CHECK(found == written);
     CHECK(client->status().steps_done == 30);
     CHECK(faults > 20);
@@ -105,6 +106,23 @@ TEST_CASE("records too large for the board's memory are read one by one") {
   client->load(image.bytes());
   REQUIRE(client->status().message_room < wire::run_room(2, 6001));
   CHECK(run_ramp(*client, 4, 6000) == amplified_ramp(2, 4, 6000));
+}
+
+TEST_CASE("an observer's read that needs several messages is still of one step") {
+  Rig rig;
+  const Image image = amplifier(rig.profile, 2, 6000);
+  const auto controller = rig.client();
+  controller->load(image.bytes());
+  controller->set_period(0);
+  rig.sensor = [](std::uint64_t step, std::span<int> row) { row[0] = static_cast<int>(step); };
+  const auto observer = rig.client();
+  observer->attach(false);
+  const std::vector pieces(3, core::variable_piece(image.view(), 1));
+  std::vector<std::uint64_t> words(9000);
+  REQUIRE(observer->status().message_room < 8 * words.size());
+  const std::uint64_t step = observer->read(pieces, words.data());
+  CHECK(std::ranges::count(words, 2 * (step - 1) * 0x100000001) == 9000);
+  CHECK(observer->status().steps_done > step);
 }
 
 TEST_CASE("one host controls, until its lease lapses and another takes over") {
@@ -135,10 +153,11 @@ TEST_CASE("a request for an earlier load, or from before a restart, is refused")
   controller->load(image.bytes());
   const auto observer = rig.client();
   observer->attach(false);
-  int value = 0;
-  observer->read_variable(1, &value);
+  std::uint64_t value = 0;
+  const ranvier_piece spikes = core::variable_piece(image.view(), 1);
+  observer->read({&spikes, 1}, &value);
   controller->load(image.bytes());
-  check_mentions(failure([&] { observer->read_variable(1, &value); }), {"no longer holds"});
+  check_mentions(failure([&] { observer->read({&spikes, 1}, &value); }), {"no longer holds"});
   CHECK(run_ramp(*controller, 3, 1) == amplified_ramp(3, 3, 1));
   rig.reboot();
   check_mentions(failure([&] { run_ramp(*controller, 1, 1); }), {"restarted"});

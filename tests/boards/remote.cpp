@@ -6,7 +6,7 @@ using namespace test;
 TEST_SUITE_BEGIN("remote");
 
 TEST_CASE(
-    "a board gives the reference's records, fields and words, through writes, a reset and a new session") {
+    "a board gives the reference's records, fields and words, through writes, a new session and a resume") {
   for (const std::uint64_t seed : {3, 6}) {
     const RandomNetwork drawn = (seed == 3 ? random_builtin_network : random_chaos_network)(seed, 8);
     const Image image = build(drawn.network, Device(device_name()).profile());
@@ -30,6 +30,17 @@ TEST_CASE(
     CHECK(resumed.steps_done() == 8);
     compare(resumed);
     CHECK(resumed.get("c0.weights") == reference.get("c0.weights"));
+
+    const Checkpoint board_state = resumed.checkpoint();
+    reference.step(3);
+    resumed.restore(reference.checkpoint());
+    compare(resumed);
+    reference.restore(board_state);
+    resumed.restore(board_state);
+    const std::vector<Request> parts{{"c0.weights", RowRange{0, 1}, true}, {"p2.spikes"}};
+    const Snapshot found = resumed.read(parts);
+    CHECK(found.step == 16);
+    CHECK(found.values == reference.read(parts).values);
   }
 }
 

@@ -19,6 +19,18 @@ from program import NETWORK, PROGRAM, ROOT, InFolder, ranvier
 
 FIRMWARE = PROGRAM.parent / "firmware"
 LEARNER = NETWORK.replace('"dense"', '"learning_dense"\nsign_mode = "excitatory"\ndw = "x0"')
+COUNTING = """format = 1
+populations.a = {model = "poisson", shape = [40], probability = 1.0}
+populations.b = {model = "lif", shape = [600], bias_mant = 4000, vth = 1}
+[connections.c]
+type = "stdp"
+from = "a"
+to = "b"
+weights = 0
+potentiation = 1
+depression = 0
+x_decay = 1.0
+"""
 
 
 class Process:
@@ -192,6 +204,20 @@ class OnBoard(InFolder):
         self.wait_for_step(self.status()["steps_done"] + 20)
         self.ask("stop")
         self.assertEqual(self.status()["steps_done"], self.status()["steps_done"])
+
+    def check_flash_with_what_was_learnt(self, restart):
+        self.write("net.toml", LEARNER)
+        self.write("x.csv", "1,0,0\n0,0,2\n")
+        self.ask("run", "net.toml", "--steps", 2, "--input", "x=x.csv", "--out", "out")
+        self.ask("save", "state")
+        self.assertIn("after step 2", self.ask("flash", "net.toml", "--resume", "state").stdout)
+        self.ask("set", "c.weights", 0)
+        self.board.kill()
+        self.started(restart())
+        self.assertEqual(self.weights(), [[2, 2, 4], [5, 5, 7]])
+        for options in ([], ["--resume", "state"]):
+            self.assertIn("after step 2", self.ask("run", "--steps", 1, "--out", "out", *options).stdout)
+            self.assertEqual(self.load("out/p.npy"), [[6, 12]])
 
     def wait_for_step(self, step):
         deadline = time.monotonic() + 30

@@ -101,7 +101,9 @@ class Run(InFolder):
         spikes = np.load(self.folder / "out/p.npy")
         self.assertEqual(spikes.shape, (steps, 2))
         self.assertEqual(spikes[1].tolist(), [3, 9])
-        self.assertEqual(sorted(path.name for path in (self.folder / "out").iterdir()), ["p.npy", "x.npy"])
+        self.assertEqual(
+            sorted(path.name for path in (self.folder / "out").iterdir()), ["p.npy", "probes.json", "x.npy"]
+        )
 
 
 class Map(InFolder):

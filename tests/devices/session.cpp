@@ -39,7 +39,7 @@ TEST_CASE("probes attach and detach in mid-run, and count from step 1") {
   session.attach({"w", "c.weights", 3});
   session.attach({"vth", "p.vth", 4});
   session.attach({"never", "p.u", 100});
-  session.attach({"events", "x.spikes", 1, true});
+  session.attach({"events", "x.spikes", 1, Probe::Form::events});
   session.attach({"twin", "x.spikes"});
   const Recordings found = session.step(5, first_source);
   CHECK_FALSE(found.contains("v"));

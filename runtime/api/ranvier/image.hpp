@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <ranvier/board.hpp>
 #include <ranvier/network.hpp>
 #include <ranvier/plugins.hpp>
@@ -15,6 +16,8 @@ namespace ranvier {
 namespace core {
 struct ImageView;
 }
+
+struct Fingerprint;
 
 struct CoreMap {
   struct Core {
@@ -44,11 +47,30 @@ struct CoreMap {
   std::vector<Feed> feeds;
 };
 
+// Along the first axis: for a connection's field, its target neurons.
+struct RowRange {
+  std::uint64_t first = 0;
+  std::uint64_t count = 0;
+};
+
 struct Probe {
+  // All but `array` are lists, each entry of which begins with its record. Neurons and elements are numbered
+  // in row-major order within the whole object, whatever the rows.
+  enum class Form : std::uint8_t {
+    array,
+    events,   // of spikes: the neuron, and any payload
+    changes,  // the element, or post and pre, and its value, if that differs from the last record or at first
+              // from 0
+    synapses,  // of a field: post, pre and the value of every synapse
+  };
+
   std::string name;
   std::string target;  // such as "hidden.v"
   std::uint64_t every = 1;
-  bool as_events = false;  // spikes only: a list instead of a raster
+  Form form = Form::array;
+  std::optional<RowRange> rows = {};
+  std::uint64_t start = 1;  // it records the multiples of `every` in start..stop
+  std::uint64_t stop = UINT64_MAX;
 };
 
 // Always verified, and cheap to copy.
@@ -66,9 +88,12 @@ class Image {
   [[nodiscard]] CoreMap map() const;
   [[nodiscard]] std::vector<Probe> probes() const;
   [[nodiscard]] std::vector<std::string> inputs() const;
+  // 0, unless it carries a checkpoint.
+  [[nodiscard]] std::uint64_t steps_done() const;
 
   // For the runtime's own use.
   [[nodiscard]] const core::ImageView& view() const;
+  [[nodiscard]] const Fingerprint& fingerprint() const;
 
  private:
   struct Contents;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <ranvier/checkpoint.hpp>
 #include <ranvier/device.hpp>
 #include <ranvier/error.hpp>
 #include <ranvier/image.hpp>
@@ -13,27 +14,37 @@ using Inputs = std::map<std::string, Tensor>;
 
 // What one probe recorded. Record r was taken at the end of step first_step + r * every.
 struct Recording {
-  // [records, *shape]; or, as events, [events, 2 or 3] holding the record, the neuron and any payload.
+  // [records, *shape], or the list of its Probe::Form.
   Tensor data;
   std::uint64_t first_step = 0;
   std::uint64_t records = 0;
 };
 using Recordings = std::map<std::string, Recording>;
 
-// Along the first axis: for a connection's field, its target neurons.
-struct RowRange {
-  std::uint64_t first = 0;
-  std::uint64_t count = 0;
+struct Request {
+  std::string name;
+  std::optional<RowRange> rows = {};
+  bool as_list =
+      false;  // of a field: [synapses, 3] holding post, pre and the value, sorted by post and then pre
+};
+
+// The answers to requests, all as they were at the end of one step.
+struct Snapshot {
+  std::uint64_t step = 0;
+  std::vector<Tensor> values;
 };
 
 // What a name stands for.
 struct Member {
   Extents shape;
   bool is_binary = false;
+  bool is_field = false;
 };
 
 // One host at a time controls a board. Any number may observe it, which is to read and no more.
 enum class Access : std::uint8_t { control, observe };
+
+struct Gather;
 
 class Session {
  public:
@@ -47,12 +58,19 @@ class Session {
 
   Recordings step(std::uint64_t steps, const Inputs& inputs = {});
   // The same in bounded memory: hands over the records of each short slice, and stops if told false.
-  void stream(std::uint64_t steps, const Inputs& inputs, const std::function<bool(Recordings&)>& receive);
+  // `limit` is asked before each slice for the most steps that it may have. Both may use the session, but not
+  // step it.
+  void stream(std::uint64_t steps, const Inputs& inputs, const std::function<bool(Recordings&)>& receive,
+              const std::function<std::uint64_t()>& limit = {});
 
   // A field is [post, pre]: 0 where there is no synapse, and the sum where a pair has several.
   [[nodiscard]] Tensor get(const std::string& name, std::optional<RowRange> rows = {}) const;
+  [[nodiscard]] Snapshot read(const std::vector<Request>& requests) const;
   // Takes the shape that `get` gives, or a single number for all.
   void set(const std::string& name, const Tensor& values, std::optional<RowRange> rows = {});
+  // Takes entries of a list in any order, and leaves other synapses alone. A pair needs one for each of its
+  // synapses.
+  void set_synapses(const std::string& name, const Tensor& list);
   [[nodiscard]] Member describe(const std::string& name) const;
   // A connection's raw words.
   [[nodiscard]] std::vector<std::uint64_t> synmem(const std::string& connection) const;
@@ -64,11 +82,22 @@ class Session {
   void detach(const std::string& name);
   // Clears state, queued spikes and traces. Keeps what was learnt, live parameters and the step number.
   void reset();
+  [[nodiscard]] Checkpoint checkpoint() const;
+  // Refuses one of another network.
+  void restore(const Checkpoint& checkpoint);
+
+  // Takes a board's lease, or gives it up.
+  void set_access(Access access);
+  Device& device();
 
   [[nodiscard]] const Image& image() const;
+  // For an observer, the step of its latest read.
   [[nodiscard]] std::uint64_t steps_done() const;
   // The time that the device has spent on steps, without copying inputs and records.
   [[nodiscard]] double busy_seconds() const;
+
+  // For the runtime's own use.
+  void fetch(Gather& gather) const;
 
  private:
   struct Running;

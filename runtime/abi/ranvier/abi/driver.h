@@ -94,6 +94,17 @@ typedef struct ranvier_run {
   double seconds;
 } ranvier_run;
 
+enum ranvier_piece_kind { RANVIER_VARIABLE_PIECE = 0, RANVIER_SYNMEM_PIECE = 1 };
+
+/* A whole variable, as [width][lanes], or a run of a connection's words as the image lays them out. Also a
+ * record of the wire protocol. */
+typedef struct ranvier_piece {
+  uint32_t kind;
+  uint32_t index; /* of the variable or the connection */
+  uint64_t first; /* counted from the connection's first word; 0 for a variable */
+  uint64_t count; /* of 64-bit words, or of all of a variable's 32-bit values */
+} ranvier_piece;
+
 typedef struct ranvier_device ranvier_device;
 
 typedef struct ranvier_driver {
@@ -106,16 +117,21 @@ typedef struct ranvier_driver {
                   ranvier_device** out);
   void (*close)(ranvier_device*);
 
-  /* Verifies an image and starts it before step 1. The bytes are 8-aligned and live until `close`. */
+  /* Verifies an image and starts it before step 1, or from the checkpoint that it carries. The bytes are
+   * 8-aligned and live until `close`. */
   int32_t (*load)(ranvier_device*, const void* image, uint64_t bytes);
   int32_t (*run)(ranvier_device*, ranvier_run*);
 
+  /* Reads all the pieces between the same two steps, and says which. They follow each other in `words`, each
+   * padded to 64 bits. */
+  int32_t (*read)(ranvier_device*, const ranvier_piece* pieces, uint32_t count, uint64_t* words,
+                  uint64_t* steps_done);
+  /* Sets the step counter. The host then writes every variable, since the DAs' rings turn with the step. */
+  int32_t (*seek)(ranvier_device*, uint64_t steps_done);
   /* A whole variable, as [width][lanes]. */
-  int32_t (*read_variable)(ranvier_device*, uint32_t variable, int32_t* values);
   int32_t (*write_variable)(ranvier_device*, uint32_t variable, const int32_t* values);
   /* All of a connection's SynMem words, as the image lays them out. A write that would change an index or a
    * delay is refused. */
-  int32_t (*read_synmem)(ranvier_device*, uint32_t connection, uint64_t* words);
   int32_t (*write_synmem)(ranvier_device*, uint32_t connection, const uint64_t* words);
 
   /* The rest is for boards, which outlive their hosts. In an emulator's driver these are null. */
@@ -128,6 +144,8 @@ typedef struct ranvier_driver {
   int32_t (*flash)(ranvier_device*, const void* image, uint64_t bytes, uint64_t period_us);
   /* Makes the board take a step of its own in each period, or with RANVIER_NO_PERIOD stop. */
   int32_t (*set_period)(ranvier_device*, uint64_t period_us);
+  /* After `attach`: takes the lease or gives it up, and says which step the board is at. */
+  int32_t (*control)(ranvier_device*, uint32_t to_control, uint64_t* steps_done);
 } ranvier_driver;
 
 #endif

@@ -1,0 +1,46 @@
+#include "cli/tables.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "support/npy.hpp"
+#include "support/text.hpp"
+
+namespace ranvier::cli {
+
+TextOutput::TextOutput(const std::filesystem::path& file) {
+  if (!file.empty()) file_.emplace(file);
+}
+
+void TextOutput::write(std::string_view text) {
+  if (file_) return file_->append(std::as_bytes(std::span(text)));
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size())
+    refuse("standard output cannot be written");
+}
+
+void TextOutput::commit() {
+  if (file_) file_->commit();
+}
+
+void write_array(const std::filesystem::path& file, const Tensor& array, std::string_view heading) {
+  std::string extension = file.extension();
+  std::ranges::transform(extension, extension.begin(), [](unsigned char c) { return std::tolower(c); });
+  if (!file.empty() && extension != ".csv" && extension != ".txt") return save_npy(file, array);
+  TextOutput out(file);
+  if (!heading.empty()) out.write(fmt::format("{}\n", heading));
+  const std::uint64_t rows = array.shape.empty() ? 1 : array.shape[0];
+  for (std::uint64_t row = 0; row < rows; ++row) {
+    const std::uint64_t columns = array.values.size() / rows;
+    out.write(fmt::format("{}\n", fmt::join(std::span(array.values).subspan(row * columns, columns), ",")));
+  }
+  out.commit();
+}
+
+std::string csv_text(std::string_view text) {
+  std::string cell = text.find_first_of("=+-@") == 0 ? "'" : "";
+  for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
+  return text.find_first_of(",\"") == std::string_view::npos ? cell : '"' + cell + '"';
+}
+
+}  // namespace ranvier::cli

@@ -1,0 +1,31 @@
+// Arrays on their way to a file or to standard output.
+#pragma once
+
+#include <optional>
+#include <ranvier/tensor.hpp>
+#include <string_view>
+
+#include "support/files.hpp"
+
+namespace ranvier::cli {
+
+// Lines for a file, which takes its name at the end, or with no name for standard output.
+class TextOutput {
+ public:
+  explicit TextOutput(const std::filesystem::path& file);
+
+  void write(std::string_view text);
+  void commit();
+
+ private:
+  std::optional<PendingFile> file_;
+};
+
+// CSV for standard output and for a name that ends in .csv or .txt, and otherwise .npy. CSV has a line for
+// each row, under the heading if there is one.
+void write_array(const std::filesystem::path& file, const Tensor& array, std::string_view heading = "");
+
+// A cell that a spreadsheet takes as text.
+std::string csv_text(std::string_view text);
+
+}  // namespace ranvier::cli

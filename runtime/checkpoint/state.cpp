@@ -1,0 +1,159 @@
+#include "checkpoint/state.hpp"
+
+#include <bit>
+#include <cstring>
+
+#include "image/logical_order.hpp"
+#include "support/text.hpp"
+
+namespace ranvier {
+namespace {
+
+using std::uint32_t;
+using std::uint64_t;
+
+std::vector<core::Field> changeable_fields(const core::ImageView& image, const core::Connection& connection) {
+  std::vector<core::Field> fields;
+  for (uint32_t i = 0; i < connection.fields.count; ++i) {
+    const core::Field& field = image.fields[connection.fields.first + i];
+    if (i != connection.delay_field && field.width != 0) fields.push_back(field);
+  }
+  return fields;
+}
+
+// The field's bits as they are, without sign or shift.
+core::Field raw(const core::Field& field) { return {.offset = field.offset, .width = field.width}; }
+
+std::size_t bytes_of_each(const core::Field& field) { return (field.width + 7) / 8; }
+
+// Where in a variable's bytes the sums for the next step begin: a checkpoint has those first.
+std::size_t next_due(const core::Variable& variable, uint64_t steps_done) {
+  return variable.role == RANVIER_ACCUMULATOR ? (steps_done + 1) % variable.width * variable.lanes * 4 : 0;
+}
+
+void save_fields(const core::ImageView& image, const core::Connection& connection, const uint64_t* words,
+                 std::vector<std::string>& arrays) {
+  const std::span<const uint64_t> loaded = image.words(connection);
+  const std::vector<core::Field> fields = changeable_fields(image, connection);
+  if (std::equal(loaded.begin(), loaded.end(), words)) return arrays.resize(arrays.size() + fields.size());
+  const LogicalOrder order(image, connection);
+  for (const core::Field& field : fields) {
+    const std::size_t each = bytes_of_each(field);
+    std::string array(order.size() * each, 0);
+    bool differs = false;
+    order.for_each([&, bits = raw(field)](uint64_t number, uint32_t, core::Slot slot) {
+      const int code = core::read_field(bits, words, slot);
+      differs |= code != core::read_field(bits, loaded.data(), slot);
+      for (std::size_t i = 0; i < each; ++i) array[number * each + i] = static_cast<char>(code >> 8 * i);
+    });
+    arrays.push_back(differs ? std::move(array) : "");
+  }
+}
+
+class Restorer {
+ public:
+  Restorer(const core::ImageView& image, const Checkpoint::Contents& saved) : image_(image), saved_(saved) {}
+
+  Gather run() {
+    Gather state = plan_state(image_);
+    state.step = saved_.steps_done;
+    state.words.resize(state.size);
+    state.for_each([&](const ranvier_piece& piece, std::size_t at) {
+      if (piece.kind == RANVIER_VARIABLE_PIECE) {
+        restore(image_.variables[piece.index], reinterpret_cast<char*>(state.words.data() + at));
+      } else {
+        restore(image_.connections[piece.index], state.words.data() + at);
+      }
+    });
+    require(next_ == saved_.arrays.size());
+    return state;
+  }
+
+ private:
+  void require(bool holds) const {
+    if (!holds)
+      refuse("{}: the checkpoint is damaged: array {} does not suit its network", saved_.origin, next_);
+  }
+
+  const std::string& next_array() {
+    require(next_ < saved_.arrays.size());
+    return saved_.arrays[next_++];
+  }
+
+  void restore(const core::Variable& variable, char* bytes) {
+    const std::string& array = next_array();
+    require(array.size() == 4 * variable.words());
+    std::ranges::rotate_copy(
+        array, array.end() - static_cast<std::ptrdiff_t>(next_due(variable, saved_.steps_done)), bytes);
+  }
+
+  void restore(const core::Connection& connection, uint64_t* words) {
+    std::ranges::copy(image_.words(connection), words);
+    const LogicalOrder order(image_, connection);
+    for (const core::Field& field : changeable_fields(image_, connection)) {
+      const std::string& array = next_array();
+      if (array.empty()) continue;
+      const std::size_t each = bytes_of_each(field);
+      require(array.size() == order.size() * each);
+      order.for_each([&, bits = raw(field)](uint64_t number, uint32_t, core::Slot slot) {
+        uint32_t code = 0;
+        for (std::size_t i = each; i-- > 0;)
+          code = code << 8 | static_cast<unsigned char>(array[number * each + i]);
+        core::write_field(bits, words, slot, std::bit_cast<int>(code));
+      });
+    }
+    if (connection.addressing != RANVIER_SHARED_KERNEL) return;
+    for (const core::Segment& copy : core::slice(image_.segments, connection.segments).subspan(1)) {
+      std::copy_n(words, copy.words, words + copy.first_word);
+    }
+  }
+
+  const core::ImageView& image_;
+  const Checkpoint::Contents& saved_;
+  std::size_t next_ = 0;
+};
+
+}  // namespace
+
+Gather plan_state(const core::ImageView& image) {
+  // A collective's variables live only within a step, and engines need not keep them.
+  std::vector<bool> is_transient(image.variables.size());
+  for (const core::Collective& collective : image.collectives) {
+    for (const uint32_t index : {collective.key, collective.mask, collective.result}) {
+      if (index < is_transient.size()) is_transient[index] = true;
+    }
+  }
+  Gather state;
+  for (uint32_t i = 0; i < image.variables.size(); ++i) {
+    if (image.variables[i].role != RANVIER_TABLE && !is_transient[i])
+      state.add(core::variable_piece(image, i));
+  }
+  for (const core::Connection& connection : image.connections) {
+    if (!changeable_fields(image, connection).empty()) state.add(connection_piece(image, connection));
+  }
+  return state;
+}
+
+Checkpoint to_checkpoint(const Image& image, const Gather& state) {
+  const core::ImageView& view = image.view();
+  const auto saved = std::make_shared<Checkpoint::Contents>();
+  saved->steps_done = state.step;
+  saved->fingerprint = image.fingerprint();
+  state.for_each([&](const ranvier_piece& piece, std::size_t at) {
+    if (piece.kind == RANVIER_SYNMEM_PIECE) {
+      return save_fields(view, view.connections[piece.index], state.words.data() + at, saved->arrays);
+    }
+    const auto* bytes = reinterpret_cast<const char*>(state.values(at));
+    std::string& array = saved->arrays.emplace_back(4 * piece.count, 0);
+    std::rotate_copy(bytes, bytes + next_due(view.variables[piece.index], state.step), bytes + array.size(),
+                     array.begin());
+  });
+  return Checkpoint(saved);
+}
+
+Gather to_state(const Image& image, const Checkpoint& checkpoint) {
+  checkpoint.check(image);
+  return Restorer(image.view(), checkpoint.contents()).run();
+}
+
+}  // namespace ranvier

@@ -1,0 +1,27 @@
+// Converts between a checkpoint and the state of a device, which is laid out as its image is.
+#pragma once
+
+#include <ranvier/checkpoint.hpp>
+
+#include "image/fingerprint.hpp"
+#include "image/gather.hpp"
+
+namespace ranvier {
+
+struct Checkpoint::Contents {
+  std::string origin = "the checkpoint";  // what messages call it
+  std::uint64_t steps_done = 0;
+  Fingerprint fingerprint;
+  // In the image's order, each variable that can change and then each such field. docs/checkpoints.md has
+  // their bytes.
+  std::vector<std::string> arrays;
+};
+
+// Everything that can change, still without its words.
+Gather plan_state(const core::ImageView& image);
+
+Checkpoint to_checkpoint(const Image& image, const Gather& state);
+// Refuses a checkpoint of another network.
+Gather to_state(const Image& image, const Checkpoint& checkpoint);
+
+}  // namespace ranvier

@@ -1,0 +1,28 @@
+// What a session holds.
+#pragma once
+
+#include "loader/driver.hpp"
+#include "session/recorder.hpp"
+
+namespace ranvier {
+
+struct Session::Running {
+  [[nodiscard]] std::uint64_t slice_length(std::uint64_t remaining) const;
+  // The rows of the inputs that fall in the next slice of a call which began after step `start`.
+  void choose_feeds(const Inputs& inputs, std::uint64_t start, std::uint64_t steps);
+  void run_slice(std::uint64_t steps);
+
+  Image image;  // outlives the device, which reads it
+  Device device;
+  const core::ImageView& view = image.view();
+  Driver& driver = *device.driver_;
+  std::map<std::string, Recorder> recorders = {};
+  // Kept between slices, so that a short one allocates nothing for them.
+  std::vector<ranvier_feed> feeds = {};
+  std::vector<ranvier_tap> taps = {};
+  std::uint64_t done = image.steps_done();
+  std::uint64_t paced_steps = 16;
+  double busy_seconds = 0;
+};
+
+}  // namespace ranvier
