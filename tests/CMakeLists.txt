@@ -22,8 +22,9 @@ endif()
 function(ranvier_add_test name)
   add_test(NAME ${name} COMMAND ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   # g++ 12's leak checker crashes at random on the thread-local storage of libraries loaded at run time.
+  set(python_path ${CMAKE_CURRENT_SOURCE_DIR}/command:${CMAKE_CURRENT_SOURCE_DIR}/boards)
   set(environment RANVIER=$<TARGET_FILE:ranvier> XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache PYTHONDONTWRITEBYTECODE=1
-                  ASAN_OPTIONS=intercept_tls_get_addr=0 PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/command)
+                  ASAN_OPTIONS=intercept_tls_get_addr=0 PYTHONPATH=${python_path})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900 ENVIRONMENT "${environment}"
                                           FAIL_REGULAR_EXPRESSION "test cases: +0 \\|;Ran 0 tests")
 endfunction()
@@ -46,6 +47,12 @@ foreach(device ref cpu cuda)
   ranvier_add_test(conformance.${device} ${RANVIER_TEST_PYTHON} tests/command/conformance.py ${device})
 endforeach()
 ranvier_add_test(command ${RANVIER_TEST_PYTHON} -m unittest discover -s tests/command)
+foreach(device cpu cuda)
+  ranvier_add_test(inspector.${device} ${RANVIER_TEST_PYTHON} tests/inspector/over_http.py ${device})
+endforeach()
+# `./dev test` puts Playwright there.
+set(playwright build-browser/bin/python)
+ranvier_add_test(inspector.browser sh -c "test -x ${playwright} && exec ${playwright} tests/inspector/in_browser.py || exit 77")
 ranvier_add_test(board.daemon ${RANVIER_TEST_PYTHON} tests/boards/on_daemon.py)
 ranvier_add_test(board.usb ${RANVIER_TEST_PYTHON} tests/boards/on_usb.py)
 ranvier_add_test(board.stm32f405 ${RANVIER_TEST_PYTHON} tests/boards/on_firmware.py Stm32)
@@ -54,6 +61,8 @@ set_tests_properties(board.mps2-an500 board.usb differential.cpu PROPERTIES COST
 
 add_executable(link-bench benchmarks/link.cpp)
 target_link_libraries(link-bench PRIVATE ranvier_runtime ranvier_gadget ranvier_usb)
+add_executable(watch-bench benchmarks/watch.cpp)
+target_link_libraries(watch-bench PRIVATE ranvier_inspector nlohmann_json::nlohmann_json)
 
 find_program(RANVIER_ARM_CXX aarch64-linux-gnu-g++)
 if(RANVIER_ARM_CXX)

@@ -24,7 +24,7 @@ struct Options {
   std::uint64_t check_steps = 0;
   std::vector<std::string> inputs;
   std::vector<std::string> neurons;
-  std::vector<std::string> names;            // of models or devices to list
+  std::vector<std::string> names;            // of models, devices or probes
   std::string member;                        // such as CONNECTION.FIELD
   std::string values;                        // a file or a number
   std::vector<std::filesystem::path> sides;  // of a comparison
@@ -37,11 +37,17 @@ struct Options {
   std::uint64_t save_every = 0;
   bool reset = false;
   std::uint64_t reset_every = 0;
+  std::filesystem::path folder;  // of a run
   std::filesystem::path out;
+  bool inspect = false;
+  std::uint16_t port = 0;
+  bool paused = false;
   bool json = false;
 };
 
 int run(const Options& options);
+int inspect(const Options& options);
+int plot_run(const Options& options);
 int compile(const Options& options);
 int map(const Options& options);
 int bench(const Options& options);

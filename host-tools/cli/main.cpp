@@ -73,6 +73,24 @@ class CommandLine {
         ->transform(count_between(0, 1ULL << 62));
     running.add_option("--out", options_.out, "The output folder")->type_name("DIR")->required();
     add_course(running);
+    running.add_flag("--inspect", options_.inspect, "Show the run in a browser");
+    add_page(running, "The time from one step to the next; default 0, as fast as it can");
+    for (const char* option : {"--port", "--paused", "--period"})
+      running.get_option(option)->needs("--inspect");
+
+    CLI::App& inspecting =
+        add("inspect", "Watch and change a board, or a network that it runs, in a browser", &inspect);
+    inspecting.add_option("NET", options_.network,
+                          "A network file or an image; without one, what a board holds");
+    inspecting.add_option("--steps", options_.steps, "Pause after this many steps")
+        ->transform(count_between(1, 1ULL << 62));
+    add_course(inspecting);
+    add_page(inspecting, "The time from one step to the next; default 1ms");
+
+    CLI::App& plotting = add("plot", "Draw each probe of a run as DIR/NAME.png", &plot_run);
+    plotting.add_option("DIR", options_.folder, "The folder that run wrote")->required();
+    plotting.add_option("PROBE", options_.names, "Only these");
+    plotting.add_option("-o,--out", options_.out, "Another folder for the pictures")->type_name("DIR");
 
     CLI::App& compiling = add("compile", "Compile a network to an image", &compile);
     compiling.add_option("NET", options_.network, "A network file")->required();
@@ -254,6 +272,13 @@ class CommandLine {
                     "Do that after each step that is a multiple of this")
         ->transform(count_between(1, 1ULL << 62));
     add_engine(command);
+  }
+
+  void add_page(CLI::App& command, const char* period) {
+    command.add_option("--port", options_.port, "The port on 127.0.0.1; default a free one")
+        ->transform(count_between(0, 65535));
+    command.add_flag("--paused", options_.paused, "Wait for the page to start the run");
+    add_period(command, period);
   }
 
   void add_period(CLI::App& command, const char* description) {

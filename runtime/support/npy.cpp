@@ -6,6 +6,7 @@
 #include <array>
 #include <bit>
 #include <charconv>
+#include <cstring>
 
 #include "support/numbers.hpp"
 
@@ -146,6 +147,39 @@ void NpyWriter::finish() {
   const std::string complete = header_for(type_, shape_);
   file_.rewrite_start(std::as_bytes(std::span(complete)));
   file_.flush();
+}
+
+NpyReader::NpyReader(const std::filesystem::path& file)
+    : file_(file), stream_(std::fopen(file.c_str(), "rb"), &std::fclose) {
+  const std::string start = read_file(file, 1 << 16);
+  at_place(file.string(), [&] {
+    if (!stream_ || !start.starts_with(npy_magic)) refuse("it is not a .npy file");
+    const NpyHeader header = parse_header(start);
+    if (header.big_endian || header.column_major ||
+        (header.type != "u1" && header.type != "i4" && header.type != "i8")) {
+      refuse("its type or order is not one that a run writes");
+    }
+    shape_ = header.shape;
+    each_ = header.type[1] - '0';
+    if (std::fseek(stream_.get(), header.data.data() - start.data(), SEEK_SET) != 0)
+      refuse("it cannot be read");
+  });
+}
+
+std::int64_t NpyReader::next() {
+  if (at_ == buffer_.size()) {
+    buffer_.resize(1 << 16);
+    buffer_.resize(each_ * std::fread(buffer_.data(), each_, buffer_.size() / each_, stream_.get()));
+    at_ = 0;
+    if (buffer_.empty())
+      refuse("{}: it ends before its shape, {}, is full", file_.string(), list_text(shape_));
+  }
+  const auto take = [&](auto value) -> std::int64_t {
+    std::memcpy(&value, &buffer_[at_], sizeof value);
+    at_ += sizeof value;
+    return value;
+  };
+  return each_ == 1 ? take(std::uint8_t{}) : each_ == 4 ? take(std::int32_t{}) : take(std::int64_t{});
 }
 
 void save_npy(const std::filesystem::path& file, const Tensor& tensor) {

@@ -33,4 +33,21 @@ class NpyWriter {
   Extents shape_;
 };
 
+// Reads what an NpyWriter wrote, number by number.
+class NpyReader {
+ public:
+  explicit NpyReader(const std::filesystem::path& file);
+
+  [[nodiscard]] const Extents& shape() const { return shape_; }
+  std::int64_t next();
+
+ private:
+  std::filesystem::path file_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream_;
+  Extents shape_;
+  std::size_t each_ = 1;
+  std::string buffer_;
+  std::size_t at_ = 0;
+};
+
 }  // namespace ranvier

@@ -21,7 +21,7 @@ FIRMWARE = PROGRAM.parent / "firmware"
 LEARNER = NETWORK.replace('"dense"', '"learning_dense"\nsign_mode = "excitatory"\ndw = "x0"')
 COUNTING = """format = 1
 populations.a = {model = "poisson", shape = [40], probability = 1.0}
-populations.b = {model = "lif", shape = [600], bias_mant = 4000, vth = 1}
+populations.b = {model = "delta_lif", shape = [600], leak = 1.0, threshold = -1}
 [connections.c]
 type = "stdp"
 from = "a"

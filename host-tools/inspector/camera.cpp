@@ -1,0 +1,169 @@
+#include "inspector/camera.hpp"
+
+#include "support/text.hpp"
+
+namespace ranvier::inspector {
+namespace {
+
+using std::uint32_t;
+using std::uint64_t;
+
+// These bound what a frame costs, however large the network is.
+constexpr uint64_t raster_steps = 200;
+constexpr uint64_t burst_words = 1 << 18;
+constexpr uint64_t raster_events = 50'000;
+constexpr std::size_t most_tapped_groups = 256;
+constexpr double synapses_per_column = 2048;  // a view with fewer is read whole
+constexpr double most_synapses = 1 << 22;
+constexpr uint32_t picture_pixels = 1 << 16;
+constexpr std::size_t most_marks = 4;
+
+uint64_t count_events(const Burst& burst) {
+  uint64_t events = 0;
+  for (const Tensor& list : burst.events) events += list.shape[0];
+  return events;
+}
+
+Tensor spikes_at(const Gather& gather, std::size_t at, uint32_t neurons) {
+  Tensor events{{0, 2}, {}};
+  for (uint32_t neuron = 0; neuron < neurons; ++neuron) {
+    if (gather.values(at)[neuron] != 0)
+      events.values.insert(events.values.end(), {0, static_cast<std::int32_t>(neuron)});
+  }
+  events.shape[0] = events.values.size() / 2;
+  return events;
+}
+
+}  // namespace
+
+Camera::Camera(Session& session) : session_(session), image_(session.image().view()) {
+  if (image_.groups.size() > most_tapped_groups) return;
+  std::string prefix = "inspector ";
+  const std::vector<Probe> own = session.image().probes();
+  while (std::ranges::any_of(own, [&](const Probe& probe) { return probe.name.starts_with(prefix); })) {
+    prefix = fmt::format("{} ", std::hash<std::string>()(prefix));
+  }
+  uint64_t words = 1;
+  for (const core::Group& group : image_.groups) {
+    taps_.push_back({prefix + std::to_string(taps_.size()), fmt::format("{}.spikes", image_.name(group.name)),
+                     1, Probe::Form::events});
+    words += group.graded != 0 ? group.size : group.size / 32;
+  }
+  burst_steps_ = longest_burst_ = std::clamp<uint64_t>(burst_words / words, 1, raster_steps);
+}
+
+void Camera::listen(bool is_on) {
+  if (is_on == is_listening_) return;
+  is_listening_ = is_on;
+  for (const Probe& tap : taps_) is_on ? session_.attach(tap) : session_.detach(tap.name);
+}
+
+void Camera::hear(Recordings& recordings) {
+  if (!is_listening_) return;
+  Burst burst;
+  for (const Probe& tap : taps_) {
+    Recording found = std::move(recordings.extract(tap.name).mapped());
+    burst.first_step = found.first_step;
+    burst.steps = found.records;
+    burst.events.push_back(std::move(found.data));
+  }
+  if (burst.steps == 0) return;
+  burst_steps_ =
+      std::clamp<uint64_t>(raster_events * burst.steps / (count_events(burst) + 1), 1, longest_burst_);
+  if (!bursts_.empty() && bursts_.back()->first_step + bursts_.back()->steps != burst.first_step)
+    bursts_.clear();
+  keep(std::move(burst));
+}
+
+void Camera::keep(Burst burst) {
+  bursts_.push_back(std::make_shared<const Burst>(std::move(burst)));
+  uint64_t steps = 0;
+  uint64_t events = 0;
+  auto oldest = bursts_.end();
+  while (oldest != bursts_.begin() && steps < raster_steps && events < 4 * raster_events) {
+    --oldest;
+    steps += (*oldest)->steps;
+    events += count_events(**oldest);
+  }
+  bursts_.erase(bursts_.begin(), oldest);
+}
+
+std::shared_ptr<const Mark> Camera::find_mark(const View& view) {
+  if (!view.field || view.mark == 0) return nullptr;
+  for (const auto& mark : marks_) {
+    if (mark->number == view.mark && mark->connection == view.field->connection) return mark;
+  }
+  Mark mark{view.mark, view.field->connection, {}};
+  mark.gather.add(connection_piece(image_, *mark.connection));
+  session_.fetch(mark.gather);
+  if (marks_.size() == most_marks) marks_.pop_front();
+  return marks_.emplace_back(std::make_shared<const Mark>(std::move(mark)));
+}
+
+void Camera::add_field(Shot& shot, uint32_t columns) const {
+  const View& view = shot.view;
+  const core::Connection& connection = *view.field->connection;
+  const auto part = [&](core::Range targets, Sources sources) {
+    Excerpt excerpt(image_, connection, targets, sources);
+    const std::size_t at = shot.gather.add(excerpt.pieces());
+    return Shot::Part{std::move(excerpt), at};
+  };
+  const uint32_t sources = image_.groups[connection.source].size;
+  // Only a dense row can be read in part, and each part has a cost of its own.
+  double each = static_cast<double>(image_.reachable_synapses(connection)) / sources + 1;
+  if (connection.addressing == RANVIER_DENSE_ROWS)
+    each = std::min(each, view.targets.count + synapses_per_column / 2);
+  shot.sampled_sources =
+      each * view.sources.count <= synapses_per_column * columns
+          ? view.sources.count
+          : std::min(view.sources.count,
+                     static_cast<uint32_t>(std::clamp(most_synapses / each, 1.0, 1.0 * columns)));
+  shot.heat = part(view.targets, {view.sources, shot.sampled_sources});
+  if (view.shows_pictures && sources <= picture_pixels) {
+    shot.pictures =
+        part({view.targets.first, std::min({view.targets.count, most_cells, picture_pixels / sources})},
+             {{0, sources}});
+  }
+  if (view.synapse) shot.synapse = part({view.synapse->first, 1}, {{view.synapse->second, 1}});
+}
+
+// The chosen variable, every counter and switch of learning, and the chosen objects' live parameters.
+void Camera::add_variables(Shot& shot) const {
+  const View& view = shot.view;
+  for (uint32_t i = 0; i < image_.variables.size(); ++i) {
+    const core::Variable& variable = image_.variables[i];
+    const bool is_chosen = (view.group && image_.groups[*view.group].variables.contains(i)) ||
+                           (view.field && view.field->connection->variables.contains(i));
+    const bool is_setting = variable.role == RANVIER_PARAMETER && variable.words() == 1;
+    if (view.variable == i || variable.role == RANVIER_COUNTER ||
+        (is_setting && (is_chosen || image_.name(variable.name) == "learning"))) {
+      shot.variables[i] = shot.gather.add(core::variable_piece(image_, i));
+    }
+  }
+}
+
+std::shared_ptr<const Shot> Camera::shoot(const View& view, uint32_t columns) {
+  const auto shot = std::make_shared<Shot>(Shot{session_.image(), view});
+  shot->mark = find_mark(view);
+  if (view.field) add_field(*shot, columns);
+  add_variables(*shot);
+  const auto has_heard = [&](uint64_t step) {
+    return !bursts_.empty() && bursts_.back()->first_step + bursts_.back()->steps == step + 1;
+  };
+  std::vector<std::size_t> spikes;
+  if (!is_listening_ || !has_heard(session_.steps_done())) {
+    for (const core::Group& group : image_.groups)
+      spikes.push_back(shot->gather.add(core::variable_piece(image_, group.spikes())));
+  }
+  session_.fetch(shot->gather);
+  if (!has_heard(shot->gather.step)) {
+    Burst burst{shot->gather.step, 1, {}};
+    for (std::size_t i = 0; i < spikes.size(); ++i)
+      burst.events.push_back(spikes_at(shot->gather, spikes[i], image_.groups[i].size));
+    keep(std::move(burst));
+  }
+  shot->bursts = bursts_;
+  return shot;
+}
+
+}  // namespace ranvier::inspector

@@ -1,0 +1,78 @@
+// Takes from a session the words that a view needs, at one step. It decodes nothing, because the run waits.
+#pragma once
+
+#include <deque>
+#include <ranvier/session.hpp>
+
+#include "image/gather.hpp"
+#include "inspector/view.hpp"
+#include "session/excerpt.hpp"
+
+namespace ranvier::inspector {
+
+constexpr std::uint32_t most_cells = 256;  // along each side of a heat map
+
+// The spikes of consecutive steps: for each group, a list as Probe::Form::events gives it.
+struct Burst {
+  std::uint64_t first_step = 0;
+  std::uint64_t steps = 0;
+  std::vector<Tensor> events;
+};
+
+// A connection's words at the step that a browser marked.
+struct Mark {
+  std::uint32_t number = 0;
+  const core::Connection* connection = nullptr;
+  Gather gather;
+};
+
+struct Shot {
+  struct Part {
+    Excerpt excerpt;
+    std::size_t at;  // in the gather
+  };
+
+  Image image;
+  View view;
+  Gather gather = {};
+  std::optional<Part> heat = {};
+  std::uint32_t sampled_sources = 0;
+  std::optional<Part> pictures = {};
+  std::optional<Part> synapse = {};
+  std::map<std::uint32_t, std::size_t> variables = {};  // where each lies in the gather
+  std::shared_ptr<const Mark> mark = {};
+  std::deque<std::shared_ptr<const Burst>> bursts = {};
+};
+
+class Camera {
+ public:
+  explicit Camera(Session& session);
+
+  // `columns` is how many sources to sample, if the view has too many to read.
+  std::shared_ptr<const Shot> shoot(const View& view, std::uint32_t columns);
+
+  // While it listens, the session's slices record every spike. Otherwise it sees only those of a shot's step.
+  void listen(bool is_on);
+  [[nodiscard]] bool is_listening() const { return is_listening_; }
+  // How many steps of spikes it wants before each shot.
+  [[nodiscard]] std::uint64_t burst_steps() const { return burst_steps_; }
+  // Takes its own recordings out of a slice's.
+  void hear(Recordings& recordings);
+
+ private:
+  void add_field(Shot& shot, std::uint32_t columns) const;
+  void add_variables(Shot& shot) const;
+  std::shared_ptr<const Mark> find_mark(const View& view);
+  void keep(Burst burst);
+
+  Session& session_;
+  const core::ImageView& image_;
+  std::vector<Probe> taps_;
+  bool is_listening_ = false;
+  std::uint64_t longest_burst_ = 1;
+  std::uint64_t burst_steps_ = 1;
+  std::deque<std::shared_ptr<const Burst>> bursts_;
+  std::deque<std::shared_ptr<const Mark>> marks_;
+};
+
+}  // namespace ranvier::inspector

@@ -1,0 +1,51 @@
+// A small web server on loopback, with a thread of its own. It refuses a foreign Host or Origin.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+
+namespace ranvier::inspector {
+
+struct HttpRequest {
+  bool is_post = false;  // or else a GET
+  std::string path;
+  std::string query;
+  std::string authorization;
+  std::string body;
+};
+
+// The browser's end of one request. Any thread may use it while the server lives, and no call waits.
+class Peer {
+ public:
+  virtual ~Peer() = default;
+
+  // A request gets one answer, or else a stream of server-sent events.
+  virtual void answer(unsigned status, std::string type, std::string body) = 0;
+  void refuse(unsigned status, const std::string& cause) { answer(status, "text/plain", cause + '\n'); }
+  virtual void begin_events() = 0;
+  // Only when it is ready. `make` runs on the server's thread, and gives one line.
+  virtual void send_event(std::function<std::string()> make) = 0;
+  [[nodiscard]] virtual bool is_ready() const = 0;
+  [[nodiscard]] virtual bool is_gone() const = 0;
+};
+
+class HttpServer {
+ public:
+  // Runs on the server's thread. An InputError from it is answered with status 400.
+  using Handler = std::function<void(const HttpRequest&, const std::shared_ptr<Peer>&)>;
+
+  // Port 0 takes a free one.
+  HttpServer(std::uint16_t port, Handler handler);
+  // Gives what is being sent a moment to leave.
+  ~HttpServer();
+
+  [[nodiscard]] std::uint16_t port() const;
+
+ private:
+  struct Listener;
+  std::unique_ptr<Listener> listener_;
+};
+
+}  // namespace ranvier::inspector

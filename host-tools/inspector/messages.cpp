@@ -1,0 +1,256 @@
+#include "inspector/messages.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "core/budget.hpp"
+#include "inspector/summaries.hpp"
+#include "session/address.hpp"
+#include "session/fields.hpp"
+#include "session/recorder.hpp"
+#include "support/numbers.hpp"
+
+namespace ranvier::inspector {
+namespace {
+
+using Json = nlohmann::json;
+using std::uint32_t;
+using std::uint64_t;
+
+std::string text_of(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
+template <class Object>
+Json describe_object(const core::ImageView& image, const Object& object) {
+  Json out{{"name", image.name(object.name)},
+           {"model", image.name(object.model)},
+           {"fields", Json::array()},
+           {"variables", Json::array()}};
+  for (const auto& [name, symbol] : members_of(image, object)) {
+    Json member{{"name", name}, {"writable", is_writable(image, symbol)}};
+    if (const core::Variable* variable = symbol.variable) {
+      const char* role = variable->role == RANVIER_PARAMETER ? "parameter"
+                         : variable->role == RANVIER_COUNTER ? "counter"
+                                                             : "state";
+      member.update({{"index", symbol.variable_index},
+                     {"role", role},
+                     {"size", variable->words()},
+                     {"min", variable->min},
+                     {"max", variable->max}});
+    } else if (const core::Field* field = symbol.field) {
+      member.update({{"offset", field->offset},
+                     {"width", field->width},
+                     {"min", field->min},
+                     {"max", field->max},
+                     {"step", uint64_t{1} << field->shift}});
+    }
+    out[symbol.variable != nullptr ? "variables" : "fields"].push_back(member);
+  }
+  return out;
+}
+
+Json to_json(const Grid& grid) {
+  Json::array_t cells(grid.counts.size());
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    if (grid.counts[i] != 0) cells[i] = grid.cell(i);
+  }
+  return {{"post", grid.targets.first}, {"posts", grid.targets.count}, {"pre", grid.sources.first},
+          {"pres", grid.sources.count}, {"rows", grid.rows},           {"columns", grid.columns},
+          {"cells", std::move(cells)}};
+}
+
+Json render_heat(const Shot& shot) {
+  const Grid grid =
+      gather_grid(shot, *shot.heat, shot.view.sources, std::min(shot.sampled_sources, most_cells));
+  const Histogram histogram = make_histogram(grid.values);
+  Json out = to_json(grid);
+  out.update({{"sampled", shot.sampled_sources},
+              {"synapses", grid.values.size()},
+              {"since", shot.mark ? shot.mark->gather.step : 0},
+              {"min", histogram.min},
+              {"max", histogram.max},
+              {"mean", histogram.mean},
+              {"bin", histogram.width},
+              {"histogram", histogram.counts}});
+  return out;
+}
+
+// Of a pair with several synapses, the first.
+Json render_synapse(const Shot& shot) {
+  const core::ImageView& image = shot.image.view();
+  const core::Connection& connection = *shot.view.field->connection;
+  const uint64_t* words = shot.gather.words.data() + shot.synapse->at;
+  Json out{{"post", shot.view.synapse->first}, {"pre", shot.view.synapse->second}};
+  int count = 0;
+  shot.synapse->excerpt.for_each([&](const Synapse& synapse) {
+    if (count++ != 0) return;
+    const core::Core& core = image.cores[synapse.segment.core];
+    out.update({{"value", FieldReader(image, *shot.view.field)(words, synapse.copied)},
+                {"core", synapse.segment.core},
+                {"place", synapse.target - core.neurons.first}});
+    for (const core::Field& field : core::slice(image.fields, connection.fields))
+      out["fields"].push_back(core::read_field(field, words, synapse.copied));
+    if (connection.synapse_bits == 0) return;
+    out.update({{"address", address_in_core(image, connection, synapse)},
+                {"bit", synapse.slot.bit},
+                {"word", fmt::format("0x{:016x}", words[synapse.copied.word])}});
+  });
+  out["count"] = count;
+  return out;
+}
+
+void add_variables(const Shot& shot, Json& out) {
+  out["totals"] = Json::object();
+  for (const auto& [index, at] : shot.variables) {
+    const core::Variable& variable = shot.image.view().variables[index];
+    const std::span held(shot.gather.values(at), variable.words());
+    out["totals"][std::to_string(index)] = std::accumulate(held.begin(), held.end(), std::int64_t{0});
+    if (shot.view.variable != index) continue;
+    const std::vector<std::int32_t> values =
+        elements(variable, held.data(), {0, static_cast<uint32_t>(held.size())});
+    out["variable"] = {{"index", index},
+                       {"element", shot.view.element},
+                       {"value", values[shot.view.element]},
+                       {"spans", make_spans(values)}};
+  }
+}
+
+std::int64_t integer_in(const Json& value, const char* key, std::int64_t min, std::int64_t max) {
+  const double number = value.is_number() ? value.get<double>() : NAN;
+  if (number >= static_cast<double>(min) && number <= static_cast<double>(max) &&
+      number == std::trunc(number))
+    return static_cast<std::int64_t>(number);
+  refuse("'{}' must be an integer in {}..{}", key, min, max);
+}
+
+}  // namespace
+
+std::string describe_network(const Image& whole, const DeviceInfo& device, const std::string& title,
+                             uint64_t generation) {
+  const core::ImageView& image = whole.view();
+  const CoreMap map = whole.map();
+  Json out{{"format", 1},
+           {"generation", generation},
+           {"title", title},
+           {"device", device.name},
+           {"profile", map.board.name},
+           {"limits", map.board.core},
+           {"groups", Json::array()},
+           {"connections", Json::array()},
+           {"cores", Json::array()}};
+  for (const core::Group& group : image.groups) {
+    Json& added = out["groups"].emplace_back(describe_object(image, group));
+    added.update({{"shape", shape_of(group)}, {"size", group.size}, {"input", group.is_input()}});
+  }
+  for (const core::Connection& connection : image.connections) {
+    const bool learns = std::ranges::count(core::slice(image.passes, connection.passes), RANVIER_SYNAPSE_PASS,
+                                           &core::Pass::hook) != 0;
+    Json& added = out["connections"].emplace_back(describe_object(image, connection));
+    added.update({{"from", connection.source == core::none ? Json() : Json(connection.source)},
+                  {"to", connection.target},
+                  {"accumulator", image.name(image.variables[connection.accumulator].name)},
+                  {"synapses", image.stored_synapses(connection)},
+                  {"bits", connection.synapse_bits},
+                  {"index_bits", connection.index_bits},
+                  {"learns", learns}});
+  }
+  for (std::size_t i = 0; i < map.cores.size(); ++i) {
+    const CoreMap::Core& core = map.cores[i];
+    out["cores"].push_back({{"chip", core.chip},
+                            {"slot", core.slot},
+                            {"group", image.cores[i].group},
+                            {"first", core.first_neuron},
+                            {"use", core.use}});
+  }
+  return text_of(out);
+}
+
+std::string render_frame(const Status& status, const Shot* shot) {
+  Json out{{"generation", status.generation},
+           {"state", status.state},
+           {"period_us", status.period.count()},
+           {"trouble", status.trouble}};
+  if (shot == nullptr) return text_of(out);
+  out["step"] = shot->gather.step;
+  out["activity"] = measure_activity(*shot);
+  if (shot->heat) out["heat"] = render_heat(*shot);
+  if (shot->pictures) {
+    const auto sources = static_cast<uint32_t>(shot->view.field->shape[1]);
+    out["pictures"] = to_json(gather_grid(*shot, *shot->pictures, {0, sources}, sources));
+  }
+  if (shot->synapse) out["synapse"] = render_synapse(*shot);
+  if (shot->view.group) {
+    const Raster raster = make_raster(*shot, *shot->view.group);
+    out["raster"] = {{"steps", raster.steps}, {"rows", raster.rows}, {"dots", raster.dots}};
+  }
+  add_variables(*shot, out);
+  return text_of(out);
+}
+
+Command Command::parse(const std::string& text) {
+  const std::vector<std::string> verbs{"pause", "run", "step", "pace", "learn", "set"};
+  Json json = Json::parse(text, nullptr, false);
+  if (!json.is_object()) refuse("a command is a JSON object");
+  const auto take = [&](const char* key) {
+    Json value = std::move(json[key]);
+    json.erase(key);
+    return value;
+  };
+  const Json verb = take("do");
+  const auto found = std::ranges::find(verbs, verb.is_string() ? verb.get<std::string>() : "");
+  if (found == verbs.end()) refuse("'do' is not known{}", choices(verbs));
+  Command command{static_cast<Verb>(found - verbs.begin())};
+  if (command.verb == Verb::step) command.value = integer_in(take("steps"), "steps", 1, INT32_MAX);
+  if (command.verb == Verb::pace) command.value = integer_in(take("period_us"), "period_us", 0, INT32_MAX);
+  if (command.verb == Verb::learn) command.value = integer_in(take("value"), "value", 0, 1);
+  if (command.verb == Verb::set) {
+    command.value = integer_in(take("value"), "value", INT32_MIN, INT32_MAX);
+    const Json name = take("name");
+    if (!name.is_string()) refuse("'name' must be text, such as \"hidden.vth\"");
+    command.name = name.get<std::string>();
+    for (const Json& index : take("at")) command.place.push_back(integer_in(index, "at", 0, INT32_MAX));
+  }
+  if (!json.empty()) refuse("the key {} is not known", quote(json.begin().key()));
+  return command;
+}
+
+void Command::edit(Session& session) const {
+  const core::ImageView& image = session.image().view();
+  const auto number = static_cast<std::int32_t>(value);
+  if (verb == Verb::learn) {
+    bool has_any = false;
+    for (const core::Connection& connection : image.connections) {
+      for (const core::Variable& variable : core::slice(image.variables, connection.variables)) {
+        if (variable.role != RANVIER_PARAMETER || image.name(variable.name) != "learning") continue;
+        session.set(fmt::format("{}.learning", image.name(connection.name)), {{}, {number}});
+        has_any = true;
+      }
+    }
+    if (!has_any) refuse("no connection of this network learns");
+    return;
+  }
+  if (place.empty()) return session.set(name, {{}, {number}});
+  const Member member = session.describe(name);
+  if (place.size() != (member.is_field ? 2 : 1))
+    refuse("{}: 'at' is [post, pre] in a field, and [element] in a variable", name);
+  if (member.is_field) {
+    const Tensor row = session.read({{name, RowRange{place[0], 1}, true}}).values[0];
+    Tensor pair{{0, 3}, {}};
+    for (auto entry = row.values.begin(); entry != row.values.end(); entry += 3) {
+      if (static_cast<uint32_t>(entry[1]) == place[1])
+        pair.values.insert(pair.values.end(), entry, entry + 3);
+    }
+    if (pair.values.empty()) refuse("{}: there is no synapse from {} to {}", name, place[1], place[0]);
+    pair.shape[0] = pair.values.size() / 3;
+    pair.values[2] = number;
+    return session.set_synapses(name, pair);
+  }
+  const uint64_t size = element_count(member.shape);
+  if (place[0] >= size) refuse("{}: it has {} elements, so there is no element {}", name, size, place[0]);
+  if (member.shape.empty()) return session.set(name, {{}, {number}});
+  const uint64_t each = size / member.shape[0];
+  const RowRange rows{place[0] / each, 1};
+  Tensor row = session.get(name, rows);
+  row.values[place[0] % each] = number;
+  session.set(name, row, rows);
+}
+
+}  // namespace ranvier::inspector

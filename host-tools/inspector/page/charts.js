@@ -1,0 +1,105 @@
+import { ACCENT, css } from "./colors.js";
+import { grouped, label, surface, ticks } from "./dom.js";
+
+export const MARGIN = 48;
+const brief = (number) => (Math.abs(number) < 1e5 ? grouped(number) : number.toLocaleString("en-US", { notation: "compact" }));
+
+// Labels the ends of a vertical axis, and gives the function from a value to its height.
+function verticalAxis(pen, low, high, width, bottom) {
+  const y = (value) => (low === high ? bottom / 2 : bottom - 5 - ((value - low) / (high - low)) * (bottom - 11));
+  for (const value of new Set([low, high])) {
+    label(pen, brief(value), MARGIN - 6, y(value), "right");
+    pen.fillStyle = "#222a38";
+    pen.fillRect(MARGIN, y(value), width, 1);
+  }
+  return y;
+}
+
+// Heights go with the square root, so that a tall peak does not hide the rest. The bars are the legend too.
+export function drawHistogram(canvas, heat, color) {
+  const { pen, width, height } = surface(canvas);
+  if (!heat?.synapses) return;
+  const bottom = height - 22;
+  const each = (width - MARGIN) / heat.histogram.length;
+  const most = Math.max(...heat.histogram);
+  label(pen, brief(most), MARGIN - 6, 6, "right");
+  label(pen, "√ scale", MARGIN - 6, bottom - 4, "right");
+  heat.histogram.forEach((count, bin) => {
+    const tall = Math.ceil(Math.sqrt(count / most) * bottom);
+    pen.fillStyle = css(color(heat.min + bin * heat.bin + (heat.bin - 1) / 2));
+    pen.fillRect(MARGIN + bin * each, bottom + 2, each + 0.5, 6);
+    pen.fillRect(MARGIN + bin * each, bottom - tall, each - 1, tall);
+    pen.fillStyle = "#ffffff24";
+    pen.fillRect(MARGIN + bin * each, bottom - tall, each - 1, tall);
+  });
+  for (const value of ticks(heat.min, heat.max, width / 90)) {
+    const x = MARGIN + ((value - heat.min + 0.5) / heat.bin) * each;
+    if (x < width - 14) label(pen, brief(value), x, height - 6, "center");
+  }
+}
+
+export function drawRaster(canvas, raster, neurons, color) {
+  const { pen, width, height } = surface(canvas);
+  if (!raster) return;
+  const bottom = height - 16;
+  const slots = Math.max(raster.steps.length, 50);
+  const [across, down] = [(width - MARGIN) / slots, bottom / raster.rows];
+  pen.fillStyle = "#0e1219";
+  pen.fillRect(MARGIN, 0, width, bottom);
+  pen.fillStyle = color;
+  const [wide, tall] = [Math.min(Math.max(1.5, across - 1), 4), Math.max(raster.dots.length > 4000 ? 0.4 : 2, down * 0.8)];
+  for (const dot of raster.dots) pen.fillRect(MARGIN + Math.floor(dot / raster.rows) * across, (dot % raster.rows) * down, wide, tall);
+  label(pen, "0", MARGIN - 6, 6, "right");
+  if (neurons > 1) label(pen, brief(neurons - 1), MARGIN - 6, bottom - 5, "right");
+  const last = raster.steps.length - 1;
+  label(pen, `step ${grouped(raster.steps[0])}`, MARGIN, height - 6);
+  if (last * across > 170) label(pen, grouped(raster.steps[last]), MARGIN + (last + 1) * across, height - 6, "right");
+}
+
+export function drawSpans(canvas, spans, chosenShare, color) {
+  const { pen, width, height } = surface(canvas);
+  if (!spans) return;
+  const y = verticalAxis(pen, Math.min(0, ...spans.map((span) => span[0])), Math.max(0, ...spans.map((span) => span[1])), width, height);
+  const each = (width - MARGIN) / spans.length;
+  spans.forEach(([low, high], i) => {
+    const [top, bottom] = [y(Math.max(high, 0)), y(Math.min(low, 0))];
+    pen.fillStyle = i === Math.floor(chosenShare * spans.length) ? ACCENT : color;
+    pen.fillRect(MARGIN + i * each, top, each > 4 ? each - 1 : each, bottom - top + 1);
+  });
+}
+
+// One number over the steps of the latest frames.
+export class Trace {
+  constructor(canvas) {
+    this.canvas = canvas;
+    this.points = [];
+  }
+
+  // A new `subject`, or a step that goes back, starts it again.
+  add(subject, step, value) {
+    const last = this.points.at(-1);
+    if (subject !== this.subject || step < last?.step) this.points = [];
+    else if (last?.step === step && last.value === value) return this.draw();
+    this.subject = subject;
+    this.points = [...this.points.slice(-1199), { step, value }];
+    this.draw();
+  }
+
+  draw() {
+    const { pen, width, height } = surface(this.canvas);
+    const values = this.points.map((point) => point.value);
+    const y = verticalAxis(pen, Math.min(...values), Math.max(...values), width, height - 11);
+    const [first, last] = [this.points[0], this.points.at(-1)];
+    const x = (step) => width - 4 - ((last.step - step) / (last.step - first.step || 1)) * (width - MARGIN - 4);
+    pen.beginPath();
+    this.points.forEach(({ step, value }, i) => {
+      pen.lineTo(x(step), y(values[Math.max(i - 1, 0)]));
+      pen.lineTo(x(step), y(value));
+    });
+    Object.assign(pen, { strokeStyle: ACCENT, fillStyle: ACCENT, lineWidth: 1.5 });
+    pen.stroke();
+    pen.fillRect(x(last.step) - 2.5, y(last.value) - 2.5, 5, 5);
+    if (first.step !== last.step) label(pen, grouped(first.step), MARGIN, height - 5);
+    label(pen, `step ${grouped(last.step)}`, width, height - 5, "right");
+  }
+}

@@ -1,0 +1,75 @@
+// The header's state and buttons, the counters, and the live parameters.
+import { $, fillSelect, grouped, make } from "./dom.js";
+import { command, notify, token } from "./link.js";
+
+const STATES = { controlled: "run by another host", lost: "board lost", gone: "inspector closed" };
+const PERIODS = [1e6, 1e5, 1e4, 1e3, 100, 0];
+const paceText = (period) => (period ? `${grouped(+(1e6 / period).toPrecision(3))} steps/s` : "full speed");
+
+let shown = {};
+let recent = [];
+
+export function startControls() {
+  const toggle = () => command({ do: shown.state === "running" ? "pause" : "run" });
+  const advance = () => command({ do: "step", steps: Number($("steps").value) });
+  $("run").onclick = toggle;
+  $("advance").onclick = advance;
+  $("pace").onchange = () => command({ do: "pace", period_us: Number($("pace").value) });
+  $("freeze").onclick = () => command({ do: "learn", value: Number($("freeze").ariaPressed === "true") });
+  addEventListener("keydown", (event) => {
+    const action = { " ": toggle, ".": advance }[event.key];
+    if (!action || $("controls").disabled || event.target.matches("input, select, button")) return;
+    event.preventDefault();
+    action();
+  });
+}
+
+export function showState({ state, period_us: period = shown.period, step, trouble }) {
+  $("state").dataset.state = state;
+  $("state").textContent = (STATES[state] ?? state) + (token ? "" : " · read only");
+  $("state").title = token ? "" : "To change anything, open the address that the command printed.";
+  $("run").textContent = state === "running" ? "Pause" : "Run";
+  for (const group of document.querySelectorAll(".writes")) group.disabled = !token || !["running", "paused"].includes(state);
+  if (trouble) notify(trouble);
+  if (period !== shown.period) {
+    fillSelect($("pace"), [...new Set([...PERIODS, period])].map((each) => [each, paceText(each)]), period);
+  }
+  shown = { state, period };
+  $("rate").textContent = "";
+  if (step === undefined) return;
+
+  $("step").textContent = grouped(step);
+  const now = performance.now();
+  recent = [...recent.filter((then) => now - then.now < 2000 && then.step <= step && state !== "paused"), { now, step }];
+  const rate = ((step - recent[0].step) * 1000) / (now - recent[0].now);
+  if (rate > 0) $("rate").textContent = `${grouped(+rate.toPrecision(2))} steps/s`;
+}
+
+export const variablesOf = (objects) =>
+  objects.flatMap((object) => object.variables.map((variable) => ({ ...variable, path: `${object.name}.${variable.name}` })));
+
+// Returns a function that shows a frame's totals.
+export function listNumbers(network, chosenObjects) {
+  const rows = (entries) => entries.flatMap(([{ path }, cell]) => [make("dt", { title: path }, path), make("dd", {}, cell)]);
+  const counters = variablesOf([...network.groups, ...network.connections])
+    .filter(({ role }) => role === "counter")
+    .map((counter) => [counter, make("b")]);
+  const parameters = variablesOf(chosenObjects)
+    .filter(({ role, size }) => role === "parameter" && size === 1)
+    .map((parameter) => {
+      const { path, min, max } = parameter;
+      const input = make("input", { type: "number", min, max, ariaLabel: path, title: `${min}..${max}` });
+      input.onchange = () => command({ do: "set", name: path, value: input.valueAsNumber });
+      return [parameter, input];
+    });
+  const switches = variablesOf(network.connections).filter(({ name, role }) => name === "learning" && role === "parameter");
+  $("counters").replaceChildren(...rows(counters));
+  $("parameters").replaceChildren(...rows(parameters));
+  $("numbers").hidden = counters.length + parameters.length === 0;
+  $("freeze").hidden = switches.length === 0;
+  return (totals) => {
+    for (const [{ index }, cell] of counters) cell.textContent = grouped(totals[index]);
+    for (const [{ index }, input] of parameters) if (document.activeElement !== input) input.value = totals[index];
+    $("freeze").ariaPressed = switches.every(({ index }) => totals[index] === 0);
+  };
+}

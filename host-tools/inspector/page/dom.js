@@ -1,0 +1,58 @@
+// Small helpers. Names come from users' files, so they reach the page only as text.
+export const $ = (id) => document.getElementById(id);
+export const grouped = (number) => number.toLocaleString("en-US");
+
+export function make(tag, properties = {}, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children);
+  return element;
+}
+
+export function fillSelect(select, options, chosen) {
+  select.replaceChildren(...options.map(([value, text]) => make("option", { value }, text)));
+  select.value = chosen;
+  select.hidden = options.length === 0;
+}
+
+export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+
+// A cleared context in CSS pixels.
+export function surface(canvas) {
+  const { clientWidth: width, clientHeight: height } = canvas;
+  canvas.width = Math.round(width * devicePixelRatio);
+  canvas.height = Math.round(height * devicePixelRatio);
+  const pen = canvas.getContext("2d");
+  pen.scale(devicePixelRatio, devicePixelRatio);
+  pen.font = "11px system-ui, sans-serif";
+  pen.textBaseline = "middle";
+  pen.imageSmoothingEnabled = false;
+  return { pen, width, height };
+}
+
+export function label(pen, text, x, y, align = "left", color = "#8b97ab") {
+  pen.fillStyle = color;
+  pen.textAlign = align;
+  pen.fillText(text, x, y);
+}
+
+// Shows what `describe(x, y)` says of the place under the pointer.
+export function addTip(element, describe) {
+  const tip = $("tip");
+  element.addEventListener("pointerleave", () => (tip.hidden = true));
+  element.addEventListener("pointermove", (event) => {
+    tip.textContent = describe(event.offsetX, event.offsetY) ?? "";
+    tip.hidden = !tip.textContent;
+    tip.style.left = `${Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 6)}px`;
+    tip.style.top = `${Math.min(event.clientY + 14, innerHeight - tip.offsetHeight - 6)}px`;
+  });
+}
+
+// Round numbers in low..high, about `count` of them.
+export function ticks(low, high, count) {
+  const rough = Math.max(1, (high - low) / count);
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
+  const found = [];
+  for (let tick = Math.ceil(low / step) * step; tick <= high; tick += step) found.push(tick + 0);
+  return found;
+}

@@ -1,0 +1,72 @@
+// The page's end of the server: frames come as events, and commands go with the token.
+import { $ } from "./dom.js";
+
+// The token leaves the address bar, so that a copied address only watches.
+function takeToken() {
+  const given = new URLSearchParams(location.hash.slice(1)).get("token");
+  if (given) sessionStorage.setItem("token", given);
+  history.replaceState(null, "", "/");
+  return sessionStorage.getItem("token");
+}
+export const token = takeToken();
+addEventListener("hashchange", () => location.reload());
+
+let noticeTimer;
+export function notify(text) {
+  Object.assign($("notice"), { textContent: text, hidden: false });
+  clearTimeout(noticeTimer);
+  noticeTimer = setTimeout(() => ($("notice").hidden = true), 6000);
+}
+
+export async function command(body) {
+  try {
+    const headers = { Authorization: `Bearer ${token}` };
+    const answer = await fetch("/command", { method: "POST", headers, body: JSON.stringify(body) });
+    if (answer.ok) $("notice").hidden = true;
+    else notify(await answer.text());
+  } catch {
+    notify("The inspector does not answer.");
+  }
+}
+
+export const fetchNetwork = async () => (await fetch("/network")).json();
+
+// One stream of frames, for the latest view. A frame is drawn only if the page has time for it.
+export class Frames {
+  constructor(onFrame, onLost) {
+    Object.assign(this, { onFrame, onLost });
+    // A browser has only a few connections to share among its tabs.
+    document.addEventListener("visibilitychange", () => (document.hidden ? this.close() : this.open()));
+  }
+
+  // While a view only moves, it asks for a new one at most so often.
+  watch(view, delay = 0) {
+    this.query = new URLSearchParams(view).toString();
+    if (delay) this.timer ??= setTimeout(() => this.open(), delay);
+    else this.open();
+  }
+
+  close() {
+    clearTimeout(this.timer);
+    this.source?.close();
+    this.timer = this.latest = null;
+  }
+
+  open() {
+    this.close();
+    if (this.query === undefined) return;
+    this.source = new EventSource(`/events?${this.query}`);
+    this.source.onerror = () => {
+      this.source.close();
+      requestAnimationFrame(() => this.onLost());
+    };
+    this.source.onmessage = ({ data }) => {
+      this.latest = data;
+      requestAnimationFrame(() => {
+        const text = this.latest;
+        this.latest = null;
+        if (text) this.onFrame(JSON.parse(text));
+      });
+    };
+  }
+}

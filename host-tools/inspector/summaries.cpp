@@ -1,0 +1,125 @@
+#include "inspector/summaries.hpp"
+
+#include <bit>
+
+#include "session/fields.hpp"
+
+namespace ranvier::inspector {
+namespace {
+
+using std::int64_t;
+using std::uint32_t;
+using std::uint64_t;
+
+// Which of some equal parts of a range holds the middle of an index.
+class Binning {
+ public:
+  Binning(core::Range range, uint32_t bins) : first_(range.first), scale_(1.0 * bins / range.count) {}
+  uint32_t operator()(uint32_t index) const { return static_cast<uint32_t>((index - first_ + 0.5) * scale_); }
+
+ private:
+  uint32_t first_;
+  double scale_;
+};
+
+// Calls visit(record, neuron).
+template <class Visit>
+void for_each_spike(const Tensor& events, Visit visit) {
+  for (std::size_t i = 0; i < events.values.size(); i += events.shape[1]) {
+    visit(static_cast<uint32_t>(events.values[i]), static_cast<uint32_t>(events.values[i + 1]));
+  }
+}
+
+}  // namespace
+
+int64_t Grid::cell(std::size_t index) const {
+  const int64_t sum = sums[index];
+  if (rows == targets.count && columns == sources.count) return sum;
+  const int64_t count = counts[index];
+  return (sum + (sum < 0 ? 1 - count : count - 1)) / count;
+}
+
+Grid gather_grid(const Shot& shot, const Shot::Part& part, core::Range sources, uint32_t columns) {
+  const core::ImageView& image = shot.image.view();
+  const Symbol& field = *shot.view.field;
+  Grid grid{part.excerpt.targets(), sources, std::min(part.excerpt.targets().count, most_cells), columns};
+  grid.sums.resize(std::size_t{grid.rows} * columns);
+  grid.counts.resize(grid.sums.size());
+  const uint64_t* words = shot.gather.words.data() + part.at;
+  const uint64_t* marked = shot.mark ? shot.mark->gather.words.data() : image.words(*field.connection).data();
+  const Binning row_of(grid.targets, grid.rows);
+  const Binning column_of(sources, columns);
+  FieldReader value_at(image, field);
+  part.excerpt.for_each([&](const Synapse& synapse) {
+    const int64_t value = int64_t{value_at(words, synapse.copied)} -
+                          (shot.view.shows_change ? value_at(marked, synapse.slot) : 0);
+    const std::size_t cell = std::size_t{row_of(synapse.target)} * columns + column_of(synapse.source);
+    grid.sums[cell] += value;
+    ++grid.counts[cell];
+    grid.values.push_back(value);
+  });
+  return grid;
+}
+
+Histogram make_histogram(std::span<const int64_t> values) {
+  constexpr uint64_t most_bins = 64;
+  if (values.empty()) return {};
+  const auto [min, max] = std::ranges::minmax(values);
+  const int shift = static_cast<int>(std::bit_width(static_cast<uint64_t>(max - min) / (most_bins + 1)));
+  Histogram histogram{min, max, 0, int64_t{1} << shift, std::vector<uint64_t>(((max - min) >> shift) + 1)};
+  int64_t sum = 0;
+  for (const int64_t value : values) {
+    ++histogram.counts[(value - min) >> shift];
+    sum += value;
+  }
+  histogram.mean = static_cast<double>(sum) / static_cast<double>(values.size());
+  return histogram;
+}
+
+std::vector<std::pair<std::int32_t, std::int32_t>> make_spans(std::span<const std::int32_t> values) {
+  std::vector<std::pair<std::int32_t, std::int32_t>> spans(std::min<std::size_t>(values.size(), most_cells));
+  for (std::size_t i = 0; i < spans.size(); ++i) {
+    const std::size_t first = values.size() * i / spans.size();
+    const auto [min, max] =
+        std::ranges::minmax(values.subspan(first, values.size() * (i + 1) / spans.size() - first));
+    spans[i] = {min, max};
+  }
+  return spans;
+}
+
+Raster make_raster(const Shot& shot, uint32_t group) {
+  const uint32_t neurons = shot.image.view().groups[group].size;
+  Raster raster{{}, std::min(neurons, 4 * most_cells), {}};
+  const Binning row_of({0, neurons}, raster.rows);
+  for (const auto& burst : shot.bursts) {
+    const auto first_column = static_cast<uint32_t>(raster.steps.size());
+    for (uint64_t i = 0; i < burst->steps; ++i) raster.steps.push_back(burst->first_step + i);
+    for_each_spike(burst->events[group], [&](uint32_t record, uint32_t neuron) {
+      const uint32_t dot = (first_column + record) * raster.rows + row_of(neuron);
+      if (raster.dots.empty() || raster.dots.back() != dot) raster.dots.push_back(dot);
+    });
+  }
+  return raster;
+}
+
+std::vector<double> measure_activity(const Shot& shot) {
+  const core::ImageView& image = shot.image.view();
+  std::vector<double> shares(image.cores.size());
+  double steps = 0;
+  for (const auto& burst : shot.bursts) {
+    steps += static_cast<double>(burst->steps);
+    for (std::size_t group = 0; group < burst->events.size(); ++group) {
+      if (image.groups[group].is_input()) continue;
+      const auto cores = core::slice(image.cores, image.groups[group].cores);
+      for_each_spike(burst->events[group], [&](uint32_t, uint32_t neuron) {
+        const auto core = std::ranges::upper_bound(cores, neuron, {},
+                                                   [](const core::Core& each) { return each.neurons.end(); });
+        ++shares[&*core - image.cores.data()];
+      });
+    }
+  }
+  for (std::size_t i = 0; i < shares.size(); ++i) shares[i] /= steps * image.cores[i].neurons.count;
+  return shares;
+}
+
+}  // namespace ranvier::inspector

@@ -1,0 +1,46 @@
+// Boils a shot down to what a screen can show.
+#pragma once
+
+#include "inspector/camera.hpp"
+
+namespace ranvier::inspector {
+
+// A field, or its change since the mark, over a part of its matrix.
+struct Grid {
+  // The sum of a single pair's synapses, as a probe gives it; of several pairs, the mean, rounded away from 0
+  // so that a lone change shows.
+  [[nodiscard]] std::int64_t cell(std::size_t index) const;
+
+  core::Range targets;
+  core::Range sources;
+  std::uint32_t rows = 0;
+  std::uint32_t columns = 0;
+  std::vector<std::int64_t> sums = {};
+  std::vector<std::uint32_t> counts = {};
+  std::vector<std::int64_t> values = {};  // of every synapse that was read
+};
+Grid gather_grid(const Shot& shot, const Shot::Part& part, core::Range sources, std::uint32_t columns);
+
+struct Histogram {
+  std::int64_t min = 0;
+  std::int64_t max = 0;
+  double mean = 0;
+  std::int64_t width = 1;  // of a bin; the first begins at `min`
+  std::vector<std::uint64_t> counts;
+};
+Histogram make_histogram(std::span<const std::int64_t> values);
+
+// The least and the greatest of each of a few hundred runs of values.
+std::vector<std::pair<std::int32_t, std::int32_t>> make_spans(std::span<const std::int32_t> values);
+
+struct Raster {
+  std::vector<std::uint64_t> steps;  // of each column
+  std::uint32_t rows = 0;
+  std::vector<std::uint32_t> dots;  // column * rows + row
+};
+Raster make_raster(const Shot& shot, std::uint32_t group);
+
+// For each core, the share of its neurons that spike in a step.
+std::vector<double> measure_activity(const Shot& shot);
+
+}  // namespace ranvier::inspector

@@ -1,0 +1,84 @@
+#include "inspector/view.hpp"
+
+#include <charconv>
+#include <map>
+
+#include "support/text.hpp"
+
+namespace ranvier::inspector {
+namespace {
+
+using std::uint32_t;
+
+// Every value is a number, so nothing needs decoding.
+class Query {
+ public:
+  explicit Query(std::string_view text) {
+    while (!text.empty()) {
+      const std::string_view pair = text.substr(0, text.find('&'));
+      text.remove_prefix(std::min(text.size(), pair.size() + 1));
+      const std::size_t equals = pair.find('=');
+      const auto parsed =
+          std::from_chars(pair.begin() + (equals + 1), pair.end(), numbers_[pair.substr(0, equals)]);
+      if (equals == std::string_view::npos || parsed.ec != std::errc{} || parsed.ptr != pair.end()) {
+        refuse("{} is not KEY=NUMBER", quote(pair));
+      }
+    }
+  }
+
+  std::optional<uint32_t> take(std::string_view key, std::uint64_t end) {
+    const auto found = numbers_.extract(key);
+    if (!found) return std::nullopt;
+    if (found.mapped() >= end) refuse("{} is {}, and must be below {}", key, found.mapped(), end);
+    return found.mapped();
+  }
+
+  core::Range take_range(std::string_view first_key, std::string_view count_key, uint32_t size) {
+    const uint32_t first = take(first_key, size).value_or(0);
+    const uint32_t count = take(count_key, size - first + 1).value_or(size - first);
+    if (count == 0) refuse("{} is 0", count_key);
+    return {first, count};
+  }
+
+  void require_all_taken() const {
+    if (!numbers_.empty())
+      refuse("the key {} is not known, or needs another", quote(numbers_.begin()->first));
+  }
+
+ private:
+  std::map<std::string_view, uint32_t> numbers_;
+};
+
+void parse_field(Query& query, const core::ImageView& image, const core::Connection& connection, View& view) {
+  Members fields = members_of(image, connection);
+  std::erase_if(fields, [](const auto& member) { return member.second.variable != nullptr; });
+  if (fields.empty()) refuse("the connection {} has no fields", quote(image.name(connection.name)));
+  view.field = fields[query.take("field", fields.size()).value_or(0)].second;
+  const uint32_t targets = image.groups[connection.target].size;
+  const uint32_t sources = image.groups[connection.source].size;
+  view.targets = query.take_range("post", "posts", targets);
+  view.sources = query.take_range("pre", "pres", sources);
+  view.shows_change = query.take("change", 2) == 1U;
+  view.mark = query.take("mark", core::none).value_or(0);
+  view.shows_pictures = query.take("pictures", 2) == 1U;
+  if (const auto post = query.take("synapse_post", targets))
+    view.synapse = {*post, query.take("synapse_pre", sources).value_or(0)};
+}
+
+}  // namespace
+
+View View::parse(std::string_view text, const core::ImageView& image) {
+  Query query(text);
+  View view;
+  if (const auto connection = query.take("connection", image.connections.size())) {
+    parse_field(query, image, image.connections[*connection], view);
+  }
+  view.group = query.take("group", image.groups.size());
+  view.variable = query.take("variable", image.variables.size());
+  if (view.variable)
+    view.element = query.take("element", image.variables[*view.variable].words()).value_or(0);
+  query.require_all_taken();
+  return view;
+}
+
+}  // namespace ranvier::inspector

@@ -1,0 +1,26 @@
+// What one browser is looking at.
+#pragma once
+
+#include <optional>
+
+#include "image/symbols.hpp"
+
+namespace ranvier::inspector {
+
+struct View {
+  // Refuses a query that does not suit the image. docs/inspector.md has the keys.
+  static View parse(std::string_view query, const core::ImageView& image);
+
+  std::optional<Symbol> field;
+  core::Range targets;
+  core::Range sources;
+  bool shows_change = false;
+  std::uint32_t mark = 0;  // the browser's number for the step that it compares with; 0 is the image
+  bool shows_pictures = false;
+  std::optional<std::pair<std::uint32_t, std::uint32_t>> synapse;  // post and pre
+  std::optional<std::uint32_t> group;                              // of the raster
+  std::optional<std::uint32_t> variable;
+  std::uint32_t element = 0;
+};
+
+}  // namespace ranvier::inspector

@@ -1,0 +1,167 @@
+#include "plot/records.hpp"
+
+#include <nlohmann/json.hpp>
+#include <numeric>
+#include <unordered_map>
+#include <utility>
+
+#include "image/symbols.hpp"
+#include "support/npy.hpp"
+#include "support/text.hpp"
+
+namespace ranvier::plot {
+namespace {
+
+using Form = Probe::Form;
+using Json = nlohmann::json;
+using std::int64_t;
+using std::uint64_t;
+
+template <class Names>
+std::size_t choice_in(const Json& entry, const char* key, const Names& names) {
+  const auto found = std::ranges::find(names, entry.at(key).get<std::string>());
+  if (found == names.end()) refuse("its '{}' is not known", key);
+  return found - names.begin();
+}
+
+Recorded read_entry(const Json& entry, const std::filesystem::path& folder) {
+  constexpr uint64_t most = uint64_t{1} << 54;  // so that no product with a number of bins overflows
+  Recorded probe{
+      {},
+      entry.at("name"),
+      entry.at("target"),
+      static_cast<Recorded::Kind>(choice_in(entry, "kind", std::array{"spikes", "variable", "field"})),
+      static_cast<Form>(choice_in(entry, "format", form_names)),
+      entry.at("shape"),
+      0,
+      entry.at("first_step"),
+      entry.at("every"),
+      entry.at("records")};
+  check_name(probe.name, "/\\");
+  probe.file = folder / (probe.name + ".npy");
+  if (probe.shape.empty()) probe.shape = {1};
+  if (const Json& rows = entry.at("rows"); !rows.is_null()) {
+    probe.first_row = rows.at(0);
+    probe.shape[0] = rows.at(1).get<uint64_t>() - probe.first_row;
+  }
+  double size = 1;
+  for (const uint64_t extent : probe.shape) size *= static_cast<double>(extent);
+  const bool is_field = probe.kind == Recorded::Kind::field;
+  if (size == 0 || size > (is_field ? most : INT32_MAX) || probe.records > most || probe.every == 0 ||
+      (is_field && probe.shape.size() != 2)) {
+    refuse("the shape or the steps of the probe {} are impossible", quote(probe.name));
+  }
+  return probe;
+}
+
+uint64_t size_of(const Extents& shape) {
+  return std::accumulate(shape.begin(), shape.end(), uint64_t{1}, std::multiplies());
+}
+
+// Calls visit(record, element within the rows, value) for all that the file holds.
+template <class Visit>
+void for_each_value(const Recorded& probe, Visit visit) {
+  NpyReader file(probe.file);
+  const uint64_t size = size_of(probe.shape);
+  const auto require = [&](bool holds) {
+    if (!holds) refuse("{}: it is not the file that its folder's index describes", probe.file.string());
+  };
+  if (probe.form == Form::array) {
+    require(!file.shape().empty() && file.shape()[0] == probe.records &&
+            size_of(file.shape()) == probe.records * size);
+    for (uint64_t record = 0; record < probe.records; ++record) {
+      for (uint64_t element = 0; element < size; ++element) visit(record, element, file.next());
+    }
+    return;
+  }
+  const bool is_field = probe.kind == Recorded::Kind::field;
+  const uint64_t each = size / probe.shape[0];
+  require(file.shape().size() == 2 &&
+          (is_field ? file.shape()[1] == 4 : file.shape()[1] == 2 || file.shape()[1] == 3));
+  for (uint64_t entry = 0; entry < file.shape()[0]; ++entry) {
+    const uint64_t record = (file.next() - probe.first_step) / probe.every;
+    uint64_t element = file.next();
+    if (is_field) element = element * each + file.next();
+    element -= probe.first_row * each;
+    require(record < probe.records && element < size);
+    visit(record, element, file.shape()[1] == 2 ? 1 : file.next());
+  }
+}
+
+void divide_by_areas(Cells& cells) {
+  const auto length = [](const Axis& axis, uint64_t bin) {
+    return static_cast<double>(axis.start(bin + 1) - axis.start(bin));
+  };
+  for (uint64_t row = 0; row < cells.down.bins; ++row) {
+    for (uint64_t column = 0; column < cells.across.bins; ++column)
+      cells.at(row, column) /= length(cells.down, row) * length(cells.across, column);
+  }
+}
+
+}  // namespace
+
+std::vector<Recorded> read_index(const std::filesystem::path& file) {
+  const std::string text = read_file(file);
+  return at_place(file.string(), [&] {
+    try {
+      const Json index = Json::parse(text);
+      if (index.at("format") != 1)
+        refuse("its format is {}, and this release reads 1", index.at("format").dump());
+      std::vector<Recorded> probes;
+      for (const Json& entry : index.at("probes")) probes.push_back(read_entry(entry, file.parent_path()));
+      return probes;
+    } catch (const Json::exception& error) {
+      refuse("it is damaged: {}", error.what());
+    }
+  });
+}
+
+Cells read_course(const Recorded& probe, uint64_t rows, uint64_t columns) {
+  const bool is_spikes = probe.kind == Recorded::Kind::spikes;
+  const uint64_t size = size_of(probe.shape);
+  Cells cells{{is_spikes ? "neuron" : "element", size, rows, probe.first_row * (size / probe.shape[0])},
+              {"step", probe.records, columns, probe.first_step, probe.every}};
+  Cells lasting = cells;  // changes, in the bin where they happen
+  std::vector<double> last(probe.form == Form::changes ? size : 0);
+  for_each_value(probe, [&](uint64_t record, uint64_t element, int64_t stored) {
+    if (stored == 0 && last.empty()) return;
+    const double value = is_spikes && stored != 0 ? 1 : static_cast<double>(stored);
+    const uint64_t row = cells.down.bin(element);
+    const uint64_t column = cells.across.bin(record);
+    if (last.empty()) {
+      cells.at(row, column) += value;
+      return;
+    }
+    const double change = value - std::exchange(last[element], value);
+    cells.at(row, column) += change * static_cast<double>(cells.across.start(column + 1) - record);
+    lasting.at(row, column) += change;
+  });
+  for (uint64_t row = 0; row < cells.down.bins; ++row) {
+    double level = 0;
+    for (uint64_t column = 0; column < cells.across.bins; level += lasting.at(row, column++)) {
+      cells.at(row, column) +=
+          level * static_cast<double>(cells.across.start(column + 1) - cells.across.start(column));
+    }
+  }
+  divide_by_areas(cells);
+  return cells;
+}
+
+std::array<Cells, 2> read_ends(const Recorded& probe, uint64_t side) {
+  const Cells blank{{"post", probe.shape[0], side, probe.first_row}, {"pre", probe.shape[1], side}};
+  std::array ends{blank, blank};
+  std::unordered_map<uint64_t, double> last;
+  for_each_value(probe, [&](uint64_t record, uint64_t pair, int64_t stored) {
+    auto value = static_cast<double>(stored);
+    if (probe.form == Form::changes) value -= std::exchange(last[pair], value);
+    const auto add_to = [&](Cells& cells) {
+      cells.at(cells.down.bin(pair / probe.shape[1]), cells.across.bin(pair % probe.shape[1])) += value;
+    };
+    if (record == 0) add_to(ends[0]);
+    if (record + 1 == probe.records || probe.form == Form::changes) add_to(ends[1]);
+  });
+  for (Cells& cells : ends) divide_by_areas(cells);
+  return ends;
+}
+
+}  // namespace ranvier::plot

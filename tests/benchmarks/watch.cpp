@@ -1,0 +1,134 @@
+// What a page at 10 frames a second costs a run of stdp-dense: watch-bench [DEVICE] [THREADS], from the root
+// of the source tree. Windows without an inspector alternate with those in which one shows the whole
+// connection.
+#include <arpa/inet.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <nlohmann/json.hpp>
+#include <thread>
+
+#include "inspector/inspector.hpp"
+
+using namespace ranvier;
+
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
+
+constexpr int pairs = 7;
+constexpr Seconds settling{1};
+constexpr Seconds window{2};
+
+// Takes frames as a browser would, and draws nothing.
+class Page {
+ public:
+  explicit Page(const std::string& address) : socket_(socket(AF_INET, SOCK_STREAM, 0)) {
+    const sockaddr_in server{
+        AF_INET, htons(std::stoi(address.substr(address.rfind(':') + 1))), {htonl(INADDR_LOOPBACK)}};
+    const std::string request =
+        "GET /events?connection=0&group=0&variable=1&synapse_post=7&synapse_pre=9 HTTP/1.1\r\nHost: "
+        "localhost\r\n\r\n";
+    if (connect(socket_, reinterpret_cast<const sockaddr*>(&server), sizeof server) != 0 ||
+        write(socket_, request.data(), request.size()) < 0) {
+      throw Error("the inspector cannot be reached");
+    }
+    reader_ = std::jthread([this] { read_frames(); });
+  }
+  Page(const Page&) = delete;
+  Page& operator=(const Page&) = delete;
+  ~Page() {
+    shutdown(socket_, SHUT_RDWR);
+    if (reader_.joinable()) reader_.join();
+    close(socket_);
+  }
+
+  [[nodiscard]] int frames() const { return frames_; }
+
+  // Ends the stream, and says how many sources its last frame had.
+  int finish() {
+    shutdown(socket_, SHUT_RDWR);
+    reader_.join();
+    return nlohmann::json::parse(last_).at("heat").at("sampled");
+  }
+
+ private:
+  void read_frames() {
+    std::string pending;
+    std::vector<char> room(1 << 18);
+    for (ssize_t count = 0; (count = read(socket_, room.data(), room.size())) > 0;) {
+      pending.append(room.data(), count);
+      for (std::size_t end = 0; (end = pending.find('\n')) != std::string::npos; pending.erase(0, end + 1)) {
+        if (!pending.starts_with("data: ")) continue;
+        last_ = pending.substr(6, end - 6);
+        ++frames_;
+      }
+    }
+  }
+
+  int socket_;
+  std::atomic<int> frames_ = 0;
+  std::string last_;
+  std::jthread reader_;
+};
+
+// Returns the wall time of a step, in microseconds.
+double run_for(Session& session, Seconds length, inspector::Inspector* watcher) {
+  const Clock::time_point began = Clock::now();
+  const std::uint64_t first = session.steps_done();
+  session.stream(
+      std::uint64_t{1} << 40, {},
+      [&](Recordings& recordings) {
+        if (watcher != nullptr) watcher->after_slice(recordings);
+        return Clock::now() - began < length;
+      },
+      [&] { return watcher != nullptr ? watcher->before_slice() : UINT64_MAX; });
+  return Seconds(Clock::now() - began).count() * 1e6 / static_cast<double>(session.steps_done() - first);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  Device device(argc > 1 ? argv[1] : "auto",
+                {.threads = argc > 2 ? static_cast<unsigned>(std::stoul(argv[2])) : 1});
+  fmt::print("{}: {}\n", device.info().name, device.info().description);
+  const Image image =
+      compile(Network::load("examples/benchmarks/stdp-dense.toml"), Plugins(), device.profile());
+  Session session(std::move(device), image);
+  run_for(session, window, nullptr);
+  // Both windows of a pair begin at the same step, since the workload drifts as it learns.
+  const Checkpoint start = session.checkpoint();
+
+  std::vector<double> slowdowns;
+  std::vector<double> frame_rates;
+  fmt::print("us a step alone   watched   slower by   frames/s   sources drawn\n");
+  for (int pair = 0; pair < pairs; ++pair) {
+    session.restore(start);
+    run_for(session, settling, nullptr);
+    const double alone = run_for(session, window, nullptr);
+
+    session.restore(start);
+    inspector::Inspector watcher({});
+    watcher.show(session, "stdp-dense");
+    Page page(watcher.address());
+    run_for(session, settling, &watcher);
+    const int earlier = page.frames();
+    const Clock::time_point began = Clock::now();
+    const double watched = run_for(session, window, &watcher);
+    frame_rates.push_back((page.frames() - earlier) / Seconds(Clock::now() - began).count());
+    slowdowns.push_back(100 * (watched / alone - 1));
+    fmt::print("{:15.2f} {:9.2f} {:10.1f}% {:10.1f} {:15}\n", alone, watched, slowdowns.back(),
+               frame_rates.back(), page.finish());
+    watcher.finish();
+  }
+  std::ranges::sort(slowdowns);
+  std::ranges::sort(frame_rates);
+  fmt::print("median: slower by {:.1f}% at {:.1f} frames a second\n", slowdowns[pairs / 2],
+             frame_rates[pairs / 2]);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "error: %s\n", error.what());
+  return 1;
+}

@@ -1,0 +1,192 @@
+"""The inspector's server, without a browser."""
+
+import http.client
+import json
+import socket
+import sys
+import unittest
+from functools import partial
+
+import numpy as np
+from program import ranvier
+from rigs import COUNTING, daemon
+from served import WithInspector
+
+DEVICE = sys.argv.pop(1)
+PLASTIC = """format = 1
+populations.a = {model = "poisson", shape = [40], probability = 0.1}
+populations.b = {model = "delta_lif", shape = [30], leak = 0.1, threshold = 300000, v_high = 300000}
+connections.c = {type = "stdp", from = "a", to = "b", weights = [0, 32768]}
+connections.d = {type = "random", from = "b", to = "b", probability = 0.5, weights = [-9, 9], delays = [0, 3]}
+probes.w = {target = "c.weights"}
+probes.spikes = {target = "b.spikes"}
+"""
+
+
+class Server(WithInspector):
+    def request(self, path, body=None, **headers):
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
+        connection.request("GET" if body is None else "POST", path, body, headers)
+        answer = connection.getresponse()
+        self.addCleanup(answer.close)
+        self.addCleanup(connection.close)
+        return answer
+
+    def order(self, verb, status=200, **keys):
+        answer = self.request(
+            "/command", json.dumps({"do": verb, **keys}), Authorization=f"Bearer {self.token}"
+        )
+        text = answer.read().decode()
+        self.assertEqual(answer.status, status, text)
+        return text
+
+    def frames(self, query="connection=0&group=1"):
+        return (
+            json.loads(line[6:]) for line in self.request(f"/events?{query}") if line.startswith(b"data: ")
+        )
+
+    def frame(self, condition=lambda _: True, **view):
+        return next(filter(condition, self.frames(**view)))
+
+    def test_every_frame_is_the_probes_row_of_its_step_and_watching_changes_nothing(self):
+        self.write("net.toml", PLASTIC)
+        run = ["run", "net.toml", "--steps", 600, "--reset-every", 50]
+        self.call(*run, "--device", "ref", "--out", "plain", "--save", "plain/state")
+        self.serve(
+            *run,
+            "--device",
+            DEVICE,
+            "--out",
+            "out",
+            "--save",
+            "out/state",
+            "--inspect",
+            "--paused",
+            "--period",
+            "1ms",
+        )
+        stream = self.frames(
+            "connection=0&group=1&post=3&posts=20&pre=5&pres=30&synapse_post=29&synapse_pre=1"
+        )
+        self.assertEqual(next(stream)["state"], "paused")
+        self.order("run")
+        frames = [frame for frame in stream if frame["step"] > 0]
+        self.assertEqual(self.server.wait(60), 0)
+        for name in ("w.npy", "spikes.npy", "state"):
+            self.assertEqual(
+                (self.folder / "out" / name).read_bytes(), (self.folder / "plain" / name).read_bytes()
+            )
+
+        weights, spikes = np.load(self.folder / "out/w.npy"), np.load(self.folder / "out/spikes.npy")
+        self.assertGreater(spikes.sum(), 100)
+        self.assertGreater(len(frames), 2)
+        self.assertEqual((frames[-1]["state"], frames[-1]["step"]), ("ended", 600))
+        for frame in frames:
+            row, synapse, raster = weights[frame["step"] - 1], frame["synapse"], frame["raster"]
+            self.assertEqual(frame["heat"]["cells"], row[3:23, 5:35].ravel().tolist())
+            self.assertEqual(sum(frame["heat"]["histogram"]), 600)
+            self.assertEqual(
+                [synapse["value"], int(synapse["word"], 16) >> synapse["bit"] & 65535], [row[29, 1]] * 2
+            )
+            self.assertEqual(raster["steps"][-1], frame["step"])
+            self.assertEqual(raster["dots"], np.flatnonzero(spikes[np.array(raster["steps"]) - 1]).tolist())
+
+    def test_strangers_and_wrong_writes_are_refused_and_change_nothing(self):
+        self.write("net.toml", PLASTIC)
+        self.serve("inspect", "net.toml", "--device", DEVICE, "--paused")
+        before = self.frame()
+        write = json.dumps({"do": "set", "name": "c.weights", "value": 1})
+        bearer = {"Authorization": f"Bearer {self.token}"}
+        for path, body, headers in [
+            ("/", None, {"Host": f"elsewhere.example:{self.port}"}),
+            ("/network", None, {"Host": "localhost.elsewhere.example"}),
+            ("/events", None, {"Origin": "http://elsewhere.example"}),
+            ("/command", write, {"Origin": "null", **bearer}),
+            ("/command", write, {"Origin": f"http://127.0.0.1:{self.port + 1}", **bearer}),
+            ("/command", write, {}),
+            ("/command", write, {"Authorization": "Bearer " + "0" * 32}),
+        ]:
+            self.assertEqual(self.request(path, body, **headers).status, 403, headers)
+        self.assertEqual(self.request("/", Host=f"localhost:{self.port}").status, 200)
+        self.assertEqual(self.request("/../dev").status, 404)
+        self.assertEqual(self.request("/command", "[", **bearer).status, 400)
+        for query in ("connection=2", "connection=0&post=29&posts=2", "connection=x", "posts=1", "group"):
+            self.assertEqual(self.request(f"/events?{query}").status, 400, query)
+        refused = partial(self.order, "set", status=400)
+        self.assertIn("0..32768", refused(name="c.weights", at=[0, 0], value=32769))
+        self.assertIn("integer", refused(name="c.weights", at=[0, 0], value=0.5))
+        self.assertIn("no synapse", refused(name="c.weights", at=[0, 40], value=1))
+        self.assertIn("never change", refused(name="d.delays", value=1))
+        self.assertIn("'where'", refused(name="c.weights", where=[0, 0], value=1))
+        self.assertIn("no element 30", refused(name="b.v", at=[30], value=1))
+        self.assertEqual(self.frame(), before)
+        self.assert_refused(partial(self.call, "inspect", "net.toml", "--port", self.port), str(self.port))
+        self.assert_refused(partial(self.call, "inspect", "--device", "ref"), "name a network")
+        self.interrupt()
+
+    def test_pages_that_take_nothing_or_vanish_stall_nothing(self):
+        self.write("net.toml", COUNTING.replace("[40]", "[256]").replace("[600]", "[256]"))
+        self.serve("inspect", "net.toml", "--device", DEVICE, "--paused", "--save", "state")
+        self.order("set", name="c.weights", value=20000)
+        pages = [socket.socket() for _ in range(3)]
+        for page, text in zip(
+            pages,
+            [b"GET /events?connection=0 HTTP/1.1\r\nHost: localhost\r\n\r\n"] * 2 + [b"GET /"],
+            strict=True,
+        ):
+            self.addCleanup(page.close)
+            page.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
+            page.connect(("127.0.0.1", self.port))
+            page.sendall(text)
+        for step in range(1, 9):
+            self.order("step", steps=1)
+            self.frame(lambda frame, step=step: frame["step"] == step)
+            pages[0].close()
+        self.interrupt()
+        done = self.call("get", "c.weights", "--rows", 0, "--network", "net.toml", "--resume", "state")
+        self.assertEqual(set(done.stdout.strip().split(",")), {"20008"})
+
+    def test_an_observer_sees_whole_steps_and_follows_the_board(self):
+        self.started(daemon("--engine", DEVICE))
+        self.write("counting.toml", COUNTING)
+        self.ask("flash", "counting.toml", "--period", "5ms")
+        self.serve("inspect", "--device", self.board.device, "--timeout", 2)
+        stream = self.frames()
+        frames = [next(stream) for _ in range(4)]
+        self.assertFalse(self.status()["controlled"])
+        for frame in frames:
+            self.assertEqual((frame["state"], set(frame["heat"]["cells"])), ("running", {frame["step"]}))
+
+        paused = json.loads(self.order("pause"))["step"]
+        marked = self.frames("connection=0&change=1&mark=7")
+        self.assertEqual(next(marked)["heat"]["since"], paused)
+        self.order("step", steps=3)
+        self.assertEqual(
+            set(next(frame for frame in marked if frame["step"] == paused + 3)["heat"]["cells"]), {3}
+        )
+        self.order("learn", value=0)
+        self.order("run")
+        self.assertEqual(self.frame(lambda frame: frame["step"] > paused + 9)["heat"]["max"], paused + 3)
+        self.assertEqual(self.status()["image"]["period_us"], 5000)
+
+        self.assertEqual(
+            ranvier("flash", "net.toml", "--device", self.board.device, cwd=self.folder).returncode, 0
+        )
+        self.assertNotIn(
+            "heat", next(frame for frame in stream if frame["generation"] != frames[0]["generation"])
+        )
+        self.assertEqual(self.frame()["heat"]["cells"], [1, 2, 3, 4, 5, 6])
+        stream = self.frames()
+        self.board.kill()
+        self.assertTrue(next(frame for frame in stream if frame["state"] == "lost")["trouble"])
+        self.started(daemon("--engine", DEVICE, listen=self.board.device))
+        self.ask("flash", "counting.toml")
+        next(frame for frame in stream if frame["state"] != "lost")
+        self.assertEqual(self.frame()["heat"]["synapses"], 24000)
+        self.interrupt()
+
+
+if __name__ == "__main__":
+    if DEVICE == "cuda" and "\ncuda:0 " not in ranvier("devices").stdout:
+        sys.exit(77)
+    unittest.main()
