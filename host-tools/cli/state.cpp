@@ -167,6 +167,7 @@ int dump(const Options& options) {
     heading.push_back(is_csv ? csv_text(name) : std::string(name));
     if (field.width != 0)
       layout += fmt::format(", {} {}..{}", name, field.offset, field.offset + field.width - 1);
+    if (field.shift != 0) layout += fmt::format(" in steps of {}", uint64_t{1} << field.shift);
   }
   if (!is_csv)
     report(options, fmt::format("{} after step {}; a synapse has {} bits{}", options.member, gather.step,

@@ -124,7 +124,12 @@ void Camera::add_field(Shot& shot, uint32_t columns) const {
         part({view.targets.first, std::min({view.targets.count, most_cells, picture_pixels / sources})},
              {{0, sources}});
   }
-  if (view.synapse) shot.synapse = part({view.synapse->first, 1}, {{view.synapse->second, 1}});
+  if (!view.synapse) return;
+  // Among sparse rows a click seldom hits a synapse, so its neighbours are read too.
+  const auto [post, pre] = *view.synapse;
+  const uint32_t reach = connection.addressing == RANVIER_DENSE_ROWS ? 0 : view.targets.count / 16;
+  const uint32_t first = post - std::min(post, reach);
+  shot.synapse = part({first, post + reach + 1 - first}, {{pre, 1}});
 }
 
 // The chosen variable, every counter and switch of learning, and the chosen objects' live parameters.

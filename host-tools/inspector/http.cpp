@@ -197,7 +197,7 @@ HttpServer::HttpServer(std::uint16_t port, Handler handler) : listener_(new List
 }
 
 HttpServer::~HttpServer() {
-  for (int waits = 0; waits < 40 && listener_->shared.sending != 0; ++waits) std::this_thread::sleep_for(5ms);
+  for (int waits = 0; waits < 100 && listener_->shared.sending != 0; ++waits) std::this_thread::sleep_for(5ms);
   listener_->context.stop();
   listener_->thread.join();
 }

@@ -23,16 +23,24 @@ Clock::time_point later(Clock::time_point time, Seconds wait) {
   return time + std::chrono::duration_cast<Clock::duration>(wait);
 }
 
-// Holds the time spent on frames to a share of the run's: first with fewer columns, and then with fewer
-// frames.
+// The shares of the time that reading may take before a frame has fewer columns, and before frames are fewer.
+struct Shares {
+  double for_columns;
+  double for_frames;
+};
+constexpr Shares when_flat_out{0.03, 0.03};
+constexpr Shares when_idle{0.4, 0.4};
+// Much of an observer's time goes on the link and on waiting its turn, which do not slow the board.
+constexpr Shares when_board_is_busy{0.03, 0.4};
+
 class Thrift {
  public:
   [[nodiscard]] std::uint32_t columns() const { return columns_; }
 
   // Returns the time from this frame to the next.
-  Seconds spend(Seconds cost, double share) {
+  Seconds spend(Seconds cost, Shares shares) {
     constexpr std::uint32_t least_columns = 32;
-    const double load = cost / (frame_time * share);
+    const double load = cost / (frame_time * shares.for_columns);
     // One dear frame may be chance, and the picture should not flicker between two sizes.
     const double usual = std::min(load, std::exchange(last_load_, load));
     if (usual > 1 && columns_ > least_columns) {
@@ -45,7 +53,7 @@ class Thrift {
       columns_ = std::min(2 * columns_, most_cells);
       cheap_frames_ = 0;
     }
-    return frame_time * std::clamp(usual, 1.0, 100.0);
+    return frame_time * std::clamp(usual * shares.for_columns / shares.for_frames, 1.0, 30.0);
   }
 
  private:
@@ -103,7 +111,7 @@ class Inspector::Stage {
       status_.period = period_;
       const bool is_flat_out = steps_left_ != 0 && period_.count() == 0;
       if (steps_left_ == 0 || Clock::now() >= next_frame_)
-        publish(is_flat_out ? 0.03 : 0.5, steps_left_ == 0);
+        publish(is_flat_out ? when_flat_out : when_idle, steps_left_ == 0);
       if (is_interrupted_()) return 0;
       if (const uint64_t steps = std::min({steps_left_, pause_at_ - session_->steps_done(), steps_due()});
           steps != 0)
@@ -137,7 +145,7 @@ class Inspector::Stage {
         status_.period = period_;
         ++revision_;  // another host may have written
         next_frame_ = later(Clock::now(), frame_time);
-        publish(0.3, false);
+        publish(board.is_controlled || is_running ? when_board_is_busy : when_idle, false);
       }
       if (steps_left_ == 0) site_.wait(std::min(next_frame_, later(Clock::now(), frame_time)));
     }
@@ -148,7 +156,7 @@ class Inspector::Stage {
     status_ = {status_.generation, "lost", period_, error.what()};
     camera_.reset();
     ++revision_;
-    publish(1, false);
+    publish(when_idle, false);
     return false;
   }
 
@@ -156,7 +164,7 @@ class Inspector::Stage {
     for (const auto end = Clock::now() + 1s; Clock::now() < end && !is_interrupted_();
          site_.wait(Clock::now() + 50ms)) {
       serve_orders([&](const Command&) { throw DeviceError(status_.trouble); });
-      publish(1, false);
+      publish(when_idle, false);
     }
   }
 
@@ -165,11 +173,11 @@ class Inspector::Stage {
     const auto is_ready = [](const Viewer& viewer) {
       return viewer.peer->is_ready() || viewer.peer->is_gone();
     };
-    for (int waits = 0; waits < 20 && !std::ranges::all_of(viewers_, is_ready); ++waits)
+    for (int waits = 0; waits < 100 && !std::ranges::all_of(viewers_, is_ready); ++waits)
       site_.wait(Clock::now() + 5ms);
     status_.state = "ended";
     ++revision_;
-    publish(1, true);
+    publish(when_idle, true);
     if (camera_) camera_->listen(false);
   }
 
@@ -189,6 +197,9 @@ class Inspector::Stage {
       ++revision_;
     }
     std::erase_if(viewers_, [](const Viewer& viewer) { return viewer.peer->is_gone(); });
+    // Someone who has just changed the view should not wait out a long gap between frames.
+    if (std::ranges::count(viewers_, 0, &Viewer::revision) != 0)
+      next_frame_ = std::min(next_frame_, later(last_frame_, frame_time));
   }
 
   void obey(const Command& command) {
@@ -268,20 +279,24 @@ class Inspector::Stage {
   }
 
   // A page that has not taken its last frame gets none.
-  void publish(double share, bool is_at_leisure) {
+  void publish(Shares shares, bool is_at_leisure) {
     const Clock::time_point began = Clock::now();
-    bool has_sent = false;
+    std::vector<std::pair<Peer*, std::shared_ptr<const Shot>>> frames;
     for (Viewer& viewer : viewers_) {
       if (viewer.revision == revision_ || !viewer.peer->is_ready()) continue;
       viewer.revision = revision_;
-      std::shared_ptr<const Shot> shot;
-      if (camera_ && viewer.generation == status_.generation)
-        shot = camera_->shoot(viewer.view, is_at_leisure ? most_cells : thrift_.columns());
-      viewer.peer->send_event([status = status_, shot] { return render_frame(status, shot.get()); });
-      has_sent = true;
+      const bool can_shoot = camera_ && viewer.generation == status_.generation;
+      frames.emplace_back(
+          viewer.peer.get(),
+          can_shoot ? camera_->shoot(viewer.view, is_at_leisure ? most_cells : thrift_.columns()) : nullptr);
     }
     const Seconds interval =
-        has_sent && !is_at_leisure ? thrift_.spend(Clock::now() - began, share) : frame_time;
+        frames.empty() || is_at_leisure ? frame_time : thrift_.spend(Clock::now() - began, shares);
+    for (const auto& frame : frames) {
+      frame.first->send_event(
+          [status = status_, shot = frame.second] { return render_frame(status, shot.get()); });
+    }
+    last_frame_ = began;
     // Frames keep their beat, unless one is very late.
     next_frame_ = later(
         began >= next_frame_ && began < later(next_frame_, frame_time / 2) ? next_frame_ : began, interval);
@@ -295,6 +310,7 @@ class Inspector::Stage {
   Status status_;
   uint64_t revision_ = 0;  // rises whenever a page may be out of date
   Thrift thrift_;
+  Clock::time_point last_frame_;
   Clock::time_point next_frame_;
 
   Period period_;

@@ -80,8 +80,12 @@ Json render_synapse(const Shot& shot) {
   const uint64_t* words = shot.gather.words.data() + shot.synapse->at;
   Json out{{"post", shot.view.synapse->first}, {"pre", shot.view.synapse->second}};
   int count = 0;
+  std::int64_t nearest = INT64_MAX;
   shot.synapse->excerpt.for_each([&](const Synapse& synapse) {
-    if (count++ != 0) return;
+    const std::int64_t distance = std::abs(std::int64_t{synapse.target} - shot.view.synapse->first);
+    if (distance < nearest) out["nearest"] = synapse.target;
+    nearest = std::min(nearest, distance);
+    if (distance != 0 || count++ != 0) return;
     const core::Core& core = image.cores[synapse.segment.core];
     out.update({{"value", FieldReader(image, *shot.view.field)(words, synapse.copied)},
                 {"core", synapse.segment.core},

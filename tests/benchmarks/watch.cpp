@@ -19,7 +19,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
-constexpr int pairs = 7;
+constexpr int pairs = 11;
 constexpr Seconds settling{1};
 constexpr Seconds window{2};
 
@@ -75,18 +75,35 @@ class Page {
   std::jthread reader_;
 };
 
-// Returns the wall time of a step, in microseconds.
-double run_for(Session& session, Seconds length, inspector::Inspector* watcher) {
+struct Window {
+  double us_per_step;
+  double percent_held;  // the wall time for which the inspector held the run up
+};
+
+Window run_for(Session& session, Seconds length, inspector::Inspector* watcher) {
   const Clock::time_point began = Clock::now();
   const std::uint64_t first = session.steps_done();
+  Clock::time_point slice_ended = began;
+  Seconds held{};
   session.stream(
       std::uint64_t{1} << 40, {},
       [&](Recordings& recordings) {
+        slice_ended = Clock::now();
         if (watcher != nullptr) watcher->after_slice(recordings);
-        return Clock::now() - began < length;
+        return slice_ended - began < length;
       },
-      [&] { return watcher != nullptr ? watcher->before_slice() : UINT64_MAX; });
-  return Seconds(Clock::now() - began).count() * 1e6 / static_cast<double>(session.steps_done() - first);
+      [&] {
+        const std::uint64_t steps = watcher != nullptr ? watcher->before_slice() : UINT64_MAX;
+        held += Clock::now() - slice_ended;
+        return steps;
+      });
+  const Seconds taken = Clock::now() - began;
+  return {taken.count() * 1e6 / static_cast<double>(session.steps_done() - first), 100 * held / taken};
+}
+
+double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return values[values.size() / 2];
 }
 
 }  // namespace
@@ -103,12 +120,13 @@ int main(int argc, char** argv) try {
   const Checkpoint start = session.checkpoint();
 
   std::vector<double> slowdowns;
+  std::vector<double> holds;
   std::vector<double> frame_rates;
-  fmt::print("us a step alone   watched   slower by   frames/s   sources drawn\n");
+  fmt::print("us a step alone   watched   slower by   held up   frames/s   sources drawn\n");
   for (int pair = 0; pair < pairs; ++pair) {
     session.restore(start);
     run_for(session, settling, nullptr);
-    const double alone = run_for(session, window, nullptr);
+    const double alone = run_for(session, window, nullptr).us_per_step;
 
     session.restore(start);
     inspector::Inspector watcher({});
@@ -117,17 +135,16 @@ int main(int argc, char** argv) try {
     run_for(session, settling, &watcher);
     const int earlier = page.frames();
     const Clock::time_point began = Clock::now();
-    const double watched = run_for(session, window, &watcher);
+    const Window watched = run_for(session, window, &watcher);
     frame_rates.push_back((page.frames() - earlier) / Seconds(Clock::now() - began).count());
-    slowdowns.push_back(100 * (watched / alone - 1));
-    fmt::print("{:15.2f} {:9.2f} {:10.1f}% {:10.1f} {:15}\n", alone, watched, slowdowns.back(),
-               frame_rates.back(), page.finish());
+    slowdowns.push_back(100 * (watched.us_per_step / alone - 1));
+    holds.push_back(watched.percent_held);
+    fmt::print("{:15.2f} {:9.2f} {:10.1f}% {:8.1f}% {:10.1f} {:15}\n", alone, watched.us_per_step,
+               slowdowns.back(), holds.back(), frame_rates.back(), page.finish());
     watcher.finish();
   }
-  std::ranges::sort(slowdowns);
-  std::ranges::sort(frame_rates);
-  fmt::print("median: slower by {:.1f}% at {:.1f} frames a second\n", slowdowns[pairs / 2],
-             frame_rates[pairs / 2]);
+  fmt::print("median: slower by {:.1f}%, held up for {:.1f}%, at {:.1f} frames a second\n", median(slowdowns),
+             median(holds), median(frame_rates));
 } catch (const std::exception& error) {
   std::fprintf(stderr, "error: %s\n", error.what());
   return 1;

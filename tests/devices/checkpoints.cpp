@@ -1,5 +1,8 @@
 #include <unistd.h>
 
+#include <cstring>
+
+#include "core/image_view.hpp"
 #include "support/files.hpp"
 #include "support/random_networks.hpp"
 
@@ -137,6 +140,28 @@ TEST_CASE("a checkpoint that is changed or cut anywhere is refused") {
     check_mentions(refusal([&] { from_bytes(bad); }), {"checkpoint"});
     check_mentions(refusal([&] { from_bytes(good.substr(0, at)); }), {"checkpoint"});
   }
+}
+
+TEST_CASE("an image whose checkpoint has any word changed is refused, or runs") {
+  const Image image = build(parse(learner));
+  Session session(Device("ref"), image);
+  session.set("s.weights", {{}, {4}});
+  session.step(2, {{"x", {{1, 2}, {1, 1}}}});
+  const Image stored = session.checkpoint().stored_in(image);
+  const auto* first = reinterpret_cast<const std::uint64_t*>(stored.bytes().data());
+  std::map<std::string, int> outcomes;
+  for (std::size_t at = image.bytes().size() / 8; at < stored.bytes().size() / 8; ++at) {
+    for (const int bit : {0, 5, 32, 63}) {
+      std::vector<std::uint64_t> words(first, first + stored.bytes().size() / 8);
+      words[at] ^= std::uint64_t{1} << bit;
+      const core::Header header = core::sealed_header(std::as_bytes(std::span(words)));
+      std::memcpy(words.data(), &header, sizeof header);
+      ++outcomes[refusal([&] { Session(Device("ref"), Image(words, "image")).step(2); })];
+    }
+  }
+  CHECK(outcomes["image: its checkpoint is malformed"] > 20);
+  CHECK(outcomes["nothing was refused"] > 20);
+  CHECK(outcomes.size() == 2);
 }
 
 TEST_SUITE_END();

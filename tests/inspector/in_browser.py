@@ -140,7 +140,7 @@ class Page(WithInspector):
         page.fill("#steps", "2000")
         page.click("#advance")
         self.reaches(2000)
-        page.locator("#pictures").click(position={"x": 200, "y": 20})
+        page.click("#heat", position=self.place_of(48, 20, 256, 64))
         page.select_option("#pace", "100")
         page.click("#run")
         self.reaches(5500)
@@ -203,6 +203,26 @@ class Page(WithInspector):
         self.shows("#extent", f"post {int(page.input_value('#post')):,}")
         page.click("#fit")
         self.shows("#extent", "post 0..9,999")
+
+    def test_a_click_among_sparse_rows_finds_the_nearest_synapse(self):
+        self.write(
+            "net.toml",
+            """format = 1
+            populations.p = {model = "lif", shape = [1000]}
+            [connections.c]
+            type = "sparse"
+            from = "p"
+            to = "p"
+            pre = [498, 499, 500, 501]
+            post = 520
+            weights = 6""",
+        )
+        self.serve("inspect", "net.toml", "--device", "ref", "--paused")
+        page = self.open()
+        self.reaches(0)
+        page.click("#heat", position=self.place_of(500, 500, 1000, 1000))
+        expect(page.locator("#value")).to_have_text("6")
+        self.assertEqual(page.input_value("#post"), "520")
 
     def test_names_stay_text_and_a_page_without_the_token_only_watches(self):
         name = '<img src=x onerror="alert(1)"><i>'

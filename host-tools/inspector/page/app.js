@@ -72,8 +72,9 @@ function chooseConnection(index) {
   choose({ connection: index, field: Math.max(0, fields.findIndex(({ name }) => name === "weights")), group: to, mark: 0 });
 }
 
-function pick({ post, pre }) {
-  heatMap.picked = { post, pre };
+// A `rough` pick moves to the nearest synapse of its source.
+function pick({ post, pre, rough }) {
+  heatMap.picked = { post, pre, rough };
   [$("post").value, $("pre").value] = [post, pre];
   choose({});
 }
@@ -117,6 +118,9 @@ function show(next) {
   if (next.generation !== network.generation) return load();
   showState(next);
   if (next.step === undefined) return;
+  if (heatMap.picked?.rough && next.synapse?.count === 0 && "nearest" in next.synapse) {
+    return pick({ post: next.synapse.nearest, pre: next.synapse.pre });
+  }
   frame = next;
   const { raster, variable: reading, step } = frame;
   showTotals(frame.totals);
@@ -125,7 +129,7 @@ function show(next) {
   drawRaster($("raster"), raster, network.groups[chosen.group]?.size, hue(chosen.group));
   const hasGaps = raster && raster.steps.at(-1) - raster.steps[0] >= raster.steps.length;
   $("sampling").textContent = hasGaps ? "only the steps that were sampled" : "";
-  drawSpans($("spans"), reading?.spans, (chosen.element + 0.5) / variable()?.size, "#5aa9e6");
+  drawSpans($("spans"), reading?.spans, chosen.element, variable()?.size);
   $("assign").hidden = $("trace").hidden = !reading;
   if (!reading) return;
   $("reading").textContent = `= ${grouped(reading.value)}`;

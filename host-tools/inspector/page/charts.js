@@ -56,15 +56,16 @@ export function drawRaster(canvas, raster, neurons, color) {
   if (last * across > 170) label(pen, grouped(raster.steps[last]), MARGIN + (last + 1) * across, height - 6, "right");
 }
 
-export function drawSpans(canvas, spans, chosenShare, color) {
+// A bar from zero for each element; or, if they are many, from the least to the greatest of each run of them.
+export function drawSpans(canvas, runs, element, size) {
   const { pen, width, height } = surface(canvas);
-  if (!spans) return;
-  const y = verticalAxis(pen, Math.min(0, ...spans.map((span) => span[0])), Math.max(0, ...spans.map((span) => span[1])), width, height);
+  if (!runs) return;
+  const spans = runs.length < size ? runs : runs.map(([value]) => [Math.min(value, 0), Math.max(value, 0)]);
+  const y = verticalAxis(pen, Math.min(...spans.flat()), Math.max(...spans.flat()), width, height);
   const each = (width - MARGIN) / spans.length;
   spans.forEach(([low, high], i) => {
-    const [top, bottom] = [y(Math.max(high, 0)), y(Math.min(low, 0))];
-    pen.fillStyle = i === Math.floor(chosenShare * spans.length) ? ACCENT : color;
-    pen.fillRect(MARGIN + i * each, top, each > 4 ? each - 1 : each, bottom - top + 1);
+    pen.fillStyle = i === Math.floor(((element + 0.5) * spans.length) / size) ? ACCENT : "#5aa9e6";
+    pen.fillRect(MARGIN + i * each, y(high), each > 4 ? each - 1 : each, y(low) - y(high) + 1);
   });
 }
 

@@ -25,8 +25,8 @@ export function usualRange({ histogram, min, max, bin, synapses }) {
 
 // A function from a value to [red, green, blue]. Where there are two signs, zero is the darkest.
 export function colorScale(min, max, isChange) {
-  const reach = Math.max(-min, max, 1);
-  const [colors, low, high] = isChange || min < 0 ? [signed, -reach, reach] : [rising, min === max ? 0 : min, max || 1];
+  const reach = Math.max(-min, max, 1) * (min === max ? 2 : 1);
+  const [colors, low, high] = isChange || min < 0 ? [signed, -reach, reach] : min === max ? [rising, 0, reach] : [rising, min, max];
   return (value) => colors[Math.min(254, Math.max(0, Math.round(((value - low) / (high - low)) * 254)))];
 }
 

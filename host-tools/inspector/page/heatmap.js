@@ -21,7 +21,7 @@ export class HeatMap {
     canvas.addEventListener("pointermove", (event) => this.dragTo(event.offsetX, event.offsetY));
     canvas.addEventListener("pointerup", (event) => {
       const cell = this.drag && !this.drag.hasMoved && this.cellAt(event.offsetX, event.offsetY);
-      if (cell) this.onPick(cell);
+      if (cell) this.onPick({ ...cell, rough: this.down < 6 });
       this.drag = null;
     });
     canvas.addEventListener("keydown", (event) => this.press(event));

@@ -44,7 +44,7 @@ export class Pictures {
     const filled = Math.floor(grid.cells.findLastIndex((value) => value) / grid.pres) + 1;
     const count = Math.min(grid.rows, Math.max(24, Math.ceil(filled / 8) * 8));
     const { pen, width, height } = surface(this.canvas);
-    const gap = 3;
+    const gap = count > 100 ? 3 : 6;
     const scaleFor = (columns) =>
       Math.min((width / columns - gap) / wide, (height / Math.ceil(count / columns) - gap) / tall);
     let columns = 1;

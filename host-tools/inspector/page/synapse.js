@@ -31,7 +31,7 @@ export function showSynapse(network, connection, field, synapse) {
     return cell;
   }));
   $("legend").replaceChildren(...parts.reverse().map((part) => {
-    const entry = make("span", {}, `${part.name} ${part.value}`);
+    const entry = make("span", {}, part.step > 1 ? `${part.name} ${part.value / part.step} × ${part.step}` : `${part.name} ${part.value}`);
     entry.style.background = part.color;
     return entry;
   }));
