@@ -1,5 +1,8 @@
 #include "inspector/http.hpp"
 
+#include <sys/resource.h>
+#include <unistd.h>
+
 #include <utility>  // Asio needs it, and does not include it
 
 #include <boost/asio/ip/tcp.hpp>
@@ -193,11 +196,15 @@ HttpServer::HttpServer(std::uint16_t port, Handler handler) : listener_(new List
   }
   listener_->port = listener_->acceptor.local_endpoint().port();
   listener_->accept();
-  listener_->thread = std::jthread([this] { listener_->context.run(); });
+  listener_->thread = std::jthread([this] {
+    setpriority(PRIO_PROCESS, gettid(), getpriority(PRIO_PROCESS, 0) + 10);  // the run comes first
+    listener_->context.run();
+  });
 }
 
 HttpServer::~HttpServer() {
-  for (int waits = 0; waits < 100 && listener_->shared.sending != 0; ++waits) std::this_thread::sleep_for(5ms);
+  for (int waits = 0; waits < 100 && listener_->shared.sending != 0; ++waits)
+    std::this_thread::sleep_for(5ms);
   listener_->context.stop();
   listener_->thread.join();
 }

@@ -296,7 +296,7 @@ class Inspector::Stage {
       frame.first->send_event(
           [status = status_, shot = frame.second] { return render_frame(status, shot.get()); });
     }
-    last_frame_ = began;
+    if (!frames.empty()) last_frame_ = began;
     // Frames keep their beat, unless one is very late.
     next_frame_ = later(
         began >= next_frame_ && began < later(next_frame_, frame_time / 2) ? next_frame_ : began, interval);

@@ -19,9 +19,10 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
-constexpr int pairs = 11;
-constexpr Seconds settling{1};
-constexpr Seconds window{2};
+// Many short pairs, because the speed of a machine and of this workload both drift.
+constexpr int pairs = 61;
+constexpr Seconds settling{3};
+constexpr Seconds window{0.5};
 
 // Takes frames as a browser would, and draws nothing.
 class Page {
@@ -101,9 +102,10 @@ Window run_for(Session& session, Seconds length, inspector::Inspector* watcher) 
   return {taken.count() * 1e6 / static_cast<double>(session.steps_done() - first), 100 * held / taken};
 }
 
-double median(std::vector<double> values) {
+void print_quartiles(const char* name, std::vector<double> values) {
   std::ranges::sort(values);
-  return values[values.size() / 2];
+  fmt::print("{:<22}{:9.2f}   {:.2f} to {:.2f}\n", name, values[values.size() / 2], values[values.size() / 4],
+             values[values.size() * 3 / 4]);
 }
 
 }  // namespace
@@ -115,36 +117,30 @@ int main(int argc, char** argv) try {
   const Image image =
       compile(Network::load("examples/benchmarks/stdp-dense.toml"), Plugins(), device.profile());
   Session session(std::move(device), image);
-  run_for(session, window, nullptr);
-  // Both windows of a pair begin at the same step, since the workload drifts as it learns.
-  const Checkpoint start = session.checkpoint();
+  inspector::Inspector watcher({});
+  watcher.show(session, "stdp-dense");
 
-  std::vector<double> slowdowns;
-  std::vector<double> holds;
-  std::vector<double> frame_rates;
-  fmt::print("us a step alone   watched   slower by   held up   frames/s   sources drawn\n");
-  for (int pair = 0; pair < pairs; ++pair) {
-    session.restore(start);
-    run_for(session, settling, nullptr);
-    const double alone = run_for(session, window, nullptr).us_per_step;
-
-    session.restore(start);
-    inspector::Inspector watcher({});
-    watcher.show(session, "stdp-dense");
+  std::array<std::vector<double>, 6> figures;
+  for (int pair = -1; pair < pairs; ++pair) {
     Page page(watcher.address());
-    run_for(session, settling, &watcher);
-    const int earlier = page.frames();
     const Clock::time_point began = Clock::now();
-    const Window watched = run_for(session, window, &watcher);
-    frame_rates.push_back((page.frames() - earlier) / Seconds(Clock::now() - began).count());
-    slowdowns.push_back(100 * (watched.us_per_step / alone - 1));
-    holds.push_back(watched.percent_held);
-    fmt::print("{:15.2f} {:9.2f} {:10.1f}% {:8.1f}% {:10.1f} {:15}\n", alone, watched.us_per_step,
-               slowdowns.back(), holds.back(), frame_rates.back(), page.finish());
-    watcher.finish();
+    const Window watched = run_for(session, pair < 0 ? settling : window, &watcher);
+    const Seconds taken = Clock::now() - began;
+    const double sources = page.finish();
+    run_for(session, Seconds(0.02), &watcher);  // in which it notices that the page has gone
+    const double alone = run_for(session, window, nullptr).us_per_step;
+    const std::array found{alone,
+                           watched.us_per_step,
+                           100 * (watched.us_per_step / alone - 1),
+                           watched.percent_held,
+                           page.frames() / taken.count(),
+                           sources};
+    for (std::size_t i = 0; pair >= 0 && i < found.size(); ++i) figures[i].push_back(found[i]);
   }
-  fmt::print("median: slower by {:.1f}%, held up for {:.1f}%, at {:.1f} frames a second\n", median(slowdowns),
-             median(holds), median(frame_rates));
+  fmt::print("{:<22}{:>9}   middle half\n", fmt::format("of {} pairs", pairs), "median");
+  const std::array names{"us a step, alone", "us a step, watched", "slower by, %",
+                         "held up for, %",   "frames a second",    "sources in a frame"};
+  for (std::size_t i = 0; i < names.size(); ++i) print_quartiles(names[i], figures[i]);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "error: %s\n", error.what());
   return 1;

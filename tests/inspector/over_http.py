@@ -78,6 +78,7 @@ class Server(WithInspector):
             )
 
         weights, spikes = np.load(self.folder / "out/w.npy"), np.load(self.folder / "out/spikes.npy")
+        spikes = np.insert(spikes, 0, 0, axis=0)  # for step 0
         self.assertGreater(spikes.sum(), 100)
         self.assertGreater(len(frames), 2)
         self.assertEqual((frames[-1]["state"], frames[-1]["step"]), ("ended", 600))
@@ -89,7 +90,7 @@ class Server(WithInspector):
                 [synapse["value"], int(synapse["word"], 16) >> synapse["bit"] & 65535], [row[29, 1]] * 2
             )
             self.assertEqual(raster["steps"][-1], frame["step"])
-            self.assertEqual(raster["dots"], np.flatnonzero(spikes[np.array(raster["steps"]) - 1]).tolist())
+            self.assertEqual(raster["dots"], np.flatnonzero(spikes[raster["steps"]]).tolist())
 
     def test_strangers_and_wrong_writes_are_refused_and_change_nothing(self):
         self.write("net.toml", PLASTIC)
