@@ -58,11 +58,12 @@ ranvier_add_test(board.usb ${RANVIER_TEST_PYTHON} tests/boards/on_usb.py)
 ranvier_add_test(board.stm32f405 ${RANVIER_TEST_PYTHON} tests/boards/on_firmware.py Stm32)
 ranvier_add_test(board.mps2-an500 ${RANVIER_TEST_PYTHON} tests/boards/on_firmware.py CortexM7)
 set_tests_properties(board.mps2-an500 board.usb differential.cpu PROPERTIES COST 100) # the longest go first
+set_tests_properties(watching.cpu PROPERTIES DEPENDS checkpoints.cpu) # which compiles the same networks
 
 add_executable(link-bench benchmarks/link.cpp)
 target_link_libraries(link-bench PRIVATE ranvier_runtime ranvier_gadget ranvier_usb)
 add_executable(watch-bench benchmarks/watch.cpp)
-target_link_libraries(watch-bench PRIVATE ranvier_inspector nlohmann_json::nlohmann_json)
+target_link_libraries(watch-bench PRIVATE ranvier_inspector)
 
 find_program(RANVIER_ARM_CXX aarch64-linux-gnu-g++)
 if(RANVIER_ARM_CXX)

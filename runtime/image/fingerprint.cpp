@@ -159,7 +159,7 @@ std::string difference(const Fingerprint& saved, const Fingerprint& present) {
     return fmt::format("the {} has other variables or fields",
                        (was == saved.traits.end() ? is : was)->object);
   }
-  const std::string text = fmt::format("the {} differs in its {}", is->object, is->aspect);
+  std::string text = fmt::format("the {} differs in its {}", is->object, is->aspect);
   if (is->value.starts_with('#')) return text;
   return fmt::format("{}: {} in the checkpoint, and {} here", text, was->value, is->value);
 }

@@ -157,7 +157,7 @@ void write_list(const core::ImageView& image, const Symbol& symbol, const Tensor
     }
   }
   if (entries.empty()) return;
-  std::ranges::stable_sort(entries, {}, pair_of);
+  std::ranges::sort(entries, {}, [&](uint64_t entry) { return std::pair(pair_of(entry), entry); });
   const auto [low, high] =
       std::ranges::minmax(entries, {}, [&](uint64_t entry) { return pair_of(entry).second; });
   const auto spanning = [](uint32_t first, uint32_t last) { return core::Range{first, last + 1 - first}; };

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
-#include <nlohmann/json.hpp>
 #include <thread>
 
 #include "inspector/inspector.hpp"
@@ -53,7 +53,8 @@ class Page {
   int finish() {
     shutdown(socket_, SHUT_RDWR);
     reader_.join();
-    return nlohmann::json::parse(last_).at("heat").at("sampled");
+    constexpr std::string_view key = "\"sampled\":";
+    return std::stoi(last_.substr(last_.find(key) + key.size()));
   }
 
  private:
