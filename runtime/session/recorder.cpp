@@ -151,8 +151,10 @@ Recording Recorder::end(Tensor read) {
   entries_.clear();
   std::uint64_t columns = 3;
   if (probe_.form == Probe::Form::array) {
-    recording_.data = {shape_of_rows(symbol_, rows_), is_tapped() ? tapped_values() : std::move(read.values)};
-    recording_.data.shape.insert(recording_.data.shape.begin(), recording_.records);
+    Extents shape(symbol_.shape.size() + 1, recording_.records);
+    std::ranges::copy(symbol_.shape, shape.begin() + 1);
+    if (probe_.rows) shape[1] = rows_.count;
+    recording_.data = {std::move(shape), is_tapped() ? tapped_values() : std::move(read.values)};
   } else {
     if (probe_.form == Probe::Form::events) {
       list_events();

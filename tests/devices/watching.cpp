@@ -50,6 +50,7 @@ TEST_CASE("every form and every read of some rows equals the whole probe at its 
     Session plain(Device("ref"), image);
     Session subject = start(image);
     std::vector<Request> requests;
+    requests.reserve(drawn.fields.size() + image.probes().size());
     for (const std::string& field : drawn.fields) requests.push_back({field});
     for (const Probe& probe : image.probes()) requests.push_back({probe.target});
     Dice dice(seed);

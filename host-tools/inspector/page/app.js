@@ -3,7 +3,7 @@ import { drawHistogram, drawRaster, drawSpans, MARGIN, Trace } from "./charts.js
 import { colorScale, hue, usualRange } from "./colors.js";
 import { listNumbers, showState, startControls, variablesOf } from "./controls.js";
 import { CoreMap } from "./cores.js";
-import { $, clamp, fillSelect, grouped } from "./dom.js";
+import { $, clamp, fillSelect, grouped, refreshTip } from "./dom.js";
 import { drawGraph } from "./graph.js";
 import { HeatMap } from "./heatmap.js";
 import { command, fetchNetwork, Frames, notify } from "./link.js";
@@ -126,6 +126,7 @@ function show(next) {
   showTotals(frame.totals);
   showField(frame);
   coreMap.show(network, frame.activity, frame.synapse?.core);
+  refreshTip();
   drawRaster($("raster"), raster, network.groups[chosen.group]?.size, hue(chosen.group));
   const hasGaps = raster && raster.steps.at(-1) - raster.steps[0] >= raster.steps.length;
   $("sampling").textContent = hasGaps ? "only the steps that were sampled" : "";

@@ -35,16 +35,25 @@ export function label(pen, text, x, y, align = "left", color = "#8b97ab") {
   pen.fillText(text, x, y);
 }
 
+let pointed = null;
+
 // Shows what `describe(x, y)` says of the place under the pointer.
 export function addTip(element, describe) {
+  for (const type of ["pointermove", "pointerleave"]) {
+    element.addEventListener(type, ({ offsetX, offsetY, clientX, clientY }) => {
+      pointed = type === "pointermove" ? { describe: () => describe(offsetX, offsetY), clientX, clientY } : null;
+      refreshTip();
+    });
+  }
+}
+
+export function refreshTip() {
   const tip = $("tip");
-  element.addEventListener("pointerleave", () => (tip.hidden = true));
-  element.addEventListener("pointermove", (event) => {
-    tip.textContent = describe(event.offsetX, event.offsetY) ?? "";
-    tip.hidden = !tip.textContent;
-    tip.style.left = `${Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 6)}px`;
-    tip.style.top = `${Math.min(event.clientY + 14, innerHeight - tip.offsetHeight - 6)}px`;
-  });
+  tip.textContent = pointed?.describe() ?? "";
+  tip.hidden = !tip.textContent;
+  if (tip.hidden) return;
+  tip.style.left = `${Math.min(pointed.clientX + 14, innerWidth - tip.offsetWidth - 6)}px`;
+  tip.style.top = `${Math.min(pointed.clientY + 14, innerHeight - tip.offsetHeight - 6)}px`;
 }
 
 // Round numbers in low..high, about `count` of them.
