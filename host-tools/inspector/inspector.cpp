@@ -28,10 +28,11 @@ struct Shares {
   double for_columns;
   double for_frames;
 };
-constexpr Shares when_flat_out{0.03, 0.03};
+// Decoding what was read costs about as much again, and may have no processor to itself.
+constexpr Shares when_flat_out{0.015, 0.03};
 constexpr Shares when_idle{0.4, 0.4};
 // Much of an observer's time goes on the link and on waiting its turn, which do not slow the board.
-constexpr Shares when_board_is_busy{0.03, 0.4};
+constexpr Shares when_board_is_busy{0.015, 0.4};
 
 class Thrift {
  public:

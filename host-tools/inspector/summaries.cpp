@@ -45,6 +45,9 @@ Grid gather_grid(const Shot& shot, const Shot::Part& part, core::Range sources, 
   Grid grid{part.excerpt.targets(), sources, std::min(part.excerpt.targets().count, most_cells), columns};
   grid.sums.resize(std::size_t{grid.rows} * columns);
   grid.counts.resize(grid.sums.size());
+  uint64_t read = 0;
+  for (const ranvier_piece& piece : part.excerpt.pieces()) read += piece.count;
+  grid.values.reserve(read * core::Packing(field.connection->synapse_bits).per_word());
   const uint64_t* words = shot.gather.words.data() + part.at;
   const uint64_t* marked = shot.mark ? shot.mark->gather.words.data() : image.words(*field.connection).data();
   const Binning row_of(grid.targets, grid.rows);
