@@ -57,18 +57,23 @@ template <class Deliver>
 void collect_spikes(Worker& w, Deliver deliver) {
   for (int sender = 0; sender < worker_count; ++sender) __builtin_prefetch(w.mailbox(sender));
   Spikes list;
-  for (int sender = 0; sender < worker_count; ++sender) {
-    const U64* mail = w.mailbox(sender);
+  const auto flush = [&]() __attribute__((noinline)) {
+    if (list.count != 0) deliver(list);
+    list.count = 0;
+  };
+  for (int turn = 0; turn < worker_count; ++turn) {
+    const U64* mail = w.mailbox((w.id + turn) % worker_count);
     U64 head = 0;
-    spin_until([&] { return w.is_fresh(head = __atomic_load_n(mail, __ATOMIC_ACQUIRE)); });
+    const auto has_come = [&] { return w.is_fresh(head = __atomic_load_n(mail, __ATOMIC_ACQUIRE)); };
+    // What has come fills the wait for a slower worker.
+    if (!has_come()) flush();
+    spin_until(has_come);
     for (unsigned i = 1; i <= static_cast<unsigned>(head); ++i) {
       list.append(static_cast<int>(mail[i]), static_cast<int>(mail[i] >> 32));
-      if (list.count < list_room) continue;
-      deliver(list);
-      list.count = 0;
+      if (list.count == list_room) flush();
     }
   }
-  if (list.count != 0) deliver(list);
+  flush();
 }
 
 // Adds this worker's pieces of the spikes' rows. They come from far away, so it asks for them well ahead.
