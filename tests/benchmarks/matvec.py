@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""The peer of `clp-1280` on a CPU: one float32 product of a 1000 x 1280 matrix and a vector, on one thread."""
+"""The peer of `clp-1280` on a CPU: a float32 matrix of 1000 x 1280 times a vector, on one thread."""
 
 import os
 import time
