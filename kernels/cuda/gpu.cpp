@@ -14,7 +14,7 @@ namespace {
 void copy(const void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch, std::size_t bytes,
           std::size_t rows) {
   if (bytes == 0) return;
-  CUDA_MEMCPY2D how{};
+  CUDA_MEMCPY2D how{};  // NOLINT(bugprone-invalid-enum-default-initialization): they are set next
   how.srcMemoryType = how.dstMemoryType = CU_MEMORYTYPE_UNIFIED;
   how.srcDevice = reinterpret_cast<CUdeviceptr>(from);
   how.dstDevice = reinterpret_cast<CUdeviceptr>(to);

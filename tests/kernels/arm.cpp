@@ -15,7 +15,7 @@ TEST_CASE("a step with every opcode in every hook builds for 64-bit Arm") {
       {"type", "random"}, {"from", "cells"}, {"to", "cells"}, {"probability", 0.1}, {"weights", 7}};
   const Image image = build(network);
   const std::string source = kernels::generate(image.view(), {image.view(), {.workers = 2}});
-  // NOLINTNEXTLINE(cert-env33-c): the command is fixed
+  // NOLINTNEXTLINE(bugprone-command-processor): the command is fixed
   FILE* compiler = popen("aarch64-linux-gnu-g++ -std=c++20 -O1 -w -c -x c++ -o /dev/null -", "w");
   REQUIRE(compiler != nullptr);
   CHECK(fputs(source.c_str(), compiler) >= 0);
