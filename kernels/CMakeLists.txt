@@ -5,8 +5,8 @@ target_link_libraries(ranvier_reference PUBLIC ranvier_core)
 add_library(
   ranvier_codegen STATIC
   codegen/compiled_engine.cpp codegen/definitions.cpp codegen/fabric_plan.cpp codegen/fabric_rows.cpp
-  codegen/fixed_weights.cpp codegen/generator.cpp codegen/plan.cpp codegen/planes.cpp codegen/printer.cpp
-  codegen/sequence.cpp codegen/stage_writer.cpp codegen/tiling.cpp)
+  codegen/fixed_weights.cpp codegen/folding.cpp codegen/generator.cpp codegen/plan.cpp
+  codegen/planes.cpp codegen/printer.cpp codegen/sequence.cpp codegen/stage_writer.cpp codegen/tiling.cpp)
 target_include_directories(ranvier_codegen PUBLIC .)
 target_link_libraries(ranvier_codegen PUBLIC ranvier_support)
 ranvier_embed(

@@ -249,9 +249,11 @@ int* const resident = resident_of(w);
 }  // namespace
 
 std::string generate(const core::ImageView& image, const Plan& plan) {
+  const std::string folds =
+      format("namespace ranvier::device {{\nconstexpr bool has_folds = {};\n}}\n", !plan.folds.empty());
   return embedded({"arithmetic", "philox", "kernel", "launch"}) + sizes(plan) +
          embedded({"worker", "scalar"}) +
-         (plan.is_gpu ? embedded({"cuda", "cuda_spikes"}) : embedded({"wide", "cpu", "cpu_spikes"})) +
+         (plan.is_gpu ? embedded({"cuda", "cuda_spikes"}) : folds + embedded({"wide", "cpu", "cpu_spikes"})) +
          embedded({"rows", "collectives", "stages"}) + StepWriter(image, plan).run();
 }
 

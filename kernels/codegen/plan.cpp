@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "codegen/folding.hpp"
+
 namespace ranvier::kernels {
 namespace {
 
@@ -38,6 +40,7 @@ class Planner {
                             std::ranges::count(plan_.connections, true, &RowsPlan::delivers) >
                         most_separate_stages;
     if (hardware_.is_gpu && !plan_.shares_code) choose_held();
+    if (!hardware_.is_gpu) plan_.folds = find_folds(image_, plan_.fabric);
     choose_residents();
     place_homes();
     place_fabric();
@@ -308,7 +311,8 @@ class Planner {
 
   void place_homes() {
     device::Fabric& ring = plan_.fabric.layout;
-    if (!ring.is_resident) ring.sums = allocate(uint64_t{ring.slots} * ring.slot_pitch * 4) / 4;
+    const uint64_t slots = plan_.folds.empty() ? ring.slots : 2;
+    if (!ring.is_resident) ring.sums = allocate(slots * ring.slot_pitch * 4) / 4;
     for (uint32_t i = 0; i < plan_.homes.size(); ++i) {
       HomePlan& home = plan_.homes[i];
       const uint64_t first_worker = home.tiling.first_worker;
@@ -326,6 +330,10 @@ class Planner {
       if (home.resident < 0) continue;
       home.tile_pitch = plan_.resident_words;
       home.offset = plan_.resident_offset + first_worker * plan_.resident_words + home.resident;
+    }
+    for (const auto& [accumulator, variable] : plan_.folds) {
+      plan_.homes[variable] = plan_.homes[accumulator];
+      plan_.homes[variable].offset += ring.slot_pitch;
     }
   }
 

@@ -55,6 +55,7 @@ struct Plan {
   std::vector<HomePlan> homes;  // the image's variables, and then the plan's own
   std::vector<RowsPlan> connections;
   FabricPlan fabric;
+  std::map<std::uint32_t, std::uint32_t> folds;   // see folding.hpp; their variables lie a slot past the DAs
   std::map<std::uint32_t, std::uint64_t> boards;  // by collective, if its tiles post their parts
   std::uint32_t resident_words = 0;
   std::uint64_t resident_offset = 0;  // in words; each worker's lie together here between launches

@@ -145,6 +145,8 @@ std::string Printer::access(const core::Instruction& instruction, const Site& si
     const std::string slot = plan_.fabric.places.contains(variable)
                                  ? "w.due"
                                  : format("static_cast<int>(step % {}) * {}", home.width, pitch(variable));
+    if (plan_.folds.contains(variable))
+      return format("take_unfolded(w, target, {} + i)", tile_start(variable));
     return format("take(target, {} + {} + i)", tile_start(variable), slot);
   }
   const bool has_element = (op == RANVIER_OP_LOADX || op == RANVIER_OP_STOREX) && home.width > 1;

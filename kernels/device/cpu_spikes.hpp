@@ -47,6 +47,12 @@ RANVIER_LANEWISE void fire(Worker& w, const Sender from, const Tile tile, int* s
   }
 }
 
+// A folded DA holds something only after a step that was watched.
+RANVIER_LANEWISE Wide take_unfolded(const Worker& w, Wide lanes, int* sums) {
+  return __builtin_expect(w.step == w.launch.steps_done + 1 || w.launch.tap_count != 0, 0) ? take(lanes, sums)
+                                                                                           : Wide(0);
+}
+
 inline void post_spikes(Worker& w) {
   __atomic_store_n(w.mailbox(w.id), w.tagged(w.fired), __ATOMIC_RELEASE);
   w.fired = 0;
@@ -104,6 +110,7 @@ __attribute__((noinline)) inline void pull_rows(const Worker& w, const Spikes& s
   for (int i = 0; i < lines_ahead; ++i) ask();
 
   int* sums = w.launch.state + fabric.sums + static_cast<U64>(w.id) * fabric.worker_pitch;
+  if (has_folds && !w.is_watched) sums += fabric.slot_pitch;
   const unsigned next_due = w.next_due();
   for (int k = 0; k < spikes.count; ++k) {
     const int factor = mul(factor_of(spikes.id(k)), spikes.payload(k));

@@ -9,6 +9,7 @@ constexpr int worker_count = 2;
 constexpr int block_threads = 1024;
 constexpr int mailbox_words = 64;
 constexpr bool has_payloads = true;
+constexpr bool has_folds = true;  // on a CPU only
 constexpr int resident_words = 0;
 constexpr int held_words = 1;
 constexpr U64 resident_offset = 0;

@@ -161,6 +161,32 @@ TEST_CASE("drawn spikes, drive and learning, on workers that never meet and on o
   }
 }
 
+TEST_CASE("currents are exact whenever the host looks, though spikes are added straight to them in between") {
+  const std::string text = R"(
+    populations.a = {model = "cuba_lif", shape = [300], rest = -30}
+    populations.b = {model = "exp_lif", shape = [77], rest = -30}
+    connections.aa = {type = "random", from = "a", to = "a.excitation", probability = 0.2, weights = [0, 90000]}
+    connections.ab = {type = "random", from = "a", to = "b", probability = 0.2, weights = 70000}
+    connections.ba = {type = "random", from = "b", to = "a.inhibition", probability = 0.2, weights = -200000}
+    probes.a = {target = "a.spikes", format = "events"}
+    )";
+  const char* extras[] = {
+      "", R"(probes.i = {target = "b.i", every = 3})",
+      R"(connections.drive = {type = "poisson_drive", to = "b", mean = 1, weight = 999})"};
+  for (std::uint64_t seed = 0; seed < 3; ++seed) {
+    const Image image = build(parse(text + extras[seed]));
+    Session reference(Device("ref"), image);
+    Session subject = start(image, 1 + seed);
+    for (const std::uint64_t length : {1, 40, 2, 1, 90, 17}) {
+      const Recordings found = subject.step(length);
+      for (const auto& [name, expected] : reference.step(length)) CHECK(found.at(name).data == expected.data);
+      for (const char* name : {"a.ge", "a.gi", "a.v", "b.i"})
+        CHECK_MESSAGE(subject.get(name) == reference.get(name), name);
+    }
+    CHECK(std::ranges::min(reference.get("a.gi").values) < 0);
+  }
+}
+
 TEST_CASE("many small populations, with every neuron firing in every step") {
   std::string text;
   constexpr int count = 12;

@@ -1,0 +1,12 @@
+// A current-based neuron only ever adds its DA to a current. Spikes can then be added to the current itself,
+// which spares a CPU reading and clearing the DA. The DA serves only in steps that the host may look at.
+#pragma once
+
+#include "codegen/fabric_plan.hpp"
+
+namespace ranvier::kernels {
+
+// The variable that takes each DA's place. It is empty unless every DA of the fabric has one.
+std::map<std::uint32_t, std::uint32_t> find_folds(const core::ImageView& image, const FabricPlan& fabric);
+
+}  // namespace ranvier::kernels
