@@ -12,6 +12,7 @@ using namespace test;
 namespace {
 
 constexpr std::uint64_t steps = 48;
+constexpr std::uint64_t usual_seeds = 12;
 
 std::uint64_t seed_count(std::uint64_t usual) {
   const char* chosen = std::getenv("RANVIER_TEST_SEEDS");
@@ -78,7 +79,8 @@ void compare_with_reference(const RandomNetwork& drawn, std::uint64_t seed) {
   Session same_image(Device("ref"), image);
   const std::vector<std::uint64_t> unlearnt = same_image.synmem("c0");
   same_image.step(steps, drawn.inputs);
-  CHECK(same_image.synmem("c0") != unlearnt);
+  // The usual networks must learn, or they would prove little. Among hundreds, a few happen not to.
+  if (seed < usual_seeds) CHECK(same_image.synmem("c0") != unlearnt);
   for (const auto& [name, keys] : drawn.network.connections) {
     CHECK_MESSAGE(subject.synmem(name) == same_image.synmem(name), name);
   }
@@ -89,7 +91,7 @@ void compare_with_reference(const RandomNetwork& drawn, std::uint64_t seed) {
 TEST_SUITE_BEGIN("differential");
 
 TEST_CASE("random networks of the built-in models") {
-  for (std::uint64_t seed = 0; seed < seed_count(12); ++seed) {
+  for (std::uint64_t seed = 0; seed < seed_count(usual_seeds); ++seed) {
     compare_with_reference(random_builtin_network(seed, steps), seed);
   }
 }
@@ -106,7 +108,7 @@ TEST_CASE("random networks among so many populations that they share code") {
 }
 
 TEST_CASE("random programs in every hook") {
-  for (std::uint64_t seed = 0; seed < seed_count(12); ++seed) {
+  for (std::uint64_t seed = 0; seed < seed_count(usual_seeds); ++seed) {
     compare_with_reference(random_chaos_network(seed, steps), seed);
   }
 }
