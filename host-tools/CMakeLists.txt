@@ -15,3 +15,5 @@ set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_DEFINITIONS RANVIER_
 target_link_libraries(ranvier PRIVATE ranvier_inspector CLI11::CLI11 nlohmann_json::nlohmann_json)
 file(GLOB workloads CONFIGURE_DEPENDS ../examples/benchmarks/*.toml)
 ranvier_embed(ranvier benchmarks ${workloads})
+
+add_subdirectory(nir)

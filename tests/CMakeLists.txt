@@ -81,3 +81,5 @@ if(RANVIER_HAS_CUDA)
 else()
   ranvier_add_test(nvrtc sh -c "exit 77")
 endif()
+
+add_subdirectory(nir)

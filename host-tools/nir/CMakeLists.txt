@@ -1,0 +1,1 @@
+# Importing NIR graphs, and running data sets through them.
