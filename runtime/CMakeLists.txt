@@ -38,6 +38,7 @@ add_library(
   loader/plugins.cpp
   network/board.cpp
   network/network.cpp
+  network/save.cpp
   network/toml_file.cpp
   session/access.cpp
   session/excerpt.cpp

@@ -20,12 +20,6 @@ void allow_all_open_files() {
 
 }  // namespace
 
-void make_folder(const std::filesystem::path& folder) {
-  std::error_code failed;
-  std::filesystem::create_directories(folder, failed);
-  if (failed) refuse("{}: the output folder cannot be made: {}", folder.string(), failed.message());
-}
-
 ProbeFiles::ProbeFiles(const std::filesystem::path& folder, const Session& session,
                        const std::vector<Probe>& probes)
     : index_(folder / probe_index_name) {

@@ -9,8 +9,6 @@ namespace ranvier::cli {
 
 constexpr const char* probe_index_name = "probes.json";
 
-void make_folder(const std::filesystem::path& folder);
-
 class ProbeFiles {
  public:
   ProbeFiles(const std::filesystem::path& folder, const Session& session, const std::vector<Probe>& probes);

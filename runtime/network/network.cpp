@@ -82,15 +82,13 @@ Network Network::parse(std::string_view text, const std::filesystem::path& file)
   if (const toml::node* operators = toml.root().get("operators")) {
     toml.fail(*operators, "operators", "this release has no operator plugins");
   }
-  toml.allow_only(toml.root(), {"format", "seed", "inputs", "populations", "connections", "probes"});
-  const std::int64_t seed =
-      toml.root().contains("seed") ? toml.integer(toml.root(), "seed", 0, INT64_MAX) : 0;
-  return {file,
-          static_cast<std::uint64_t>(seed),
-          read_section(toml, "inputs"),
-          read_section(toml, "populations"),
-          read_section(toml, "connections"),
-          read_section(toml, "probes")};
+  std::vector<std::string> keys{"format", "seed"};
+  for (const auto& [section, member] : network_sections) keys.emplace_back(section);
+  toml.allow_only(toml.root(), keys);
+  Network network{file};
+  if (toml.root().contains("seed")) network.seed = toml.integer(toml.root(), "seed", 0, INT64_MAX);
+  for (const auto& [section, member] : network_sections) network.*member = read_section(toml, section);
+  return network;
 }
 
 }  // namespace ranvier

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cerrno>
 #include <cstring>
+#include <utility>
 
 #include "support/text.hpp"
 
@@ -28,6 +29,17 @@ std::string read_file(const fs::path& file, std::size_t limit) {
   return bytes;
 }
 
+void make_folder(const fs::path& folder) {
+  std::error_code failed;
+  fs::create_directories(folder, failed);
+  if (failed) refuse("{}: the output folder cannot be made: {}", folder.string(), failed.message());
+}
+
+PendingFile::PendingFile(PendingFile&& other) noexcept
+    : file_(std::move(other.file_)),
+      temporary_(std::exchange(other.temporary_, {})),
+      stream_(std::move(other.stream_)) {}
+
 PendingFile::PendingFile(fs::path file) : file_(std::move(file)) {
   std::error_code absent;
   if (const fs::file_status status = fs::status(file_, absent);
@@ -43,7 +55,7 @@ PendingFile::PendingFile(fs::path file) : file_(std::move(file)) {
 
 PendingFile::~PendingFile() {
   std::error_code ignored;
-  if (stream_) fs::remove(temporary_, ignored);
+  if (!temporary_.empty()) fs::remove(temporary_, ignored);
 }
 
 void PendingFile::append(std::span<const std::byte> bytes) {
@@ -65,10 +77,14 @@ void PendingFile::sync() {
   if (fsync(fileno(stream_.get())) != 0) fail();
 }
 
+void PendingFile::close() {
+  if (stream_ && std::fclose(stream_.release()) != 0) fail();
+}
+
 void PendingFile::commit() {
-  flush();
+  close();
   if (std::rename(temporary_.c_str(), file_.c_str()) != 0) fail();
-  stream_.reset();
+  temporary_.clear();
 }
 
 void PendingFile::fail() const { refuse("{}: cannot be written: {}", file_.string(), std::strerror(errno)); }

@@ -12,18 +12,24 @@ namespace ranvier {
 // Reads at most `limit` bytes. Pipes work too.
 std::string read_file(const std::filesystem::path& file, std::size_t limit = std::string::npos);
 
+// With its parents. It may exist already.
+void make_folder(const std::filesystem::path& folder);
+
 // A file that takes its name only when it is complete, so that a failure leaves the earlier one whole.
 class PendingFile {
  public:
   explicit PendingFile(std::filesystem::path file);
-  PendingFile(PendingFile&&) = default;
+  PendingFile(PendingFile&& other) noexcept;
   ~PendingFile();
 
   void append(std::span<const std::byte> bytes);
+  void append(std::string_view text) { append(std::as_bytes(std::span(text))); }
   void rewrite_start(std::span<const std::byte> bytes);
   void flush();
   // Waits for the disk, so that a loss of power after `commit` leaves one file or the other.
   void sync();
+  // Gives up the descriptor, so that any number of files can wait for their names.
+  void close();
   void commit();
 
  private:

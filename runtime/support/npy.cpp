@@ -99,7 +99,7 @@ BasicTensor<T> decode(const NpyHeader& header) {
 
 // Of one length for every shape, so that it can be rewritten in place.
 std::string header_for(NpyWriter::Type type, const Extents& shape) {
-  constexpr std::array descriptions{"|u1", "<i4", "<i8"};
+  constexpr std::array descriptions{"|u1", "<i4", "<i8", "<f8"};
   constexpr char length = static_cast<char>(256 - 10);
   const std::string dictionary =
       fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}{}), }}",
@@ -182,11 +182,20 @@ std::int64_t NpyReader::next() {
   return each_ == 1 ? take(std::uint8_t{}) : each_ == 4 ? take(std::int32_t{}) : take(std::int64_t{});
 }
 
+template <class T>
+void write_npy(PendingFile& file, const BasicTensor<T>& tensor) {
+  const std::string header =
+      header_for(std::is_integral_v<T> ? NpyWriter::Type::int32 : NpyWriter::Type::float64, tensor.shape);
+  file.append(std::as_bytes(std::span(header)));
+  file.append(std::as_bytes(std::span(tensor.values)));
+}
+
+template void write_npy(PendingFile&, const Tensor&);
+template void write_npy(PendingFile&, const RealTensor&);
+
 void save_npy(const std::filesystem::path& file, const Tensor& tensor) {
   PendingFile pending(file);
-  const std::string header = header_for(NpyWriter::Type::int32, tensor.shape);
-  pending.append(std::as_bytes(std::span(header)));
-  pending.append(std::as_bytes(std::span(tensor.values)));
+  write_npy(pending, tensor);
   pending.commit();
 }
 

@@ -13,12 +13,14 @@ constexpr std::string_view npy_magic = "\x93NUMPY";
 template <class T>
 BasicTensor<T> parse_npy(std::string_view bytes);
 
+template <class T>
+void write_npy(PendingFile& file, const BasicTensor<T>& tensor);
 void save_npy(const std::filesystem::path& file, const Tensor& tensor);
 
 // Writes an array row by row, without knowing how many rows there will be.
 class NpyWriter {
  public:
-  enum class Type : std::uint8_t { uint8, int32, int64 };
+  enum class Type : std::uint8_t { uint8, int32, int64, float64 };
 
   NpyWriter(const std::filesystem::path& file, Type type, Extents row_shape);
 

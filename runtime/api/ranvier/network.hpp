@@ -35,12 +35,16 @@ struct Declaration {
 
   std::map<std::string, Setting> settings;
   std::uint32_t line = 0;
+  std::string comment;  // `save` writes it above the table, and `load` does not read it
 };
 
 struct Network {
   static Network load(const std::filesystem::path& file);
   // As if the text were in that file.
   static Network parse(std::string_view text, const std::filesystem::path& file);
+  // Writes a network file, and beside it each large array and a copy of each array file that it names. No
+  // file takes its name until all are written.
+  void save(const std::filesystem::path& destination) const;
 
   std::filesystem::path file;  // messages name it, and arrays lie relative to it
   std::uint64_t seed = 0;
@@ -49,5 +53,12 @@ struct Network {
   std::map<std::string, Declaration> connections;
   std::map<std::string, Declaration> probes;
 };
+
+// The tables of a network file, in their usual order.
+inline constexpr std::pair<const char*, std::map<std::string, Declaration> Network::*> network_sections[] = {
+    {"inputs", &Network::inputs},
+    {"populations", &Network::populations},
+    {"connections", &Network::connections},
+    {"probes", &Network::probes}};
 
 }  // namespace ranvier
