@@ -1,2 +1,4 @@
 add_executable(clp-demo clp/demo.cpp)
 target_link_libraries(clp-demo PRIVATE ranvier_runtime)
+
+add_subdirectory(plugins)

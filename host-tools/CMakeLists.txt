@@ -5,15 +5,31 @@ target_link_libraries(ranvier_inspector PUBLIC ranvier_runtime PRIVATE Boost::he
 file(GLOB page CONFIGURE_DEPENDS inspector/page/*)
 ranvier_embed(ranvier_inspector page ${page})
 
-add_executable(ranvier bench/check.cpp bench/report.cpp bench/stimuli.cpp bench/timing.cpp bench/workloads.cpp
-                       cli/bench.cpp cli/board.cpp cli/compile.cpp cli/listings.cpp cli/main.cpp cli/map.cpp
-                       cli/probe_files.cpp cli/run.cpp cli/state.cpp cli/tables.cpp
-                       cli/plot.cpp plot/figures.cpp plot/picture.cpp plot/records.cpp
-                       cli/terminal.cpp)
+add_library(ranvier_plot STATIC plot/figures.cpp plot/map_text.cpp plot/picture.cpp plot/probe_files.cpp plot/records.cpp)
+target_include_directories(ranvier_plot PUBLIC .)
+target_link_libraries(ranvier_plot PUBLIC ranvier_runtime PRIVATE nlohmann_json::nlohmann_json)
+
+add_executable(
+  ranvier
+  authoring/checks.cpp authoring/listing.cpp authoring/observed_machine.cpp authoring/trial.cpp
+  bench/check.cpp bench/report.cpp bench/stimuli.cpp bench/timing.cpp bench/workloads.cpp
+  cli/bench.cpp cli/board.cpp cli/compile.cpp cli/launch.cpp cli/listings.cpp cli/main.cpp cli/map.cpp
+  cli/microcode.cpp cli/plot.cpp cli/plugin_check.cpp cli/plugin_new.cpp cli/run.cpp cli/state.cpp cli/tables.cpp
+  cli/terminal.cpp)
 target_include_directories(ranvier PRIVATE .)
 set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_DEFINITIONS RANVIER_VERSION="${PROJECT_VERSION}")
-target_link_libraries(ranvier PRIVATE ranvier_inspector CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(ranvier PRIVATE ranvier_inspector ranvier_plot ranvier_reference CLI11::CLI11 nlohmann_json::nlohmann_json)
 file(GLOB workloads CONFIGURE_DEPENDS ../examples/benchmarks/*.toml)
 ranvier_embed(ranvier benchmarks ${workloads})
+file(GLOB templates CONFIGURE_DEPENDS authoring/templates/*)
+ranvier_embed(ranvier templates ${templates})
+
+# Never built: it tells clang-tidy how to read the templates.
+list(FILTER templates INCLUDE REGEX "[.]cpp$")
+add_library(plugin_templates OBJECT EXCLUDE_FROM_ALL ${templates})
+target_link_libraries(plugin_templates PRIVATE Ranvier::sdk ranvier_runtime)
 
 add_subdirectory(nir)
+if(SKBUILD)
+  add_subdirectory(python)
+endif()

@@ -1,5 +1,6 @@
 add_library(ranvier_sdk INTERFACE)
 target_include_directories(ranvier_sdk INTERFACE abi sdk)
+add_library(Ranvier::sdk ALIAS ranvier_sdk)
 
 add_library(ranvier_core STATIC core/budget.cpp core/image_view.cpp core/requests.cpp core/saved_state.cpp
                                 core/verifier.cpp core/verify_program.cpp core/verify_synmem.cpp core/wire.cpp)
@@ -12,7 +13,7 @@ target_link_libraries(ranvier_support PUBLIC ranvier_core fmt::fmt Threads::Thre
 
 # The host runtime. Its public headers are those of api/.
 add_library(
-  ranvier_runtime STATIC
+  ranvier_runtime SHARED
   checkpoint/checkpoint.cpp
   checkpoint/state.cpp
   compiler/compile.cpp
@@ -47,6 +48,15 @@ add_library(
   session/recorder.cpp
   session/session.cpp)
 target_compile_definitions(ranvier_runtime PRIVATE BOOST_DLL_USE_STD_FS)
+set_target_properties(ranvier_runtime PROPERTIES OUTPUT_NAME ranvier
+                                                 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+# It holds all of support and core, so that a program has one copy of them.
+target_sources(ranvier_runtime PRIVATE $<TARGET_OBJECTS:ranvier_core> $<TARGET_OBJECTS:ranvier_support>)
+foreach(target ranvier_core ranvier_support ranvier_runtime)
+  set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET default VISIBILITY_INLINES_HIDDEN ON)
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+endforeach()
+target_link_options(ranvier_runtime PRIVATE LINKER:-Bsymbolic-functions)
 target_link_libraries(ranvier_runtime PUBLIC ranvier_support spdlog::spdlog
                       PRIVATE Boost::headers tomlplusplus::tomlplusplus ${CMAKE_DL_LIBS})
 file(GLOB profiles CONFIGURE_DEPENDS ../boards/*.toml)

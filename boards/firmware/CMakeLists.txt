@@ -18,7 +18,7 @@ target_compile_options(firmware_ports PRIVATE ${definitions} -DFOR_QEMU=0)
 target_link_libraries(firmware_ports PRIVATE ranvier_firmware)
 
 find_program(ARM_CXX arm-none-eabi-g++)
-if(NOT ARM_CXX OR RANVIER_SANITIZE)
+if(NOT ARM_CXX OR RANVIER_SANITIZE OR SKBUILD)
   return()
 endif()
 

@@ -21,11 +21,11 @@ class Comparison {
     }
   }
 
-  Check run(Stimulus stimulus, std::uint64_t steps, cli::Progress& progress) {
+  Check run(const NextInputs& next_inputs, std::uint64_t steps, cli::Progress& progress) {
     result_.steps = steps;
     while (is_same() && tested_.steps_done() < steps) {
       const std::uint64_t length = std::min(piece_steps(), steps - tested_.steps_done());
-      const Inputs inputs = inputs_for(stimulus, tested_, length);
+      const Inputs inputs = next_inputs(tested_, length);
       compare_spikes(tested_.step(length, inputs), reference_.step(length, inputs));
       progress.show("checking", static_cast<double>(tested_.steps_done()) / static_cast<double>(steps));
     }
@@ -81,9 +81,16 @@ class Comparison {
     const auto passes = core::slice(image_.passes, connection.passes);
     if (!is_same() || std::ranges::count(passes, RANVIER_SYNAPSE_PASS, &core::Pass::hook) == 0) return;
     const std::string name(image_.name(connection.name));
-    if (compare_values("the SynMem of " + quote(name), tested_.synmem(name), reference_.synmem(name))) {
-      result_.synmem_words += connection.words;
+    if (tested_.image().view().map_hash == image_.map_hash) {
+      compare_values("the SynMem of " + quote(name), tested_.synmem(name), reference_.synmem(name));
+    } else {
+      for (const core::Field& field : core::slice(image_.fields, connection.fields)) {
+        const Request list{.name = fmt::format("{}.{}", name, image_.name(field.name)), .as_list = true};
+        compare_values("the list of " + quote(list.name), tested_.read({list}).values[0].values,
+                       reference_.read({list}).values[0].values);
+      }
     }
+    if (is_same()) result_.synmem_words += connection.words;
   }
 
   template <class T>
@@ -103,9 +110,9 @@ class Comparison {
 
 }  // namespace
 
-Check compare(Session tested, Session reference, Stimulus stimulus, std::uint64_t steps,
+Check compare(Session tested, Session reference, const NextInputs& next_inputs, std::uint64_t steps,
               cli::Progress& progress) {
-  return Comparison(tested, reference).run(stimulus, steps, progress);
+  return Comparison(tested, reference).run(next_inputs, steps, progress);
 }
 
 }  // namespace ranvier::benchmark

@@ -1,7 +1,8 @@
-// Compares a device with the reference engine on one image.
+// Compares a device with the reference engine on one network, which their images may split differently.
 #pragma once
 
-#include "bench/stimuli.hpp"
+#include <ranvier/session.hpp>
+
 #include "cli/terminal.hpp"
 
 namespace ranvier::benchmark {
@@ -15,9 +16,12 @@ struct Check {
   std::string difference;  // the first one; empty if there is none
 };
 
+// The rows for a session's next steps.
+using NextInputs = std::function<Inputs(const Session& session, std::uint64_t steps)>;
+
 // Both sessions are before step 1. Compares every population's spikes in every step, and at the end every
 // variable that users can read and the SynMem of every connection that learns.
-Check compare(Session tested, Session reference, Stimulus stimulus, std::uint64_t steps,
+Check compare(Session tested, Session reference, const NextInputs& next_inputs, std::uint64_t steps,
               cli::Progress& progress);
 
 }  // namespace ranvier::benchmark

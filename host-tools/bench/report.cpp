@@ -85,7 +85,7 @@ class Report {
                outcome_.device.description, neurons_, synapses_);
     if (workload_.is_standard()) fmt::print("{:.2f} Hz, ", rate_);
     fmt::print("{:.1f} recorded spikes a step\n", spikes_per_step_);
-    cli::TableRows rates;
+    TableRows rates;
     for (const auto& [probe, band] : workload_.probe_bands) {
       rates.push_back({probe, fmt::format("{:.2f} Hz", rate_of(probe)),
                        fmt::format("valid {:.2f}..{:.2f}", band.least, band.most)});

@@ -29,7 +29,7 @@ class Timer {
     warm_up();
     for (const Probe& probe : session_.image().probes()) {
       if (!probe.target.ends_with(".spikes")) continue;
-      result_.tallies[probe.name] = {.neurons = element_count(session_.describe(probe.target).shape),
+      result_.tallies[probe.name] = {.neurons = element_count(describe(session_.image(), probe.target).shape),
                                      .as_events = probe.form != Probe::Form::array};
     }
     for (int window = 0; window < timed_windows; ++window) {

@@ -57,7 +57,8 @@ inline RowRange parse_rows(const char* option, const std::string& text) {
 struct Arguments {
   using Command = std::function<int(const Options&)>;
 
-  CLI::App& add(const char* name, const char* description, const Command& command, CLI::App* parent = nullptr) {
+  CLI::App& add(const char* name, const char* description, const Command& command,
+                CLI::App* parent = nullptr) {
     return *(parent != nullptr ? *parent : app).add_subcommand(name, description)->callback([this, command] {
       chosen = command;
     });
@@ -96,11 +97,15 @@ struct Arguments {
     return command.add_option("--resume", options.resume, description)->type_name("FILE");
   }
 
-  void add_course(CLI::App& command) {
+  void add_inputs(CLI::App& command) {
     command.add_option("--input", options.inputs, "An input's rows, as .npy or delimited text")
         ->type_name("NAME=FILE")
         ->allow_extra_args(false);
     add_resume(command, "Go on from this checkpoint");
+  }
+
+  void add_course(CLI::App& command) {
+    add_inputs(command);
     command.add_option("--save", options.save, "Write a checkpoint at the end")->type_name("FILE");
     command.add_option("--save-every", options.save_every, "And after each step that is a multiple of this")
         ->transform(count_between(1, 1ULL << 62))
@@ -124,8 +129,7 @@ struct Arguments {
   void add_period(CLI::App& command, const char* description) {
     command
         .add_option_function<std::string>(
-            "--period", [this](const std::string& text) { options.period = parse_period(text); },
-            description)
+            "--period", [this](const std::string& text) { options.period = parse_period(text); }, description)
         ->type_name("TIME");
   }
 

@@ -39,7 +39,8 @@ int bench(const Options& options) {
   // After the timing, so that the start time and the peak of memory leave it out.
   if (options.check_steps != 0) {
     outcome.check = benchmark::compare({open_device(settings, progress), image}, {Device("ref"), image},
-                                       workload.stimulus, options.check_steps, progress);
+                                       std::bind_front(&benchmark::inputs_for, workload.stimulus),
+                                       options.check_steps, progress);
   }
   progress.clear();
   benchmark::report(outcome, options.json);

@@ -37,12 +37,17 @@ struct Options {
   std::uint64_t save_every = 0;
   bool reset = false;
   std::uint64_t reset_every = 0;
-  std::filesystem::path folder;  // of a run
+  std::filesystem::path folder;  // of a run or a project
   std::filesystem::path out;
   bool inspect = false;
   std::uint16_t port = 0;
   bool paused = false;
   bool json = false;
+  std::string kind;  // of plugin
+  std::filesystem::path library;
+  std::vector<std::string> devices;
+  std::optional<std::uint64_t> source;  // of a traced synapse
+  std::optional<std::uint64_t> target;
 };
 
 int run(const Options& options);
@@ -63,6 +68,10 @@ int diff(const Options& options);
 int watch(const Options& options);
 int list_plugins(const Options& options);
 int list_devices(const Options& options);
+int new_plugin(const Options& options);
+int check_plugin(const Options& options);
+int list_microcode(const Options& options);
+int trace(const Options& options);
 
 // Says which device `auto` chose. The progress line must outlive the device.
 Device open_device(const Options& options, Progress& progress);

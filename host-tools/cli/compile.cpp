@@ -1,5 +1,3 @@
-#include <spdlog/spdlog.h>
-
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
 #include "support/text.hpp"
@@ -10,13 +8,9 @@ Image compile_with_progress(const Network& network, const Options& options, cons
   const BoardProfile board = options.board.empty() ? usual_board : BoardProfile::load(options.board);
   const Plugins plugins(options.plugin_paths);
   Progress progress;
-  Image image = ranvier::compile(
-      network, plugins, board,
-      {0, [&](std::string_view activity, double fraction) { progress.show(activity, fraction); }});
-  for (const Plugins::Refusal& refusal : plugins.refusals()) {
-    spdlog::warn("{} was refused: {}", refusal.library.string(), refusal.cause);
-  }
-  return image;
+  return ranvier::compile(network, plugins, board, {0, [&](std::string_view activity, double fraction) {
+                                                      progress.show(activity, fraction);
+                                                    }});
 }
 
 Image obtain_image(const Options& options, const BoardProfile& usual_board) {

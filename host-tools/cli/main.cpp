@@ -4,6 +4,7 @@
 #include <ranvier/error.hpp>
 
 #include "cli/arguments.hpp"
+#include "cli/completion.hpp"
 #include "cli/nir_arguments.hpp"
 #include "cli/terminal.hpp"
 
@@ -78,6 +79,7 @@ class CommandLine : Arguments {
     add_board_commands();
     add_state_commands();
     add_nir_commands(*this);
+    add_plugin_commands();
 
     add("plugins", "List the models with their parameters, and any library that was refused", &list_plugins)
         .add_option("NAME", options.names, "Only these models");
@@ -88,6 +90,10 @@ class CommandLine : Arguments {
   }
 
   int execute(int argc, char** argv) {
+    if (argc > 1 && std::string_view(argv[1]) == "--complete") {
+      complete(app, std::span(argv, argc).subspan(2));
+      return 0;
+    }
     start_logging(false, false);
     try {
       app.parse(argc, argv);
@@ -153,6 +159,40 @@ class CommandLine : Arguments {
     CLI::App& saving = add("save", "Write a checkpoint of a board, which goes on running", &save);
     saving.add_option("FILE", options.save, "The checkpoint to write")->required();
     add_device(saving);
+  }
+
+  void add_plugin_commands() {
+    CLI::App* plugin = app.add_subcommand("plugin", "Start, check or debug a plugin")->require_subcommand(1);
+    CLI::App& starting =
+        add("new", "Write a project with a plugin, a network and a test", &new_plugin, plugin);
+    starting.add_option("KIND", options.kind, "connection or neuron")->required();
+    starting.add_option("NAME", options.member, "The name that network files will use")->required();
+    starting.add_option("DIR", options.folder, "The project's folder")->required();
+
+    CLI::App& checking = add("check", "Validate a library's models on every device", &check_plugin, plugin);
+    checking.add_option("LIBRARY", options.library, "Such as build/ring.so")->required();
+    checking.add_option("NET", options.names, "Networks that use them; default ones made from their keys");
+    checking.add_option("--steps", options.steps, "The steps of each run; default 200")
+        ->transform(count_between(1, 1'000'000));
+    checking
+        .add_option("--device", options.devices, "Only these; default the emulators and empty USB boards")
+        ->allow_extra_args(false);
+    add_link(checking);
+
+    CLI::App& listing = add("microcode", "List the programs that the models became", &list_microcode, plugin);
+    listing.add_option("NET", options.network, "A network file or an image")->required();
+    listing.add_option("OBJECT", options.member, "Only this population or connection");
+
+    CLI::App& tracing = add("trace", "Follow one neuron or synapse through a step", &trace, plugin);
+    tracing.add_option("NET", options.network, "A network file or an image")->required();
+    tracing.add_option("OBJECT", options.member, "A population or a connection")->required();
+    const auto add_number = [&](const char* name, auto& number, const char* description) {
+      return tracing.add_option(name, number, description)->transform(count_between(0, 1ULL << 62));
+    };
+    add_number("--step", options.steps, "The step, from 1")->required();
+    add_number("--neuron,--post", options.target, "The neuron, or the synapse's target");
+    add_number("--pre", options.source, "The synapse's source");
+    add_inputs(tracing);
   }
 
   void add_get_and_set(CLI::App* parent, const char* name, const char* example) {

@@ -3,7 +3,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
-#include "core/budget.hpp"
+#include "plot/map_text.hpp"
 #include "support/text.hpp"
 
 namespace ranvier::cli {
@@ -67,45 +67,12 @@ void print_json(const CoreMap& core_map, const std::vector<Location>& locations)
   fmt::print("{}\n", out.dump(2, ' ', false, Json::error_handler_t::replace));
 }
 
-void print_cores(const CoreMap& core_map) {
-  TableRows rows{{"chip.core", "holds"}, {"limit", ""}};
-  for (const core::Resource& resource : core::resources) {
-    rows[0].emplace_back(resource.key);
-    rows[1].push_back(std::to_string(core_map.board.core.at(resource.key)));
-  }
-  for (const CoreMap::Core& core : core_map.cores) {
-    auto& row = rows.emplace_back();
-    row.push_back(fmt::format("{}.{}", core.chip, core.slot));
-    row.push_back(fmt::format("{} {}..{}", core.population, core.first_neuron,
-                              core.first_neuron + core.use.at("neurons") - 1));
-    for (const core::Resource& resource : core::resources) {
-      const std::uint64_t used = core.use.at(resource.key);
-      const std::uint64_t percent = used == 0 ? 0 : used * 100 / core_map.board.core.at(resource.key);
-      row.push_back(percent == 0 ? std::to_string(used) : fmt::format("{} ({}%)", used, percent));
-    }
-  }
-  print_table(rows);
-}
-
 void print_text(const CoreMap& core_map, const std::vector<Location>& locations) {
-  const BoardProfile& board = core_map.board;
-  fmt::print("Map {:016x}: {} of {} cores on the board {}\n\n", core_map.hash, core_map.cores.size(),
-             std::uint64_t{board.chips} * board.cores_per_chip, board.name);
+  fmt::print("{}\n\n{}", plot::map_summary(core_map), locations.empty() ? plot::map_tables(core_map) : "");
   for (const auto& [neuron, core] : locations) {
     fmt::print("Neuron {} of {} is number {} on chip {}, core {}\n", neuron, core->population,
                neuron - core->first_neuron, core->chip, core->slot);
   }
-  if (!locations.empty()) return;
-  print_cores(core_map);
-  if (core_map.feeds.empty()) return;
-  TableRows rows{{"connection", "type", "from", "feeds DA", "synapses", "bits", "synmem_words"}};
-  for (const CoreMap::Feed& feed : core_map.feeds) {
-    rows.push_back({feed.connection, feed.type, feed.from, feed.population + "." + feed.accumulator,
-                    std::to_string(feed.synapses), std::to_string(feed.synapse_bits),
-                    std::to_string(feed.synmem_words)});
-  }
-  fmt::print("\n");
-  print_table(rows);
 }
 
 }  // namespace

@@ -2,94 +2,17 @@
 
 #include <utility>
 
-#include "cli/commands.hpp"
 #include "cli/interrupts.hpp"
-#include "cli/probe_files.hpp"
+#include "cli/launch.hpp"
 #include "cli/terminal.hpp"
 #include "inspector/inspector.hpp"
+#include "plot/probe_files.hpp"
 #include "support/text.hpp"
 
 namespace ranvier::cli {
 namespace {
 
 using inspector::Inspector;
-
-Inputs read_inputs(const Options& options, const std::string& origin, const Image& image,
-                   std::uint64_t steps_done) {
-  Inputs inputs;
-  for (const std::string& argument : options.inputs) {
-    const std::size_t equals = argument.find('=');
-    if (equals == std::string::npos) refuse("--input {}: write NAME=FILE", quote(argument));
-    const std::string name = argument.substr(0, equals);
-    const std::string file = argument.substr(equals + 1);
-    const std::uint64_t due = at_place(origin + ": --input", [&] {
-      return rows_due(image, name, steps_done + options.steps) - rows_due(image, name, steps_done);
-    });
-    if (inputs.contains(name)) refuse("--input: {} is given twice", quote(name));
-    const Tensor& tensor = inputs[name] = read_tensor(file);
-    const std::uint64_t rows = at_place(file, [&] { return check_input(image, name, tensor); });
-    if (rows > due) {
-      spdlog::warn("{}: it has {} rows, and {} steps emit only the first {}", file, rows, options.steps, due);
-    }
-  }
-  for (const std::string& name : image.inputs()) {
-    if (!inputs.contains(name)) {
-      spdlog::warn("the input {} has no file, so it is silent; give one with --input", quote(name));
-    }
-  }
-  return inputs;
-}
-
-void require_held_image(const Options& options, const Device& device) {
-  const std::string& name = device.info().name;
-  if (!device.is_board()) {
-    refuse("the device {} keeps nothing between runs, so name a network or an image", quote(name));
-  }
-  if (!options.board.empty() && BoardProfile::load(options.board) != device.profile()) {
-    refuse("{}: the board has the profile {}, and --board is {}", name, quote(device.info().profile),
-           quote(options.board));
-  }
-  const BoardStatus held = device.status();
-  if (held.loaded && held.loaded->period) {
-    refuse("{}: the board is running on its own; end that with: ranvier stop", name);
-  }
-}
-
-struct Launched {
-  Session session;
-  Inputs inputs;
-  std::string origin;  // the network, or the board that holds it
-};
-
-// Everything is checked before anything displaces what a board holds.
-Launched launch(const Options& options, Progress& progress) {
-  require_savable(options);
-  const std::optional<Checkpoint> checkpoint =
-      options.resume.empty() ? std::nullopt : std::optional(Checkpoint::load(options.resume));
-  Device device = open_device(options, progress);
-  const std::string origin = options.network.empty() ? device.info().name : options.network;
-  Inputs inputs;
-  const auto check = [&](const Image& image, std::uint64_t steps_done) {
-    if (checkpoint) checkpoint->check(image);
-    inputs = read_inputs(options, origin, image, checkpoint ? checkpoint->steps_done() : steps_done);
-    if (!options.out.empty()) make_folder(options.out);
-  };
-  Session session = [&] {
-    if (options.network.empty()) {
-      require_held_image(options, device);
-      Session held(std::move(device));
-      check(held.image(), held.steps_done());
-      return held;
-    }
-    const Image image = obtain_image(options, device.profile());
-    device.check_profile(image);
-    check(image, image.steps_done());
-    return Session(std::move(device), image);
-  }();
-  if (checkpoint) session.restore(*checkpoint);
-  if (options.reset) session.reset();
-  return {std::move(session), std::move(inputs), origin};
-}
 
 // Runs the steps, with their resets and saves, until they are done or a signal comes.
 void drive(const Options& options, Launched& launched, Inspector* inspector,
@@ -177,20 +100,6 @@ void observe(const Options& options, Inspector& inspector, Progress& progress, H
 
 }  // namespace
 
-void require_savable(const Options& options) {
-  if (options.save.empty()) return;
-  std::error_code absent;
-  if (std::filesystem::equivalent(options.network, options.save, absent)) {
-    refuse("{}: the checkpoint would overwrite its own network", options.save.string());
-  }
-  const auto folder = [&](const std::filesystem::path& path) {
-    return std::filesystem::absolute(path / "", absent).lexically_normal();
-  };
-  const bool is_in_new_folder = !options.out.empty() && !std::filesystem::exists(options.out, absent) &&
-                                folder(options.save / "..") == folder(options.out);
-  if (!is_in_new_folder) const PendingFile trial(options.save);
-}
-
 int run(const Options& options) {
   HeldLog log;
   Progress progress;
@@ -202,7 +111,7 @@ int run(const Options& options) {
   const std::vector<Probe> probes = session.image().probes();
   if (probes.empty()) spdlog::warn("{}: it has no probes, so nothing is recorded", launched.origin);
   catch_interrupts();
-  ProbeFiles files(options.out, session, probes);
+  plot::ProbeFiles files(options.out, session.image(), probes);
   progress.clear();
   log.release();
   if (inspector) {

@@ -99,7 +99,7 @@ int set(const Options& options) {
   const std::optional<Tensor> number = as_number(options.values);
   Tensor values = number ? *number : read_tensor(options.values);
   Session session = open_state(options, progress, Access::control);
-  const Extents shape = session.describe(options.member).shape;
+  const Extents shape = describe(session.image(), options.member).shape;
   const auto write = [&] {
     if (options.as_list) return session.set_synapses(options.member, values);
     fit_shape(values, shape, options.rows);
@@ -196,7 +196,7 @@ int diff(const Options& options) {
   HeldLog log;
   Progress progress;
   const Session session = open_state(options, progress);
-  const Member member = session.describe(options.member);
+  const Member member = describe(session.image(), options.member);
   const bool has_array = !std::ranges::all_of(options.sides, Checkpoint::is_checkpoint);
   const Request request{options.member, options.rows, member.is_field && !has_array};
   const auto read = [&](const Session& from) {
@@ -240,7 +240,7 @@ int watch(const Options& options) {
   HeldLog log;
   Progress progress;
   const Session session = open_state(options, progress);
-  const bool is_field = session.describe(options.member).is_field;
+  const bool is_field = describe(session.image(), options.member).is_field;
   const Request request{options.member, options.rows, is_field};
   Snapshot last = session.read({request});
   catch_interrupts();

@@ -5,7 +5,8 @@
 #include <sstream>
 #include <string>
 #include <string_view>
-#include <vector>
+
+#include "support/text.hpp"
 
 namespace ranvier::cli {
 
@@ -43,7 +44,6 @@ class Progress {
   bool shown_ = false;
 };
 
-using TableRows = std::vector<std::vector<std::string>>;
 void print_table(const TableRows& rows, std::string_view indent = "");
 
 }  // namespace ranvier::cli

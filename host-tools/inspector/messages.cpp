@@ -232,7 +232,7 @@ void Command::edit(Session& session) const {
     return;
   }
   if (place.empty()) return session.set(name, {{}, {number}});
-  const Member member = session.describe(name);
+  const Member member = ranvier::describe(session.image(), name);
   if (place.size() != (member.is_field ? 2 : 1))
     refuse("{}: 'at' is [post, pre] in a field, and [element] in a variable", name);
   if (member.is_field) {

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "image/symbols.hpp"
-#include "support/npy.hpp"
+#include "plot/probe_files.hpp"
 #include "support/text.hpp"
 
 namespace ranvier::plot {
@@ -98,9 +98,7 @@ void divide_by_areas(Cells& cells) {
   }
 }
 
-}  // namespace
-
-std::vector<Recorded> read_index(const std::filesystem::path& file) {
+std::vector<Recorded> read_entries(const std::filesystem::path& file) {
   const std::string text = read_file(file);
   return at_place(file.string(), [&] {
     try {
@@ -114,6 +112,23 @@ std::vector<Recorded> read_index(const std::filesystem::path& file) {
       refuse("it is damaged: {}", error.what());
     }
   });
+}
+
+}  // namespace
+
+std::vector<Recorded> read_index(const std::filesystem::path& folder, const std::vector<std::string>& names) {
+  std::vector<Recorded> probes = read_entries(folder / probe_index_name);
+  std::vector<std::string> known(probes.size());
+  std::ranges::transform(probes, known.begin(), &Recorded::name);
+  for (const std::string& name : names) {
+    if (std::ranges::count(known, name) == 0)
+      refuse("{}: the run has no probe {}{}", folder.string(), quote(name), suggestion(name, known));
+  }
+  if (probes.empty()) refuse("{}: the run had no probes", folder.string());
+  std::erase_if(probes, [&](const Recorded& probe) {
+    return !names.empty() && std::ranges::count(names, probe.name) == 0;
+  });
+  return probes;
 }
 
 Cells read_course(const Recorded& probe, uint64_t rows, uint64_t columns) {

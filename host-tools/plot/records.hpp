@@ -21,7 +21,8 @@ struct Recorded {
   std::uint64_t records = 0;
 };
 
-std::vector<Recorded> read_index(const std::filesystem::path& file);
+// The named probes of a run's folder, or with no names all of them.
+std::vector<Recorded> read_index(const std::filesystem::path& folder, const std::vector<std::string>& names);
 
 // Cuts `count` things, labelled first, first + stride, ..., into at most `most` even bins.
 struct Axis {

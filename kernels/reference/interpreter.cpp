@@ -62,6 +62,7 @@ void Interpreter::run(const Invocation& call, Block& block) const {
                                                     value(instruction.c), instruction.imm, count, out);
     }
   }
+  if (observer.tell != nullptr) observer.tell(observer.context, call, block, values_);
 }
 
 void Interpreter::access_variable(const core::Instruction& instruction, const Invocation& call,

@@ -39,6 +39,12 @@ struct Invocation {
   int32_t iter = 0;
 };
 
+// Is told of each program that has run. Instruction i gave lane l values[i * lane_count + l].
+struct Observer {
+  void (*tell)(void* context, const Invocation& call, const Block& block, const int32_t* values) = nullptr;
+  void* context = nullptr;
+};
+
 class Interpreter {
  public:
   // `values` has lane_count words for each instruction of the longest program.
@@ -46,6 +52,8 @@ class Interpreter {
       : image_(image), state_(state), synmem_(synmem), values_(values) {}
 
   void run(const Invocation& call, Block& block) const;
+
+  Observer observer;
 
  private:
   [[nodiscard]] int32_t* value(uint32_t instruction) const {

@@ -23,6 +23,7 @@ class Machine {
   // Runs a checked slice, with its feeds and taps.
   void run(const core::Slice& slice);
 
+  void observe(Observer observer) { interpreter_.observer = observer; }
   void seek(uint64_t steps_done) { step_ = steps_done; }
   [[nodiscard]] uint64_t steps_done() const { return step_; }
   [[nodiscard]] std::span<int32_t> values(uint32_t variable) const;

@@ -28,7 +28,7 @@ struct PrototypeRule : Connection {
   }
 
   void prepare(Check& c) override {
-    loihi::require_matrix(c, given_weights, post, pre);
+    require_matrix(c, given_weights, post, pre);
     keep = find_in_target("keep");
     take = find_in_target("take");
     if (!keep.exists() || !take.exists()) {

@@ -12,8 +12,8 @@ struct Dense : loihi::Weighted {
   Dense() { rows = Rows::dense; }
 
   void check(Check& c) const override {
-    loihi::require_matrix(c, given_weights, post, pre);
-    loihi::require_matrix(c, given_delays, post, pre);
+    require_matrix(c, given_weights, post, pre);
+    require_matrix(c, given_delays, post, pre);
   }
 
   void prepare(Check& c) override {

@@ -39,7 +39,7 @@ class LearningDense : public loihi::Weighted {
 
   void check(Check& c) const override {
     for (const Array<int>* matrix : {&given_weights, &given_tag_1_, &given_tag_2_}) {
-      loihi::require_matrix(c, *matrix, post, pre);
+      require_matrix(c, *matrix, post, pre);
     }
     if (std::ranges::none_of(plastic_, [](const Plastic& p) { return p.text.given(); })) {
       c.fail("it needs at least one rule: 'dw', 'dd' or 'dt'");

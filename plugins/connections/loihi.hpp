@@ -5,11 +5,6 @@
 
 namespace ranvier::loihi {
 
-inline void require_matrix(const Check& c, const Array<int>& array, const Shape& post, const Shape& pre) {
-  if (array.is_scalar() || array.shape().is({post.size(), pre.size()})) return;
-  c.fail(array, "its shape is {}, but [post, pre] is [{}, {}]", array.shape(), post.size(), pre.size());
-}
-
 // A connection that can multiply its weights by a spike's payload.
 struct Messaging : Connection {
   Param num_message_bits{

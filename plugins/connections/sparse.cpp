@@ -1,6 +1,4 @@
 // Synapses given as a matrix, whose zeros are absent, or as lists of pairs.
-#include <numeric>
-
 #include "loihi.hpp"
 
 using namespace ranvier;
@@ -21,16 +19,15 @@ class Sparse : public loihi::Weighted {
                "its shape is {}; give [post, pre], which is [{}, {}], or add the lists 'pre' and 'post'",
                given_weights.shape(), post.size(), pre.size());
       }
-      loihi::require_matrix(c, given_weights, post, pre);
-      loihi::require_matrix(c, given_delays_, post, pre);
+      require_matrix(c, given_weights, post, pre);
+      require_matrix(c, given_delays_, post, pre);
       return;
     }
     for (const Array<int>* list : {&sources_, &targets_, &given_weights, &given_delays_}) {
-      if (list->is_scalar() || list->shape().is({list_length()})) continue;
-      c.fail(*list, "its shape is {}, but the lists have length {}", list->shape(), list_length());
+      require_list(c, *list, list_length());
     }
-    require_below(c, sources_, pre.size(), "from");
-    require_below(c, targets_, post.size(), "to");
+    require_neurons(c, sources_, pre, "from");
+    require_neurons(c, targets_, post, "to");
   }
 
   void prepare(Check& c) override {
@@ -44,9 +41,9 @@ class Sparse : public loihi::Weighted {
       r.add(target, weights(mantissa(given_weights[at])), delays_(given_delays_[at]));
     };
     if (is_list()) {
-      for (Index i = row_starts_[source]; i < row_starts_[source + 1]; ++i) {
-        for (std::uint64_t target = 0; *to_all_ && target < post.size(); ++target) add(target, order_[i]);
-        if (!*to_all_) add(targets_[order_[i]], order_[i]);
+      for (const Index i : places_.of(source)) {
+        for (std::uint64_t target = 0; *to_all_ && target < post.size(); ++target) add(target, i);
+        if (!*to_all_) add(targets_[i], i);
       }
       return;
     }
@@ -61,13 +58,6 @@ class Sparse : public loihi::Weighted {
     return sources_.is_scalar() && !*to_all_ ? targets_.size() : sources_.size();
   }
 
-  static void require_below(const Check& c, const Array<int>& list, std::uint64_t size, const char* end) {
-    for (std::uint64_t i = 0; i < list.size(); ++i) {
-      if (static_cast<std::uint64_t>(list[i]) < size) continue;
-      c.fail(list, "element [{}] is {}, but '{}' has {} neurons, numbered from 0", i, list[i], end, size);
-    }
-  }
-
   // A matrix gives delays for absent synapses too, and those must not lengthen the ring.
   [[nodiscard]] Bounds used_delays() const {
     if (is_list() || given_delays_.is_scalar()) return given_delays_.bounds();
@@ -80,16 +70,11 @@ class Sparse : public loihi::Weighted {
   }
 
   void sort_by_source(const Check& c) {
-    row_starts_.assign(pre.size() + 2, 0);
-    for (Index i = 0; i < list_length(); ++i) ++row_starts_[sources_[i] + 2];
-    std::partial_sum(row_starts_.begin(), row_starts_.end(), row_starts_.begin());
-    order_.resize(list_length());
-    for (Index i = 0; i < list_length(); ++i) order_[row_starts_[sources_[i] + 1]++] = i;
-
+    places_ = {sources_, list_length(), pre};
     const auto target_of = [&](Index i) { return *to_all_ ? 0 : targets_[i]; };
+    std::vector<Index> row;
     for (Index source = 0; source < pre.size(); ++source) {
-      const auto row =
-          std::span(order_).subspan(row_starts_[source], row_starts_[source + 1] - row_starts_[source]);
+      row.assign(places_.of(source).begin(), places_.of(source).end());
       std::ranges::sort(row, {}, [&](Index i) { return std::pair(target_of(i), i); });
       if (const auto twin = std::ranges::adjacent_find(row, {}, target_of); twin != row.end()) {
         c.fail(sources_, "the pair pre {}, post {} is repeated, at elements [{}] and [{}]", source,
@@ -108,8 +93,7 @@ class Sparse : public loihi::Weighted {
       this, "to_all", {.fallback = false, .doc = "List form: each source of 'pre' reaches every target"}};
   Array<int> given_delays_{this, "delays", loihi::delay_spec};
   Delay delays_{this, "delays", {0, 0}};
-  std::vector<Index> order_;
-  std::vector<Index> row_starts_;
+  PlacesBySource places_;
 };
 
 }  // namespace

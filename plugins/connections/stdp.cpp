@@ -18,7 +18,7 @@ NumberSpec<double> amount(const char* doc) {
 
 NumberSpec<double> decay(const char* doc) { return {.min = 1e-6, .max = 1, .fallback = 0.05, .doc = doc}; }
 
-int jump(const Real& size) { return static_cast<int>(std::lround(std::ldexp(*size, trace_bits))); }
+int jump(const Real& size) { return to_fixed(*size, trace_bits); }
 
 struct Stdp : Connection {
   Array<int> given_weights{this,
@@ -43,7 +43,7 @@ struct Stdp : Connection {
 
   void check(Check& c) const override {
     if (!is_drawn()) {
-      loihi::require_matrix(c, given_weights, post, pre);
+      require_matrix(c, given_weights, post, pre);
     } else if (given_weights[0] > given_weights[1]) {
       c.fail(given_weights, "low, {}, is above high, {}", given_weights[0], given_weights[1]);
     }

@@ -15,7 +15,7 @@ inline NumberSpec<double> duration(double fallback, const char* doc) {
   return {.min = 1e-6, .max = 1e6, .fallback = fallback, .doc = doc};
 }
 
-inline int fixed(double millivolts) { return static_cast<int>(std::lround(millivolts * 65536)); }
+inline int fixed(double millivolts) { return to_fixed(millivolts, 16); }
 
 // What x loses in one step.
 inline Value leak(Value x, const Real& dt, const Real& tau) { return share_of(x, -std::expm1(-*dt / *tau)); }

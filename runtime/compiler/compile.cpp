@@ -241,6 +241,9 @@ Image compile(const Network& network, const Plugins& plugins, const BoardProfile
       compiler::Assembler(declared, board, options, network.file.empty() ? "network" : network.file.string())
           .run();
   for (const std::string& warning : declared.warnings) spdlog::warn("{}", warning);
+  for (const Plugins::Refusal& refusal : plugins.refusals()) {
+    spdlog::warn("{} was refused: {}", refusal.library.string(), refusal.cause);
+  }
   return image;
 }
 

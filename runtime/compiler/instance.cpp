@@ -5,6 +5,7 @@
 
 #include "compiler/samplers.hpp"
 #include "image/symbols.hpp"
+#include "loader/library.hpp"
 
 struct ranvier_sink {
   const std::function<void(std::uint32_t, const ranvier::compiler::GivenRow&)>& receive;
@@ -60,8 +61,9 @@ const ranvier_host& Instance::host() {
       .fail =
           [](ranvier_builder* builder, const char* key, const char* message) {
             serve(builder, [&](Instance& self) {
-              self.failure_ = std::make_exception_ptr(
-                  InputError(self.keys_.place(or_empty(key)) + ": " + or_empty(message)));
+              if (key == nullptr) refuse("{}", or_empty(message));
+              self.failure_ =
+                  std::make_exception_ptr(InputError(self.keys_.place(key) + ": " + or_empty(message)));
             });
           },
       .warn =
@@ -142,7 +144,7 @@ Instance::Instance(const ranvier_model& model, const Keys& keys, Draft& draft,
               source ? static_cast<std::int32_t>(source->spikes()) : RANVIER_NO_VARIABLE,
               static_cast<std::int32_t>(target.spikes()),
               stream};
-  built_.reset(model.build(&request_));
+  blame([&] { built_.reset(call_plugin([&] { return model.build(&request_); })); });
   draft_ = nullptr;
   if (failure_) std::rethrow_exception(failure_);
   if (!built_) blame([] { refuse("it failed and gave no cause"); });
@@ -159,8 +161,8 @@ void Instance::blame(const std::function<void()>& action) const {
 void Instance::read_rows(core::Range rows, bool reads_values,
                          const std::function<void(std::uint32_t, const GivenRow&)>& receive) const {
   ranvier_sink sink{receive, rows, reads_values, nullptr};
-  model_.rows(built_.get(), rows.first, rows.count, &sink);
   blame([&] {
+    call_plugin([&] { model_.rows(built_.get(), rows.first, rows.count, &sink); });
     if (!sink.failure && sink.remaining.count == 0) return;
     at_place(fmt::format("row {}", sink.remaining.first), [&] {
       if (sink.failure) std::rethrow_exception(sink.failure);

@@ -11,7 +11,10 @@ namespace ranvier {
 
 namespace fs = std::filesystem;
 
-fs::path program_folder() { return boost::dll::program_location().parent_path(); }
+// Found as the library loads, since the path that it was loaded by may be relative.
+static const fs::path home = fs::canonical(boost::dll::this_line_location()).parent_path();
+
+fs::path home_folder() { return home; }
 
 std::shared_ptr<void> load_entry(const fs::path& library, const char* symbol, std::uint32_t abi,
                                  std::uint32_t least_size) {
@@ -21,7 +24,7 @@ std::shared_ptr<void> load_entry(const fs::path& library, const char* symbol, st
   };
   const auto loaded = std::make_shared<boost::dll::shared_library>();
   std::error_code failed;
-  loaded->load(fs::absolute(library), failed, boost::dll::load_mode::rtld_now);
+  call_plugin([&] { loaded->load(fs::absolute(library), failed, boost::dll::load_mode::rtld_now); });
   if (failed) {
     const char* cause = dlerror();
     refuse("it cannot be loaded: {}", cause != nullptr ? cause : failed.message());

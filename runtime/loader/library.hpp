@@ -6,11 +6,25 @@
 #include <memory>
 #include <vector>
 
+#include "support/text.hpp"
+
 namespace ranvier {
 
 // The symbol, which keeps its library loaded. Throws InputError with the cause alone.
 std::shared_ptr<void> load_entry(const std::filesystem::path& library, const char* symbol, std::uint32_t abi,
                                  std::uint32_t least_size);
+
+// The ABI lets no exception cross it. One that does is that library's fault, and harms no other.
+template <class Call>
+auto call_plugin(Call call) {
+  try {
+    return call();
+  } catch (const std::exception& error) {
+    refuse("it threw an exception: {}", error.what());
+  } catch (...) {
+    refuse("it threw an exception");
+  }
+}
 
 // In order of name. A missing folder has none.
 std::vector<std::filesystem::path> libraries_in(const std::filesystem::path& folder);

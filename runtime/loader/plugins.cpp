@@ -89,7 +89,8 @@ void Plugins::load(const fs::path& library) {
   const auto list = static_cast<const ranvier_plugin*>(entry.get())->models;
   std::uint32_t count = 0;
   const char* error = nullptr;
-  const ranvier_model* const* models = list != nullptr ? list(&count, &error) : nullptr;
+  const ranvier_model* const* models =
+      list != nullptr ? call_plugin([&] { return list(&count, &error); }) : nullptr;
   if (models == nullptr) refuse("it offers no models: {}", error != nullptr ? error : "it gives no cause");
 
   std::vector<Entry> all = models_;

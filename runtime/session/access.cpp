@@ -124,8 +124,8 @@ void Session::set_synapses(const std::string& name, const Tensor& list) {
   });
 }
 
-Member Session::describe(const std::string& name) const {
-  const Symbol symbol = resolve(running_->view, name);
+Member describe(const Image& image, const std::string& name) {
+  const Symbol symbol = resolve(image.view(), name);
   return {symbol.shape, symbol.is_binary, symbol.variable == nullptr};
 }
 

@@ -127,13 +127,14 @@ void Session::stream(uint64_t steps, const Inputs& inputs, const std::function<b
   }
 }
 
-Recordings Session::step(uint64_t steps, const Inputs& inputs) {
+Recordings Session::step(uint64_t steps, const Inputs& inputs, const std::function<bool()>& go_on) {
   for (const auto& [name, recorder] : running_->recorders) {
     if (recorder.probe().form != Probe::Form::array && steps / recorder.probe().every >= INT32_MAX) {
       refuse("probe {}: one call numbers fewer than {} records; stream a longer run", quote(name), INT32_MAX);
     }
   }
   Recordings whole;
+  const uint64_t end = running_->done + steps;
   stream(steps, inputs, [&](Recordings& slice) {
     if (whole.empty()) {
       whole = std::move(slice);
@@ -142,7 +143,7 @@ Recordings Session::step(uint64_t steps, const Inputs& inputs) {
         extend(whole.at(name), part, running_->recorders.at(name).probe().form != Probe::Form::array);
       }
     }
-    return true;
+    return !go_on || running_->done == end || go_on();
   });
   return whole;
 }
@@ -157,6 +158,13 @@ void Session::attach(const Probe& probe) {
 
 void Session::detach(const std::string& name) {
   if (running_->recorders.erase(name) == 0) refuse("no probe {} is attached", quote(name));
+}
+
+std::vector<Probe> Session::probes() const {
+  std::vector<Probe> attached;
+  attached.reserve(running_->recorders.size());
+  for (const auto& [name, recorder] : running_->recorders) attached.push_back(recorder.probe());
+  return attached;
 }
 
 void Session::set_access(Access access) {

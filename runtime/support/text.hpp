@@ -41,4 +41,7 @@ std::string choices(const std::vector<std::string>& known);
 // "; did you mean 'x'?" if a known name is close, and otherwise the choices.
 std::string suggestion(std::string_view given, const std::vector<std::string>& known);
 
+using TableRows = std::vector<std::vector<std::string>>;
+std::string table_text(const TableRows& rows, std::string_view indent = "");
+
 }  // namespace ranvier

@@ -56,7 +56,7 @@ TEST_CASE("every form and every read of some rows equals the whole probe at its 
     Dice dice(seed);
     std::vector<Probe> probes;
     for (Request& request : requests) {
-      const Member member = subject.describe(request.name);
+      const Member member = describe(subject.image(), request.name);
       const auto first = static_cast<std::uint64_t>(dice.between(0, member.shape[0] - 1));
       request.rows = {first, static_cast<std::uint64_t>(dice.between(1, member.shape[0] - first))};
       plain.attach({"whole " + request.name, request.name});
@@ -80,7 +80,7 @@ TEST_CASE("every form and every read of some rows equals the whole probe at its 
         const std::vector<int> rows =
             probe.form == Form::array
                 ? part_of(data, record, {0, probe.rows->count})
-                : replay(data, probe.form, subject.describe(probe.target), record, *probe.rows);
+                : replay(data, probe.form, describe(subject.image(), probe.target), record, *probe.rows);
         CHECK((rows == part_of(expected.at("whole " + probe.target).data, 3 + 2 * record, *probe.rows)));
       }
       subject.detach(probe.name);

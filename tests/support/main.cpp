@@ -14,7 +14,7 @@ std::string chosen_device = "ref";
 const std::string& test::device_name() { return chosen_device; }
 
 const ranvier::Plugins& test::plugins() {
-  static const ranvier::Plugins loaded({ranvier::program_folder() / "../test-plugins"});
+  static const ranvier::Plugins loaded({ranvier::home_folder() / "../test-plugins"});
   return loaded;
 }
 

@@ -53,7 +53,7 @@ TEST_CASE("any order of declarations gives one image") {
 }
 
 TEST_CASE("probes, threads and the order of plugins leave the map as it is") {
-  const std::filesystem::path home = program_folder();
+  const std::filesystem::path home = home_folder();
   const Plugins reordered({home / "../test-plugins", home / "plugins"}, home / "nowhere");
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
     CAPTURE(seed);

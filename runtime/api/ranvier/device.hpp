@@ -15,14 +15,14 @@ struct DeviceInfo {
 };
 
 // The emulators, and the boards on USB.
-std::vector<DeviceInfo> list_devices(const std::filesystem::path& home = program_folder());
+std::vector<DeviceInfo> list_devices(const std::filesystem::path& home = home_folder());
 
 struct DeviceOptions {
   unsigned threads = 0;                       // of the cpu device; with 0, the network's size decides
   std::filesystem::path key_file = {};        // of a board on TCP; if empty, RANVIER_KEY_FILE or none
   std::chrono::duration<double> timeout{10};  // for which a board may fail to answer, reconnecting included
   std::function<void(std::string_view activity, double fraction)> progress = {};
-  std::filesystem::path home = program_folder();
+  std::filesystem::path home = home_folder();
 };
 
 // The time from one step to the next of a board that runs on its own. 0 is as fast as it can.

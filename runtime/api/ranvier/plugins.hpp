@@ -9,8 +9,8 @@ struct ranvier_model;
 
 namespace ranvier {
 
-// The folder of the running program. Plugins lie in its plugins/, and drivers in its drivers/.
-std::filesystem::path program_folder();
+// The folder of the runtime's library. Plugins lie in its plugins/, and drivers in its drivers/.
+std::filesystem::path home_folder();
 
 // The neuron and connection models of a set of libraries, which stay loaded while any copy of this lives.
 class Plugins {
@@ -26,7 +26,7 @@ class Plugins {
 
   // Loads from home/plugins, from `paths` and from RANVIER_PLUGIN_PATH. A path is a folder or a library.
   explicit Plugins(const std::vector<std::filesystem::path>& paths = {},
-                   const std::filesystem::path& home = program_folder());
+                   const std::filesystem::path& home = home_folder());
 
   // Neurons before connections, each in order of name.
   [[nodiscard]] const std::vector<Entry>& models() const { return models_; }

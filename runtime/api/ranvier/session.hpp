@@ -56,7 +56,8 @@ class Session {
   Session& operator=(Session&&) noexcept;
   ~Session();
 
-  Recordings step(std::uint64_t steps, const Inputs& inputs = {});
+  // `go_on` is asked between the slices of a long call, and ends it early with false.
+  Recordings step(std::uint64_t steps, const Inputs& inputs = {}, const std::function<bool()>& go_on = {});
   // The same in bounded memory: hands over the records of each short slice, and stops if told false.
   // `limit` is asked before each slice for the most steps that it may have. Both may use the session, but not
   // step it.
@@ -71,7 +72,6 @@ class Session {
   // Takes entries of a list in any order, and leaves other synapses alone. A pair needs one for each of its
   // synapses.
   void set_synapses(const std::string& name, const Tensor& list);
-  [[nodiscard]] Member describe(const std::string& name) const;
   // A connection's raw words.
   [[nodiscard]] std::vector<std::uint64_t> synmem(const std::string& connection) const;
   // Each counter that a model declares, summed over its neurons.
@@ -80,6 +80,7 @@ class Session {
   // The image's own probes are attached from the start.
   void attach(const Probe& probe);
   void detach(const std::string& name);
+  [[nodiscard]] std::vector<Probe> probes() const;
   // Clears state, queued spikes and traces. Keeps what was learnt, live parameters and the step number.
   void reset();
   [[nodiscard]] Checkpoint checkpoint() const;
@@ -104,6 +105,7 @@ class Session {
   std::unique_ptr<Running> running_;
 };
 
+Member describe(const Image& image, const std::string& name);
 // Refuses rows that an input cannot emit, as a session would. Returns how many rows there are.
 std::uint64_t check_input(const Image& image, const std::string& input, const Tensor& rows);
 // How many rows the input emits in steps 1..steps.

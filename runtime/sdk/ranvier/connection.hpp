@@ -1,7 +1,8 @@
-// The SDK for connection types. docs/plugins.md is its guide.
+// The SDK for connection types. docs/sdk.md is its reference.
 #pragma once
 
 #include <cstddef>
+#include <ranvier/sdk/pairs.hpp>
 #include <ranvier/sdk/passes.hpp>
 #include <ranvier/sdk/plugin.hpp>
 

@@ -25,7 +25,13 @@ class Shape {
 
   [[nodiscard]] std::size_t rank() const { return extents_.size(); }
   [[nodiscard]] std::uint64_t size() const { return size_; }
-  std::uint64_t operator[](std::size_t axis) const { return extents_[axis]; }
+  std::uint64_t operator[](std::size_t axis) const {
+    if (axis >= rank()) {
+      throw std::out_of_range("axis " + std::to_string(axis) + " of a shape of rank " +
+                              std::to_string(rank()));
+    }
+    return extents_[axis];
+  }
 
   [[nodiscard]] bool is(std::span<const std::uint64_t> extents) const {
     return std::equal(extents_.begin(), extents_.end(), extents.begin(), extents.end());
@@ -70,6 +76,7 @@ struct Refusal : std::runtime_error {
 
 }  // namespace internal
 
+class Check;
 class Model;
 
 // A key of the network file.
@@ -84,12 +91,15 @@ class Key {
 
  protected:
   Key(Model* model, const ranvier_parameter& parameter);
-  ~Key() = default;
+  virtual ~Key() = default;
 
   [[nodiscard]] const ranvier_argument& argument() const { return *argument_; }
 
  private:
   friend class Model;
+  // Runs before the model's own `check`, in the order of the members.
+  virtual void verify(const Check& /*c*/) {}
+
   ranvier_parameter parameter_;
   const ranvier_argument* argument_ = nullptr;
 };
@@ -123,6 +133,9 @@ class Storage {
 class Check {
  public:
   explicit Check(const ranvier_request& request) : request_(request) {}
+
+  [[nodiscard]] Shape pre() const { return Shape(request_.source); }
+  [[nodiscard]] Shape post() const { return Shape(request_.target); }
 
   template <class... Arguments>
   [[noreturn]] void fail(std::string_view pattern, const Arguments&... arguments) const {
@@ -205,6 +218,7 @@ class Model {
     for (std::size_t i = 0; i < keys_.size(); ++i) keys_[i]->argument_ = request.arguments[i];
     attach();
     Check c(request);
+    for (Key* key : keys_) key->verify(c);
     check(c);
     prepare(c);
     for (Storage* storage : storage_) {

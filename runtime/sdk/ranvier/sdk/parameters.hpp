@@ -19,6 +19,7 @@ struct NumberSpec {
   T max = highest;
   std::optional<T> fallback = std::nullopt;
   bool optional = false;
+  std::optional<std::size_t> rank = std::nullopt;  // of an Array; a single number passes for any
   const char* doc = "";
 };
 
@@ -107,7 +108,11 @@ class Array : public Key {
     }
   }
 
-  T operator[](std::uint64_t flat_index) const { return values()[is_scalar() ? 0 : flat_index]; }
+  T operator[](std::uint64_t flat_index) const {
+    if (is_scalar()) return *values().data();
+    if (flat_index >= size()) refuse_index(flat_index);
+    return values()[flat_index];
+  }
 
   // The least and the greatest element; 0 and 0 if there is none.
   [[nodiscard]] Bounds bounds() const
@@ -120,7 +125,20 @@ class Array : public Key {
 
  protected:
   Array(Model* model, const char* name, const NumberSpec<T>& spec, std::uint32_t flags)
-      : Key(model, internal::number(name, spec, flags)) {}
+      : Key(model, internal::number(name, spec, flags)), rank_(spec.rank) {}
+
+ private:
+  void verify(const Check& c) override {
+    if (!rank_ || is_scalar() || shape().rank() == *rank_) return;
+    c.fail(*this, "its shape is {}, but it must have rank {}", shape(), *rank_);
+  }
+
+  [[noreturn]] void refuse_index(std::uint64_t flat_index) const {
+    throw internal::Refusal(
+        nullptr, internal::fill_in("it reads element {} of '{}', which has {}", flat_index, key(), size()));
+  }
+
+  std::optional<std::size_t> rank_;
 };
 
 // One number, or one for each neuron. The host checks the shape.

@@ -16,9 +16,9 @@ void guarded(Action action, Report report) noexcept {
   } catch (const Refusal& refusal) {
     report(refusal.key, refusal.what());
   } catch (const std::exception& error) {
-    report(nullptr, ("the plugin threw an exception: " + std::string(error.what())).c_str());
+    report(nullptr, ("it threw an exception: " + std::string(error.what())).c_str());
   } catch (...) {
-    report(nullptr, "the plugin threw an exception");
+    report(nullptr, "it threw an exception");
   }
 }
 

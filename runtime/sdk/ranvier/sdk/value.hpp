@@ -3,9 +3,12 @@
 
 #include <ranvier/abi/microcode.h>
 
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <limits>
 #include <stdexcept>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -130,12 +133,33 @@ inline Value sign(Value a) { return saturate(a, {-1, 1}); }
 // Two's-complement wrap to a number of bits.
 inline Value wrap(Value a, int bits) { return (a << (32 - bits)) >> (32 - bits); }
 
-enum class Round : std::uint8_t { down, toward_zero };
+// With `nearest`, halves go up.
+enum class Round : std::uint8_t { down, toward_zero, nearest };
 
-// a * b / 2^shift, exact in 64 bits and then saturated to 32.
+// a * b / 2^shift, exact in 64 bits and then saturated: to 32 bits, or with `nearest` to 31.
 inline Value scale(Value a, Value b, int shift, Round round) {
+  if (round == Round::nearest && shift > 0) {
+    const Value halves = scale(a, b, shift - 1, Round::down);
+    return (halves >> 1) + (halves & 1);
+  }
   return Value::record(round == Round::down ? RANVIER_OP_MULSHIFT_DOWN : RANVIER_OP_MULSHIFT_ZERO, shift, a,
                        b);
+}
+
+// The nearest count of 2^-bits.
+inline int to_fixed(double number, int bits) {
+  const double count = std::round(std::ldexp(number, bits));
+  if (count >= Bounds{}.min && count <= Bounds{}.max) return static_cast<int>(count);
+  throw std::out_of_range(std::to_string(number) + " does not fit 32 bits with " + std::to_string(bits) +
+                          " of them for the fraction");
+}
+
+// The same for a constant factor, of which 30 significant bits are kept.
+inline Value scale(Value a, double factor, Round round) {
+  int exponent = 0;
+  std::frexp(factor, &exponent);
+  const int shift = std::clamp(30 - exponent, 0, 62);
+  return scale(a, to_fixed(factor, shift), shift, round);
 }
 
 }  // namespace sdk

@@ -1,4 +1,4 @@
-#include "cli/probe_files.hpp"
+#include "plot/probe_files.hpp"
 
 #include <sys/resource.h>
 
@@ -7,7 +7,7 @@
 #include "image/symbols.hpp"
 #include "support/text.hpp"
 
-namespace ranvier::cli {
+namespace ranvier::plot {
 namespace {
 
 // Every probe keeps a file open.
@@ -20,12 +20,20 @@ void allow_all_open_files() {
 
 }  // namespace
 
-ProbeFiles::ProbeFiles(const std::filesystem::path& folder, const Session& session,
+std::vector<std::int64_t> list_with_steps(const Recording& recording, const Probe& probe) {
+  std::vector<std::int64_t> list(recording.data.values.begin(), recording.data.values.end());
+  for (std::size_t i = 0; i < list.size(); i += recording.data.shape[1]) {
+    list[i] = static_cast<std::int64_t>(recording.first_step + list[i] * probe.every);
+  }
+  return list;
+}
+
+ProbeFiles::ProbeFiles(const std::filesystem::path& folder, const Image& image,
                        const std::vector<Probe>& probes)
     : index_(folder / probe_index_name) {
   allow_all_open_files();
   for (const Probe& probe : probes) {
-    const Member member = session.describe(probe.target);
+    const Member member = describe(image, probe.target);
     Extents shape = member.shape;
     if (probe.rows) shape[0] = probe.rows->count;
     using Type = NpyWriter::Type;
@@ -42,18 +50,14 @@ ProbeFiles::ProbeFiles(const std::filesystem::path& folder, const Session& sessi
 void ProbeFiles::append(const Recordings& recordings) {
   for (File& file : files_) {
     const Recording& recording = recordings.at(file.probe.name);
-    const auto& [shape, values] = recording.data;
+    const std::vector<std::int32_t>& values = recording.data.values;
     const auto write = [&](const auto& numbers) {
       file.writer.append(recording.data.shape[0], std::as_bytes(std::span(numbers)));
     };
     if (file.records == 0) file.first_step = recording.first_step;
     file.records += recording.records;
     if (file.probe.form != Probe::Form::array) {
-      std::vector<std::int64_t> events(values.begin(), values.end());
-      for (std::size_t i = 0; i < events.size(); i += shape[1]) {
-        events[i] = static_cast<std::int64_t>(recording.first_step + events[i] * file.probe.every);
-      }
-      write(events);
+      write(list_with_steps(recording, file.probe));
     } else if (file.member.is_binary) {
       write(std::vector<std::uint8_t>(values.begin(), values.end()));
     } else {
@@ -87,4 +91,4 @@ void ProbeFiles::commit() {
   index_.commit();
 }
 
-}  // namespace ranvier::cli
+}  // namespace ranvier::plot

@@ -5,13 +5,16 @@
 
 #include "support/npy.hpp"
 
-namespace ranvier::cli {
+namespace ranvier::plot {
 
 constexpr const char* probe_index_name = "probes.json";
 
+// A list whose entries begin with their step, in place of their record.
+std::vector<std::int64_t> list_with_steps(const Recording& recording, const Probe& probe);
+
 class ProbeFiles {
  public:
-  ProbeFiles(const std::filesystem::path& folder, const Session& session, const std::vector<Probe>& probes);
+  ProbeFiles(const std::filesystem::path& folder, const Image& image, const std::vector<Probe>& probes);
 
   void append(const Recordings& recordings);
   // Until this is called, the folder's earlier files are as they were.
@@ -30,4 +33,4 @@ class ProbeFiles {
   PendingFile index_;
 };
 
-}  // namespace ranvier::cli
+}  // namespace ranvier::plot

@@ -1,0 +1,26 @@
+# Libraries that the runtime loads. Outside projects get this file from find_package(Ranvier).
+
+# Builds FOLDER/NAME.so. It exports only its entry: a library that exports the standard library's templates can
+# never be unloaded, and so never be rebuilt and loaded again.
+function(ranvier_add_module target name folder)
+  add_library(${target} MODULE ${ARGN})
+  set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${folder}
+                                             CXX_VISIBILITY_PRESET hidden)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${CMAKE_CURRENT_FUNCTION_LIST_DIR}/exports.map
+                      LINKER:--no-undefined)
+  set_property(GLOBAL APPEND PROPERTY RANVIER_MODULES ${target})
+endfunction()
+
+# ranvier_add_plugin(NAME SOURCE... [FOLDER folder]) makes the target plugin_NAME, which builds NAME.so.
+function(ranvier_add_plugin name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" FOLDER "")
+  if(NOT arg_FOLDER AND RANVIER_PLUGIN_FOLDER)
+    set(arg_FOLDER ${RANVIER_PLUGIN_FOLDER})
+  elseif(NOT arg_FOLDER)
+    set(arg_FOLDER ${CMAKE_CURRENT_BINARY_DIR})
+  endif()
+  ranvier_add_module(plugin_${name} ${name} ${arg_FOLDER} ${arg_UNPARSED_ARGUMENTS})
+  target_link_libraries(plugin_${name} PRIVATE Ranvier::sdk)
+  # Rows are made by the plugin's own code. A fused multiply-add would make its constants depend on the host.
+  target_compile_options(plugin_${name} PRIVATE $<$<CONFIG:>:-O2> -ffp-contract=off)
+endfunction()

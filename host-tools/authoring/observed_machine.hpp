@@ -1,0 +1,28 @@
+// The reference engine, in the state of a session, showing every value that its programs compute.
+#pragma once
+
+#include <ranvier/session.hpp>
+
+#include "reference/machine.hpp"
+
+namespace ranvier::authoring {
+
+// One program, as it ran for one neuron, source or synapse.
+struct Lane {
+  [[nodiscard]] std::int32_t source() const { return block.source[index]; }
+  [[nodiscard]] std::int32_t target() const { return block.target[index]; }
+  [[nodiscard]] std::int32_t value(std::uint32_t instruction) const {
+    return values[instruction * reference::lane_count + index];
+  }
+
+  const reference::Invocation& call;
+  const reference::Block& block;
+  const std::int32_t* values;
+  std::uint32_t index;
+};
+
+// The session itself does not move.
+void observe_steps(const Session& session, std::uint32_t steps, const Inputs& inputs,
+                   std::function<void(const Lane&)> see);
+
+}  // namespace ranvier::authoring

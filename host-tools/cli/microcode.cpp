@@ -1,0 +1,125 @@
+// The commands that show what a model's source became, and what it computes.
+#include <algorithm>
+
+#include "authoring/listing.hpp"
+#include "authoring/observed_machine.hpp"
+#include "cli/launch.hpp"
+#include "image/symbols.hpp"
+#include "support/text.hpp"
+
+namespace ranvier::cli {
+namespace {
+
+using authoring::Lane;
+using authoring::Program;
+
+void print_program(const core::ImageView& image, const Program& program, const Lane* lane) {
+  TableRows rows;
+  for (std::uint32_t i = 0; i < program.code.count; ++i) {
+    auto& row = rows.emplace_back(1, authoring::instruction_text(image, program, i));
+    const core::Instruction& instruction = image.code[program.code.first + i];
+    if (lane != nullptr)
+      row.push_back(std::to_string(lane->value(core::is_effect(instruction.op) ? instruction.a : i)));
+  }
+  print_table(rows, "  ");
+  for (const std::string& line : program.afterwards) fmt::print("  {}\n", line);
+  fmt::print("\n");
+}
+
+// A population and a connection may share a name, and --pre tells them apart.
+std::vector<Program> traced_programs(const Options& options, const core::ImageView& image) {
+  std::vector<Program> programs = authoring::programs_of(image, options.member);
+  const auto is_update = [](const Program& program) { return program.hook == RANVIER_UPDATE; };
+  const bool is_neuron = !options.source && std::ranges::any_of(programs, is_update);
+  if (!is_neuron && !programs.empty() && std::ranges::all_of(programs, is_update))
+    refuse("{} is a population, which takes --neuron and not --pre", quote(options.member));
+  std::erase_if(programs, [&](const Program& program) {
+    return program.hook == RANVIER_VIEW || is_update(program) != is_neuron;
+  });
+
+  const auto require = [](const char* option, std::optional<std::uint64_t> number, std::uint64_t size) {
+    if (!number) refuse("{} is missing", option);
+    if (*number >= size) refuse("{} is {}, but there are {} neurons, numbered from 0", option, *number, size);
+  };
+  if (is_neuron) {
+    require("--neuron", options.target, resolve(image, options.member + ".spikes").variable->lanes);
+    return programs;
+  }
+  const core::Connection& connection = find_connection(image, options.member);
+  require("--post", options.target, image.groups[connection.target].size);
+  if (connection.source != core::none) {
+    require("--pre", options.source, image.groups[connection.source].size);
+  } else if (options.source) {
+    refuse("{} has no source, and so takes no --pre", quote(options.member));
+  }
+  return programs;
+}
+
+bool is_traced(const Options& options, const Lane& lane) {
+  const std::uint32_t hook = lane.call.hook;
+  const bool has_source =
+      hook == RANVIER_WEIGHT || hook == RANVIER_SOURCE_PASS || hook == RANVIER_SYNAPSE_PASS;
+  return (!has_source || options.source == lane.source()) &&
+         (hook == RANVIER_SOURCE_PASS || options.target == lane.target());
+}
+
+// What is left of the inputs once the steps after `start` are done.
+Inputs remaining(const Session& session, Inputs inputs, std::uint64_t start) {
+  for (auto& [name, rows] : inputs) {
+    const Image& image = session.image();
+    const std::uint64_t used = rows_due(image, name, session.steps_done()) - rows_due(image, name, start);
+    const std::uint64_t size = find_input(image.view(), name).size;
+    const auto gone = static_cast<std::ptrdiff_t>(std::min(used, rows.values.size() / size) * size);
+    rows.values.erase(rows.values.begin(), rows.values.begin() + gone);
+  }
+  return inputs;
+}
+
+}  // namespace
+
+int list_microcode(const Options& options) {
+  HeldLog log;
+  const Image image = obtain_image(options);
+  const std::vector<Program> programs =
+      at_place(options.network, [&] { return authoring::programs_of(image.view(), options.member); });
+  log.release();
+  for (const Program& program : programs) {
+    fmt::print("{}; {} instructions\n", program.title, program.code.count);
+    print_program(image.view(), program, nullptr);
+  }
+  return 0;
+}
+
+int trace(const Options& options) {
+  HeldLog log;
+  Progress progress;
+  Options endless = options;
+  endless.device = "ref";
+  endless.steps = std::uint64_t{1} << 61;
+  auto [session, inputs, origin] = launch(endless, progress);
+  const core::ImageView& image = session.image().view();
+  const std::vector<Program> programs = at_place(origin, [&] { return traced_programs(options, image); });
+  const std::uint64_t start = session.steps_done();
+  if (options.steps <= start) refuse("--step is {}, but the first step is {}", options.steps, start + 1);
+  log.release();
+
+  for (const Probe& probe : session.probes()) session.detach(probe.name);
+  session.step(options.steps - 1 - start, inputs);
+  std::vector<bool> ran(programs.size());
+  authoring::observe_steps(session, 1, remaining(session, inputs, start), [&](const Lane& lane) {
+    for (std::size_t i = 0; i < programs.size() && is_traced(options, lane); ++i) {
+      if (programs[i].code.first != lane.call.code.first) continue;
+      // The engine's result for a sum of 0 is never used.
+      if (lane.call.hook == RANVIER_FINISH && lane.block.sum[lane.index] == 0) continue;
+      ran[i] = true;
+      fmt::print("{}\n", programs[i].title);
+      print_program(image, programs[i], &lane);
+    }
+  });
+  for (std::size_t i = 0; i < programs.size(); ++i) {
+    if (!ran[i]) fmt::print("not run for it in step {}: {}\n", options.steps, programs[i].title);
+  }
+  return 0;
+}
+
+}  // namespace ranvier::cli

@@ -1,0 +1,84 @@
+#include <ranvier/abi/plugin.h>
+
+#include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
+
+#include "cli/commands.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
+
+namespace ranvier::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+const std::map<std::string, const char*> templates{
+#include "templates.inc"
+};
+
+const std::map<std::string, std::uint32_t> kinds{{"connection", RANVIER_CONNECTION},
+                                                 {"neuron", RANVIER_NEURON}};
+
+// The name becomes part of file names, CMake targets and C++ strings.
+void check_model_name(const Options& options) {
+  const std::string& name = options.member;
+  const auto is_letter = [](char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); };
+  const auto is_allowed = [&](char c) {
+    return is_letter(c) || (c >= '0' && c <= '9') || c == '_' || c == '-';
+  };
+  if (name.empty() || name.size() > 64 || !is_letter(name[0]) || !std::ranges::all_of(name, is_allowed))
+    refuse(
+        "{} cannot name a plugin: use up to 64 ASCII letters, digits, '_' and '-', and begin with a letter",
+        quote(name));
+  const Plugins plugins(options.plugin_paths);
+  for (const Plugins::Entry& entry : plugins.models()) {
+    if (entry.model->kind == kinds.at(options.kind) && entry.model->name == name)
+      refuse("the {} {} is already defined by {}", options.kind, quote(name), entry.library.string());
+  }
+}
+
+std::string cmake_string(std::string text) {
+  for (const std::string special : {"\\", "\"", "$", ";"}) boost::replace_all(text, special, "\\" + special);
+  return '"' + text + '"';
+}
+
+}  // namespace
+
+int new_plugin(const Options& options) {
+  if (!kinds.contains(options.kind)) {
+    std::vector<std::string> known;
+    known.reserve(kinds.size());
+    for (const auto& [kind, number] : kinds) known.push_back(kind);
+    refuse("{} is not a kind of plugin{}", quote(options.kind), suggestion(options.kind, known));
+  }
+  check_model_name(options);
+  const std::string& name = options.member;
+  const std::pair<fs::path, std::string> sources[] = {{"CMakeLists.txt", "project"},
+                                                      {"README.md", "readme"},
+                                                      {name + ".cpp", options.kind},
+                                                      {name + "_test.cpp", options.kind + "_test"},
+                                                      {"network.toml", options.kind + "_network"}};
+  for (const auto& [file, source] : sources) {
+    std::error_code absent;
+    if (fs::exists(fs::symlink_status(options.folder / file, absent)))
+      refuse("{}: it exists already, and is left as it is", (options.folder / file).string());
+  }
+  make_folder(options.folder);
+  std::vector<PendingFile> files;
+  for (const auto& [file, source] : sources) {
+    std::string text = templates.at(source);
+    boost::replace_all(text, "my_model", name);
+    boost::replace_all(text, "@home@", cmake_string(home_folder() / "cmake"));
+    files.emplace_back(options.folder / file).append(text);
+    files.back().close();
+  }
+  for (PendingFile& file : files) file.commit();
+  fmt::print(
+      "{}: a project for the {} {}. In that folder:\n"
+      "  cmake -B build && cmake --build build && ctest --test-dir build\n"
+      "  ranvier run network.toml --plugin-path build --steps 100 --out out\n",
+      options.folder.string(), options.kind, name);
+  return 0;
+}
+
+}  // namespace ranvier::cli

@@ -1,0 +1,41 @@
+// What the parts of the extension module share.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <ranvier/session.hpp>
+
+namespace ranvier::python {
+
+namespace nb = nanobind;
+using nb::literals::operator""_a;
+
+using Array = nb::ndarray<nb::numpy>;
+using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+
+// Takes whatever numpy can read as numbers. A fraction is an error where T is an integer.
+template <class T>
+BasicTensor<T> to_tensor(nb::handle numbers);
+
+// The array takes over the values.
+template <class T>
+Array to_array(const Extents& shape, std::vector<T> values) {
+  auto* kept = new std::vector<T>(std::move(values));
+  const nb::capsule owner(kept, [](void* vector) noexcept { delete static_cast<std::vector<T>*>(vector); });
+  return {kept->data(), shape.size(), shape.data(), owner, nullptr, nb::dtype<T>()};
+}
+
+// [without the GIL] Lets Python's signal handlers run, and throws what they raise.
+void heed_signals();
+
+void bind_images(nb::module_& module);
+void bind_devices(nb::module_& module);
+
+}  // namespace ranvier::python

@@ -1,0 +1,281 @@
+// Devices, sessions and what they record.
+#include <algorithm>
+
+#include "image/symbols.hpp"
+#include "plot/probe_files.hpp"
+#include "python/turns.hpp"
+
+namespace ranvier::python {
+namespace {
+
+namespace fs = std::filesystem;
+using std::uint64_t;
+
+using OpenDevice = InTurns<Device>;
+using Rows = std::optional<std::pair<uint64_t, uint64_t>>;  // first and count
+using Probes = std::shared_ptr<const std::vector<Probe>>;
+
+std::optional<RowRange> to_range(const Rows& rows) {
+  return rows ? std::optional(RowRange{rows->first, rows->second}) : std::nullopt;
+}
+
+// The records of one call, and what says how to read them.
+struct Recorded {
+  [[nodiscard]] const Probe& probe(const std::string& name) const {
+    const auto found = std::ranges::find(*probes, name, &Probe::name);
+    if (found == probes->end()) throw nb::key_error(name.c_str());
+    return *found;
+  }
+
+  Image image;
+  Probes probes;
+  Recordings recordings;
+};
+
+struct OpenSession : InTurns<Session> {
+  explicit OpenSession(Session session) : InTurns("session", std::move(session)) {
+    change_probes([](Session&) {});
+  }
+
+  template <class Change>
+  void change_probes(Change change) {
+    use_alone([&](Session& session) {
+      change(session);
+      probes = std::make_shared<std::vector<Probe>>(session.probes());
+    });
+  }
+
+  Probes probes;                        // [in turn] shared with records, so that a step need not copy them
+  std::optional<Recorded> interrupted;  // [with the GIL]
+};
+
+Inputs to_inputs(const nb::dict& given) {
+  Inputs inputs;
+  for (const auto [key, rows] : given) {
+    const std::string name = nb::str(key).c_str();
+    try {
+      inputs[name] = to_tensor<int>(rows);
+    } catch (const InputError& error) {
+      refuse("input {}: {}", quote(name), error.what());
+    }
+  }
+  return inputs;
+}
+
+Recorded step(OpenSession& self, uint64_t steps, const nb::dict& given) {
+  const Inputs inputs = to_inputs(given);
+  std::exception_ptr raised;
+  Recorded recorded = self.use_alone([&](Session& session) {
+    return Recorded{session.image(), self.probes,
+                    session.step(steps, inputs, [&] { return !(raised = self.pause()); })};
+  });
+  self.interrupted.reset();
+  if (!raised) return recorded;
+  self.interrupted = std::move(recorded);
+  std::rethrow_exception(raised);
+}
+
+void record(OpenSession& self, uint64_t steps, const nb::dict& given, const fs::path& folder) {
+  const Inputs inputs = to_inputs(given);
+  std::exception_ptr raised;
+  self.use_alone([&](Session& session) {
+    make_folder(folder);
+    plot::ProbeFiles files(folder, session.image(), *self.probes);
+    session.stream(steps, inputs, [&](const Recordings& slice) {
+      files.append(slice);
+      return !(raised = self.pause());
+    });
+    files.commit();
+  });
+  if (raised) std::rethrow_exception(raised);
+}
+
+void bind_recorded(nb::module_& module) {
+  nb::class_<Recorded>(module, "Recorded")
+      .def("probes", [](const Recorded& self) { return *self.probes; })
+      .def(
+          "array",
+          [](Recorded& self, const std::string& name) {
+            const Probe& probe = self.probe(name);
+            Recording& recording = self.recordings.at(name);
+            auto& [shape, values] = recording.data;
+            if (probe.form != Probe::Form::array)
+              return to_array(shape, plot::list_with_steps(recording, probe));
+            return Array(values.data(), shape.size(), shape.data(), nb::find(self), nullptr,
+                         nb::dtype<int>());
+          },
+          nb::rv_policy::reference)
+      .def("steps",
+           [](const Recorded& self, const std::string& name) {
+             const uint64_t every = self.probe(name).every;
+             const Recording& recording = self.recordings.at(name);
+             return std::vector{recording.first_step, recording.first_step + recording.records * every,
+                                every};
+           })
+      .def(
+          "save",
+          [](const Recorded& self, const fs::path& folder, const std::vector<Probe>& chosen) {
+            make_folder(folder);
+            plot::ProbeFiles files(folder, self.image, chosen);
+            files.append(self.recordings);
+            files.commit();
+          },
+          Unlocked());
+}
+
+std::optional<Period> to_period(std::optional<uint64_t> microseconds) {
+  return microseconds ? std::optional(Period(*microseconds)) : std::nullopt;
+}
+
+void bind_device(nb::module_& module) {
+  nb::class_<DeviceInfo>(module, "DeviceInfo", "A device, as `ranvier devices` lists it.")
+      .def_ro("name", &DeviceInfo::name)
+      .def_ro("description", &DeviceInfo::description, "Or why it is not available.")
+      .def_ro("profile", &DeviceInfo::profile)
+      .def_ro("available", &DeviceInfo::available)
+      .def("__repr__",
+           [](const DeviceInfo& info) { return fmt::format("<{}: {}>", info.name, info.description); });
+  module.def("devices", [] { return list_devices(); }, Unlocked(), "The emulators, and the boards on USB.");
+
+  nb::class_<BoardStatus> status(module, "BoardStatus", "What a board holds and does.");
+  nb::class_<BoardStatus::Held>(status, "Held", "An image on a board.")
+      .def_ro("hash", &BoardStatus::Held::map_hash)
+      .def_ro("bytes", &BoardStatus::Held::bytes)
+      .def_prop_ro(
+          "period",
+          [](const BoardStatus::Held& held) {
+            return held.period ? std::optional(std::chrono::duration<double>(*held.period).count())
+                               : std::nullopt;
+          },
+          "The seconds from step to step, if the board runs it on its own.");
+  status.def_ro("loaded", &BoardStatus::loaded)
+      .def_ro("steps_done", &BoardStatus::steps_done)
+      .def_ro("missed_deadlines", &BoardStatus::missed_deadlines)
+      .def_ro("is_controlled", &BoardStatus::is_controlled)
+      .def_prop_ro(
+          "flashed",
+          [](const BoardStatus& self) {
+            return self.newest_slot ? self.slots.at(*self.newest_slot) : std::nullopt;
+          },
+          "The image that it boots.");
+
+  nb::class_<OpenDevice>(module, "Device")
+      .def(
+          "__init__",
+          [](OpenDevice* self, const std::string& name, unsigned threads, const std::optional<fs::path>& key,
+             double timeout) {
+            const nb::gil_scoped_release unlocked;
+            new (self) OpenDevice(
+                "device", Device(name, {threads, key.value_or(""), std::chrono::duration<double>(timeout)}));
+          },
+          "name"_a, "threads"_a, "key"_a.none(), "timeout"_a)
+      .def(
+          "close", [](OpenDevice& self) { self.take(); }, Unlocked())
+      .def("info", [](OpenDevice& self) { return self.use([](Device& device) { return device.info(); }); })
+      .def("profile", [](OpenDevice& self) { return self.use(std::mem_fn(&Device::profile)); })
+      .def("status", [](OpenDevice& self) { return self.use(std::mem_fn(&Device::status)); })
+      .def(
+          "flash",
+          [](OpenDevice& self, const Image& image, std::optional<uint64_t> period) {
+            self.use([&](Device& device) { device.flash(image, to_period(period)); });
+          },
+          "image"_a, "period_us"_a.none())
+      .def("start", [](OpenDevice& self,
+                       uint64_t period) { self.use([&](Device& device) { device.start(Period(period)); }); })
+      .def("stop", [](OpenDevice& self) { self.use(std::mem_fn(&Device::stop)); });
+}
+
+void open_session(OpenSession* self, OpenDevice& from, const Image* image, bool observes) {
+  Session session = [&] {
+    const nb::gil_scoped_release unlocked;
+    Device device = from.take().value();
+    return image != nullptr ? Session(std::move(device), *image)
+                            : Session(std::move(device), observes ? Access::observe : Access::control);
+  }();
+  new (self) OpenSession(std::move(session));
+}
+
+std::pair<uint64_t, std::vector<Array>> read(OpenSession& self, const std::vector<std::string>& names,
+                                             const Rows& rows, bool as_list) {
+  std::vector<Request> requests;
+  requests.reserve(names.size());
+  for (const std::string& name : names) requests.push_back({name, to_range(rows), as_list});
+  Snapshot snapshot = self.use([&](Session& session) { return session.read(requests); });
+  std::vector<Array> arrays;
+  arrays.reserve(names.size());
+  for (Tensor& tensor : snapshot.values) arrays.push_back(to_array(tensor.shape, std::move(tensor.values)));
+  return {snapshot.step, std::move(arrays)};
+}
+
+void write(OpenSession& self, const std::string& name, nb::handle given, const Rows& rows, bool as_list) {
+  const Tensor values = at_place(name, [&] { return to_tensor<int>(given); });
+  self.use([&](Session& session) {
+    as_list ? session.set_synapses(name, values) : session.set(name, values, to_range(rows));
+  });
+}
+
+void attach(OpenSession& self, const std::string& name, const std::string& target, uint64_t every,
+            const std::string& format, const Rows& rows, uint64_t start, uint64_t stop) {
+  const auto form = std::ranges::find(form_names, format);
+  if (form == form_names.end())
+    refuse("probe {}: {} is not a format{}", quote(name), quote(format),
+           suggestion(format, {form_names.begin(), form_names.end()}));
+  self.change_probes([&](Session& session) {
+    session.attach({name, target, every, static_cast<Probe::Form>(form - form_names.begin()), to_range(rows),
+                    start, stop});
+  });
+}
+
+template <auto Method>
+auto in_turn(OpenSession& self) {
+  return self.use([](Session& session) { return (session.*Method)(); });
+}
+
+void bind_session(nb::module_& module) {
+  nb::class_<OpenSession>(module, "Session")
+      .def("__init__", &open_session, "device"_a, "image"_a.none(), "observes"_a)
+      .def(
+          "close", [](OpenSession& self) { self.take(); }, Unlocked())
+      .def("step", &step)
+      .def("record", &record)
+      .def_ro("interrupted", &OpenSession::interrupted, nb::rv_policy::copy)
+      .def("read", &read, "names"_a, "rows"_a.none(), "as_list"_a)
+      .def("write", &write, "name"_a, "values"_a.none(), "rows"_a.none(), "as_list"_a)
+      .def("synmem",
+           [](OpenSession& self, const std::string& connection) {
+             std::vector<uint64_t> words =
+                 self.use([&](Session& session) { return session.synmem(connection); });
+             const Extents shape{words.size()};
+             return to_array(shape, std::move(words));
+           })
+      .def("attach", &attach, "name"_a, "target"_a, "every"_a, "format"_a, "rows"_a.none(), "start"_a,
+           "stop"_a)
+      .def("detach",
+           [](OpenSession& self, const std::string& name) {
+             self.change_probes([&](Session& session) { session.detach(name); });
+           })
+      .def("restore",
+           [](OpenSession& self, const Checkpoint& checkpoint) {
+             self.use_alone([&](Session& session) { session.restore(checkpoint); });
+           })
+      .def("device",
+           [](OpenSession& self) {
+             return self.use([](Session& session) { return session.device().info(); });
+           })
+      .def("probes", &in_turn<&Session::probes>)
+      .def("reset", &in_turn<&Session::reset>)
+      .def("checkpoint", &in_turn<&Session::checkpoint>)
+      .def("counters", &in_turn<&Session::counters>)
+      .def("image", &in_turn<&Session::image>)
+      .def("steps_done", &in_turn<&Session::steps_done>);
+}
+
+}  // namespace
+
+void bind_devices(nb::module_& module) {
+  bind_recorded(module);
+  bind_device(module);
+  bind_session(module);
+}
+
+}  // namespace ranvier::python

@@ -1,0 +1,167 @@
+// Networks, plugins, images, maps, checkpoints and pictures: all that needs no device.
+#include <ranvier/abi/plugin.h>
+
+#include <algorithm>
+
+#include "image/symbols.hpp"
+#include "plot/figures.hpp"
+#include "plot/map_text.hpp"
+#include "python/bindings.hpp"
+#include "support/text.hpp"
+
+namespace ranvier::python {
+namespace {
+
+namespace fs = std::filesystem;
+
+Setting to_setting(nb::handle value) {
+  if (nb::isinstance<nb::bool_>(value)) return nb::cast<bool>(value);
+  if (nb::isinstance<nb::str>(value)) return nb::cast<std::string>(value);
+  const nb::object kind = nb::getattr(nb::getattr(value, "dtype", nb::none()), "char", nb::none());
+  const bool fits_integers = !kind.is_none() && nb::str("?bBhHi").attr("count")(kind).equal(nb::int_(1));
+  return fits_integers ? Setting(to_tensor<int>(value)) : Setting(to_tensor<double>(value));
+}
+
+nb::object to_value(const Setting& setting) {
+  return std::visit(
+      [](const auto& value) {
+        if constexpr (requires { value.shape; }) {
+          return nb::cast(to_array(value.shape, value.values));
+        } else {
+          return nb::cast(value);
+        }
+      },
+      setting.value);
+}
+
+void bind_network(nb::module_& module) {
+  nb::class_<Setting>(module, "Setting")
+      .def(
+          "__init__",
+          [](Setting* self, nb::handle value, std::uint32_t line) {
+            (new (self) Setting(to_setting(value)))->line = line;
+          },
+          "value"_a.none(), "line"_a)
+      .def_prop_ro("value", &to_value)
+      .def_ro("line", &Setting::line);
+  nb::class_<Declaration>(module, "Declaration")
+      .def(nb::init())
+      .def_rw("settings", &Declaration::settings)
+      .def_rw("line", &Declaration::line);
+  auto network = nb::class_<Network>(module, "Network")
+                     .def(nb::init())
+                     .def_static("load", &Network::load, Unlocked())
+                     .def("save", &Network::save, Unlocked())
+                     .def_rw("file", &Network::file)
+                     .def_rw("seed", &Network::seed);
+  for (const auto& [name, section] : network_sections) network.def_rw(name, section);
+
+  nb::class_<Plugins>(module, "Plugins")
+      .def(nb::init<const std::vector<fs::path>&>(), Unlocked())
+      .def("connection_keys", [](const Plugins& plugins, const std::string& type) {
+        std::optional<std::vector<std::string>> keys;
+        for (const auto& [model, library] : plugins.models()) {
+          if (model->kind != RANVIER_CONNECTION || model->name != type) continue;
+          keys.emplace();
+          for (const ranvier_parameter* key : std::span(model->parameters, model->parameter_count))
+            keys->emplace_back(key->name);
+        }
+        return keys;
+      });
+  module.def(
+      "compile",
+      [](const Network& declared, const Plugins& plugins, const BoardProfile& board) {
+        return compile(declared, plugins, board, {0, [](std::string_view, double) { heed_signals(); }});
+      },
+      Unlocked());
+}
+
+void bind_map(nb::module_& module) {
+  nb::class_<BoardProfile>(module, "BoardProfile", "A board's chips and cores, and the limits of a core.")
+      .def_static(
+          "load", [](const fs::path& name) { return BoardProfile::load(name); }, "name_or_path"_a,
+          "A shipped profile by its name, or a file by its path.")
+      .def(
+          "__eq__",
+          [](const BoardProfile& self, nb::handle other) {
+            return nb::isinstance<BoardProfile>(other) && self == nb::cast<BoardProfile>(other);
+          },
+          "other"_a.none())
+      .def_ro("name", &BoardProfile::name)
+      .def_ro("chips", &BoardProfile::chips)
+      .def_ro("cores_per_chip", &BoardProfile::cores_per_chip)
+      .def_ro("limits", &BoardProfile::core, "Of one core.")
+      .def_ro("memory_bytes", &BoardProfile::memory_bytes, "Of the whole board; 0 for no limit.");
+
+  nb::class_<CoreMap> map(module, "CoreMap", "Where each neuron lies. It prints as `ranvier map` does.");
+  nb::class_<CoreMap::Core>(map, "Core", "A run of one population's neurons, with their incoming synapses.")
+      .def_ro("chip", &CoreMap::Core::chip)
+      .def_ro("core", &CoreMap::Core::slot, "Its number on the chip.")
+      .def_ro("population", &CoreMap::Core::population)
+      .def_ro("first_neuron", &CoreMap::Core::first_neuron)
+      .def_ro("use", &CoreMap::Core::use, "What it holds, under the keys of the board's limits.");
+  nb::class_<CoreMap::Feed>(map, "Connection", "A connection, with the DA that it feeds and its size.")
+      .def_ro("name", &CoreMap::Feed::connection)
+      .def_ro("type", &CoreMap::Feed::type)
+      .def_ro("source", &CoreMap::Feed::from)
+      .def_ro("target", &CoreMap::Feed::population)
+      .def_ro("accumulator", &CoreMap::Feed::accumulator)
+      .def_ro("synapses", &CoreMap::Feed::synapses)
+      .def_ro("synapse_bits", &CoreMap::Feed::synapse_bits)
+      .def_ro("synmem_words", &CoreMap::Feed::synmem_words);
+  map.def_ro("hash", &CoreMap::hash, "Of all that a device loads, which leaves out the probes.")
+      .def_ro("board", &CoreMap::board)
+      .def_ro("cores", &CoreMap::cores, nb::rv_policy::copy)
+      .def_ro("connections", &CoreMap::feeds, nb::rv_policy::copy)
+      .def("locate", &CoreMap::locate, "population"_a, "neuron"_a,
+           "The core of a neuron, by its row-major number.")
+      .def("__repr__", &plot::map_summary)
+      .def("__str__",
+           [](const CoreMap& self) { return plot::map_summary(self) + "\n\n" + plot::map_tables(self); });
+}
+
+void bind_image(nb::module_& module) {
+  nb::class_<Probe>(module, "Probe", "What a probe records, and when.")
+      .def_ro("name", &Probe::name)
+      .def_ro("target", &Probe::target)
+      .def_ro("every", &Probe::every)
+      .def_prop_ro("format", [](const Probe& probe) { return form_names[static_cast<int>(probe.form)]; })
+      .def("__repr__", [](const Probe& probe) {
+        return fmt::format("<Probe {} of {}>", quote(probe.name), probe.target);
+      });
+  nb::class_<Image>(module, "Image", "A compiled network. It runs on any device, and needs no plugins.")
+      .def_static("load", &Image::load, "file"_a, Unlocked(), "Reads and verifies an image.")
+      .def("save", &Image::save, "file"_a, Unlocked(), "Writes the file that `ranvier compile` would.")
+      .def_prop_ro("map", &Image::map)
+      .def_prop_ro("board", &Image::board, "The profile that it was compiled for.")
+      .def_prop_ro("probes", &Image::probes)
+      .def_prop_ro("inputs", &Image::inputs, "Their names.")
+      .def_prop_ro("steps_done", &Image::steps_done, "0, unless it carries a checkpoint.");
+  module.def("is_image", &Image::is_image);
+  nb::class_<Checkpoint>(module, "Checkpoint",
+                         "A network's whole state after a step, for any device and profile.")
+      .def_static("load", &Checkpoint::load, "file"_a, Unlocked(), "Reads and checks a checkpoint.")
+      .def("save", &Checkpoint::save, "file"_a, Unlocked(),
+           "An earlier file stays whole until this one is written.")
+      .def_prop_ro("steps_done", &Checkpoint::steps_done)
+      .def("stored_in", &Checkpoint::stored_in, "image"_a, Unlocked(),
+           "The same image, starting from this state.");
+}
+
+}  // namespace
+
+void bind_images(nb::module_& module) {
+  bind_map(module);
+  bind_image(module);
+  bind_network(module);
+  module.def("draw", [](const fs::path& folder, const std::string& name) {
+    std::string png;
+    {
+      const nb::gil_scoped_release unlocked;
+      png = plot::draw(plot::read_index(folder, {name}).at(0)).png();
+    }
+    return nb::bytes(png.data(), png.size());
+  });
+}
+
+}  // namespace ranvier::python

@@ -1,0 +1,45 @@
+"""Runs spiking networks on neuromorphic boards and emulators, with the same bits on each.
+
+Build a `Network` or load one, and `open` it on a device. Warnings go to the logger "ranvier".
+"""
+
+from ._core import (
+    BoardProfile,
+    BoardStatus,
+    Checkpoint,
+    CoreMap,
+    DeviceError,
+    DeviceInfo,
+    Error,
+    Image,
+    InputError,
+    Probe,
+    devices,
+)
+from .device import Board
+from .network import Network, compile
+from .recordings import Picture, Recordings, plot
+from .session import Session, Snapshot, open
+
+__all__ = [
+    "Board",
+    "BoardProfile",
+    "BoardStatus",
+    "Checkpoint",
+    "CoreMap",
+    "DeviceError",
+    "DeviceInfo",
+    "Error",
+    "Image",
+    "InputError",
+    "Network",
+    "Picture",
+    "Probe",
+    "Recordings",
+    "Session",
+    "Snapshot",
+    "compile",
+    "devices",
+    "open",
+    "plot",
+]

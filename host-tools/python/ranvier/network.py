@@ -1,0 +1,184 @@
+"""A network as its file declares it, and its compilation."""
+
+import math
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+
+from . import _core
+from ._core import BoardProfile, Image, InputError
+from .arrays import Numbers, PathLike, as_lists, is_sparse, whole
+
+Value: TypeAlias = Numbers | PathLike
+Table: TypeAlias = dict[str, Any]
+Shape: TypeAlias = int | Sequence[int]
+PluginPath: TypeAlias = PathLike | Iterable[PathLike]
+
+_SECTIONS = ("inputs", "populations", "connections", "probes")
+
+
+class Network:
+    """The tables of a network file, as plain dicts: `network.populations["hidden"]["vth"] = 20`.
+
+    A value is a number, a bool, text, an array, a scipy.sparse matrix or the path of an array file. Nothing
+    is checked against the plugins until the network is compiled.
+    """
+
+    def __init__(self, seed: int = 0) -> None:
+        self.seed = seed
+        self.file: Path | None = None  # which messages name, and paths in text are relative to
+        self.inputs: dict[str, Table] = {}
+        self.populations: dict[str, Table] = {}
+        self.connections: dict[str, Table] = {}
+        self.probes: dict[str, Table] = {}
+        self._lines: dict[tuple[str, str, str], tuple[int, object]] = {}
+
+    @classmethod
+    def load(cls, file: PathLike) -> Self:
+        """Reads a network file. The array files that it names are read when it is compiled."""
+        loaded = _core.Network.load(file)
+        network = cls(loaded.seed)
+        network.file = Path(file).absolute()
+        for section in _SECTIONS:
+            for name, declaration in getattr(loaded, section).items():
+                table: Table = {}
+                getattr(network, section)[name] = table
+                network._lines[section, name, ""] = declaration.line, table
+                for key, setting in declaration.settings.items():
+                    table[key] = _plain(setting.value)
+                    network._lines[section, name, key] = setting.line, table[key]
+        return network
+
+    def save(self, file: PathLike, *, plugin_path: PluginPath = ()) -> None:
+        """Writes a network file, with its large arrays beside it."""
+        self._declared(_plugins(plugin_path)).save(file)
+
+    def add_input(self, name: str, shape: Shape, /, **keys: Value) -> Table:
+        """Adds an input, which takes the keys `graded` and `every`. Returns its table."""
+        return self._add("inputs", name, {"shape": np.atleast_1d(shape).tolist()}, keys)
+
+    def add_population(self, name: str, model: str, shape: Shape, /, **keys: Value) -> Table:
+        """Adds neurons of a model, whose keys `ranvier plugins MODEL` lists. Returns their table."""
+        return self._add("populations", name, {"model": model, "shape": np.atleast_1d(shape).tolist()}, keys)
+
+    def connect(self, name: str, type: str, source: str | None, target: str, /, **keys: Value) -> Table:
+        """Adds a connection to a population, or to "POPULATION.DA". Returns its table.
+
+        Matrices are [post, pre]. A type with the keys `pre` and `post`, such as "sparse", gets a scipy.sparse
+        matrix as lists of what it stores; any other gets it filled with zeros.
+        """
+        ends = {"to": target} if source is None else {"from": source, "to": target}
+        return self._add("connections", name, {"type": type, **ends}, keys)
+
+    def add_probe(self, name: str, target: str, /, **keys: Value) -> Table:
+        """Records a target such as "hidden.v", with the keys of a probe in a file. Returns its table."""
+        return self._add("probes", name, {"target": target}, keys)
+
+    def _add(self, section: str, name: str, leading: Table, keys: Table) -> Table:
+        tables: dict[str, Table] = getattr(self, section)
+        if name in tables:
+            raise InputError(f"{section}.{name}: it is already declared")
+        for key in leading.keys() & keys.keys():
+            raise InputError(f"{section}.{name}.{key}: it is given twice")
+        tables[name] = leading | keys
+        return tables[name]
+
+    def _line(self, section: str, name: str, key: str, value: object) -> int:
+        line, loaded = self._lines.get((section, name, key), (0, None))
+        return line if value is loaded else 0
+
+    def _declared(self, plugins: _core.Plugins) -> _core.Network:
+        declared = _core.Network()
+        declared.seed = whole("the seed", self.seed, 0, 2**63 - 1)
+        if self.file is not None:
+            declared.file = self.file
+        for section in _SECTIONS:
+            declarations = {}
+            for name, table in getattr(self, section).items():
+                declaration = declarations[name] = _core.Declaration()
+                declaration.line = self._line(section, name, "", table)
+                keys = self._listed(name, table, plugins) if section == "connections" else table
+                declaration.settings = {key: self._setting(section, name, key, keys[key]) for key in keys}
+            setattr(declared, section, declarations)
+        return declared
+
+    def _setting(self, section: str, name: str, key: str, value: object) -> _core.Setting:
+        line = self._line(section, name, key, value)
+        if isinstance(value, os.PathLike):
+            value = str(Path(value).absolute())
+        elif isinstance(value, np.generic):
+            value = value.item()
+        elif isinstance(value, range) and key == "rows" and value.step == 1:
+            value = [value.start, value.stop]
+        try:
+            return _core.Setting(value, line)
+        except InputError as error:
+            raise InputError(f"{section}.{name}.{key}: {error}") from None
+
+    def _listed(self, name: str, table: Table, plugins: _core.Plugins) -> Table:
+        matrices = {key: value for key, value in table.items() if is_sparse(value)}
+        if not matrices:
+            return table
+        taken = plugins.connection_keys(str(table.get("type")))
+        if taken is not None and not {"pre", "post"} <= set(taken):
+            return table
+        shape = self._size(name, table, "to"), self._size(name, table, "from")
+        for key, matrix in matrices.items():
+            place = f"connections.{name}.{key}"
+            if matrix.shape != shape:
+                raise InputError(
+                    f"{place}: its shape is {list(matrix.shape)}, but [post, pre] is {list(shape)}"
+                )
+            if "pre" in table or "post" in table:
+                raise InputError(f"{place}: a sparse matrix takes the place of the lists 'pre' and 'post'")
+        return as_lists(table, shape)
+
+    def _size(self, name: str, table: Table, end: str) -> int:
+        group = str(table.get(end)).split(".")[0]
+        for tables in (self.inputs, self.populations):
+            if "shape" in tables.get(group, {}):
+                return math.prod(np.atleast_1d(tables[group]["shape"]).tolist())
+        raise InputError(f"connections.{name}.{end}: the network has no input or population '{group}'")
+
+
+def _plain(value: object) -> object:
+    """A file's numbers come as doubles. Whole ones become integers, and short lists stay lists."""
+    if not isinstance(value, np.ndarray):
+        return value
+    if np.all((value == np.trunc(value)) & (abs(value) < 2**53)):
+        value = value.astype(np.int64)
+    return value.tolist() if value.ndim <= 1 and value.size <= 8 else value
+
+
+def _plugins(path: PluginPath) -> _core.Plugins:
+    return _core.Plugins([path] if isinstance(path, str | os.PathLike) else list(path))
+
+
+Source: TypeAlias = Network | Image | PathLike
+
+
+Profile: TypeAlias = BoardProfile | PathLike
+
+
+def compile(
+    network: Network | PathLike, board: Profile = "emulator", *, plugin_path: PluginPath = ()
+) -> Image:
+    """Compiles a network or its file for a board profile, which may be given by its name or its file.
+
+    `plugin_path` adds folders or libraries of plugins.
+    """
+    plugins = _plugins(plugin_path)
+    declared = network._declared(plugins) if isinstance(network, Network) else _core.Network.load(network)
+    profile = board if isinstance(board, BoardProfile) else BoardProfile.load(board)
+    return _core.compile(declared, plugins, profile)
+
+
+def obtain_image(source: Source, board: Profile, plugin_path: PluginPath) -> Image:
+    if isinstance(source, Image):
+        return source
+    if not isinstance(source, Network) and _core.is_image(source):
+        return Image.load(source)
+    return compile(source, board, plugin_path=plugin_path)

@@ -1,0 +1,177 @@
+"""An image that runs on a device."""
+
+from collections.abc import Mapping
+from contextlib import closing
+from typing import Any, Literal, NamedTuple, Self
+
+from numpy.typing import NDArray
+
+from . import _core
+from ._core import BoardProfile, Checkpoint, DeviceInfo, Image, InputError, Probe
+from .arrays import Numbers, PathLike, Rows, first_and_count, whole
+from .device import as_checkpoint, open_device
+from .network import PluginPath, Profile, Source, obtain_image
+from .recordings import Recordings
+
+
+class Snapshot(NamedTuple):
+    """Values by name, all as they were at the end of one step."""
+
+    step: int
+    values: dict[str, NDArray[Any]]
+
+
+class Session:
+    """A running network, made by `open`. Names are those of probes' targets, such as "feed.weights".
+
+    While one thread steps it, others may read, set, reset and take checkpoints: they wait for the end of a
+    slice, about 0.1 s.
+    """
+
+    def __init__(self, session: _core.Session) -> None:
+        self._session = session
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Frees the device. A board keeps its state."""
+        self._session.close()
+
+    def step(
+        self, steps: int = 1, inputs: Mapping[str, Numbers] | None = None, /, **named: Numbers
+    ) -> Recordings:
+        """Runs steps, and returns what the probes recorded in them.
+
+        Inputs come as a dict or as keywords, each [rows, *shape] or one row. Row 0 is emitted in the first of
+        these steps in which the input is due, and after its last row it is silent. Ctrl-C ends the run
+        between two steps; see `interrupted`.
+        """
+        if steps < 0:
+            whole("steps", steps)
+        return Recordings(self._session.step(steps, named if inputs is None else dict(**inputs, **named)))
+
+    def record(
+        self, folder: PathLike, steps: int, inputs: Mapping[str, Numbers] | None = None, /, **named: Numbers
+    ) -> None:
+        """Runs steps in bounded memory, and writes the folder that `ranvier run` would, also after Ctrl-C."""
+        self._session.record(whole("steps", steps), dict(**(inputs or {}), **named), folder)
+
+    @property
+    def interrupted(self) -> Recordings | None:
+        """What the last `step` had recorded, if Ctrl-C ended it."""
+        recorded = self._session.interrupted
+        return None if recorded is None else Recordings(recorded)
+
+    def get(self, name: str, rows: Rows = None) -> NDArray[Any]:
+        """Reads a variable, a live parameter, or a field as [post, pre] with 0 where there is no synapse."""
+        return self._session.read([name], first_and_count(rows), False)[1][0]
+
+    def set(self, name: str, values: Numbers, rows: Rows = None) -> None:
+        """Writes the shape that `get` gives, or one number for all. A value out of range changes nothing."""
+        self._session.write(name, values, first_and_count(rows), False)
+
+    def read(self, *names: str) -> Snapshot:
+        """Reads several things at one step, even of a board that is running."""
+        step, arrays = self._session.read(names, None, False)
+        return Snapshot(step, dict(zip(names, arrays, strict=True)))
+
+    def get_synapses(self, field: str, rows: Rows = None) -> NDArray[Any]:
+        """Reads a field as [synapses, 3], of post, pre and value, without building its matrix."""
+        return self._session.read([field], first_and_count(rows), True)[1][0]
+
+    def set_synapses(self, field: str, synapses: Numbers) -> None:
+        """Writes rows of post, pre and value, and leaves other synapses alone."""
+        self._session.write(field, synapses, None, True)
+
+    def synmem(self, connection: str) -> NDArray[Any]:
+        """Reads a connection's raw 64-bit words."""
+        return self._session.synmem(connection)
+
+    def counters(self) -> dict[str, int]:
+        """Reads each counter that a model declares, summed over its neurons."""
+        return self._session.counters()
+
+    def attach(
+        self,
+        name: str,
+        target: str,
+        *,
+        every: int = 1,
+        format: Literal["array", "events", "changes", "synapses"] = "array",
+        rows: Rows = None,
+        start: int = 1,
+        stop: int | None = None,
+    ) -> None:
+        """Adds a probe, which records the steps from `start` to `stop` that are multiples of `every`."""
+        last = 2**64 - 1 if stop is None else whole("stop", stop)
+        self._session.attach(
+            name, target, whole("every", every), format, first_and_count(rows), whole("start", start), last
+        )
+
+    def detach(self, name: str) -> None:
+        """Removes a probe, which may be one of the network's own."""
+        self._session.detach(name)
+
+    def reset(self) -> None:
+        """Clears state, queued spikes and traces. Keeps what was learnt, live parameters and the step."""
+        self._session.reset()
+
+    def checkpoint(self) -> Checkpoint:
+        """Takes the whole state."""
+        return self._session.checkpoint()
+
+    def restore(self, checkpoint: Checkpoint | PathLike) -> None:
+        """Goes back to a checkpoint of this network, or to the file of one."""
+        self._session.restore(as_checkpoint(checkpoint))
+
+    @property
+    def probes(self) -> list[Probe]:
+        """Those that are attached."""
+        return self._session.probes()
+
+    @property
+    def image(self) -> Image:
+        """What runs, with its map."""
+        return self._session.image()
+
+    @property
+    def device(self) -> DeviceInfo:
+        """Where it runs."""
+        return self._session.device()
+
+    @property
+    def steps_done(self) -> int:
+        """For an observer, the step of its latest read."""
+        return self._session.steps_done()
+
+
+def open(
+    network: Source | None = None,
+    device: str = "auto",
+    *,
+    board: Profile | None = None,
+    observe: bool = False,
+    threads: int | None = None,
+    key: PathLike | None = None,
+    timeout: float = 10,
+    plugin_path: PluginPath = (),
+) -> Session:
+    """Loads a network, an image or the file of either on a device, for use in a `with` statement.
+
+    `device` is "auto", "ref", "cpu", "cuda[:N]", "usb[:SERIAL]", "tcp://HOST:PORT" or "serial:PATH". With no
+    network, a board goes on with what it holds, or with `observe` is only read while another host controls
+    it. The other arguments are the options of `ranvier run`.
+    """
+    if observe and network is not None:
+        raise InputError("an observer reads what a board holds, and so takes no network")
+    with closing(open_device(device, threads, key, timeout)) as opened:
+        wanted = board if board is None or isinstance(board, BoardProfile) else BoardProfile.load(board)
+        image = None if network is None else obtain_image(network, wanted or opened.profile(), plugin_path)
+        found = opened.profile() if image is None else image.board
+        if wanted is not None and wanted != found:
+            raise InputError(f"the image is for the board '{found.name}', and board is '{wanted.name}'")
+        return Session(_core.Session(opened, image, observe))

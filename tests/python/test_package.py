@@ -1,0 +1,286 @@
+"""The package, as pip installs it from the wheel."""
+
+import gc
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import unittest
+from contextlib import chdir
+from pathlib import Path
+
+import numpy as np
+import scipy.sparse
+from numpy.testing import assert_array_equal
+from program import NETWORK, PROGRAM, ROOT
+from program import ranvier as command
+from rigs import daemon
+
+import ranvier
+
+SUMS = [[0, 0], [3, 9], [0, 0]]
+
+
+class InScratch(unittest.TestCase):
+    def setUp(self):
+        self.enterContext(chdir(self.enterContext(tempfile.TemporaryDirectory())))
+        Path("net.toml").write_text(NETWORK)
+
+    def opened(self, network="net.toml", device="ref", **options):
+        return self.enterContext(ranvier.open(network, device, **options))
+
+    def refused(self, pattern):
+        return self.assertRaisesRegex(ranvier.InputError, pattern)
+
+    def board(self):
+        board = daemon("--store", "store")
+        self.addCleanup(board.kill)
+        return board.device
+
+
+class Networks(InScratch):
+    def test_every_case_keeps_its_map_when_loaded_and_saved_elsewhere(self):
+        cases = sorted((ROOT / "tests/conformance").glob("*/network.toml"))
+        self.assertGreater(len(cases), 25)
+        ranvier_log = self.enterContext(self.assertLogs("ranvier", "WARNING"))
+        for file in cases:
+            network = ranvier.Network.load(file)
+            network.save("copy.toml")
+            hashes = {ranvier.compile(source).map.hash for source in (file, network, "copy.toml")}
+            self.assertEqual(len(hashes), 1, file)
+        self.assertTrue(any("lose low bits" in line for line in ranvier_log.output))
+
+    def test_names_stay_text_in_a_saved_file(self):
+        network, name = ranvier.Network(), 'a"b\\ /ü]'
+        network.add_population(name, "lif", (5, 6), bias_mant=np.arange(30).reshape(5, 6))
+        network.save("odd.toml")
+        self.assertEqual(self.opened("odd.toml").get(f"{name}.bias_mant")[4, 5], 29)
+
+    def test_sparse_matrices_of_every_format(self):
+        weights = np.array([[0, 4, 0], [6, 0, 2]])
+        for form in ("csr_matrix", "csc_array", "coo_matrix", "lil_matrix", "dok_array"):
+            for kind in ("sparse", "dense"):
+                network = ranvier.Network.load("net.toml")
+                matrix = getattr(scipy.sparse, form)(weights)
+                network.connections["c"].update(type=kind, weights=matrix, delays=weights // 2)
+                session = self.opened(network)
+                assert_array_equal(session.get("c.weights"), weights)
+                assert_array_equal(session.get("c.delays"), weights // 2)
+                self.assertEqual(len(session.get_synapses("c.weights")), 3 if kind == "sparse" else 6)
+        network.connections["c"].update(type="sparse", weights=matrix.T)
+        with self.refused(r"connections.c.weights: its shape is \[3, 2\], but \[post, pre\] is \[2, 3\]"):
+            ranvier.compile(network)
+
+    def test_a_sparse_matrix_is_never_filled_in(self):
+        network = ranvier.Network()
+        network.add_population("p", "lif", 300_000)
+        network.connect("c", "sparse", "p", "p", weights=scipy.sparse.eye(300_000, k=1))
+        self.assertEqual(ranvier.compile(network).map.connections[0].synapses, 299_999)
+
+    def test_messages_are_the_commands(self):
+        Path("net.toml").write_text(NETWORK.replace("num_message_bits = 8", "num_message_bits = 99"))
+        file = Path("net.toml").absolute()
+        for source in (file, ranvier.Network.load(file)):
+            with self.assertRaises(ValueError) as caught:
+                ranvier.compile(source)
+            self.assertEqual(f"error: {caught.exception}\n", command("map", file).stderr)
+
+    def test_values_that_are_not_numbers(self):
+        for value in (None, {}, 1j, ["a"], [[1], [1, 2]], b"ab", np.nan):
+            network = ranvier.Network.load("net.toml")
+            network.connections["c"]["weights"] = value
+            with self.refused("connections.c.weights: "):
+                ranvier.compile(network)
+        with self.refused("inputs.x: it is already declared"):
+            network.add_input("x", 1)
+
+    def test_the_map_and_the_image_are_the_commands(self):
+        image = ranvier.compile("net.toml", "loihi-like")
+        self.assertEqual(str(image.map), command("map", "net.toml", "--board", "loihi-like").stdout)
+        self.assertEqual(image.map.locate("p", 1).use["neurons"], 2)
+        image.save("image")
+        assert_array_equal(self.opened("image").step(3, x=[1, 1, 0])["p"], SUMS)
+        with self.refused("loihi-like"):
+            self.opened("image", board="emulator")
+
+    def test_a_plugin_is_loaded_afresh_for_each_compilation(self):
+        network = ranvier.Network.load("net.toml")
+        network.populations["p"]["model"] = "izhikevich"
+        Path("mine.so").write_bytes((PROGRAM.parents[1] / "examples/plugins/izhikevich.so").read_bytes())
+        ranvier.compile(network, plugin_path="mine.so")
+        Path("mine.so").write_bytes((PROGRAM.parents[1] / "examples/plugins/depression.so").read_bytes())
+        with self.refused("no neuron plugin is called 'izhikevich'"):
+            ranvier.compile(network, plugin_path=["mine.so"])
+
+
+class Sessions(InScratch):
+    def test_inputs_count_by_their_values(self):
+        session, row = self.opened(), np.array([1, 1, 0])
+        dtypes = ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "g", ">i4"]
+        given = [row.astype(dtype) for dtype in dtypes]
+        given += [
+            [1, 1, 0],
+            row[None],
+            row.repeat(2)[::2],
+            np.asfortranarray([row, 0 * row]),
+            scipy.sparse.csr_array([row]),
+        ]
+        for rows in given:
+            assert_array_equal(session.step(3, {"x": rows})["p"], SUMS)
+        for rows, cause in [
+            ([0.5, 0, 0], "not an integer"),
+            ([2**40, 0, 0], "32 bits"),
+            ([1], "shape"),
+            ("a", "numbers"),
+        ]:
+            with self.refused(f"input 'x': .*{cause}"):
+                session.step(x=rows)
+        with self.refused("steps is -1"):
+            session.step(-1)
+        self.assertEqual(session.steps_done, 3 * len(given))
+
+    def test_get_set_and_checkpoints(self):
+        session = self.opened()
+        session.step(x=[1, 1, 0])
+        session.checkpoint().save("state")
+        session.set("c.weights", [[7, 8, 9]], rows=1)
+        session.set_synapses("c.weights", [[0, 2, 30]])
+        with self.refused("c.weights"):
+            session.set("c.weights", 999)
+        step, values = session.read("c.weights", "p.v")
+        self.assertEqual((step, values["c.weights"].tolist()), (1, [[1, 2, 30], [7, 8, 9]]))
+        self.assertEqual(session.synmem("c")[0], 1 + (7 << 8))
+        other = self.opened(device="cpu")
+        other.restore("state")
+        assert_array_equal(other.step(2)["p"], SUMS[1:])
+
+    def test_records_outlive_their_session_and_equal_the_commands_files(self):
+        Path("net.toml").write_text(
+            NETWORK + 'format = "events"\n[probes.w]\ntarget = "c.weights"\nevery = 2'
+        )
+        np.save("x.npy", np.eye(3))
+        command("run", "net.toml", "--steps", 5, "--input", "x=x.npy", "--out", "command")
+        self.opened().record("streamed", 5, x=np.eye(3))
+        with ranvier.open("net.toml", "ref") as session:
+            found = session.step(5, x=np.eye(3))
+        found.save("saved")
+        self.assertEqual(list(found.steps("w")), [2, 4])
+        self.assertEqual(found.plot("p").png, ranvier.plot("command", "p").png)
+        arrays = dict(found)
+        del found
+        gc.collect()
+        for file in Path("command").iterdir():
+            for folder in ("saved", "streamed"):
+                self.assertEqual(Path(folder, file.name).read_bytes(), file.read_bytes())
+        for name in "pwx":
+            assert_array_equal(arrays[name], np.load(f"command/{name}.npy"))
+        with self.refused("the session is closed"):
+            session.step()
+
+    def test_probes_come_and_go(self):
+        session = self.opened()
+        before = session.step()
+        session.detach("x")
+        session.attach("w", "c.weights", format="synapses", rows=range(1, 2), start=3, stop=3)
+        after = session.step(4)
+        self.assertEqual((list(before), list(after), "x" in after), (["p", "x"], ["p", "w"], False))
+        assert_array_equal(after["w"], [[3, 1, 0, 4], [3, 1, 1, 5], [3, 1, 2, 6]])
+
+    def test_other_threads_read_during_a_run_and_ctrl_c_ends_it(self):
+        session, seen = self.opened(), []
+        for name in "xp":
+            session.detach(name)
+        session.attach("rare", "p.v", every=1000)
+
+        def meddle():
+            try:
+                while session.steps_done < 2000:
+                    time.sleep(0.001)
+                seen.append(session.read("p.v").step)
+                session.step()
+            except ranvier.InputError as error:
+                seen.append(str(error))
+            finally:
+                os.kill(os.getpid(), signal.SIGINT)
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        threading.Thread(target=meddle).start()
+        with self.assertRaises(KeyboardInterrupt):
+            session.step(10**15)
+        self.assertIn("in the middle of a run", seen[1])
+        self.assertGreaterEqual(session.steps_done, seen[0])
+        self.assertEqual(len(session.interrupted["rare"]), session.steps_done // 1000)
+        session.step()
+        self.assertIsNone(session.interrupted)
+
+    def test_cycles_leave_no_descriptor_thread_or_mapping(self):
+        def held():
+            maps = {
+                line.split()[-1] for line in Path("/proc/self/maps").read_text().splitlines() if "/" in line
+            }
+            return len(os.listdir("/proc/self/fd")), len(os.listdir("/proc/self/task")), len(maps)
+
+        def cycle(device):
+            with ranvier.open("net.toml", device) as session:
+                assert_array_equal(session.step(3, x=[1, 1, 0])["p"], SUMS)
+
+        for device in ("ref", "cpu", self.board()):
+            cycle(device)
+            before = held()
+            for _ in range(20):
+                cycle(device)
+            self.assertEqual(held(), before)
+
+    def test_a_board_is_flashed_run_and_observed(self):
+        address = self.board()
+        with ranvier.Board(address) as board:
+            image = board.flash("net.toml", period=0.001)
+            self.assertEqual(
+                (board.status().flashed.hash, board.status().loaded.period), (image.map.hash, 0.001)
+            )
+            observer = self.opened(None, address, observe=True)
+            self.assertEqual(observer.get("c.weights")[1, 2], 6)
+            with self.assertRaises(ranvier.Error):
+                observer.set("c.weights", 0)
+            board.stop()
+            self.assertIsNone(board.status().loaded.period)
+        with self.refused("is an emulator"), ranvier.Board("ref") as emulator:
+            emulator.flash("net.toml")
+        with self.assertRaisesRegex(ranvier.DeviceError, "not available"):
+            ranvier.open("net.toml", "serial:absent")
+
+
+class Whole(InScratch):
+    def test_the_manuals_page(self):
+        names = {"address": self.board()}
+        for block in re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S):
+            exec(block, names)
+        self.assertGreater(names["found"]["spikes"].sum(), 0)
+        self.assertTrue(Path("spikes.png").read_bytes().startswith(b"\x89PNG"))
+
+    def test_the_study_that_the_package_holds(self):
+        study = Path(ranvier.__file__).parent / "share/ranvier/examples/clp/study.py"
+        said = subprocess.check_output(
+            [sys.executable, study, "--device", "cpu", "--picture", "c.png"], text=True
+        )
+        self.assertEqual(said.splitlines()[-1].split(), ["9", "111", "97.3%", "97.3%"])
+        self.assertTrue(Path("c.png").exists())
+
+    def test_the_command_is_the_packages_own(self):
+        said = subprocess.check_output([Path(sys.executable).parent / "ranvier", "plugins", "lif"], text=True)
+        self.assertIn(str(Path(ranvier.__file__).resolve().parent), said)
+
+    def test_all_that_is_public_has_a_docstring(self):
+        for name in ranvier.__all__:
+            thing = getattr(ranvier, name)
+            self.assertTrue(thing.__doc__, name)
+            methods = (
+                [m for key, m in vars(thing).items() if callable(m) and key[0] != "_"]
+                if isinstance(thing, type)
+                else []
+            )
+            self.assertTrue(all(method.__doc__ for method in methods), name)
