@@ -17,7 +17,9 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-
 if(RANVIER_WERROR)
   add_compile_options(-Werror)
 endif()
+set(RANVIER_KERNEL_OPTIONS -O3 -fno-math-errno -fno-trapping-math) # so that operators' loops become vector code
 if(RANVIER_SANITIZE)
+  set(RANVIER_KERNEL_OPTIONS "")
   set(CMAKE_CXX_FLAGS_RELEASE "-Og -g1")
   add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)

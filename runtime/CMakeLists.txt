@@ -23,6 +23,7 @@ add_library(
   compiler/instance.cpp
   compiler/keys.cpp
   compiler/lowering.cpp
+  compiler/operator_graph.cpp
   compiler/packer.cpp
   compiler/partition.cpp
   compiler/random_words.cpp
@@ -31,6 +32,7 @@ add_library(
   compiler/wiring.cpp
   image/fingerprint.cpp
   image/image.cpp
+  image/operators.cpp
   image/profile.cpp
   image/symbols.cpp
   loader/device.cpp
@@ -41,10 +43,15 @@ add_library(
   network/network.cpp
   network/save.cpp
   network/toml_file.cpp
+  operators/factory.cpp
+  operators/plan.cpp
+  operators/program.cpp
+  operators/schedule.cpp
   session/access.cpp
   session/excerpt.cpp
   session/fields.cpp
   session/inputs.cpp
+  session/operation.cpp
   session/recorder.cpp
   session/session.cpp)
 target_compile_definitions(ranvier_runtime PRIVATE BOOST_DLL_USE_STD_FS)

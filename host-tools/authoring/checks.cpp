@@ -96,8 +96,11 @@ Tensor given_list(const RowSource& rows, const core::Field& field, uint32_t colu
 class ReadBack {
  public:
   ReadBack(const Subject& subject, const compiler::Declared& declared, const core::Connection& connection)
-      : image_(subject.image.view()), rows_(declared, image_, connection), connection_(connection) {
-    const Session whole(Device("ref"), subject.image);
+      : settings_(subject.settings),
+        image_(subject.image.view()),
+        rows_(declared, image_, connection),
+        connection_(connection) {
+    const Session whole(Device("ref", subject.settings), subject.image);
     uint32_t column = 0;
     for (const core::Field& field : fields()) {
       lists_.push_back({.name = fmt::format("{}.{}", image_.name(connection.name), image_.name(field.name)),
@@ -109,7 +112,7 @@ class ReadBack {
   }
 
   void check(const Image& split) const {
-    Session session(Device("ref"), split);
+    Session session(Device("ref", settings_), split);
     std::vector<Tensor> expected = given_;
     require(session, expected, "what the rows gave");
     for (uint32_t i = 0; i < lists_.size(); ++i) {
@@ -146,6 +149,7 @@ class ReadBack {
     });
   }
 
+  const DeviceOptions& settings_;
   const core::ImageView& image_;
   RowSource rows_;
   const core::Connection& connection_;
@@ -181,8 +185,8 @@ std::string check_wiring(const Subject& subject) {
     if (subject.is_checked(connection))
       synapses += check_rows({declared, image, connection}, {twin, image, connection});
   }
-  if (compile(subject.network, subject.plugins, subject.image.board(), {1}).view().map_hash !=
-      image.map_hash) {
+  const Image again = compile(subject.network, subject.plugins, subject.image.board(), {1});
+  if (!std::ranges::equal(again.bytes(), subject.image.bytes())) {
     refuse(
         "{}: compiling it again gives another image; variables and programs may depend only on the keys and "
         "on draw()",
@@ -213,7 +217,7 @@ std::string check_read_back(const Subject& subject) {
 
 std::string check_stores(const Subject& subject, uint32_t steps) {
   const core::ImageView& image = subject.image.view();
-  const Session session(Device("ref"), subject.image);
+  Session session(Device("ref", subject.settings), subject.image);
   uint64_t stores = 0;
   observe_steps(session, steps, random_inputs(session, steps), [&](const Lane& lane) {
     if (lane.call.hook != RANVIER_SYNAPSE_PASS || !subject.is_checked(*lane.call.connection)) return;
@@ -233,6 +237,45 @@ std::string check_stores(const Subject& subject, uint32_t steps) {
     }
   });
   return stores == 0 ? "" : fmt::format("{} values, all within their fields", stores);
+}
+
+std::string check_operators(const Subject& subject, uint32_t steps) {
+  const OperatorGraph& graph = subject.image.operators();
+  if (graph.nodes.empty()) return "";
+  const auto open = [&] { return Session(Device("ref", subject.settings), subject.image); };
+  std::vector<Request> fields;
+  for (const OperatorNode& node : graph.nodes) {
+    for (const auto& [name, symbol] : members_of(graph, node)) fields.push_back({node.name + "." + name});
+  }
+  // One session at a time, so that each makes its own tables.
+  const auto run = [&](bool moves) {
+    std::vector<std::size_t> hashes;
+    std::optional<Session> session = open();
+    for (uint32_t step = 0; step < steps; ++step) {
+      if (moves && std::has_single_bit(step)) {
+        const Checkpoint saved = session->checkpoint();
+        session.reset();
+        session.emplace(open()).restore(saved);
+      }
+      session->step(1, random_inputs(*session, 1));
+      for (const Tensor& field : session->read(fields).values) {
+        hashes.push_back(std::hash<std::string_view>()(
+            {reinterpret_cast<const char*>(field.reals.data()), field.reals.size() * sizeof(float)}));
+      }
+    }
+    return hashes;
+  };
+  const std::vector<std::size_t> first = run(false);
+  for (const bool moves : {false, true}) {
+    const std::size_t at = std::ranges::mismatch(first, run(moves)).in1 - first.begin();
+    if (at == first.size()) continue;
+    refuse("{}: in step {}, {} differs {}", subject.network.file.string(), at / fields.size() + 1,
+           quote(fields[at % fields.size()].name),
+           moves ? "after a checkpoint; a buffer that a later step reads must be declared to last"
+                 : "between two runs; kernels and tables may depend only on their arguments");
+  }
+  return fmt::format("the same {} fields in {} steps when run again, and when resumed from checkpoints",
+                     fields.size(), steps);
 }
 
 }  // namespace ranvier::authoring

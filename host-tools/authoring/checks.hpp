@@ -19,6 +19,7 @@ struct Subject {
   const Network& network;
   const Plugins& plugins;
   const std::set<std::string>& connection_types;
+  const DeviceOptions& settings;
   Image image;  // for the emulators' profile
 };
 
@@ -28,5 +29,7 @@ std::string check_wiring(const Subject& subject);
 std::string check_read_back(const Subject& subject);
 // No pass stores a value outside its field's bounds.
 std::string check_stores(const Subject& subject, std::uint32_t steps);
+// Operators give the same bits in each run, and keep no state that a checkpoint lacks.
+std::string check_operators(const Subject& subject, std::uint32_t steps);
 
 }  // namespace ranvier::authoring

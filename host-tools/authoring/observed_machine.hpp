@@ -21,8 +21,8 @@ struct Lane {
   std::uint32_t index;
 };
 
-// The session itself does not move.
-void observe_steps(const Session& session, std::uint32_t steps, const Inputs& inputs,
+// Runs the session, and shows the steps that follow the skipped ones.
+void observe_steps(Session& session, std::uint64_t skipped, std::uint32_t steps, const Inputs& inputs,
                    std::function<void(const Lane&)> see);
 
 }  // namespace ranvier::authoring

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <random>
+#include <utility>
 
 #include "compiler/declarations.hpp"
 #include "image/symbols.hpp"
@@ -33,13 +34,44 @@ Setting guess(const ranvier_parameter& parameter, const Extents& array_shape, st
   return drawn(array_shape, static_cast<int>(allowed(0)), static_cast<int>(allowed(neurons - 1)), seed);
 }
 
-Network around(const ranvier_model& model, const Plugins& plugins, const Extents& array_shape) {
+Declaration with_required_keys(const ranvier_model& model, const Extents& array_shape) {
   Declaration tried;
   for (const ranvier_parameter* parameter : std::span(model.parameters, model.parameter_count)) {
     if ((parameter->flags & RANVIER_REQUIRED) != 0)
       tried[parameter->name] = guess(*parameter, array_shape, tried.settings.size());
   }
-  Network network{fmt::format("the trial network of {}", quote(model.name))};
+  return tried;
+}
+
+Network named_after(const ranvier_model& model) {
+  return {fmt::format("the trial network of {}", quote(model.name))};
+}
+
+// It has the fewest operands of that shape which it takes.
+Network around_operator(const ranvier_model& model, const Plugins& plugins, const Extents& array_shape) {
+  Network network = named_after(model);
+  Declaration& tried = network.operators["tried"] = with_required_keys(model, array_shape);
+  tried["op"] = model.name;
+  Tensor shape{{std::max<std::size_t>(array_shape.size(), 1)}, {}};
+  shape.values.assign(shape.shape[0], neurons);
+  std::exception_ptr refusal;
+  for (Names from; from.size() <= 4;) {
+    try {
+      compiler::declare(network, plugins);
+      return network;
+    } catch (const InputError&) {
+      if (from.size() == 1) refusal = std::current_exception();
+    }
+    network.inputs[from.emplace_back(fmt::format("x{}", from.size()))] = {{"shape", shape}, {"real", true}};
+    tried["from"] = from;
+  }
+  std::rethrow_exception(refusal);
+}
+
+Network around(const ranvier_model& model, const Plugins& plugins, const Extents& array_shape) {
+  if (model.kind == RANVIER_OPERATOR) return around_operator(model, plugins, array_shape);
+  const Declaration tried = with_required_keys(model, array_shape);
+  Network network = named_after(model);
   network.inputs["x"] = {{"shape", {neurons}}};
   if (model.kind == RANVIER_CONNECTION) {
     // The first target fires now and then, for rules to learn from. The second shows each sum.
@@ -90,10 +122,14 @@ Inputs random_inputs(const Session& session, std::uint64_t steps) {
   const std::uint64_t done = session.steps_done();
   Inputs inputs;
   for (const std::string& name : image.inputs()) {
-    const core::Group& group = find_input(image.view(), name);
-    const int most = group.graded != 0 ? 8 : 1;
-    const Extents shape{rows_due(image, name, done + steps) - rows_due(image, name, done), group.size};
+    const InputPort input = find_input(image, name);
+    const int most = input.group != nullptr && input.group->graded == 0 ? 1 : 8;
+    const Extents shape{rows_due(image, name, done + steps) - rows_due(image, name, done), input.size};
     Tensor& rows = inputs[name] = drawn(shape, 1 - 5 * most, most, done * core::max_groups + inputs.size());
+    if (input.group == nullptr) {
+      for (const int number : std::exchange(rows.values, {}))
+        rows.reals.push_back(static_cast<float>(number + 15) / 7);
+    }
     for (int& payload : rows.values) payload = std::max(payload, 0);
   }
   return inputs;

@@ -8,7 +8,7 @@ namespace ranvier::authoring {
 // Keys keep their defaults, and a required one gets small numbers within its range.
 Network trial_network(const ranvier_model& model, const Plugins& plugins);
 
-// Seeded spikes for every input in a session's next steps.
+// Seeded spikes or reals for every input in a session's next steps.
 Inputs random_inputs(const Session& session, std::uint64_t steps);
 
 // The emulators' profile, with cores of so many neurons.

@@ -38,6 +38,8 @@ class Report {
       found.push_back(fmt::format("{} is {} after the warm-up, and not {}", workload_.pool->counter,
                                   measured_.pool_used, workload_.pool->size));
     }
+    if (measured_.wrong_echoes != 0)
+      found.push_back(fmt::format("{} answers are not {}", measured_.wrong_echoes, workload_.echoed_input));
     if (workload_.is_standard() && measured_.window_steps != workload_.window_steps) {
       found.push_back(
           fmt::format("a window has {} steps, and not {}", measured_.window_steps, workload_.window_steps));
@@ -81,10 +83,11 @@ class Report {
   }
 
   void print_text() const {
-    fmt::print("{} on {} ({})\n{} neurons, {} synapses, ", workload_.name, outcome_.device.name,
-               outcome_.device.description, neurons_, synapses_);
-    if (workload_.is_standard()) fmt::print("{:.2f} Hz, ", rate_);
-    fmt::print("{:.1f} recorded spikes a step\n", spikes_per_step_);
+    fmt::print("{} on {} ({})\n", workload_.name, outcome_.device.name, outcome_.device.description);
+    if (neurons_ != 0) {
+      fmt::print("{} neurons, {} synapses, {}{:.1f} recorded spikes a step\n", neurons_, synapses_,
+                 workload_.is_standard() ? fmt::format("{:.2f} Hz, ", rate_) : "", spikes_per_step_);
+    }
     TableRows rates;
     for (const auto& [probe, band] : workload_.probe_bands) {
       rates.push_back({probe, fmt::format("{:.2f} Hz", rate_of(probe)),

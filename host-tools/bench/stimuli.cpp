@@ -8,7 +8,15 @@
 namespace ranvier::benchmark {
 namespace {
 
-enum Purpose : std::uint8_t { for_labels, for_centres, for_scatter, for_sensors };
+enum Purpose : std::uint8_t {
+  for_labels,
+  for_centres,
+  for_scatter,
+  for_sensors,
+  for_bits,
+  for_picks,
+  for_points
+};
 
 unsigned random_word(Purpose purpose, std::uint64_t row, unsigned column) {
   return core::philox({{column, static_cast<unsigned>(row), static_cast<unsigned>(row >> 32), 0}}, purpose)
@@ -55,6 +63,39 @@ Inputs sensor_spikes(std::uint64_t first, std::uint64_t count) {
     }
   }
   return {{"sensors", rows}};
+}
+
+Inputs random_bits(std::uint64_t first, std::uint64_t count) {
+  constexpr unsigned bits = 131'072;
+  Inputs inputs{{"bits", {{count, bits}, {}}}};
+  std::vector<std::int32_t>& values = inputs["bits"].values;
+  values.reserve(count * bits);
+  for (std::uint64_t row = first; row < first + count; ++row) {
+    for (unsigned i = 0; i < bits / 32; ++i) {
+      const unsigned word = random_word(for_bits, row, i);
+      for (int bit = 0; bit < 32; ++bit) values.push_back(static_cast<int>(word >> bit & 1));
+    }
+  }
+  return inputs;
+}
+
+Inputs symbol_picks(std::uint64_t first, std::uint64_t count) {
+  Inputs inputs;
+  for (unsigned i = 0; i < 8; ++i) {
+    Tensor& rows = inputs["pick" + std::to_string(i)] = {{count, 1}, {}};
+    for (std::uint64_t row = first; row < first + count; ++row)
+      rows.reals.push_back(static_cast<float>(1 + random_word(for_picks, row, i) % 999));
+  }
+  return inputs;
+}
+
+Inputs uniform_points(std::uint64_t /*first*/, std::uint64_t count) {
+  constexpr unsigned numbers = 100'000 * 16;
+  Inputs inputs{{"points", {{count, numbers}, {}}}};
+  std::vector<float>& reals = inputs["points"].reals;
+  for (std::uint64_t i = 0; i < count * numbers; ++i)
+    reals.push_back(std::ldexp(static_cast<float>(random_word(for_points, 0, i % numbers) >> 8), -24));
+  return inputs;
 }
 
 Inputs inputs_for(Stimulus stimulus, const Session& session, std::uint64_t steps) {

@@ -24,6 +24,7 @@ class Timer {
   }
 
   Measurement run() {
+    if (workload_.starts_afresh) start_ = session_.checkpoint();
     session_.step(1, inputs_for(workload_.stimulus, session_, 1));
     result_.startup_seconds = seconds_since(program_start);
     warm_up();
@@ -54,14 +55,18 @@ class Timer {
 
   // These return seconds.
   double run_window() {
+    if (start_) session_.restore(*start_);
     const Inputs inputs = inputs_for(workload_.stimulus, session_, result_.window_steps);
     return workload_.is_closed_loop ? run_call_by_call(inputs) : run_at_once(inputs);
   }
 
   double run_at_once(const Inputs& inputs) {
     const double before = session_.busy_seconds();
+    const std::uint64_t first_step = session_.steps_done() + 1;
     session_.stream(result_.window_steps, inputs, [&](const Recordings& recordings) {
       count(recordings);
+      if (!workload_.echoed_input.empty())
+        check_echoes(recordings, inputs.at(workload_.echoed_input), first_step);
       show_progress();
       return true;
     });
@@ -93,6 +98,15 @@ class Timer {
     }
   }
 
+  void check_echoes(const Recordings& recordings, const Tensor& given, std::uint64_t first_step) {
+    for (const auto& [name, recording] : recordings) {
+      for (std::uint64_t i = 0; i < recording.records; ++i) {
+        if (recording.data.reals[i] != given.reals[recording.first_step - first_step + i])
+          ++result_.wrong_echoes;
+      }
+    }
+  }
+
   void show_progress() {
     const auto planned = static_cast<double>(result_.window_steps * (timed_windows + 1));
     progress_.show(workload_.name, std::min(1.0, static_cast<double>(session_.steps_done()) / planned));
@@ -101,6 +115,7 @@ class Timer {
   Session& session_;
   const Workload& workload_;
   cli::Progress& progress_;
+  std::optional<Checkpoint> start_;
   Measurement result_;
 };
 

@@ -18,7 +18,13 @@ std::map<std::string, Band> microcircuit_bands() {
           {"L5E", near(7.6)},   {"L5I", near(8.63)},  {"L6E", near(1.11)}, {"L6I", near(7.83)}};
 }
 
+constexpr std::string_view symbols_part = "symbols-";
+
 std::vector<Workload> standard_workloads() {
+  const auto symbols = [](const char* name) {
+    return Workload{.name = name, .window_steps = 100, .stimulus = &symbol_picks, .echoed_input = "pick0"};
+  };
+  constexpr double winners_rate = 1000.0 * 640 / 32768;
   return {{"cuba-4k", 10'000, 1e-4, {5.0, 6.4}},
           {"cuba-100k", 10'000, 1e-4, {6.0, 6.8}},
           {"cuba-1m", 5'000, 1e-4, {5.3, 6.0}},
@@ -34,16 +40,37 @@ std::vector<Workload> standard_workloads() {
            .step_seconds = 1e-4,
            .band = {5.0, 6.4},
            .stimulus = &sensor_spikes,
-           .is_closed_loop = true}};
+           .is_closed_loop = true},
+          {.name = "pooler",
+           .window_steps = 500,
+           .band = {winners_rate - 1e-9, winners_rate + 1e-9},
+           .stimulus = &random_bits},
+          symbols("symbols"),
+          symbols("symbols-1024"),
+          symbols("symbols-8191"),
+          symbols("symbols-8192"),
+          {.name = "kmeans", .window_steps = 1, .stimulus = &uniform_points, .starts_afresh = true}};
 }
 
 }  // namespace
+
+Network Workload::parse() const {
+  Network parsed = Network::parse(network, name + ".toml");
+  if (!name.starts_with(symbols_part)) return parsed;
+  for (auto* section : {&parsed.operators, &parsed.probes})
+    std::erase_if(*section, [&](const auto& object) {
+      return !object.first.ends_with(name.substr(symbols_part.size()));
+    });
+  return parsed;
+}
 
 Workload find_workload(const std::string& name) {
   std::vector<std::string> known;
   for (Workload& workload : standard_workloads()) {
     if (known.emplace_back(workload.name) != name) continue;
-    workload.network = std::ranges::find(network_files, name, &NetworkFile::first)->second;
+    workload.network = std::ranges::find(network_files, name.starts_with(symbols_part) ? "symbols" : name,
+                                         &NetworkFile::first)
+                           ->second;
     return workload;
   }
   std::error_code absent;

@@ -32,9 +32,14 @@ struct Workload {
   std::uint64_t sample_steps = 0;  // 0 unless its work comes in samples
   std::optional<Pool> pool = {};
   bool is_closed_loop = false;    // one call a step, in wall time
+  bool starts_afresh = false;     // in each window
+  std::string echoed_input = {};  // which every probe must repeat
   std::string_view network = {};  // the text of a standard workload's file
 
   [[nodiscard]] bool is_standard() const { return !network.empty(); }
+  // Of a standard workload. "symbols-1024" keeps the operators and probes of "symbols" that end in that
+  // length.
+  [[nodiscard]] Network parse() const;
 };
 
 // A standard workload, or else a file.

@@ -11,7 +11,7 @@ namespace {
 
 Image image_of(const benchmark::Workload& workload, const Options& options, const BoardProfile& board) {
   if (workload.is_standard()) {
-    return compile_with_progress(Network::parse(workload.network, workload.name + ".toml"), options, board);
+    return compile_with_progress(workload.parse(), options, board);
   }
   Image image = obtain_image(options, board);
   for (const std::string& input : image.inputs()) spdlog::warn("the input {} is silent", quote(input));
@@ -38,9 +38,9 @@ int bench(const Options& options) {
   benchmark::Outcome outcome{workload, info, image.map(), std::move(measured)};
   // After the timing, so that the start time and the peak of memory leave it out.
   if (options.check_steps != 0) {
-    outcome.check = benchmark::compare({open_device(settings, progress), image}, {Device("ref"), image},
-                                       std::bind_front(&benchmark::inputs_for, workload.stimulus),
-                                       options.check_steps, progress);
+    outcome.check = benchmark::compare(
+        {open_device(settings, progress), image}, {Device("ref", settings.device_options), image},
+        std::bind_front(&benchmark::inputs_for, workload.stimulus), options.check_steps, progress);
   }
   progress.clear();
   benchmark::report(outcome, options.json);

@@ -20,7 +20,7 @@ Inputs read_inputs(const Options& options, const std::string& origin, const Imag
       return rows_due(image, name, steps_done + options.steps) - rows_due(image, name, steps_done);
     });
     if (inputs.contains(name)) refuse("--input: {} is given twice", quote(name));
-    const Tensor& tensor = inputs[name] = read_tensor(file);
+    const Tensor& tensor = inputs[name] = is_real_input(image, name) ? read_reals(file) : read_tensor(file);
     const std::uint64_t rows = at_place(file, [&] { return check_input(image, name, tensor); });
     if (rows > due) {
       spdlog::warn("{}: it has {} rows, and {} steps emit only the first {}", file, rows, options.steps, due);

@@ -6,6 +6,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
+#include "loader/kinds.hpp"
 #include "support/text.hpp"
 
 namespace ranvier::cli {
@@ -15,7 +16,7 @@ std::string values_text(const ranvier_parameter& parameter) {
   if (parameter.type == RANVIER_FLAG) return "true|false";
   if (parameter.type == RANVIER_TEXT) return parameter.choices != nullptr ? parameter.choices : "text";
   const bool is_integer = parameter.type == RANVIER_INTEGER;
-  const double top = is_integer ? std::numeric_limits<int>::max() : std::numeric_limits<double>::max();
+  const double top = is_integer ? std::numeric_limits<int>::max() : std::numeric_limits<float>::max();
   const std::string min = parameter.min <= -top ? "" : fmt::format("{}", parameter.min);
   const std::string max = parameter.max >= top ? "" : fmt::format("{}", parameter.max);
   std::string text = is_integer ? "integer" : "real";
@@ -35,8 +36,8 @@ std::string default_text(const ranvier_parameter& parameter) {
 
 void print_model(const Plugins::Entry& entry) {
   const ranvier_model& model = *entry.model;
-  fmt::print("{} {}: {}\n  library: {}\n", model.kind == RANVIER_NEURON ? "neuron" : "connection", model.name,
-             model.doc, entry.library.string());
+  fmt::print("{} {}: {}\n  library: {}\n", kind_of(model).noun, model.name, model.doc,
+             entry.library.string());
   if (*model.members != 0) fmt::print("  {}\n", model.members);
   TableRows rows;
   for (const ranvier_parameter* parameter : std::span(model.parameters, model.parameter_count)) {

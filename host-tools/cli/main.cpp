@@ -104,6 +104,7 @@ class CommandLine : Arguments {
     }
     if (!chosen) throw InputError("name a command; see --help");
     start_logging(verbose_, quiet_);
+    options.device_options.plugin_paths = options.plugin_paths;
     const int status = chosen(options);
     if (std::fflush(stdout) != 0) throw InputError("standard output cannot be written");
     return status;
@@ -165,7 +166,7 @@ class CommandLine : Arguments {
     CLI::App* plugin = app.add_subcommand("plugin", "Start, check or debug a plugin")->require_subcommand(1);
     CLI::App& starting =
         add("new", "Write a project with a plugin, a network and a test", &new_plugin, plugin);
-    starting.add_option("KIND", options.kind, "connection or neuron")->required();
+    starting.add_option("KIND", options.kind, "connection, neuron or operator")->required();
     starting.add_option("NAME", options.member, "The name that network files will use")->required();
     starting.add_option("DIR", options.folder, "The project's folder")->required();
 

@@ -42,7 +42,7 @@ std::vector<Program> traced_programs(const Options& options, const core::ImageVi
     if (*number >= size) refuse("{} is {}, but there are {} neurons, numbered from 0", option, *number, size);
   };
   if (is_neuron) {
-    require("--neuron", options.target, resolve(image, options.member + ".spikes").variable->lanes);
+    require("--neuron", options.target, find_group(image, options.member)->size);
     return programs;
   }
   const core::Connection& connection = find_connection(image, options.member);
@@ -61,18 +61,6 @@ bool is_traced(const Options& options, const Lane& lane) {
       hook == RANVIER_WEIGHT || hook == RANVIER_SOURCE_PASS || hook == RANVIER_SYNAPSE_PASS;
   return (!has_source || options.source == lane.source()) &&
          (hook == RANVIER_SOURCE_PASS || options.target == lane.target());
-}
-
-// What is left of the inputs once the steps after `start` are done.
-Inputs remaining(const Session& session, Inputs inputs, std::uint64_t start) {
-  for (auto& [name, rows] : inputs) {
-    const Image& image = session.image();
-    const std::uint64_t used = rows_due(image, name, session.steps_done()) - rows_due(image, name, start);
-    const std::uint64_t size = find_input(image.view(), name).size;
-    const auto gone = static_cast<std::ptrdiff_t>(std::min(used, rows.values.size() / size) * size);
-    rows.values.erase(rows.values.begin(), rows.values.begin() + gone);
-  }
-  return inputs;
 }
 
 }  // namespace
@@ -103,10 +91,8 @@ int trace(const Options& options) {
   if (options.steps <= start) refuse("--step is {}, but the first step is {}", options.steps, start + 1);
   log.release();
 
-  for (const Probe& probe : session.probes()) session.detach(probe.name);
-  session.step(options.steps - 1 - start, inputs);
   std::vector<bool> ran(programs.size());
-  authoring::observe_steps(session, 1, remaining(session, inputs, start), [&](const Lane& lane) {
+  authoring::observe_steps(session, options.steps - 1 - start, 1, inputs, [&](const Lane& lane) {
     for (std::size_t i = 0; i < programs.size() && is_traced(options, lane); ++i) {
       if (programs[i].code.first != lane.call.code.first) continue;
       // The engine's result for a sum of 0 is never used.

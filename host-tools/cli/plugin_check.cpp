@@ -7,6 +7,7 @@
 #include "authoring/trial.hpp"
 #include "bench/check.hpp"
 #include "cli/commands.hpp"
+#include "loader/kinds.hpp"
 #include "support/text.hpp"
 
 namespace ranvier::cli {
@@ -42,9 +43,9 @@ void check_declarations(const ranvier_model& model) {
 }
 
 bool uses(const Network& network, const ranvier_model& model) {
-  const bool is_neuron = model.kind == RANVIER_NEURON;
-  return std::ranges::any_of(is_neuron ? network.populations : network.connections, [&](const auto& object) {
-    const auto key = object.second.settings.find(is_neuron ? "model" : "type");
+  const Kind& kind = kind_of(model);
+  return std::ranges::any_of(network.*kind.section, [&](const auto& object) {
+    const auto key = object.second.settings.find(kind.host_keys[0]);
     return key != object.second.settings.end() && key->second.value == Setting(model.name).value;
   });
 }
@@ -65,9 +66,8 @@ std::vector<std::string> devices_to_check(const Options& options) {
   return names;
 }
 
-void check_device(const authoring::Subject& subject, const std::string& name, const Options& options,
-                  std::uint64_t steps) {
-  DeviceOptions settings = options.device_options;
+void check_device(const authoring::Subject& subject, const std::string& name, std::uint64_t steps) {
+  DeviceOptions settings = subject.settings;
   std::vector<Image> images;
   if (const Device device(name, settings); device.is_board()) {
     images = {ranvier::compile(subject.network, subject.plugins, device.profile())};
@@ -78,8 +78,9 @@ void check_device(const authoring::Subject& subject, const std::string& name, co
   for (const Image& image : images) {
     settings.threads = &image == &images.back() ? 2 : 1;
     Progress progress;
-    check = benchmark::compare({Device(name, settings), image}, {Device("ref"), subject.image},
-                               &authoring::random_inputs, steps, progress);
+    check =
+        benchmark::compare({Device(name, settings), image}, {Device("ref", subject.settings), subject.image},
+                           &authoring::random_inputs, steps, progress);
     if (check.difference.empty()) continue;
     throw DeviceError(fmt::format("{}: {} with the profile {} differs from ref in {}",
                                   subject.network.file.string(), name, quote(image.board().name),
@@ -93,9 +94,9 @@ void check_device(const authoring::Subject& subject, const std::string& name, co
 }  // namespace
 
 int check_plugin(const Options& options) {
-  std::vector<fs::path> paths = options.plugin_paths;
-  paths.push_back(options.library);
-  const Plugins plugins(paths);
+  DeviceOptions settings = options.device_options;
+  settings.plugin_paths.push_back(options.library);
+  const Plugins plugins(settings.plugin_paths);
   const std::vector<const ranvier_model*> models = models_of(plugins, options.library);
   std::vector<Network> networks;
   for (const std::string& file : options.names) {
@@ -117,13 +118,14 @@ int check_plugin(const Options& options) {
   const auto steps = static_cast<std::uint32_t>(options.steps != 0 ? options.steps : 200);
   for (const Network& network : networks) {
     fmt::print("{}\n", network.file.string());
-    const authoring::Subject subject{network, plugins, connection_types,
+    const authoring::Subject subject{network, plugins, connection_types, settings,
                                      ranvier::compile(network, plugins, BoardProfile::load("emulator"))};
     const HeldLog repeated_warnings;
     report("ok", "repeatable", authoring::check_wiring(subject));
     report("ok", "read-back", authoring::check_read_back(subject));
     report("ok", "stores", authoring::check_stores(subject, steps));
-    for (const std::string& device : devices) check_device(subject, device, options, steps);
+    report("ok", "operators", authoring::check_operators(subject, steps));
+    for (const std::string& device : devices) check_device(subject, device, steps);
   }
   return 0;
 }

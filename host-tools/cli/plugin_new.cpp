@@ -1,9 +1,8 @@
-#include <ranvier/abi/plugin.h>
-
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 
 #include "cli/commands.hpp"
+#include "loader/kinds.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
 
@@ -15,9 +14,6 @@ namespace fs = std::filesystem;
 const std::map<std::string, const char*> templates{
 #include "templates.inc"
 };
-
-const std::map<std::string, std::uint32_t> kinds{{"connection", RANVIER_CONNECTION},
-                                                 {"neuron", RANVIER_NEURON}};
 
 // The name becomes part of file names, CMake targets and C++ strings.
 void check_model_name(const Options& options) {
@@ -32,7 +28,7 @@ void check_model_name(const Options& options) {
         quote(name));
   const Plugins plugins(options.plugin_paths);
   for (const Plugins::Entry& entry : plugins.models()) {
-    if (entry.model->kind == kinds.at(options.kind) && entry.model->name == name)
+    if (kind_of(*entry.model).noun == options.kind && entry.model->name == name)
       refuse("the {} {} is already defined by {}", options.kind, quote(name), entry.library.string());
   }
 }
@@ -45,12 +41,10 @@ std::string cmake_string(std::string text) {
 }  // namespace
 
 int new_plugin(const Options& options) {
-  if (!kinds.contains(options.kind)) {
-    std::vector<std::string> known;
-    known.reserve(kinds.size());
-    for (const auto& [kind, number] : kinds) known.push_back(kind);
+  Names known;
+  for (const Kind& kind : kinds) known.emplace_back(kind.noun);
+  if (std::ranges::count(known, options.kind) == 0)
     refuse("{} is not a kind of plugin{}", quote(options.kind), suggestion(options.kind, known));
-  }
   check_model_name(options);
   const std::string& name = options.member;
   const std::pair<fs::path, std::string> sources[] = {{"CMakeLists.txt", "project"},

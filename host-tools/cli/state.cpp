@@ -18,14 +18,14 @@ namespace {
 namespace fs = std::filesystem;
 using std::uint64_t;
 
-Session emulate(const Image& image, const fs::path& checkpoint) {
-  Session session(Device("ref"), image);
+Session emulate(const Options& options, const Image& image, const fs::path& checkpoint) {
+  Session session(Device("ref", options.device_options), image);
   if (!checkpoint.empty()) session.restore(Checkpoint::load(checkpoint));
   return session;
 }
 
 Session open_state(const Options& options, Progress& progress, Access access = Access::observe) {
-  if (!options.network.empty()) return emulate(obtain_image(options), options.resume);
+  if (!options.network.empty()) return emulate(options, obtain_image(options), options.resume);
   return Session(open_device(options, progress), access);
 }
 
@@ -35,13 +35,15 @@ void report(const Options& options, const std::string& text) {
   fmt::print("{}: {}\n", options.out.string(), text);
 }
 
-std::optional<Tensor> as_number(const std::string& text) {
+std::optional<Tensor> as_number(const std::string& text, bool is_real) {
   if (text == "true" || text == "false") return Tensor{{}, {text == "true" ? 1 : 0}};
   double number = 0;
   const char* end = text.data() + text.size();
   const std::from_chars_result parsed = std::from_chars(text.data(), end, number);
   if (parsed.ec != std::errc{} || parsed.ptr != end) return std::nullopt;
-  return Tensor{{}, {convert_number<std::int32_t>(number, [] { return "the value"; })}};
+  const auto where = [] { return "the value"; };
+  if (is_real) return Tensor{{}, {}, {convert_number<float>(number, where)}};
+  return Tensor{{}, {convert_number<std::int32_t>(number, where)}};
 }
 
 // Text has at most two axes, and a single column of it is read as a list.
@@ -51,7 +53,7 @@ void fit_shape(Tensor& values, Extents wanted, const std::optional<RowRange>& ro
   if (values.shape.empty() || values.shape.size() > 2 || values.shape[0] != lines) return;
   uint64_t size = 1;
   for (const uint64_t extent : wanted) size *= extent;
-  if (values.values.size() == size) values.shape = wanted;
+  if (element_count(values.shape) == size) values.shape = wanted;
 }
 
 // Calls visit(place, before, after) for each value that differs. The place is post and pre, or an element.
@@ -69,6 +71,13 @@ void for_each_change(const Request& request, bool is_field, const Tensor& before
                                              : std::array{narrow(skipped + i), 0};
     visit(std::span(place).first(is_field ? 2 : 1), before.values[i], after.values[i]);
   }
+}
+
+Member describe_integers(const Session& session, const Options& options) {
+  Member member = describe(session.image(), options.member);
+  if (member.is_real)
+    refuse("{}: it is an operator's, and not on the cores; read it with get or a probe", options.member);
+  return member;
 }
 
 const char* change_heading(bool is_field) {
@@ -96,13 +105,17 @@ int set(const Options& options) {
   if (!options.network.empty() && options.save.empty())
     refuse("with --network, the change is kept only by --save FILE");
   require_savable(options);
-  const std::optional<Tensor> number = as_number(options.values);
-  Tensor values = number ? *number : read_tensor(options.values);
   Session session = open_state(options, progress, Access::control);
-  const Extents shape = describe(session.image(), options.member).shape;
+  const Member member = describe(session.image(), options.member);
+  if (member.is_real && options.save.empty())
+    refuse("{}: a board does not hold it, so the change is kept only by --save FILE", options.member);
+  const std::optional<Tensor> number = as_number(options.values, member.is_real);
+  Tensor values = number           ? *number
+                  : member.is_real ? read_reals(options.values)
+                                   : read_tensor(options.values);
   const auto write = [&] {
     if (options.as_list) return session.set_synapses(options.member, values);
-    fit_shape(values, shape, options.rows);
+    fit_shape(values, member.shape, options.rows);
     session.set(options.member, values, options.rows);
   };
   number ? write() : at_place(options.values, write);
@@ -196,7 +209,7 @@ int diff(const Options& options) {
   HeldLog log;
   Progress progress;
   const Session session = open_state(options, progress);
-  const Member member = describe(session.image(), options.member);
+  const Member member = describe_integers(session, options);
   const bool has_array = !std::ranges::all_of(options.sides, Checkpoint::is_checkpoint);
   const Request request{options.member, options.rows, member.is_field && !has_array};
   const auto read = [&](const Session& from) {
@@ -204,8 +217,8 @@ int diff(const Options& options) {
     return std::pair(fmt::format("step {}", found.step), std::move(found.values[0]));
   };
   const auto read_side = [&](const fs::path& file) {
-    if (Checkpoint::is_checkpoint(file)) return read(emulate(session.image(), file));
-    const Symbol symbol = resolve(session.image().view(), options.member);
+    if (Checkpoint::is_checkpoint(file)) return read(emulate(options, session.image(), file));
+    const Symbol symbol = resolve(session.image(), options.member);
     const Extents shape =
         shape_of_rows(symbol, at_place(options.member, [&] { return checked_rows(symbol, options.rows); }));
     Tensor array = read_tensor(file);
@@ -217,7 +230,7 @@ int diff(const Options& options) {
     return std::pair(file.string(), std::move(array));
   };
   const auto [since, before] =
-      options.sides.empty() ? read(emulate(session.image(), {})) : read_side(options.sides[0]);
+      options.sides.empty() ? read(emulate(options, session.image(), {})) : read_side(options.sides[0]);
   const auto [until, after] = options.sides.size() < 2 ? read(session) : read_side(options.sides[1]);
 
   Tensor changes{{0, member.is_field ? 4U : 3U}, {}};
@@ -240,7 +253,7 @@ int watch(const Options& options) {
   HeldLog log;
   Progress progress;
   const Session session = open_state(options, progress);
-  const bool is_field = describe(session.image(), options.member).is_field;
+  const bool is_field = describe_integers(session, options).is_field;
   const Request request{options.member, options.rows, is_field};
   Snapshot last = session.read({request});
   catch_interrupts();

@@ -31,8 +31,11 @@ void write_array(const std::filesystem::path& file, const Tensor& array, std::st
   if (!heading.empty()) out.write(fmt::format("{}\n", heading));
   const std::uint64_t rows = array.shape.empty() ? 1 : array.shape[0];
   for (std::uint64_t row = 0; row < rows; ++row) {
-    const std::uint64_t columns = array.values.size() / rows;
-    out.write(fmt::format("{}\n", fmt::join(std::span(array.values).subspan(row * columns, columns), ",")));
+    const auto write = [&](const auto& numbers) {
+      const std::uint64_t columns = numbers.size() / rows;
+      out.write(fmt::format("{}\n", fmt::join(std::span(numbers).subspan(row * columns, columns), ",")));
+    };
+    array.reals.empty() ? write(array.values) : write(array.reals);
   }
   out.commit();
 }

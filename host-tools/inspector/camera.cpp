@@ -147,6 +147,19 @@ void Camera::add_variables(Shot& shot) const {
   }
 }
 
+void Camera::read_reals(Shot& shot) const {
+  if (!shot.view.variable || *shot.view.variable < image_.variables.size()) return;
+  const OperatorGraph& graph = shot.image.operators();
+  const uint32_t field = *shot.view.variable - image_.variables.size();
+  const auto node = std::ranges::find_if(
+      graph.nodes, [&](const OperatorNode& each) { return each.fields.contains(field); });
+  try {
+    shot.reals = session_.get(node->name + "." + graph.fields[field].name).reals;
+  } catch (const InputError& error) {
+    shot.absence = error.what();  // another host runs the operators
+  }
+}
+
 std::shared_ptr<const Shot> Camera::shoot(const View& view, uint32_t columns) {
   const auto shot = std::make_shared<Shot>(Shot{session_.image(), view});
   shot->mark = find_mark(view);
@@ -167,6 +180,7 @@ std::shared_ptr<const Shot> Camera::shoot(const View& view, uint32_t columns) {
       burst.events.push_back(spikes_at(shot->gather, spikes[i], image_.groups[i].size));
     keep(std::move(burst));
   }
+  read_reals(*shot);
   shot->bursts = bursts_;
   return shot;
 }

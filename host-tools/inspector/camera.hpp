@@ -40,6 +40,8 @@ struct Shot {
   std::optional<Part> pictures = {};
   std::optional<Part> synapse = {};
   std::map<std::uint32_t, std::size_t> variables = {};  // where each lies in the gather
+  std::vector<float> reals = {};                        // of an operator's field
+  std::string absence = {};                             // or why it cannot be read
   std::shared_ptr<const Mark> mark = {};
   std::deque<std::shared_ptr<const Burst>> bursts = {};
 };
@@ -62,6 +64,7 @@ class Camera {
  private:
   void add_field(Shot& shot, std::uint32_t columns) const;
   void add_variables(Shot& shot) const;
+  void read_reals(Shot& shot) const;
   std::shared_ptr<const Mark> find_mark(const View& view);
   void keep(Burst burst);
 

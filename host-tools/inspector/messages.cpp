@@ -47,6 +47,38 @@ Json describe_object(const core::ImageView& image, const Object& object) {
   return out;
 }
 
+// Operators and real inputs follow the groups. One that emits spikes is among those already.
+void describe_operators(const Image& whole, Json& groups) {
+  const core::ImageView& image = whole.view();
+  const OperatorGraph& graph = whole.operators();
+  std::map<std::string, std::size_t> places;
+  for (const core::Group& group : image.groups) places.emplace(image.name(group.name), places.size());
+  for (const OperatorNode& node : graph.nodes) {
+    const OperatorField& out = graph.fields[graph.find_field(node, "out")];
+    if (places.emplace(node.name, groups.size()).second) {
+      groups.push_back({{"name", node.name},
+                        {"shape", out.shape},
+                        {"size", out.size()},
+                        {"real", true},
+                        {"fields", Json::array()},
+                        {"variables", Json::array()}});
+    }
+    Json& added = groups[places[node.name]];
+    added.update({{"model", node.op}, {"input", node.is_input()}, {"operands", Json::array()}});
+    for (const std::string& operand : node.from) {
+      if (const auto found = places.find(operand.substr(0, operand.find('.'))); found != places.end())
+        added["operands"].push_back(found->second);
+    }
+    for (const auto& [name, symbol] : members_of(graph, node)) {
+      added["variables"].push_back({{"name", name},
+                                    {"writable", symbol.operator_field->is_state()},
+                                    {"role", "state"},
+                                    {"index", image.variables.size() + symbol.variable_index},
+                                    {"size", symbol.operator_field->size()}});
+    }
+  }
+}
+
 Json to_json(const Grid& grid) {
   Json::array_t cells(grid.counts.size());
   for (std::size_t i = 0; i < cells.size(); ++i) {
@@ -101,19 +133,25 @@ Json render_synapse(const Shot& shot) {
   return out;
 }
 
+template <class T>
+Json render_variable(const View& view, const std::vector<T>& values) {
+  return {{"index", *view.variable},
+          {"element", view.element},
+          {"value", values[view.element]},
+          {"spans", make_spans(values)}};
+}
+
 void add_variables(const Shot& shot, Json& out) {
+  if (!shot.reals.empty()) out["variable"] = render_variable(shot.view, shot.reals);
+  if (!shot.absence.empty()) out["absence"] = shot.absence;
   out["totals"] = Json::object();
   for (const auto& [index, at] : shot.variables) {
     const core::Variable& variable = shot.image.view().variables[index];
     const std::span held(shot.gather.values(at), variable.words());
     out["totals"][std::to_string(index)] = std::accumulate(held.begin(), held.end(), std::int64_t{0});
     if (shot.view.variable != index) continue;
-    const std::vector<std::int32_t> values =
-        elements(variable, held.data(), {0, static_cast<uint32_t>(held.size())});
-    out["variable"] = {{"index", index},
-                       {"element", shot.view.element},
-                       {"value", values[shot.view.element]},
-                       {"spans", make_spans(values)}};
+    out["variable"] =
+        render_variable(shot.view, elements(variable, held.data(), {0, static_cast<uint32_t>(held.size())}));
   }
 }
 
@@ -144,6 +182,7 @@ std::string describe_network(const Image& whole, const DeviceInfo& device, const
     Json& added = out["groups"].emplace_back(describe_object(image, group));
     added.update({{"shape", shape_of(group)}, {"size", group.size}, {"input", group.is_input()}});
   }
+  describe_operators(whole, out["groups"]);
   for (const core::Connection& connection : image.connections) {
     const bool learns = std::ranges::count(core::slice(image.passes, connection.passes), RANVIER_SYNAPSE_PASS,
                                            &core::Pass::hook) != 0;
@@ -206,7 +245,8 @@ Command Command::parse(const std::string& text) {
   if (command.verb == Verb::pace) command.value = integer_in(take("period_us"), "period_us", 0, INT32_MAX);
   if (command.verb == Verb::learn) command.value = integer_in(take("value"), "value", 0, 1);
   if (command.verb == Verb::set) {
-    command.value = integer_in(take("value"), "value", INT32_MIN, INT32_MAX);
+    const Json number = take("value");
+    command.written = number.is_number() ? number.get<double>() : NAN;
     const Json name = take("name");
     if (!name.is_string()) refuse("'name' must be text, such as \"hidden.vth\"");
     command.name = name.get<std::string>();
@@ -218,21 +258,26 @@ Command Command::parse(const std::string& text) {
 
 void Command::edit(Session& session) const {
   const core::ImageView& image = session.image().view();
-  const auto number = static_cast<std::int32_t>(value);
   if (verb == Verb::learn) {
     bool has_any = false;
     for (const core::Connection& connection : image.connections) {
       for (const core::Variable& variable : core::slice(image.variables, connection.variables)) {
         if (variable.role != RANVIER_PARAMETER || image.name(variable.name) != "learning") continue;
-        session.set(fmt::format("{}.learning", image.name(connection.name)), {{}, {number}});
+        session.set(fmt::format("{}.learning", image.name(connection.name)),
+                    {{}, {static_cast<std::int32_t>(value)}});
         has_any = true;
       }
     }
     if (!has_any) refuse("no connection of this network learns");
     return;
   }
-  if (place.empty()) return session.set(name, {{}, {number}});
   const Member member = ranvier::describe(session.image(), name);
+  if (member.is_real && std::isnan(written)) refuse("'value' must be a number");
+  const Tensor number =
+      member.is_real
+          ? Tensor{{}, {}, {convert_number<float>(written, [] { return "'value'"; })}}
+          : Tensor{{}, {static_cast<std::int32_t>(integer_in(written, "value", INT32_MIN, INT32_MAX))}};
+  if (place.empty()) return session.set(name, number);
   if (place.size() != (member.is_field ? 2 : 1))
     refuse("{}: 'at' is [post, pre] in a field, and [element] in a variable", name);
   if (member.is_field) {
@@ -244,16 +289,17 @@ void Command::edit(Session& session) const {
     }
     if (pair.values.empty()) refuse("{}: there is no synapse from {} to {}", name, place[1], place[0]);
     pair.shape[0] = pair.values.size() / 3;
-    pair.values[2] = number;
+    pair.values[2] = number.values[0];
     return session.set_synapses(name, pair);
   }
   const uint64_t size = element_count(member.shape);
   if (place[0] >= size) refuse("{}: it has {} elements, so there is no element {}", name, size, place[0]);
-  if (member.shape.empty()) return session.set(name, {{}, {number}});
+  if (member.shape.empty()) return session.set(name, number);
   const uint64_t each = size / member.shape[0];
   const RowRange rows{place[0] / each, 1};
   Tensor row = session.get(name, rows);
-  row.values[place[0] % each] = number;
+  std::ranges::copy(number.values, row.values.data() + (member.is_real ? 0 : place[0] % each));
+  std::ranges::copy(number.reals, row.reals.data() + (member.is_real ? place[0] % each : 0));
   session.set(name, row, rows);
 }
 

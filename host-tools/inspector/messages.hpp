@@ -27,7 +27,8 @@ struct Command {
   void edit(Session& session) const;
 
   Verb verb = Verb::pause;
-  std::int64_t value = 0;  // steps, microseconds, a flag, or what to write
+  std::int64_t value = 0;  // steps, microseconds or a flag
+  double written = 0;      // NaN if it is no number
   std::string name = {};
   std::vector<std::uint32_t> place = {};  // nothing for all, an element, or post and pre
 };

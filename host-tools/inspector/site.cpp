@@ -97,7 +97,7 @@ void Site::handle(const HttpRequest& request, const std::shared_ptr<Peer>& peer)
   if (command) {
     orders_.push_back({peer, *command});
   } else if (request.path == "/events") {
-    viewers_.push_back({peer, View::parse(request.query, image_->view()), generation_});
+    viewers_.push_back({peer, View::parse(request.query, *image_), generation_});
     peer->begin_events();
   } else {
     peer->answer(200, "application/json", description_);

@@ -79,17 +79,6 @@ Histogram make_histogram(std::span<const int64_t> values) {
   return histogram;
 }
 
-std::vector<std::pair<std::int32_t, std::int32_t>> make_spans(std::span<const std::int32_t> values) {
-  std::vector<std::pair<std::int32_t, std::int32_t>> spans(std::min<std::size_t>(values.size(), most_cells));
-  for (std::size_t i = 0; i < spans.size(); ++i) {
-    const std::size_t first = values.size() * i / spans.size();
-    const auto [min, max] =
-        std::ranges::minmax(values.subspan(first, values.size() * (i + 1) / spans.size() - first));
-    spans[i] = {min, max};
-  }
-  return spans;
-}
-
 Raster make_raster(const Shot& shot, uint32_t group) {
   const uint32_t neurons = shot.image.view().groups[group].size;
   Raster raster{{}, std::min(neurons, 4 * most_cells), {}};

@@ -1,6 +1,8 @@
 // Boils a shot down to what a screen can show.
 #pragma once
 
+#include <algorithm>
+
 #include "inspector/camera.hpp"
 
 namespace ranvier::inspector {
@@ -31,7 +33,16 @@ struct Histogram {
 Histogram make_histogram(std::span<const std::int64_t> values);
 
 // The least and the greatest of each of a few hundred runs of values.
-std::vector<std::pair<std::int32_t, std::int32_t>> make_spans(std::span<const std::int32_t> values);
+template <class T>
+std::vector<std::pair<T, T>> make_spans(const std::vector<T>& values) {
+  std::vector<std::pair<T, T>> spans(std::min<std::size_t>(values.size(), most_cells));
+  const auto start = [&](std::size_t run) { return values.data() + values.size() * run / spans.size(); };
+  for (std::size_t i = 0; i < spans.size(); ++i) {
+    const auto [min, max] = std::minmax_element(start(i), start(i + 1));
+    spans[i] = {*min, *max};
+  }
+  return spans;
+}
 
 struct Raster {
   std::vector<std::uint64_t> steps;  // of each column

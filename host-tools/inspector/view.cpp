@@ -67,16 +67,22 @@ void parse_field(Query& query, const core::ImageView& image, const core::Connect
 
 }  // namespace
 
-View View::parse(std::string_view text, const core::ImageView& image) {
+View View::parse(std::string_view text, const Image& whole) {
+  const core::ImageView& image = whole.view();
+  const std::vector<OperatorField>& fields = whole.operators().fields;
   Query query(text);
   View view;
   if (const auto connection = query.take("connection", image.connections.size())) {
     parse_field(query, image, image.connections[*connection], view);
   }
   view.group = query.take("group", image.groups.size());
-  view.variable = query.take("variable", image.variables.size());
-  if (view.variable)
-    view.element = query.take("element", image.variables[*view.variable].words()).value_or(0);
+  view.variable = query.take("variable", image.variables.size() + fields.size());
+  if (const auto index = view.variable) {
+    const std::size_t own = image.variables.size();
+    view.element =
+        query.take("element", *index < own ? image.variables[*index].words() : fields[*index - own].size())
+            .value_or(0);
+  }
   query.require_all_taken();
   return view;
 }

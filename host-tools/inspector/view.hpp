@@ -9,7 +9,7 @@ namespace ranvier::inspector {
 
 struct View {
   // Refuses a query that does not suit the image. docs/inspector.md has the keys.
-  static View parse(std::string_view query, const core::ImageView& image);
+  static View parse(std::string_view query, const Image& whole);
 
   std::optional<Symbol> field;
   core::Range targets;
@@ -19,7 +19,7 @@ struct View {
   bool shows_pictures = false;
   std::optional<std::pair<std::uint32_t, std::uint32_t>> synapse;  // post and pre
   std::optional<std::uint32_t> group;                              // of the raster
-  std::optional<std::uint32_t> variable;
+  std::optional<std::uint32_t> variable;  // the operators' fields are numbered after the image's variables
   std::uint32_t element = 0;
 };
 

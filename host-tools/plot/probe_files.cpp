@@ -38,7 +38,10 @@ ProbeFiles::ProbeFiles(const std::filesystem::path& folder, const Image& image,
     if (probe.rows) shape[0] = probe.rows->count;
     using Type = NpyWriter::Type;
     const bool is_list = probe.form != Probe::Form::array;
-    const Type type = is_list ? Type::int64 : member.is_binary ? Type::uint8 : Type::int32;
+    const Type type = is_list            ? Type::int64
+                      : member.is_binary ? Type::uint8
+                      : member.is_real   ? Type::float32
+                                         : Type::int32;
     const std::uint64_t columns = member.is_field                                         ? 4
                                   : member.is_binary && probe.form == Probe::Form::events ? 2
                                                                                           : 3;
@@ -60,6 +63,8 @@ void ProbeFiles::append(const Recordings& recordings) {
       write(list_with_steps(recording, file.probe));
     } else if (file.member.is_binary) {
       write(std::vector<std::uint8_t>(values.begin(), values.end()));
+    } else if (file.member.is_real) {
+      write(recording.data.reals);
     } else {
       write(values);
     }

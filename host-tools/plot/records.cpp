@@ -1,5 +1,6 @@
 #include "plot/records.hpp"
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <numeric>
 #include <unordered_map>
@@ -14,7 +15,6 @@ namespace {
 
 using Form = Probe::Form;
 using Json = nlohmann::json;
-using std::int64_t;
 using std::uint64_t;
 
 template <class Names>
@@ -78,10 +78,15 @@ void for_each_value(const Recorded& probe, Visit visit) {
   const uint64_t each = size / probe.shape[0];
   require(file.shape().size() == 2 &&
           (is_field ? file.shape()[1] == 4 : file.shape()[1] == 2 || file.shape()[1] == 3));
+  const auto next_index = [&] {
+    const double number = file.next();
+    require(number >= 0 && number < 0x1p63);
+    return static_cast<uint64_t>(number);
+  };
   for (uint64_t entry = 0; entry < file.shape()[0]; ++entry) {
-    const uint64_t record = (file.next() - probe.first_step) / probe.every;
-    uint64_t element = file.next();
-    if (is_field) element = element * each + file.next();
+    const uint64_t record = (next_index() - probe.first_step) / probe.every;
+    uint64_t element = next_index();
+    if (is_field) element = element * each + next_index();
     element -= probe.first_row * each;
     require(record < probe.records && element < size);
     visit(record, element, file.shape()[1] == 2 ? 1 : file.next());
@@ -138,9 +143,9 @@ Cells read_course(const Recorded& probe, uint64_t rows, uint64_t columns) {
               {"step", probe.records, columns, probe.first_step, probe.every}};
   Cells lasting = cells;  // changes, in the bin where they happen
   std::vector<double> last(probe.form == Form::changes ? size : 0);
-  for_each_value(probe, [&](uint64_t record, uint64_t element, int64_t stored) {
-    if (stored == 0 && last.empty()) return;
-    const double value = is_spikes && stored != 0 ? 1 : static_cast<double>(stored);
+  for_each_value(probe, [&](uint64_t record, uint64_t element, double stored) {
+    if ((stored == 0 && last.empty()) || !std::isfinite(stored)) return;
+    const double value = is_spikes && stored != 0 ? 1 : stored;
     const uint64_t row = cells.down.bin(element);
     const uint64_t column = cells.across.bin(record);
     if (last.empty()) {
@@ -166,8 +171,8 @@ std::array<Cells, 2> read_ends(const Recorded& probe, uint64_t side) {
   const Cells blank{{"post", probe.shape[0], side, probe.first_row}, {"pre", probe.shape[1], side}};
   std::array ends{blank, blank};
   std::unordered_map<uint64_t, double> last;
-  for_each_value(probe, [&](uint64_t record, uint64_t pair, int64_t stored) {
-    auto value = static_cast<double>(stored);
+  for_each_value(probe, [&](uint64_t record, uint64_t pair, double value) {
+    if (!std::isfinite(value)) return;
     if (probe.form == Form::changes) value -= std::exchange(last[pair], value);
     const auto add_to = [&](Cells& cells) {
       cells.at(cells.down.bin(pair / probe.shape[1]), cells.across.bin(pair % probe.shape[1])) += value;

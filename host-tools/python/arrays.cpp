@@ -59,4 +59,8 @@ BasicTensor<T> to_tensor(nb::handle numbers) {
 template Tensor to_tensor(nb::handle);
 template RealTensor to_tensor(nb::handle);
 
+Tensor to_tensor(nb::handle numbers, bool is_real) {
+  return is_real ? as_reals(to_tensor<float>(numbers)) : to_tensor<int>(numbers);
+}
+
 }  // namespace ranvier::python

@@ -23,6 +23,7 @@ using Unlocked = nb::call_guard<nb::gil_scoped_release>;
 // Takes whatever numpy can read as numbers. A fraction is an error where T is an integer.
 template <class T>
 BasicTensor<T> to_tensor(nb::handle numbers);
+Tensor to_tensor(nb::handle numbers, bool is_real);
 
 // The array takes over the values.
 template <class T>
@@ -37,5 +38,6 @@ void heed_signals();
 
 void bind_images(nb::module_& module);
 void bind_devices(nb::module_& module);
+void bind_nir(nb::module_& module);
 
 }  // namespace ranvier::python

@@ -33,7 +33,8 @@ struct Recorded {
 };
 
 struct OpenSession : InTurns<Session> {
-  explicit OpenSession(Session session) : InTurns("session", std::move(session)) {
+  OpenSession(Image loaded, Session session)
+      : InTurns("session", std::move(session)), image(std::move(loaded)) {
     change_probes([](Session&) {});
   }
 
@@ -45,16 +46,17 @@ struct OpenSession : InTurns<Session> {
     });
   }
 
+  const Image image;
   Probes probes;                        // [in turn] shared with records, so that a step need not copy them
   std::optional<Recorded> interrupted;  // [with the GIL]
 };
 
-Inputs to_inputs(const nb::dict& given) {
+Inputs to_inputs(const Image& image, const nb::dict& given) {
   Inputs inputs;
   for (const auto [key, rows] : given) {
     const std::string name = nb::str(key).c_str();
     try {
-      inputs[name] = to_tensor<int>(rows);
+      inputs[name] = to_tensor(rows, is_real_input(image, name));
     } catch (const InputError& error) {
       refuse("input {}: {}", quote(name), error.what());
     }
@@ -63,7 +65,7 @@ Inputs to_inputs(const nb::dict& given) {
 }
 
 Recorded step(OpenSession& self, uint64_t steps, const nb::dict& given) {
-  const Inputs inputs = to_inputs(given);
+  const Inputs inputs = to_inputs(self.image, given);
   std::exception_ptr raised;
   Recorded recorded = self.use_alone([&](Session& session) {
     return Recorded{session.image(), self.probes,
@@ -76,7 +78,7 @@ Recorded step(OpenSession& self, uint64_t steps, const nb::dict& given) {
 }
 
 void record(OpenSession& self, uint64_t steps, const nb::dict& given, const fs::path& folder) {
-  const Inputs inputs = to_inputs(given);
+  const Inputs inputs = to_inputs(self.image, given);
   std::exception_ptr raised;
   self.use_alone([&](Session& session) {
     make_folder(folder);
@@ -98,11 +100,15 @@ void bind_recorded(nb::module_& module) {
           [](Recorded& self, const std::string& name) {
             const Probe& probe = self.probe(name);
             Recording& recording = self.recordings.at(name);
-            auto& [shape, values] = recording.data;
+            auto& [shape, values, reals] = recording.data;
             if (probe.form != Probe::Form::array)
               return to_array(shape, plot::list_with_steps(recording, probe));
-            return Array(values.data(), shape.size(), shape.data(), nb::find(self), nullptr,
-                         nb::dtype<int>());
+            const auto view = [&]<class T>(std::vector<T>& held) {
+              return Array(held.data(), shape.size(), shape.data(), nb::find(self), nullptr, nb::dtype<T>());
+            };
+            // With no records, only the target tells the type.
+            const bool is_real = values.empty() && describe(self.image, probe.target).is_real;
+            return is_real ? view(reals) : view(values);
           },
           nb::rv_policy::reference)
       .def("steps",
@@ -163,12 +169,14 @@ void bind_device(nb::module_& module) {
       .def(
           "__init__",
           [](OpenDevice* self, const std::string& name, unsigned threads, const std::optional<fs::path>& key,
-             double timeout) {
+             double timeout, const std::vector<fs::path>& plugin_paths) {
             const nb::gil_scoped_release unlocked;
-            new (self) OpenDevice(
-                "device", Device(name, {threads, key.value_or(""), std::chrono::duration<double>(timeout)}));
+            new (self) OpenDevice("device", Device(name, {.threads = threads,
+                                                          .key_file = key.value_or(""),
+                                                          .timeout = std::chrono::duration<double>(timeout),
+                                                          .plugin_paths = plugin_paths}));
           },
-          "name"_a, "threads"_a, "key"_a.none(), "timeout"_a)
+          "name"_a, "threads"_a, "key"_a.none(), "timeout"_a, "plugin_paths"_a)
       .def(
           "close", [](OpenDevice& self) { self.take(); }, Unlocked())
       .def("info", [](OpenDevice& self) { return self.use([](Device& device) { return device.info(); }); })
@@ -192,7 +200,8 @@ void open_session(OpenSession* self, OpenDevice& from, const Image* image, bool 
     return image != nullptr ? Session(std::move(device), *image)
                             : Session(std::move(device), observes ? Access::observe : Access::control);
   }();
-  new (self) OpenSession(std::move(session));
+  Image loaded = session.image();
+  new (self) OpenSession(std::move(loaded), std::move(session));
 }
 
 std::pair<uint64_t, std::vector<Array>> read(OpenSession& self, const std::vector<std::string>& names,
@@ -203,12 +212,14 @@ std::pair<uint64_t, std::vector<Array>> read(OpenSession& self, const std::vecto
   Snapshot snapshot = self.use([&](Session& session) { return session.read(requests); });
   std::vector<Array> arrays;
   arrays.reserve(names.size());
-  for (Tensor& tensor : snapshot.values) arrays.push_back(to_array(tensor.shape, std::move(tensor.values)));
+  for (auto& [shape, values, reals] : snapshot.values)
+    arrays.push_back(reals.empty() ? to_array(shape, std::move(values)) : to_array(shape, std::move(reals)));
   return {snapshot.step, std::move(arrays)};
 }
 
 void write(OpenSession& self, const std::string& name, nb::handle given, const Rows& rows, bool as_list) {
-  const Tensor values = at_place(name, [&] { return to_tensor<int>(given); });
+  const bool is_real = describe(self.image, name).is_real;
+  const Tensor values = at_place(name, [&] { return to_tensor(given, is_real); });
   self.use([&](Session& session) {
     as_list ? session.set_synapses(name, values) : session.set(name, values, to_range(rows));
   });

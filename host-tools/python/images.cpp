@@ -17,6 +17,7 @@ namespace fs = std::filesystem;
 Setting to_setting(nb::handle value) {
   if (nb::isinstance<nb::bool_>(value)) return nb::cast<bool>(value);
   if (nb::isinstance<nb::str>(value)) return nb::cast<std::string>(value);
+  if (Names names; nb::try_cast(value, names, false) && !names.empty()) return names;
   const nb::object kind = nb::getattr(nb::getattr(value, "dtype", nb::none()), "char", nb::none());
   const bool fits_integers = !kind.is_none() && nb::str("?bBhHi").attr("count")(kind).equal(nb::int_(1));
   return fits_integers ? Setting(to_tensor<int>(value)) : Setting(to_tensor<double>(value));
@@ -129,7 +130,8 @@ void bind_image(nb::module_& module) {
       .def("__repr__", [](const Probe& probe) {
         return fmt::format("<Probe {} of {}>", quote(probe.name), probe.target);
       });
-  nb::class_<Image>(module, "Image", "A compiled network. It runs on any device, and needs no plugins.")
+  nb::class_<Image>(module, "Image",
+                    "A compiled network. It runs on any device, and needs only its operators' plugins.")
       .def_static("load", &Image::load, "file"_a, Unlocked(), "Reads and verifies an image.")
       .def("save", &Image::save, "file"_a, Unlocked(), "Writes the file that `ranvier compile` would.")
       .def_prop_ro("map", &Image::map)

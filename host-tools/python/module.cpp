@@ -70,4 +70,5 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);
   bind_images(module);
   bind_devices(module);
+  bind_nir(module);
 }

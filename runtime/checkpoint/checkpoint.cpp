@@ -7,7 +7,7 @@
 #include "checkpoint/state.hpp"
 #include "core/saved_state.hpp"
 #include "support/files.hpp"
-#include "support/text.hpp"
+#include "support/packed.hpp"
 
 namespace ranvier {
 namespace {
@@ -42,39 +42,24 @@ class Writer {
   XXH64_state_t hash_;
 };
 
-std::string_view take(std::string_view& bytes, uint64_t count) {
-  if (count > bytes.size()) refuse("the checkpoint is damaged: it ends too soon");
-  const std::string_view taken = bytes.substr(0, count);
-  bytes.remove_prefix(count);
-  return taken;
-}
-
-uint64_t take_number(std::string_view& bytes) {
-  uint64_t value = 0;
-  std::memcpy(&value, take(bytes, sizeof value).data(), sizeof value);
-  return value;
-}
-
-std::string take_text(std::string_view& bytes) { return std::string(take(bytes, take_number(bytes))); }
-
 void parse(const std::string_view whole, Checkpoint::Contents& contents) {
   if (!whole.starts_with(magic)) refuse("it is not a checkpoint; --save writes one");
-  std::string_view bytes = whole.substr(magic.size());
-  if (const uint64_t found = take_number(bytes); found != version) {
+  Unpacker bytes(whole.substr(magic.size()), "the checkpoint is damaged");
+  if (const uint64_t found = bytes.number(); found != version) {
     refuse("the checkpoint has format version {}, and this release reads version {}", found, version);
   }
-  std::string_view end = whole.substr(whole.size() - 8);
-  if (take_number(end) != XXH64(whole.data(), whole.size() - 8, 0)) {
+  if (Unpacker(whole.substr(whole.size() - 8), "").number() != XXH64(whole.data(), whole.size() - 8, 0)) {
     refuse("the checkpoint is damaged or cut short: its checksum does not match");
   }
-  contents.steps_done = take_number(bytes);
+  contents.steps_done = bytes.number();
   if (contents.steps_done > core::max_steps)
     refuse("the checkpoint is damaged: its step is past {}", core::max_steps);
-  for (uint64_t left = take_number(bytes); left != 0; --left) {
-    contents.fingerprint.traits.push_back({take_text(bytes), take_text(bytes), take_text(bytes)});
+  for (uint64_t left = bytes.number(); left != 0; --left) {
+    contents.fingerprint.traits.push_back({bytes.text(), bytes.text(), bytes.text()});
   }
-  for (uint64_t left = take_number(bytes); left != 0; --left) contents.arrays.push_back(take_text(bytes));
-  if (bytes.size() != 8) refuse("the checkpoint is damaged: its length is wrong");
+  for (uint64_t left = bytes.number(); left != 0; --left) contents.arrays.push_back(bytes.text());
+  contents.operator_state = bytes.text();
+  if (bytes.left() != 8) refuse("the checkpoint is damaged: its length is wrong");
 }
 
 bool is_as_loaded(const core::ImageView& image, const ranvier_piece& piece, const Gather& state,
@@ -114,6 +99,7 @@ void Checkpoint::save(const std::filesystem::path& file) const {
   }
   out.number(contents_->arrays.size());
   for (const std::string& array : contents_->arrays) out.text(array);
+  out.text(contents_->operator_state);
   out.commit();
 }
 
@@ -129,7 +115,12 @@ Image Checkpoint::stored_in(const Image& image) const {
   const core::ImageView& view = image.view();
   const Gather state = to_state(image, *this);
   const auto* first = reinterpret_cast<const uint64_t*>(image.bytes().data());
-  std::vector<uint64_t> words(first, core::saved_words(view).data());  // it is the last section
+  // The operators' state and the cores' are the last two sections.
+  std::vector<uint64_t> words(first, reinterpret_cast<const uint64_t*>(view.operator_state.data()));
+  const std::string& operator_state = contents_->operator_state;
+  const std::size_t kept = words.size();
+  words.resize(kept + core::padded_bytes(operator_state.size()) / 8);
+  operator_state.copy(reinterpret_cast<char*>(words.data() + kept), operator_state.size());
   const std::size_t start = words.size();
   words.push_back(state.step);
   state.for_each([&](const ranvier_piece& piece, std::size_t at) {
@@ -143,6 +134,7 @@ Image Checkpoint::stored_in(const Image& image) const {
     std::memcpy(words.data(), &header, sizeof header);
   };
   core::Header header = *reinterpret_cast<const core::Header*>(first);
+  header.section_bytes[core::section_count - 2] = operator_state.size();
   header.section_bytes.back() = 8 * (words.size() - start);
   put_header(header);
   put_header(core::sealed_header(std::as_bytes(std::span(words))));

@@ -134,10 +134,11 @@ Gather plan_state(const core::ImageView& image) {
   return state;
 }
 
-Checkpoint to_checkpoint(const Image& image, const Gather& state) {
+Checkpoint to_checkpoint(const Image& image, const Gather& state, std::string operator_state) {
   const core::ImageView& view = image.view();
   const auto saved = std::make_shared<Checkpoint::Contents>();
   saved->steps_done = state.step;
+  saved->operator_state = std::move(operator_state);
   saved->fingerprint = image.fingerprint();
   state.for_each([&](const ranvier_piece& piece, std::size_t at) {
     if (piece.kind == RANVIER_SYNMEM_PIECE) {
@@ -153,6 +154,9 @@ Checkpoint to_checkpoint(const Image& image, const Gather& state) {
 
 Gather to_state(const Image& image, const Checkpoint& checkpoint) {
   checkpoint.check(image);
+  if (checkpoint.contents().operator_state.size() != image.operators().state_bytes())
+    refuse("{}: the checkpoint is damaged: its operators' state has the wrong length",
+           checkpoint.contents().origin);
   return Restorer(image.view(), checkpoint.contents()).run();
 }
 

@@ -15,12 +15,13 @@ struct Checkpoint::Contents {
   // In the image's order, each variable that can change and then each such field. docs/checkpoints.md has
   // their bytes.
   std::vector<std::string> arrays;
+  std::string operator_state;  // the words of every operator's fields
 };
 
 // Everything that can change, still without its words.
 Gather plan_state(const core::ImageView& image);
 
-Checkpoint to_checkpoint(const Image& image, const Gather& state);
+Checkpoint to_checkpoint(const Image& image, const Gather& state, std::string operator_state);
 // Refuses a checkpoint of another network.
 Gather to_state(const Image& image, const Checkpoint& checkpoint);
 

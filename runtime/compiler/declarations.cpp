@@ -1,11 +1,10 @@
 #include "compiler/declarations.hpp"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include <algorithm>
 
 #include "compiler/lowering.hpp"
+#include "compiler/operator_graph.hpp"
+#include "compiler/samplers.hpp"
 #include "image/symbols.hpp"
 #include "support/numbers.hpp"
 
@@ -22,8 +21,14 @@ class Declarer {
     require_at_most(network_.inputs.size() + network_.populations.size(), core::max_groups,
                     "inputs and populations");
     require_at_most(network_.connections.size(), core::max_connections, "connections");
+    operators_ = declare_operators(network_, plugins_, out_.warnings);
+    append(draft_.operators, operators_.encode());
     for (const auto& [name, declaration] : network_.inputs) {
-      out_.groups.emplace_back(network_, "inputs", name, declaration);
+      if (operators_.find(name) == nullptr) out_.groups.emplace_back(network_, "inputs", name, declaration);
+    }
+    for (const auto& [name, declaration] : network_.operators) {
+      if (operators_.find(name)->emits != OperatorNode::Emits::nothing)
+        out_.groups.emplace_back(network_, "operators", name, declaration);
     }
     for (const auto& [name, declaration] : network_.populations) {
       const Keys& keys = out_.groups.emplace_back(network_, "populations", name, declaration);
@@ -47,11 +52,6 @@ class Declarer {
     }
   }
 
-  [[nodiscard]] std::uint64_t stream_of(std::string_view kind, const std::string& name) const {
-    const std::string key = fmt::format("{}.{}", kind, name);
-    return XXH64(key.data(), key.size(), network_.seed);
-  }
-
   core::Range add_name(const Keys& keys) {
     at_place(keys.place(), [&] { check_name(keys.name(), "."); });
     return draft_.add_text(keys.name());
@@ -59,22 +59,15 @@ class Declarer {
 
   const ranvier_model& find_model(const Keys& keys, const char* key, uint32_t kind) const {
     const std::string name = keys.text(key);
-    std::vector<std::string> known;
-    for (const Plugins::Entry& entry : plugins_.models()) {
-      if (entry.model->kind == kind && known.emplace_back(entry.model->name) == name) return *entry.model;
-    }
-    std::string refused;
-    for (const Plugins::Refusal& refusal : plugins_.refusals()) {
-      refused += fmt::format(" ({} was refused: {})", refusal.library.string(), refusal.cause);
-    }
-    keys.fail(key, "no {} plugin is called {}{}{}", kind == RANVIER_NEURON ? "neuron" : "connection",
-              quote(name), suggestion(name, known), refused);
+    return *at_place(keys.place(key), [&] { return &plugins_.find(kind, name); });
   }
 
   void add_group(const Keys& keys) {
     const bool is_input = network_.inputs.contains(keys.name());
     if (is_input) keys.allow_only({"shape", "graded", "real", "every"});
-    const Extents shape = keys.shape();
+    const OperatorNode* emitter = operators_.find(keys.name());
+    const Extents shape =
+        emitter != nullptr ? operators_.fields[operators_.find_field(*emitter, "out")].shape : keys.shape();
     core::Group group{.name = add_name(keys),
                       .size = static_cast<uint32_t>(element_count(shape)),
                       .rank = next_index(shape)};
@@ -85,10 +78,9 @@ class Declarer {
                                 .role = core::role_spikes,
                                 .side = RANVIER_TARGETS,
                                 .lanes = group.size});
-    if (is_input) {
-      if (keys.flag("real")) {
-        keys.fail("real", "only operators take real numbers, and this release has no operator plugins");
-      }
+    if (emitter != nullptr) {
+      group.graded = emitter->emits == OperatorNode::Emits::graded ? 1 : 0;
+    } else if (is_input) {
       group.graded = keys.flag("graded") ? 1 : 0;
       group.every = keys.integer("every", 1, core::max_period, 1);
     } else {
@@ -102,7 +94,7 @@ class Declarer {
   void build_population(const Keys& keys, core::Group& group) {
     const ranvier_model& model = find_model(keys, "model", RANVIER_NEURON);
     group.model = draft_.add_text(model.name);
-    group.stream = stream_of("populations", keys.name());
+    group.stream = stream_of(network_.seed, "populations", keys.name());
     const Instance instance(model, keys, draft_, std::nullopt, group, group.stream);
     instance.blame([&] {
       if (instance.programs.empty()) refuse("it gives no update");
@@ -115,6 +107,10 @@ class Declarer {
 
   [[nodiscard]] uint32_t find_group(const Keys& keys, const std::string& key, const std::string& name) const {
     if (const auto found = group_numbers_.find(name); found != group_numbers_.end()) return found->second;
+    if (const OperatorNode* node = operators_.find(name.substr(0, name.find('.')))) {
+      keys.fail(key, "{} is {}, and a connection takes spikes; an operator such as quantize makes them",
+                quote(name), node->is_input() ? "a real input" : "an operator's reals");
+    }
     std::vector<std::string> known;
     known.reserve(group_numbers_.size());
     for (const auto& [other, number] : group_numbers_) known.push_back(other);
@@ -129,7 +125,8 @@ class Declarer {
     const core::ImageView image = draft_.view();
     const core::Group& target = image.groups[connection.target];
     if (target.is_input()) {
-      keys.fail("to", "{} is an input, and a connection ends in a population", quote(population));
+      keys.fail("to", "{} is an {}, and a connection ends in a population", quote(population),
+                operators_.find(population) != nullptr ? "operator" : "input");
     }
     std::vector<std::string> known;
     for (connection.accumulator = target.variables.first; connection.accumulator < target.variables.end();
@@ -148,7 +145,7 @@ class Declarer {
 
   void add_connection(const Keys& keys) {
     const ranvier_model& model = find_model(keys, "type", RANVIER_CONNECTION);
-    core::Connection connection{.stream = stream_of("connections", keys.name()),
+    core::Connection connection{.stream = stream_of(network_.seed, "connections", keys.name()),
                                 .name = add_name(keys),
                                 .model = draft_.add_text(model.name)};
     std::optional<core::Group> source;
@@ -233,9 +230,9 @@ class Declarer {
                       keys.step("start", 1),
                       keys.step("stop", UINT64_MAX)};
     const Symbol symbol =
-        at_place(keys.place("target"), [&] { return resolve(draft_.view(), probe.target); });
+        at_place(keys.place("target"), [&] { return resolve(draft_.view(), operators_, probe.target); });
     const core::Range rows = at_place(keys.place("rows"), [&] { return checked_rows(symbol, probe.rows); });
-    at_place(keys.place(), [&] { resolve_probe(draft_.view(), probe); });
+    at_place(keys.place(), [&] { resolve_probe(draft_.view(), operators_, probe); });
     const core::Range name = append(draft_.probe_text, probe.name);
     draft_.probes.push_back({probe.every, probe.start, probe.stop,
                              probe.rows ? rows : core::Range{0, core::none}, name,
@@ -246,6 +243,7 @@ class Declarer {
   const Plugins& plugins_;
   Declared out_;
   Draft& draft_ = out_.draft;
+  OperatorGraph operators_;
   std::map<std::string, uint32_t> group_numbers_;
 };
 

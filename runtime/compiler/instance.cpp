@@ -5,6 +5,7 @@
 
 #include "compiler/samplers.hpp"
 #include "image/symbols.hpp"
+#include "loader/kinds.hpp"
 #include "loader/library.hpp"
 
 struct ranvier_sink {
@@ -112,7 +113,8 @@ const ranvier_host& Instance::host() {
 }
 
 Instance::Instance(const ranvier_model& model, const Keys& keys, Draft& draft,
-                   const std::optional<core::Group>& source, const core::Group& target, std::uint64_t stream)
+                   const std::optional<core::Group>& source, const core::Group& target, std::uint64_t stream,
+                   const ranvier_operation* operation)
     : model_(model),
       keys_(keys),
       draft_(&draft),
@@ -122,11 +124,8 @@ Instance::Instance(const ranvier_model& model, const Keys& keys, Draft& draft,
       target_shape_(shape_of(target)),
       built_(nullptr, model.release) {
   const std::span parameters(model.parameters, model.parameter_count);
-  std::vector<std::string> known{"type", "from", "to"};
-  if (model.kind == RANVIER_NEURON) {
-    known = {"model", "shape"};
-    names_.insert("spikes");
-  }
+  Names known = kind_of(model).host_keys;
+  if (model.kind == RANVIER_NEURON) names_.insert("spikes");
   for (const ranvier_parameter* parameter : parameters) known.emplace_back(parameter->name);
   keys.allow_only(known);
   for (const ranvier_parameter* parameter : parameters) {
@@ -143,7 +142,8 @@ Instance::Instance(const ranvier_model& model, const Keys& keys, Draft& draft,
               {target_shape_.data(), target.size, target.rank},
               source ? static_cast<std::int32_t>(source->spikes()) : RANVIER_NO_VARIABLE,
               static_cast<std::int32_t>(target.spikes()),
-              stream};
+              stream,
+              operation};
   blame([&] { built_.reset(call_plugin([&] { return model.build(&request_); })); });
   draft_ = nullptr;
   if (failure_) std::rethrow_exception(failure_);

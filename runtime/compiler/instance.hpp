@@ -27,7 +27,8 @@ class Instance {
   // Reads the model's parameters and builds it, which adds its variables and fields to the draft. The groups
   // are copies, because the draft's tables move. A population is its own target.
   Instance(const ranvier_model& model, const Keys& keys, Draft& draft,
-           const std::optional<core::Group>& source, const core::Group& target, std::uint64_t stream);
+           const std::optional<core::Group>& source, const core::Group& target, std::uint64_t stream,
+           const ranvier_operation* operation = nullptr);
   Instance(const Instance&) = delete;
   Instance& operator=(const Instance&) = delete;
 
@@ -36,6 +37,8 @@ class Instance {
                  const std::function<void(std::uint32_t, const GivenRow&)>& receive) const;
   // Runs an action, and blames this model for any InputError.
   void blame(const std::function<void()>& action) const;
+  // In the order of the model's parameters.
+  [[nodiscard]] const std::vector<Argument>& arguments() const { return arguments_; }
   [[nodiscard]] const Keys& keys() const { return keys_; }
 
   std::vector<RecordedProgram> programs;

@@ -12,6 +12,7 @@ namespace {
 std::string describe(const Setting& setting) {
   if (const auto* text = std::get_if<std::string>(&setting.value)) return "the text " + quote(*text);
   if (const auto* flag = std::get_if<bool>(&setting.value)) return *flag ? "true" : "false";
+  if (std::holds_alternative<Names>(setting.value)) return "a list of texts";
   const auto* integers = std::get_if<Tensor>(&setting.value);
   const RealTensor numbers =
       integers != nullptr ? convert_tensor<double>(*integers) : std::get<RealTensor>(setting.value);
@@ -128,6 +129,15 @@ std::uint64_t Keys::step(const char* key, std::uint64_t fallback) const {
   const double number = read({.type = RANVIER_REAL, .name = key, .min = 1, .max = 1e15}).reals.values[0];
   if (number != std::trunc(number)) fail(key, "the value is {}, which is not an integer", number);
   return static_cast<std::uint64_t>(number);
+}
+
+Names Keys::names(const char* key) const {
+  if (!has(key)) return {};
+  const Setting& setting = declaration_->settings.at(key);
+  if (const auto* one = std::get_if<std::string>(&setting.value)) return {*one};
+  if (const auto* list = std::get_if<RealTensor>(&setting.value); list != nullptr && list->values.empty())
+    return {};
+  return at_place(place(key), [&] { return require<Names>(setting, "a list of names in quotes"); });
 }
 
 bool Keys::flag(const char* key) const {

@@ -45,6 +45,7 @@ class Keys {
   [[nodiscard]] int integer(const char* key, int min, int max, int fallback) const;
   [[nodiscard]] Tensor integers(const char* key, int min, int max) const;
   [[nodiscard]] std::uint64_t step(const char* key, std::uint64_t fallback) const;
+  [[nodiscard]] Names names(const char* key) const;
   [[nodiscard]] bool flag(const char* key) const;
   [[nodiscard]] Extents shape() const;
   [[nodiscard]] Argument read(const ranvier_parameter& parameter, const Extents& population = {}) const;

@@ -1,9 +1,13 @@
 #include "compiler/samplers.hpp"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include <algorithm>
 #include <bit>
 #include <cstring>
 #include <numbers>
+#include <string>
 
 #include "compiler/random_words.hpp"
 #include "core/arithmetic.hpp"
@@ -26,6 +30,11 @@ double portable_log(double x) {
 }
 
 }  // namespace
+
+std::uint64_t stream_of(std::uint64_t seed, std::string_view section, std::string_view name) {
+  const std::string key = std::string(section).append(".").append(name);
+  return XXH64(key.data(), key.size(), seed);
+}
 
 void draw_uniform(std::uint64_t stream, std::uint32_t row, std::uint32_t purpose, std::int32_t low,
                   std::int32_t high, std::uint64_t count, std::int32_t* out) {

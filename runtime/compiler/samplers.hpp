@@ -2,8 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 namespace ranvier::compiler {
+
+// Of an object such as "populations.hidden".
+std::uint64_t stream_of(std::uint64_t seed, std::string_view section, std::string_view name);
 
 void draw_uniform(std::uint64_t stream, std::uint32_t row, std::uint32_t purpose, std::int32_t low,
                   std::int32_t high, std::uint64_t count, std::int32_t* out);

@@ -202,7 +202,7 @@ struct Probe {
 };
 
 // Sections follow the header in the order of `visit_sections`, each padded to 8 bytes.
-constexpr uint32_t section_count = 19;
+constexpr uint32_t section_count = 21;
 constexpr uint32_t device_section_count = 16;
 
 struct Header {
@@ -234,6 +234,8 @@ struct Sections {
   Table<uint64_t> synmem;
   Table<Probe> probes;
   Table<char> probe_text;
+  Table<char> operators;         // see image/operators.hpp; devices do not read these two
+  Table<char> operator_state;    // of a checkpoint
   Table<std::byte> saved_state;  // see core/saved_state.hpp
 };
 
@@ -258,6 +260,8 @@ constexpr void visit_sections(Visit visit, All&... all) {
   visit(all.synmem...);
   visit(all.probes...);
   visit(all.probe_text...);
+  visit(all.operators...);
+  visit(all.operator_state...);
   visit(all.saved_state...);
 }
 

@@ -1,6 +1,7 @@
 #include "image/fingerprint.hpp"
 
 #define XXH_INLINE_ALL
+#include <fmt/format.h>
 #include <xxhash.h>
 
 #include <set>
@@ -45,7 +46,8 @@ class Examiner {
  public:
   explicit Examiner(const core::ImageView& image) : image_(image) {}
 
-  Fingerprint run() {
+  Fingerprint run(const OperatorGraph& operators) {
+    for (const OperatorNode& node : operators.nodes) examine(operators, node);
     for (const core::Group& group : image_.groups) examine(group);
     for (const core::Connection& connection : image_.connections) examine(connection);
     return std::move(found_);
@@ -70,6 +72,24 @@ class Examiner {
         hash.add(image_.initial.subspan(variable.initial, variable.words()));
       note(quoted(variable.name), hash.text());
     }
+  }
+
+  void examine(const OperatorGraph& graph, const OperatorNode& node) {
+    object_ = (node.is_input() ? "input " : "operator ") + quote(node.name);
+    note("'op'", quote(node.op));
+    note("'from'", fmt::format("[{}]", fmt::join(node.from, ", ")));
+    note("'every'", std::to_string(node.every));
+    note("seed", std::to_string(graph.seed));
+    for (const OperatorField& field : slice(std::span(graph.fields), node.fields))
+      note(field.name.empty() ? "state" : quote(field.name), list_text(field.shape));
+    Hash keys;
+    for (const auto& [key, setting] : node.keys) {
+      keys.add(std::span(key));
+      if (const auto* flag = std::get_if<bool>(&setting.value)) keys.add(std::span(flag, 1));
+      if (const auto* text = std::get_if<std::string>(&setting.value)) keys.add(std::span(*text));
+      if (const auto* numbers = std::get_if<RealTensor>(&setting.value)) keys.add(std::span(numbers->values));
+    }
+    note("keys", keys.text());
   }
 
   void examine(const core::Group& group) {
@@ -143,7 +163,9 @@ std::string surplus(const Fingerprint& one, const Fingerprint& other) {
 
 }  // namespace
 
-Fingerprint take_fingerprint(const core::ImageView& image) { return Examiner(image).run(); }
+Fingerprint take_fingerprint(const core::ImageView& image, const OperatorGraph& operators) {
+  return Examiner(image).run(operators);
+}
 
 std::string difference(const Fingerprint& saved, const Fingerprint& present) {
   if (saved.traits == present.traits) return "";

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/image_view.hpp"
+#include "image/operators.hpp"
 
 namespace ranvier {
 
@@ -21,7 +21,7 @@ struct Fingerprint {
 };
 
 // Takes a pass over every synapse.
-Fingerprint take_fingerprint(const core::ImageView& image);
+Fingerprint take_fingerprint(const core::ImageView& image, const OperatorGraph& operators);
 
 // The first difference, or nothing if there is none.
 std::string difference(const Fingerprint& saved, const Fingerprint& present);

@@ -17,6 +17,7 @@ namespace ranvier {
 struct Image::Contents {
   std::vector<std::uint64_t> words;
   core::ImageView view;
+  OperatorGraph operators;
   mutable std::once_flag is_examined;
   mutable Fingerprint fingerprint;
 };
@@ -28,8 +29,10 @@ Image::Image(std::vector<std::uint64_t> words, const std::string& origin) {
   if (const core::Fault fault = verify_on_host(bytes(), contents->view)) {
     refuse("{}: {}", origin, fault_text(fault, contents->view));
   }
+  contents->operators = at_place(origin, [&] { return OperatorGraph::decode(view()); });
   for (const Probe& probe : probes()) {
-    at_place(fmt::format("{}: probe {}", origin, quote(probe.name)), [&] { resolve_probe(view(), probe); });
+    at_place(fmt::format("{}: probe {}", origin, quote(probe.name)),
+             [&] { resolve_probe(view(), operators(), probe); });
   }
 }
 
@@ -66,8 +69,11 @@ std::span<const std::byte> Image::bytes() const { return std::as_bytes(std::span
 
 const core::ImageView& Image::view() const { return contents_->view; }
 
+const OperatorGraph& Image::operators() const { return contents_->operators; }
+
 const Fingerprint& Image::fingerprint() const {
-  std::call_once(contents_->is_examined, [&] { contents_->fingerprint = take_fingerprint(view()); });
+  std::call_once(contents_->is_examined,
+                 [&] { contents_->fingerprint = take_fingerprint(view(), operators()); });
   return contents_->fingerprint;
 }
 
@@ -111,8 +117,13 @@ std::vector<Probe> Image::probes() const {
 std::vector<std::string> Image::inputs() const {
   std::vector<std::string> names;
   for (const core::Group& group : view().groups) {
-    if (group.is_input()) names.emplace_back(view().name(group.name));
+    const std::string_view name = view().name(group.name);
+    if (group.is_input() && operators().find(name) == nullptr) names.emplace_back(name);
   }
+  for (const OperatorNode& node : operators().nodes) {
+    if (node.is_input()) names.push_back(node.name);
+  }
+  std::ranges::sort(names);
   return names;
 }
 

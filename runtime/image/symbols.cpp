@@ -38,26 +38,18 @@ void add_fields(const core::ImageView& image, const core::Connection& connection
   }
 }
 
-template <class Record, class Test>
-const Record& find_named(const core::ImageView& image, std::span<const Record> table, std::string_view name,
-                         const char* kind, Test test) {
-  for (const Record& record : table) {
-    if (test(record) && image.name(record.name) == name) return record;
-  }
-  std::vector<std::string> known;
-  for (const Record& record : table) {
-    if (test(record)) known.emplace_back(image.name(record.name));
-  }
-  refuse("the network has no {} {}{}", kind, quote(name), suggestion(name, known));
-}
-
-[[noreturn]] void refuse_object(const core::ImageView& image, std::string_view object) {
+[[noreturn]] void refuse_object(const core::ImageView& image, const OperatorGraph& operators,
+                                std::string_view object) {
   std::vector<std::string> known;
   known.reserve(image.groups.size() + image.connections.size());
   for (const core::Group& group : image.groups) known.emplace_back(image.name(group.name));
   for (const core::Connection& connection : image.connections)
     known.emplace_back(image.name(connection.name));
-  refuse("the network has no input, population or connection {}{}", quote(object), suggestion(object, known));
+  for (const OperatorNode& node : operators.nodes) {
+    if (node.emits == OperatorNode::Emits::nothing) known.push_back(node.name);
+  }
+  refuse("the network has no input, population, operator or connection {}{}", quote(object),
+         suggestion(object, known));
 }
 
 }  // namespace
@@ -75,11 +67,25 @@ Members members_of(const core::ImageView& image, const core::Connection& connect
   return members;
 }
 
-Symbol resolve(const core::ImageView& image, std::string_view name) {
+Members members_of(const OperatorGraph& operators, const OperatorNode& node) {
+  Members members;
+  for (std::uint32_t i = node.fields.first; i < node.fields.end(); ++i) {
+    const OperatorField& field = operators.fields[i];
+    if (field.name.empty()) continue;
+    members.emplace_back(field.name, Symbol{.variable = &field.variable,
+                                            .variable_index = i,
+                                            .shape = field.shape,
+                                            .operator_field = &field});
+  }
+  return members;
+}
+
+Symbol resolve(const core::ImageView& image, const OperatorGraph& operators, std::string_view name) {
   const std::size_t dot = name.find('.');
   const std::string_view object = name.substr(0, dot);
-  bool exists = false;
-  Members members;
+  const OperatorNode* node = operators.find(object);
+  bool exists = node != nullptr;
+  Members members = exists ? members_of(operators, *node) : Members{};
   for (const core::Group& group : image.groups) {
     if (image.name(group.name) != object) continue;
     exists = true;
@@ -90,11 +96,11 @@ Symbol resolve(const core::ImageView& image, std::string_view name) {
     exists = true;
     std::ranges::move(members_of(image, connection), std::back_inserter(members));
   }
-  if (!exists) refuse_object(image, object);
+  if (!exists) refuse_object(image, operators, object);
 
   const std::string_view member = dot == std::string_view::npos ? "" : name.substr(dot + 1);
   const auto matches = std::ranges::count(members, member, &Members::value_type::first);
-  if (matches > 1) refuse("{} names a member of both a population and a connection; rename one", quote(name));
+  if (matches > 1) refuse("{} names a member of two objects; rename one", quote(name));
   std::vector<std::string> known;
   for (const auto& [candidate, symbol] : members) {
     if (candidate == member) return symbol;
@@ -104,14 +110,29 @@ Symbol resolve(const core::ImageView& image, std::string_view name) {
   refuse("{} has no variable or field {}{}", quote(object), quote(member), suggestion(member, known));
 }
 
-const core::Group& find_input(const core::ImageView& image, std::string_view name) {
-  return find_named(image, image.groups, name, "input",
-                    [](const core::Group& group) { return group.is_input(); });
+const core::Group* find_group(const core::ImageView& image, std::string_view name) {
+  const auto found =
+      std::ranges::find(image.groups, name, [&](const core::Group& group) { return image.name(group.name); });
+  return found == image.groups.end() ? nullptr : &*found;
+}
+
+InputPort find_input(const Image& image, std::string_view name) {
+  const OperatorNode* node = image.operators().find(name);
+  if (node != nullptr && node->is_input()) {
+    const OperatorField& out = image.operators().fields[node->fields.first];
+    return {out.shape, nullptr, out.size(), node->every};
+  }
+  const core::Group* group = find_group(image.view(), name);
+  if (node == nullptr && group != nullptr && group->is_input()) return {{}, group, group->size, group->every};
+  refuse("the network has no input {}{}", quote(name), suggestion(name, image.inputs()));
 }
 
 const core::Connection& find_connection(const core::ImageView& image, std::string_view name) {
-  return find_named(image, image.connections, name, "connection",
-                    [](const core::Connection&) { return true; });
+  std::vector<std::string> known;
+  for (const core::Connection& connection : image.connections) {
+    if (known.emplace_back(image.name(connection.name)) == name) return connection;
+  }
+  refuse("the network has no connection {}{}", quote(name), suggestion(name, known));
 }
 
 core::Range checked_rows(const Symbol& symbol, std::optional<RowRange> rows) {
@@ -136,14 +157,17 @@ core::Range elements_of_rows(const Symbol& symbol, core::Range rows) {
   return {rows.first * each, rows.count * each};
 }
 
-Symbol resolve_probe(const core::ImageView& image, const Probe& probe) {
+Symbol resolve_probe(const core::ImageView& image, const OperatorGraph& operators, const Probe& probe) {
   using Form = Probe::Form;
   check_name(probe.name, "/\\");
   if (probe.every == 0) refuse("'every' is 0, and must be at least 1");
   if (probe.start == 0) refuse("'start' is 0, and steps count from 1");
   if (probe.stop < probe.start) refuse("'stop' is {}, which is before 'start', {}", probe.stop, probe.start);
   if (probe.form > Form::synapses) refuse("its format is not known");
-  Symbol symbol = resolve(image, probe.target);
+  Symbol symbol = resolve(image, operators, probe.target);
+  if (symbol.operator_field != nullptr && probe.form != Form::array) {
+    refuse("{} holds reals, which can be recorded only as an array", quote(probe.target));
+  }
   if (probe.form == Form::events &&
       (symbol.variable == nullptr || symbol.variable->role != core::role_spikes)) {
     refuse("only spikes can be recorded as events, and {} is not spikes", quote(probe.target));
@@ -157,6 +181,7 @@ Symbol resolve_probe(const core::ImageView& image, const Probe& probe) {
 }
 
 bool is_writable(const core::ImageView& image, const Symbol& symbol) {
+  if (symbol.operator_field != nullptr) return symbol.operator_field->is_state();
   if (symbol.variable != nullptr)
     return symbol.variable->role != core::role_spikes && symbol.variable->role != RANVIER_TABLE;
   if (symbol.view != nullptr) return false;

@@ -3,7 +3,7 @@
 
 #include <ranvier/image.hpp>
 
-#include "core/image_view.hpp"
+#include "image/operators.hpp"
 
 namespace ranvier {
 
@@ -16,15 +16,30 @@ struct Symbol {
   std::uint32_t variable_index = 0;
   Extents shape;
   bool is_binary = false;
+  // Then `variable` is its own, and `variable_index` its number among the operators' fields.
+  const OperatorField* operator_field = nullptr;
 };
 
 using Members = std::vector<std::pair<std::string, Symbol>>;
 Members members_of(const core::ImageView& image, const core::Group& group);
 Members members_of(const core::ImageView& image, const core::Connection& connection);
+Members members_of(const OperatorGraph& operators, const OperatorNode& node);
 
 // "OBJECT.MEMBER"
-Symbol resolve(const core::ImageView& image, std::string_view name);
-const core::Group& find_input(const core::ImageView& image, std::string_view name);
+Symbol resolve(const core::ImageView& image, const OperatorGraph& operators, std::string_view name);
+inline Symbol resolve(const Image& image, std::string_view name) {
+  return resolve(image.view(), image.operators(), name);
+}
+// Null if there is none.
+const core::Group* find_group(const core::ImageView& image, std::string_view name);
+
+struct InputPort {
+  std::span<const std::uint64_t> real_shape;  // if it has no group
+  const core::Group* group;                   // null for a real input
+  std::uint32_t size;
+  std::uint32_t every;
+};
+InputPort find_input(const Image& image, std::string_view name);
 const core::Connection& find_connection(const core::ImageView& image, std::string_view name);
 
 // All of them, if none are given.
@@ -37,7 +52,7 @@ core::Range elements_of_rows(const Symbol& symbol, core::Range rows);
 inline constexpr std::array form_names{"array", "events", "changes", "synapses"};
 
 // Also refuses a name that is not safe as the name of a file.
-Symbol resolve_probe(const core::ImageView& image, const Probe& probe);
+Symbol resolve_probe(const core::ImageView& image, const OperatorGraph& operators, const Probe& probe);
 
 inline Extents shape_of(const core::Group& group) {
   return {group.shape.begin(), group.shape.begin() + group.rank};

@@ -1,7 +1,10 @@
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <bit>
 #include <ranvier/device.hpp>
 
+#include "image/operators.hpp"
 #include "image/profile.hpp"
 #include "loader/driver.hpp"
 #include "loader/library.hpp"
@@ -38,7 +41,9 @@ std::vector<DeviceInfo> list_devices(const fs::path& home) {
 
 Device::Device(const std::string& name, const DeviceOptions& options)
     : driver_(open_first(name == "auto" ? std::vector<std::string>{"usb", "cuda", "cpu"} : std::vector{name},
-                         options)) {}
+                         options)),
+      home_(options.home),
+      plugin_paths_(options.plugin_paths) {}
 
 Device::Device(Device&&) noexcept = default;
 Device& Device::operator=(Device&&) noexcept = default;
@@ -86,6 +91,8 @@ BoardStatus Device::status() const {
 
 void Device::flash(const Image& image, std::optional<Period> period) {
   check_profile(image);
+  if (period && !image.operators().nodes.empty())
+    spdlog::warn("operators run on a host, and so not while the board runs on its own");
   driver_->call(&ranvier_driver::flash, image.bytes().data(), image.bytes().size(),
                 period ? period->count() : RANVIER_NO_PERIOD);
 }

@@ -7,6 +7,7 @@
 #include <set>
 #include <sstream>
 
+#include "loader/kinds.hpp"
 #include "loader/library.hpp"
 #include "support/text.hpp"
 
@@ -20,8 +21,7 @@ std::pair<std::uint32_t, std::string_view> identity(const Plugins::Entry& entry)
 }
 
 void check_parameters(const ranvier_model& model) {
-  std::set<std::string_view> names = {"model", "shape"};
-  if (model.kind == RANVIER_CONNECTION) names = {"type", "from", "to"};
+  std::set<std::string_view> names(kind_of(model).host_keys.begin(), kind_of(model).host_keys.end());
   for (const ranvier_parameter* parameter : std::span(model.parameters, model.parameter_count)) {
     if (parameter == nullptr || parameter->size < sizeof *parameter || parameter->name == nullptr ||
         parameter->doc == nullptr || parameter->type < RANVIER_INTEGER || parameter->type > RANVIER_TEXT) {
@@ -44,7 +44,7 @@ void check_model(const ranvier_model* model) {
       model->release == nullptr || (model->parameters == nullptr && model->parameter_count != 0)) {
     refuse("one of its models is malformed");
   }
-  if (model->kind != RANVIER_NEURON && model->kind != RANVIER_CONNECTION) {
+  if (model->kind < RANVIER_NEURON || model->kind > RANVIER_OPERATOR) {
     refuse("its model '{}' is of kind {}, which this release does not know", model->name, model->kind);
   }
   check_parameters(*model);
@@ -82,6 +82,19 @@ Plugins::Plugins(const std::vector<fs::path>& paths, const fs::path& home) {
     }
   }
   std::ranges::sort(models_, {}, identity);
+}
+
+const ranvier_model& Plugins::find(std::uint32_t kind, const std::string& name) const {
+  std::vector<std::string> known;
+  for (const Entry& entry : models_) {
+    if (entry.model->kind == kind && known.emplace_back(entry.model->name) == name) return *entry.model;
+  }
+  std::string refused;
+  for (const Refusal& refusal : refusals_) {
+    refused += fmt::format(" ({} was refused: {})", refusal.library.string(), refusal.cause);
+  }
+  refuse("no {} plugin is called {}{}{}", kinds.at(kind - RANVIER_NEURON).noun, quote(name),
+         suggestion(name, known), refused);
 }
 
 void Plugins::load(const fs::path& library) {

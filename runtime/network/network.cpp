@@ -40,6 +40,11 @@ Setting to_setting(const toml::node& node) {
     refuse("a value is a number, an array, text, true or false{}",
            node.is_table() ? ", but this is a table; a name cannot hold a '.'" : "");
   }
+  if (node.as_array()->is_homogeneous<std::string>()) {
+    Names names;
+    for (const toml::node& name : *node.as_array()) names.push_back(name.as_string()->get());
+    return names;
+  }
   RealTensor tensor;
   for (const toml::array* list = node.as_array(); list != nullptr; list = list->get_as<toml::array>(0)) {
     tensor.shape.push_back(list->size());
@@ -79,9 +84,6 @@ Network Network::load(const std::filesystem::path& file) { return parse(read_tom
 
 Network Network::parse(std::string_view text, const std::filesystem::path& file) {
   const TomlFile toml(text, file);
-  if (const toml::node* operators = toml.root().get("operators")) {
-    toml.fail(*operators, "operators", "this release has no operator plugins");
-  }
   std::vector<std::string> keys{"format", "seed"};
   for (const auto& [section, member] : network_sections) keys.emplace_back(section);
   toml.allow_only(toml.root(), keys);

@@ -89,6 +89,11 @@ class Saver {
 
   static std::string value_text(bool flag) { return flag ? "true" : "false"; }
 
+  static std::string value_text(Names names) {
+    std::ranges::transform(names, names.begin(), string_text);
+    return fmt::format("[{}]", fmt::join(names, ", "));
+  }
+
   std::string value_text(const std::string& text) {
     const fs::path file = network_.file.parent_path() / text;
     std::error_code absent;

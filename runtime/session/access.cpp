@@ -15,16 +15,22 @@ using std::uint64_t;
 // One request, from its place in a gather to its tensor.
 class Reading {
  public:
-  Reading(const core::ImageView& image, const Request& request, Gather& gather)
-      : image_(image), request_(request), symbol_(resolve(image, request.name)) {
+  Reading(const Image& image, const Request& request, Gather& gather)
+      : image_(image.view()), request_(request), symbol_(resolve(image, request.name)) {
     at_place(request.name, [&] {
       rows_ = checked_rows(symbol_, request.rows);
       if (!request.as_list) element_count(shape_of_rows(symbol_, rows_));
       if (request.as_list && symbol_.variable != nullptr) refuse("only a field has a list of synapses");
     });
-    if (symbol_.variable == nullptr) excerpt_.emplace(image, *symbol_.connection, rows_);
+    if (is_real()) return;
+    if (symbol_.variable == nullptr) excerpt_.emplace(image_, *symbol_.connection, rows_);
     at_ = excerpt_ ? gather.add(excerpt_->pieces())
-                   : gather.add(core::variable_piece(image, symbol_.variable_index));
+                   : gather.add(core::variable_piece(image_, symbol_.variable_index));
+  }
+
+  [[nodiscard]] bool is_real() const { return symbol_.operator_field != nullptr; }
+  [[nodiscard]] Tensor result(const Operation& operation, uint64_t step) const {
+    return at_place(request_.name, [&] { return operation.read(symbol_, rows_, step); });
   }
 
   [[nodiscard]] Tensor result(const Gather& gather) const {
@@ -75,10 +81,12 @@ Snapshot Session::read(const std::vector<Request>& requests) const {
   Gather gather;
   std::vector<Reading> readings;
   readings.reserve(requests.size());
-  for (const Request& request : requests) readings.emplace_back(running_->view, request, gather);
+  for (const Request& request : requests) readings.emplace_back(running_->image, request, gather);
   fetch(gather);
   Snapshot snapshot{gather.step, {}};
-  for (const Reading& reading : readings) snapshot.values.push_back(reading.result(gather));
+  for (const Reading& reading : readings)
+    snapshot.values.push_back(reading.is_real() ? reading.result(*running_->operation(), gather.step)
+                                                : reading.result(gather));
   return snapshot;
 }
 
@@ -88,15 +96,19 @@ Tensor Session::get(const std::string& name, std::optional<RowRange> rows) const
 
 void Session::set(const std::string& name, const Tensor& values, std::optional<RowRange> rows) {
   const core::ImageView& view = running_->view;
-  const Symbol symbol = resolve(view, name);
+  const Symbol symbol = resolve(running_->image, name);
   at_place(name, [&] {
+    const bool is_real = symbol.operator_field != nullptr;
+    if (is_real && !symbol.operator_field->is_state())
+      refuse("it is not state, but is computed in each step");
     require_writable(view, symbol);
     const core::Range range = checked_rows(symbol, rows);
-    require_whole(values);
+    is_real ? require_whole_reals(values) : require_whole(values);
     if (!values.shape.empty() && values.shape != shape_of_rows(symbol, range)) {
       refuse("the values have shape {}, and it takes {} or a single number", list_text(values.shape),
              list_text(shape_of_rows(symbol, range)));
     }
+    if (is_real) return running_->operation()->write(symbol, range, values);
     if (symbol.variable != nullptr) require_range(values, symbol.variable->min, symbol.variable->max);
     rewrite(*this, running_->driver, symbol, [&](std::span<uint64_t> words) {
       if (symbol.variable == nullptr) return write_matrix(view, symbol, values, range, words);
@@ -111,7 +123,7 @@ void Session::set(const std::string& name, const Tensor& values, std::optional<R
 
 void Session::set_synapses(const std::string& name, const Tensor& list) {
   const core::ImageView& view = running_->view;
-  const Symbol symbol = resolve(view, name);
+  const Symbol symbol = resolve(running_->image, name);
   at_place(name, [&] {
     if (symbol.variable != nullptr) refuse("only a field has a list of synapses");
     require_writable(view, symbol);
@@ -125,8 +137,8 @@ void Session::set_synapses(const std::string& name, const Tensor& list) {
 }
 
 Member describe(const Image& image, const std::string& name) {
-  const Symbol symbol = resolve(image.view(), name);
-  return {symbol.shape, symbol.is_binary, symbol.variable == nullptr};
+  const Symbol symbol = resolve(image, name);
+  return {symbol.shape, symbol.is_binary, symbol.variable == nullptr, symbol.operator_field != nullptr};
 }
 
 std::vector<uint64_t> Session::synmem(const std::string& connection) const {
@@ -158,6 +170,7 @@ std::map<std::string, std::int64_t> Session::counters() const {
 }
 
 void Session::reset() {
+  if (Operation* operation = running_->operation()) operation->reset();
   const core::ImageView& view = running_->view;
   for (uint32_t i = 0; i < view.variables.size(); ++i) {
     const core::Variable& variable = view.variables[i];
@@ -171,13 +184,16 @@ void Session::reset() {
 Checkpoint Session::checkpoint() const {
   Gather state = plan_state(running_->view);
   fetch(state);
-  return to_checkpoint(running_->image, state);
+  const Operation* operation = running_->operation();
+  return to_checkpoint(running_->image, state, operation != nullptr ? operation->save(state.step) : "");
 }
 
 void Session::restore(const Checkpoint& checkpoint) {
   const Gather state = to_state(running_->image, checkpoint);
+  Operation* operation = running_->operation();
   const Driver& driver = running_->driver;
   driver.call(&ranvier_driver::seek, state.step);
+  if (operation != nullptr) operation->restore(checkpoint.contents().operator_state, state.step);
   running_->done = state.step;
   state.for_each([&](const ranvier_piece& piece, std::size_t at) {
     if (piece.kind == RANVIER_VARIABLE_PIECE) {

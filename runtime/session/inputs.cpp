@@ -5,28 +5,44 @@
 #include "support/numbers.hpp"
 
 namespace ranvier {
+namespace {
+
+template <class Shape>
+void require_rows(const std::string& input, const Shape& shape, std::uint64_t size, const Tensor& rows) {
+  const auto row = std::span(rows.shape).subspan(rows.shape.empty() ? 0 : 1);
+  const bool has_rows =
+      std::ranges::equal(row, shape) || (row.size() == 1 && row[0] == size) || (row.empty() && size == 1);
+  if (has_rows || std::ranges::equal(rows.shape, shape)) return;
+  refuse("its shape is {}, but the input {} takes [rows, {}", list_text(rows.shape), quote(input),
+         list_text(Extents(shape.begin(), shape.end())).substr(1));
+}
+
+}  // namespace
 
 std::uint64_t check_input(const Image& image, const std::string& input, const Tensor& rows) {
-  const core::Group& group = find_input(image.view(), input);
-  require_whole(rows);
-  const auto shape = std::span(group.shape).first(group.rank);
-  const auto row = std::span(rows.shape).subspan(rows.shape.empty() ? 0 : 1);
-  const bool has_rows = std::ranges::equal(row, shape) || (row.size() == 1 && row[0] == group.size) ||
-                        (row.empty() && group.size == 1);
-  if (!has_rows && !std::ranges::equal(rows.shape, shape)) {
-    refuse("its shape is {}, but the input {} takes [rows, {}", list_text(rows.shape), quote(input),
-           list_text(shape_of(group)).substr(1));
+  const auto [real_shape, group, size, every] = find_input(image, input);
+  if (group == nullptr) {
+    require_whole_reals(rows);
+    require_rows(input, real_shape, size, rows);
+    return element_count(rows.shape) / size;
   }
-  for (std::size_t i = 0; group.graded == 0 && i < rows.values.size(); ++i) {
+  require_whole(rows);
+  require_rows(input, std::span(group->shape).first(group->rank), size, rows);
+  for (std::size_t i = 0; group->graded == 0 && i < rows.values.size(); ++i) {
     if (rows.values[i] == 0 || rows.values[i] == 1) continue;
     refuse("{} is {}, but the input {} takes only 0 and 1 unless it has graded = true",
            element_text(rows.shape, i), rows.values[i], quote(input));
   }
-  return rows.values.size() / group.size;
+  return rows.values.size() / size;
+}
+
+bool is_real_input(const Image& image, const std::string& input) {
+  const OperatorNode* node = image.operators().find(input);
+  return node != nullptr && node->is_input();
 }
 
 std::uint64_t rows_due(const Image& image, const std::string& input, std::uint64_t steps) {
-  return core::rows_due(find_input(image.view(), input).every, steps);
+  return core::rows_due(find_input(image, input).every, steps);
 }
 
 }  // namespace ranvier

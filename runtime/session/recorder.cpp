@@ -1,5 +1,6 @@
 #include "session/recorder.hpp"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstring>
@@ -155,6 +156,11 @@ Recording Recorder::end(Tensor read) {
     std::ranges::copy(symbol_.shape, shape.begin() + 1);
     if (probe_.rows) shape[1] = rows_.count;
     recording_.data = {std::move(shape), is_tapped() ? tapped_values() : std::move(read.values)};
+    if (is_real()) {
+      const std::vector<std::int32_t> bits = std::exchange(recording_.data.values, {});
+      recording_.data.reals.resize(bits.size());
+      std::ranges::transform(bits, recording_.data.reals.begin(), std::bit_cast<float, std::int32_t>);
+    }
   } else {
     if (probe_.form == Probe::Form::events) {
       list_events();

@@ -11,14 +11,18 @@ namespace ranvier {
 
 class Recorder {
  public:
-  Recorder(const core::ImageView& image, const Probe& probe)
-      : probe_(probe), symbol_(resolve_probe(image, probe)), rows_(checked_rows(symbol_, probe.rows)) {}
+  Recorder(const Image& image, const Probe& probe)
+      : probe_(probe),
+        symbol_(resolve_probe(image.view(), image.operators(), probe)),
+        rows_(checked_rows(symbol_, probe.rows)) {}
 
   [[nodiscard]] const Probe& probe() const { return probe_; }
   // A device records what lies in the lanes of a core. For anything else the session stops and reads.
   [[nodiscard]] bool is_tapped() const {
     return symbol_.variable != nullptr && symbol_.variable->side != RANVIER_UNIFORM;
   }
+  // Then the operators take its tap, and not the device.
+  [[nodiscard]] bool is_real() const { return symbol_.operator_field != nullptr; }
   // The most steps that the slice after step `done` may have.
   [[nodiscard]] std::uint64_t longest_slice(std::uint64_t done) const;
   // The host memory that recording takes in that slice.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "loader/driver.hpp"
+#include "session/operation.hpp"
 #include "session/recorder.hpp"
 
 namespace ranvier {
@@ -10,7 +11,9 @@ struct Session::Running {
   [[nodiscard]] std::uint64_t slice_length(std::uint64_t remaining) const;
   // The rows of the inputs that fall in the next slice of a call which began after step `start`.
   void choose_feeds(const Inputs& inputs, std::uint64_t start, std::uint64_t steps);
-  void run_slice(std::uint64_t steps);
+  void run_slice(const Inputs& inputs, std::uint64_t start, std::uint64_t steps);
+  // Null if the image has none. They are loaded when first needed, so that an observer needs no plugins.
+  Operation* operation();
 
   Image image;  // outlives the device, which reads it
   Device device;
@@ -20,6 +23,8 @@ struct Session::Running {
   // Kept between slices, so that a short one allocates nothing for them.
   std::vector<ranvier_feed> feeds = {};
   std::vector<ranvier_tap> taps = {};
+  std::vector<ranvier_tap> operator_taps = {};
+  std::unique_ptr<Operation> loaded_operation = {};
   std::uint64_t done = image.steps_done();
   std::uint64_t paced_steps = 16;
   double busy_seconds = 0;

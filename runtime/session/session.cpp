@@ -19,6 +19,7 @@ void extend(Recording& whole, Recording& part, bool is_list) {
     part.data.values[i] += static_cast<std::int32_t>(whole.records);
   }
   whole.data.values.insert(whole.data.values.end(), part.data.values.begin(), part.data.values.end());
+  whole.data.reals.insert(whole.data.reals.end(), part.data.reals.begin(), part.data.reals.end());
   whole.data.shape[0] += part.data.shape[0];
   whole.records += part.records;
 }
@@ -28,6 +29,10 @@ void extend(Recording& whole, Recording& part, bool is_list) {
 uint64_t Session::Running::slice_length(uint64_t remaining) const {
   uint64_t steps = std::min(remaining, paced_steps);
   double bytes = 1;
+  if (loaded_operation) {
+    if (loaded_operation->schedule.is_lockstep()) return std::min<uint64_t>(remaining, 1);
+    bytes += loaded_operation->schedule.bytes_per_step();
+  }
   for (const auto& [name, recorder] : recorders) {
     steps = std::min(steps, recorder.longest_slice(done));
     bytes += recorder.bytes_per_step(done);
@@ -38,7 +43,9 @@ uint64_t Session::Running::slice_length(uint64_t remaining) const {
 void Session::Running::choose_feeds(const Inputs& inputs, uint64_t start, uint64_t steps) {
   feeds.clear();
   for (const auto& [name, rows] : inputs) {
-    const core::Group& group = find_input(view, name);
+    const InputPort input = find_input(image, name);
+    if (input.group == nullptr) continue;
+    const core::Group& group = *input.group;
     const auto emitted_by = [&](uint64_t step) {
       return std::min<uint64_t>(core::rows_due(group.every, step) - core::rows_due(group.every, start),
                                 rows.values.size() / group.size);
@@ -50,13 +57,35 @@ void Session::Running::choose_feeds(const Inputs& inputs, uint64_t start, uint64
   }
 }
 
-void Session::Running::run_slice(uint64_t steps) {
+Operation* Session::Running::operation() {
+  if (!loaded_operation && !image.operators().nodes.empty()) {
+    loaded_operation =
+        std::make_unique<Operation>(image, Plugins(device.plugin_paths_, device.home_), device.home_);
+    paced_steps = 1;  // a step may take seconds
+  }
+  return loaded_operation.get();
+}
+
+void Session::Running::run_slice(const Inputs& inputs, uint64_t start, uint64_t steps) {
+  using Clock = std::chrono::steady_clock;
+  choose_feeds(inputs, start, steps);
   taps.clear();
+  operator_taps.clear();
   for (auto& [name, recorder] : recorders) {
     recorder.begin(done, steps);
-    if (recorder.is_tapped() && recorder.is_due()) taps.push_back(recorder.tap());
+    if (recorder.is_tapped() && recorder.is_due())
+      (recorder.is_real() ? operator_taps : taps).push_back(recorder.tap());
   }
   if (steps == 0) return;
+  const Clock::time_point began = Clock::now();
+  const operators::SliceOfCall slice{inputs, start, done, steps, operator_taps};
+  const auto operate = [&](auto phase) {
+    if (!loaded_operation) return;
+    const Clock::time_point before = Clock::now();
+    phase(loaded_operation->schedule);
+    busy_seconds += std::chrono::duration<double>(Clock::now() - before).count();
+  };
+  operate([&](operators::Schedule& schedule) { schedule.before_cores(slice, feeds, taps); });
   ranvier_run run{sizeof run,
                   static_cast<uint32_t>(steps),
                   feeds.data(),
@@ -64,20 +93,22 @@ void Session::Running::run_slice(uint64_t steps) {
                   taps.data(),
                   static_cast<uint32_t>(taps.size()),
                   0};
-  const auto start = std::chrono::steady_clock::now();
   driver.call(&ranvier_driver::run, &run);
-  const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+  operate([&](operators::Schedule& schedule) { schedule.after_cores(slice); });
+  const std::chrono::duration<double> taken = Clock::now() - began;
   const double fitting = static_cast<double>(steps) * std::min(16.0, slice_time / taken);
   if (steps == paced_steps || taken > slice_time) {
     paced_steps = static_cast<uint64_t>(std::clamp(fitting, 1.0, 1e9));
   }
   done += steps;
+  if (loaded_operation) loaded_operation->note_slice(done);
   busy_seconds += run.seconds;
 }
 
 Session::Session(Device device, Image image) : running_(new Running{std::move(image), std::move(device)}) {
   for (const Probe& probe : running_->image.probes()) attach(probe);
   running_->device.check_profile(running_->image);
+  running_->operation();
   const auto bytes = running_->image.bytes();
   running_->driver.call(&ranvier_driver::load, bytes.data(), bytes.size());
 }
@@ -113,9 +144,9 @@ void Session::stream(uint64_t steps, const Inputs& inputs, const std::function<b
   }
   for (bool more = true; more;) {
     const uint64_t allowed = limit ? limit() : steps;
+    if (Operation* operation = running.operation()) operation->prepare(*this);
     const uint64_t length = running.slice_length(std::min(allowed, start + steps - running.done));
-    running.choose_feeds(inputs, start, length);
-    running.run_slice(length);
+    running.run_slice(inputs, start, length);
     Recordings recordings;
     for (auto& [name, recorder] : running.recorders) {
       const bool is_read = recorder.is_due() && !recorder.is_tapped();
@@ -150,7 +181,7 @@ Recordings Session::step(uint64_t steps, const Inputs& inputs, const std::functi
 
 void Session::attach(const Probe& probe) {
   at_place("probe " + quote(probe.name), [&] {
-    if (!running_->recorders.try_emplace(probe.name, running_->view, probe).second) {
+    if (!running_->recorders.try_emplace(probe.name, running_->image, probe).second) {
       refuse("it is already attached");
     }
   });

@@ -192,5 +192,6 @@ BasicTensor<T> parse_delimited(std::string_view bytes) {
 
 template Tensor parse_delimited(std::string_view);
 template RealTensor parse_delimited(std::string_view);
+template BasicTensor<float> parse_delimited(std::string_view);
 
 }  // namespace ranvier

@@ -99,7 +99,7 @@ BasicTensor<T> decode(const NpyHeader& header) {
 
 // Of one length for every shape, so that it can be rewritten in place.
 std::string header_for(NpyWriter::Type type, const Extents& shape) {
-  constexpr std::array descriptions{"|u1", "<i4", "<i8", "<f8"};
+  constexpr std::array descriptions{"|u1", "<i4", "<i8", "<f4", "<f8"};
   constexpr char length = static_cast<char>(256 - 10);
   const std::string dictionary =
       fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}{}), }}",
@@ -130,6 +130,7 @@ BasicTensor<T> parse_npy(std::string_view bytes) {
 
 template Tensor parse_npy(std::string_view);
 template RealTensor parse_npy(std::string_view);
+template BasicTensor<float> parse_npy(std::string_view);
 
 NpyWriter::NpyWriter(const std::filesystem::path& file, Type type, Extents row_shape)
     : file_(file), type_(type), shape_(std::move(row_shape)) {
@@ -156,17 +157,18 @@ NpyReader::NpyReader(const std::filesystem::path& file)
     if (!stream_ || !start.starts_with(npy_magic)) refuse("it is not a .npy file");
     const NpyHeader header = parse_header(start);
     if (header.big_endian || header.column_major ||
-        (header.type != "u1" && header.type != "i4" && header.type != "i8")) {
+        (header.type != "u1" && header.type != "i4" && header.type != "i8" && header.type != "f4")) {
       refuse("its type or order is not one that a run writes");
     }
     shape_ = header.shape;
+    is_real_ = header.type[0] == 'f';
     each_ = header.type[1] - '0';
     if (std::fseek(stream_.get(), header.data.data() - start.data(), SEEK_SET) != 0)
       refuse("it cannot be read");
   });
 }
 
-std::int64_t NpyReader::next() {
+double NpyReader::next() {
   if (at_ == buffer_.size()) {
     buffer_.resize(1 << 16);
     buffer_.resize(each_ * std::fread(buffer_.data(), each_, buffer_.size() / each_, stream_.get()));
@@ -174,19 +176,25 @@ std::int64_t NpyReader::next() {
     if (buffer_.empty())
       refuse("{}: it ends before its shape, {}, is full", file_.string(), list_text(shape_));
   }
-  const auto take = [&](auto value) -> std::int64_t {
+  const auto take = [&](auto value) {
     std::memcpy(&value, &buffer_[at_], sizeof value);
     at_ += sizeof value;
-    return value;
+    return static_cast<double>(value);
   };
+  if (is_real_) return take(float{});
   return each_ == 1 ? take(std::uint8_t{}) : each_ == 4 ? take(std::int32_t{}) : take(std::int64_t{});
 }
 
 template <class T>
 void write_npy(PendingFile& file, const BasicTensor<T>& tensor) {
-  const std::string header =
-      header_for(std::is_integral_v<T> ? NpyWriter::Type::int32 : NpyWriter::Type::float64, tensor.shape);
-  file.append(std::as_bytes(std::span(header)));
+  using enum NpyWriter::Type;
+  if constexpr (std::is_integral_v<T>) {
+    if (!tensor.reals.empty()) {
+      file.append(header_for(float32, tensor.shape));
+      return file.append(std::as_bytes(std::span(tensor.reals)));
+    }
+  }
+  file.append(header_for(std::is_integral_v<T> ? int32 : float64, tensor.shape));
   file.append(std::as_bytes(std::span(tensor.values)));
 }
 

@@ -20,7 +20,7 @@ void save_npy(const std::filesystem::path& file, const Tensor& tensor);
 // Writes an array row by row, without knowing how many rows there will be.
 class NpyWriter {
  public:
-  enum class Type : std::uint8_t { uint8, int32, int64, float64 };
+  enum class Type : std::uint8_t { uint8, int32, int64, float32, float64 };
 
   NpyWriter(const std::filesystem::path& file, Type type, Extents row_shape);
 
@@ -41,13 +41,15 @@ class NpyReader {
   explicit NpyReader(const std::filesystem::path& file);
 
   [[nodiscard]] const Extents& shape() const { return shape_; }
-  std::int64_t next();
+  // Exact for whatever a run of fewer than 2^53 steps writes.
+  double next();
 
  private:
   std::filesystem::path file_;
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream_;
   Extents shape_;
   std::size_t each_ = 1;
+  bool is_real_ = false;
   std::string buffer_;
   std::size_t at_ = 0;
 };

@@ -22,14 +22,35 @@ inline std::uint64_t element_count(const Extents& shape) {
 
 template <class T>
 void require_whole(const BasicTensor<T>& tensor) {
+  if constexpr (std::is_same_v<T, std::int32_t>) {
+    if (!tensor.reals.empty()) refuse("it holds reals, which only a real input or an operator's field takes");
+  }
   if (element_count(tensor.shape) != tensor.values.size()) {
     refuse("its shape is {}, but it has {} values", list_text(tensor.shape), tensor.values.size());
   }
 }
 
+// Where reals belong, integers serve too.
+inline void require_whole_reals(const Tensor& tensor) {
+  if (tensor.reals.empty()) return require_whole(tensor);
+  if (element_count(tensor.shape) != tensor.reals.size() || !tensor.values.empty()) {
+    refuse("its shape is {}, but it has {} reals and {} values", list_text(tensor.shape), tensor.reals.size(),
+           tensor.values.size());
+  }
+}
+
+inline Tensor as_reals(BasicTensor<float> floats) {
+  return {std::move(floats.shape), {}, std::move(floats.values)};
+}
+
 // `where` names the number, and is called only to refuse it.
 template <class T, class Where>
 T convert_number(double number, Where where) {
+  if constexpr (std::is_same_v<T, float>) {
+    if (!std::isfinite(number)) return static_cast<T>(number);
+    if (std::abs(number) > std::numeric_limits<T>::max())
+      refuse("{} is {}, which does not fit float32", where(), number);
+  }
   if (!std::isfinite(number)) refuse("{} is {}, which is not a finite number", where(), number);
   if constexpr (std::is_integral_v<T>) {
     if (number != std::trunc(number)) refuse("{} is {}, which is not an integer", where(), number);

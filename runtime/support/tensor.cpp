@@ -2,7 +2,7 @@
 
 #include "support/delimited.hpp"
 #include "support/npy.hpp"
-#include "support/text.hpp"
+#include "support/numbers.hpp"
 
 namespace ranvier {
 
@@ -16,5 +16,7 @@ BasicTensor<T> read_tensor(const std::filesystem::path& file) {
 
 template Tensor read_tensor(const std::filesystem::path&);
 template RealTensor read_tensor(const std::filesystem::path&);
+
+Tensor read_reals(const std::filesystem::path& file) { return as_reals(read_tensor<float>(file)); }
 
 }  // namespace ranvier

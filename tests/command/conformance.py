@@ -23,10 +23,12 @@ def run_case(case, out, *options):
 def compare(case, out):
     expected = {path.name: np.load(path) for path in (case / "expected").iterdir()}
     assert expected, case
+    spec = json.loads((case / "case.json").read_text())
     for name, values in expected.items():
         found = np.load(out / name)
         assert found.shape == values.shape, (case, name)
-        np.testing.assert_array_equal(found, values, err_msg=f"{case} {name}")
+        tolerances = spec.get("rtol", 0), spec.get("atol", 0)
+        np.testing.assert_allclose(found, values, *tolerances, err_msg=f"{case} {name}")
 
 
 def check(case, device, board):
@@ -45,7 +47,7 @@ def main(device):
     for case in CASES:
         for board in ("emulator", "loihi-like"):
             check(case, device, board)
-    print(f"{len(CASES)} cases are exact on {device}, on both profiles")
+    print(f"{len(CASES)} cases pass on {device}, on both profiles")
     return 0
 
 

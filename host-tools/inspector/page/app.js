@@ -31,7 +31,7 @@ function view() {
     Object.assign(keys, { change: Number(chosen.change), pictures: Number($("pictured").checked) });
     if (heatMap.picked) Object.assign(keys, { synapse_post: heatMap.picked.post, synapse_pre: heatMap.picked.pre });
   }
-  if (network.groups.length) keys.group = chosen.group;
+  if (network.groups.length && !network.groups[chosen.group].real) keys.group = chosen.group;
   if (variable()) Object.assign(keys, { variable: chosen.variable, element: chosen.element });
   return keys;
 }
@@ -40,7 +40,7 @@ function choose(changes) {
   Object.assign(chosen, changes);
   const variables = variablesOf(objects()).filter(({ name }) => name !== "spikes");
   if (!variables.some(({ index }) => index === chosen.variable)) {
-    const usual = ["v", "class"].map((name) => variables.find((each) => each.name === name)).find(Boolean);
+    const usual = ["v", "class", "out"].map((name) => variables.find((each) => each.name === name)).find(Boolean);
     Object.assign(chosen, { variable: (usual ?? variables.find(({ role }) => role === "state") ?? variables[0])?.index, element: 0 });
   }
   fillSelect($("variable"), variables.map(({ index, path }) => [index, path]), chosen.variable);
@@ -129,11 +129,11 @@ function show(next) {
   refreshTip();
   drawRaster($("raster"), raster, network.groups[chosen.group]?.size, hue(chosen.group));
   const hasGaps = raster && raster.steps.at(-1) - raster.steps[0] >= raster.steps.length;
-  $("sampling").textContent = hasGaps ? "only the steps that were sampled" : "";
+  $("sampling").textContent = hasGaps ? "only the steps that were sampled" : frame.absence ?? "";
   drawSpans($("spans"), reading?.spans, chosen.element, variable()?.size);
   $("assign").hidden = $("trace").hidden = !reading;
   if (!reading) return;
-  $("reading").textContent = `= ${grouped(reading.value)}`;
+  $("reading").textContent = `= ${reading.value === null ? "not finite" : grouped(reading.value)}`;
   trace.add([reading.index, reading.element].join(), step, reading.value);
 }
 

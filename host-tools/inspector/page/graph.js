@@ -50,13 +50,17 @@ function route(from, to, twin, pitch) {
   return [[from.x + (side * WIDE) / 2, start], [from.x + bow, start], [to.x + bow, end], [to.x + (side * WIDE) / 2, end]];
 }
 
+function describeEdge(network, connection) {
+  const from = network.groups[connection.from]?.name ?? "nothing";
+  if (!connection.model) return `${from} is an operand of ${network.groups[connection.to].name}`;
+  return `${connection.name} (${connection.model}): ${from} → ${network.groups[connection.to].name}.${connection.accumulator}\n${grouped(connection.synapses)} synapses${connection.learns ? " that learn" : ""}`;
+}
+
 function drawEdge(network, connection, points) {
   const [[x1, y1], [x, y]] = points.slice(2);
   const path = `M${points[0]}C${points.slice(1).join(" ")}`;
-  const from = network.groups[connection.from]?.name ?? "nothing";
-  const about = `${connection.name} (${connection.model}): ${from} → ${network.groups[connection.to].name}.${connection.accumulator}\n${grouped(connection.synapses)} synapses${connection.learns ? " that learn" : ""}`;
-  return shape("g", { class: connection.learns ? "edge learns" : "edge" },
-    shape("title", {}, about),
+  return shape("g", { class: connection.learns ? "edge learns" : connection.model ? "edge" : "edge operand" },
+    shape("title", {}, describeEdge(network, connection)),
     shape("path", { class: "grip", d: path }),
     shape("path", { class: "wire", d: path }),
     shape("path", { class: "head", d: "M0 0L-8 -4V4Z", transform: `translate(${x} ${y}) rotate(${(Math.atan2(y - y1, x - x1) * 180) / Math.PI})` }));
@@ -66,14 +70,15 @@ function drawNode(group, index, { x, y }) {
   const name = [...group.name].length > 12 ? `${[...group.name].slice(0, 11).join("")}…` : group.name;
   return shape("g", { class: group.input ? "node input" : "node", transform: `translate(${x} ${y})` },
     shape("title", {}, `${group.name} (${group.input ? "input" : group.model})`),
-    shape("rect", { x: -WIDE / 2, y: -TALL / 2, width: WIDE, height: TALL, rx: 8, stroke: hue(index) }),
+    shape("rect", { x: -WIDE / 2, y: -TALL / 2, width: WIDE, height: TALL, rx: group.operands ? 1 : 8, stroke: hue(index) }),
     shape("text", { y: -6 }, name),
     shape("text", { y: 8, class: "size" }, group.shape.map(grouped).join(" × ")));
 }
 
 // Returns a function that highlights a group and a connection.
 export function drawGraph(svg, network, onGroup, onConnection) {
-  const layers = findLayers(network);
+  const operands = network.groups.flatMap(({ operands: sources = [] }, to) => sources.map((from) => ({ from, to })));
+  const layers = findLayers({ groups: network.groups, connections: [...network.connections, ...operands] });
   const pitch = Math.min(84, Math.max(56, svg.parentElement.clientHeight / Math.max(layers.length, 1) - 1));
   const width = Math.max(266, ...layers.map((layer) => layer.length * (WIDE + 16) + 48));
   const places = [];
@@ -81,11 +86,11 @@ export function drawGraph(svg, network, onGroup, onConnection) {
     places[group] = { x: width / 2 + (i - (layer.length - 1) / 2) * (WIDE + 16), y: (depth + 0.5) * pitch };
   }));
   const twins = new Map();
-  const edges = network.connections.map((connection, index) => {
+  const edges = [...network.connections, ...operands].map((connection, index) => {
     const pair = `${connection.from} ${connection.to}`;
     twins.set(pair, (twins.get(pair) ?? -1) + 1);
     const edge = drawEdge(network, connection, route(places[connection.from], places[connection.to], twins.get(pair), pitch));
-    edge.onclick = () => onConnection(index);
+    edge.onclick = () => (connection.model ? onConnection(index) : onGroup(connection.from));
     return edge;
   });
   const nodes = network.groups.map((group, index) => Object.assign(drawNode(group, index, places[index]), { onclick: () => onGroup(index) }));

@@ -6,13 +6,16 @@ from typing import Self
 from . import _core
 from ._core import BoardProfile, BoardStatus, Checkpoint, DeviceInfo, Image, InputError
 from .arrays import PathLike, whole
-from .network import PluginPath, Source, obtain_image
+from .network import PluginPath, Source, as_paths, obtain_image
 
 
-def open_device(name: str, threads: int | None, key: PathLike | None, timeout: float) -> _core.Device:
+def open_device(
+    name: str, threads: int | None, key: PathLike | None, timeout: float, plugin_path: PluginPath = ()
+) -> _core.Device:
     if not 0.1 <= timeout <= 86400:
         raise InputError(f"timeout is {timeout}, outside 0.1..86400")
-    device = _core.Device(name, 0 if threads is None else whole("threads", threads, 1, 1024), key, timeout)
+    count = 0 if threads is None else whole("threads", threads, 1, 1024)
+    device = _core.Device(name, count, key, timeout, as_paths(plugin_path))
     info, log = device.info(), logging.getLogger("ranvier")
     if name == "auto":
         log.info("auto chose the device %s: %s", info.name, info.description)

@@ -17,7 +17,7 @@ Table: TypeAlias = dict[str, Any]
 Shape: TypeAlias = int | Sequence[int]
 PluginPath: TypeAlias = PathLike | Iterable[PathLike]
 
-_SECTIONS = ("inputs", "populations", "connections", "probes")
+_SECTIONS = ("inputs", "populations", "connections", "operators", "probes")
 
 
 class Network:
@@ -33,6 +33,7 @@ class Network:
         self.inputs: dict[str, Table] = {}
         self.populations: dict[str, Table] = {}
         self.connections: dict[str, Table] = {}
+        self.operators: dict[str, Table] = {}
         self.probes: dict[str, Table] = {}
         self._lines: dict[tuple[str, str, str], tuple[int, object]] = {}
 
@@ -57,7 +58,7 @@ class Network:
         self._declared(_plugins(plugin_path)).save(file)
 
     def add_input(self, name: str, shape: Shape, /, **keys: Value) -> Table:
-        """Adds an input, which takes the keys `graded` and `every`. Returns its table."""
+        """Adds an input, which takes the keys `graded`, `real` and `every`. Returns its table."""
         return self._add("inputs", name, {"shape": np.atleast_1d(shape).tolist()}, keys)
 
     def add_population(self, name: str, model: str, shape: Shape, /, **keys: Value) -> Table:
@@ -72,6 +73,11 @@ class Network:
         """
         ends = {"to": target} if source is None else {"from": source, "to": target}
         return self._add("connections", name, {"type": type, **ends}, keys)
+
+    def add_operator(self, name: str, op: str, /, *operands: str, **keys: Value) -> Table:
+        """Adds an operator on inputs, populations, operators or "OPERATOR.FIELD". Returns its table."""
+        reads = {"from": list(operands)} if operands else {}
+        return self._add("operators", name, {"op": op, **reads}, keys)
 
     def add_probe(self, name: str, target: str, /, **keys: Value) -> Table:
         """Records a target such as "hidden.v", with the keys of a probe in a file. Returns its table."""
@@ -138,6 +144,8 @@ class Network:
 
     def _size(self, name: str, table: Table, end: str) -> int:
         group = str(table.get(end)).split(".")[0]
+        if group in self.operators:  # whose size only its plugin knows
+            return next(value.shape[1] for value in table.values() if is_sparse(value))
         for tables in (self.inputs, self.populations):
             if "shape" in tables.get(group, {}):
                 return math.prod(np.atleast_1d(tables[group]["shape"]).tolist())
@@ -153,8 +161,12 @@ def _plain(value: object) -> object:
     return value.tolist() if value.ndim <= 1 and value.size <= 8 else value
 
 
+def as_paths(path: PluginPath) -> list[PathLike]:
+    return [path] if isinstance(path, str | os.PathLike) else list(path)
+
+
 def _plugins(path: PluginPath) -> _core.Plugins:
-    return _core.Plugins([path] if isinstance(path, str | os.PathLike) else list(path))
+    return _core.Plugins(as_paths(path))
 
 
 Source: TypeAlias = Network | Image | PathLike

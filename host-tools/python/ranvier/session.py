@@ -10,7 +10,7 @@ from . import _core
 from ._core import BoardProfile, Checkpoint, DeviceInfo, Image, InputError, Probe
 from .arrays import Numbers, PathLike, Rows, first_and_count, whole
 from .device import as_checkpoint, open_device
-from .network import PluginPath, Profile, Source, obtain_image
+from .network import PluginPath, Profile, Source, as_paths, obtain_image
 from .recordings import Recordings
 
 
@@ -168,7 +168,8 @@ def open(
     """
     if observe and network is not None:
         raise InputError("an observer reads what a board holds, and so takes no network")
-    with closing(open_device(device, threads, key, timeout)) as opened:
+    plugin_path = as_paths(plugin_path)
+    with closing(open_device(device, threads, key, timeout, plugin_path)) as opened:
         wanted = board if board is None or isinstance(board, BoardProfile) else BoardProfile.load(board)
         image = None if network is None else obtain_image(network, wanted or opened.profile(), plugin_path)
         found = opened.profile() if image is None else image.board

@@ -23,6 +23,7 @@ struct DeviceOptions {
   std::chrono::duration<double> timeout{10};  // for which a board may fail to answer, reconnecting included
   std::function<void(std::string_view activity, double fraction)> progress = {};
   std::filesystem::path home = home_folder();
+  std::vector<std::filesystem::path> plugin_paths = {};  // for operators, which are loaded with an image
 };
 
 // The time from one step to the next of a board that runs on its own. 0 is as fast as it can.
@@ -74,6 +75,8 @@ class Device {
  private:
   friend class Session;
   std::unique_ptr<Driver> driver_;
+  std::filesystem::path home_;
+  std::vector<std::filesystem::path> plugin_paths_;
 };
 
 }  // namespace ranvier

@@ -18,6 +18,7 @@ struct ImageView;
 }
 
 struct Fingerprint;
+struct OperatorGraph;
 
 struct CoreMap {
   struct Core {
@@ -93,6 +94,7 @@ class Image {
 
   // For the runtime's own use.
   [[nodiscard]] const core::ImageView& view() const;
+  [[nodiscard]] const OperatorGraph& operators() const;
   [[nodiscard]] const Fingerprint& fingerprint() const;
 
  private:

@@ -10,6 +10,8 @@
 
 namespace ranvier {
 
+using Names = std::vector<std::string>;
+
 // The value of one key. Text, where numbers belong, is the path of an array.
 struct Setting {
   Setting() = default;
@@ -19,10 +21,12 @@ struct Setting {
   Setting(const char* text) : value(std::string(text)) {}
   Setting(std::string text) : value(std::move(text)) {}
   Setting(std::initializer_list<int> list) : value(Tensor{{list.size()}, list}) {}
+  Setting(std::initializer_list<const char*> list) : value(Names(list.begin(), list.end())) {}
+  Setting(Names list) : value(std::move(list)) {}
   Setting(Tensor numbers) : value(std::move(numbers)) {}
   Setting(RealTensor numbers) : value(std::move(numbers)) {}
 
-  std::variant<bool, std::string, Tensor, RealTensor> value;
+  std::variant<bool, std::string, Tensor, RealTensor, Names> value;
   std::uint32_t line = 0;  // 0 if it comes from no file
 };
 
@@ -51,6 +55,7 @@ struct Network {
   std::map<std::string, Declaration> inputs;
   std::map<std::string, Declaration> populations;
   std::map<std::string, Declaration> connections;
+  std::map<std::string, Declaration> operators;
   std::map<std::string, Declaration> probes;
 };
 
@@ -59,6 +64,7 @@ inline constexpr std::pair<const char*, std::map<std::string, Declaration> Netwo
     {"inputs", &Network::inputs},
     {"populations", &Network::populations},
     {"connections", &Network::connections},
+    {"operators", &Network::operators},
     {"probes", &Network::probes}};
 
 }  // namespace ranvier

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <string>
@@ -12,7 +13,8 @@ namespace ranvier {
 // The folder of the runtime's library. Plugins lie in its plugins/, and drivers in its drivers/.
 std::filesystem::path home_folder();
 
-// The neuron and connection models of a set of libraries, which stay loaded while any copy of this lives.
+// The neuron, connection and operator models of a set of libraries, which stay loaded while any copy of this
+// lives.
 class Plugins {
  public:
   struct Entry {
@@ -28,8 +30,10 @@ class Plugins {
   explicit Plugins(const std::vector<std::filesystem::path>& paths = {},
                    const std::filesystem::path& home = home_folder());
 
-  // Neurons before connections, each in order of name.
+  // Neurons, connections and then operators, each in order of name.
   [[nodiscard]] const std::vector<Entry>& models() const { return models_; }
+  // Takes a ranvier_model_kind, and throws InputError if there is none.
+  [[nodiscard]] const ranvier_model& find(std::uint32_t kind, const std::string& name) const;
   [[nodiscard]] const std::vector<Refusal>& refusals() const { return refusals_; }
 
  private:

@@ -38,7 +38,8 @@ struct Snapshot {
 struct Member {
   Extents shape;
   bool is_binary = false;
-  bool is_field = false;
+  bool is_field = false;  // of synapses
+  bool is_real = false;   // an operator's field, whose tensors hold `reals`
 };
 
 // One host at a time controls a board. Any number may observe it, which is to read and no more.
@@ -108,6 +109,7 @@ class Session {
 Member describe(const Image& image, const std::string& name);
 // Refuses rows that an input cannot emit, as a session would. Returns how many rows there are.
 std::uint64_t check_input(const Image& image, const std::string& input, const Tensor& rows);
+bool is_real_input(const Image& image, const std::string& input);
 // How many rows the input emits in steps 1..steps.
 std::uint64_t rows_due(const Image& image, const std::string& input, std::uint64_t steps);
 

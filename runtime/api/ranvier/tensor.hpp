@@ -17,11 +17,23 @@ struct BasicTensor {
   friend bool operator==(const BasicTensor&, const BasicTensor&) = default;
 };
 
+// What sessions take and give. For a real input or an operator's field, `reals` takes the place of `values`.
+template <>
+struct BasicTensor<std::int32_t> {
+  Extents shape;
+  std::vector<std::int32_t> values;
+  std::vector<float> reals = {};
+
+  friend bool operator==(const BasicTensor&, const BasicTensor&) = default;
+};
+
 using Tensor = BasicTensor<std::int32_t>;
 using RealTensor = BasicTensor<double>;
 
 // Reads a .npy file of any numeric type, or delimited text. A fraction is an error where T is an integer.
 template <class T = std::int32_t>
 BasicTensor<T> read_tensor(const std::filesystem::path& file);
+// The same into `reals`, where NaN and infinity are allowed.
+Tensor read_reals(const std::filesystem::path& file);
 
 }  // namespace ranvier

@@ -1,8 +1,8 @@
 /* The plugin ABI. A library exports one data symbol, `ranvier_plugin_entry`, of type ranvier_plugin.
  *
- * Plugins run on the host while a network is compiled, and never on a device. Structs that begin with
- * `size` may grow at the end, where zero means the old behaviour. Strings are UTF-8 and end with a zero
- * byte. No exception crosses this interface. C++ authors use the SDK instead of this header. */
+ * Neurons and connections run on the host while a network is compiled, and never on a device. Structs that
+ * begin with `size` may grow at the end, where zero means the old behaviour. Strings are UTF-8 and end with a
+ * zero byte. No exception crosses this interface. C++ authors use the SDK instead of this header. */
 #ifndef RANVIER_ABI_PLUGIN_H
 #define RANVIER_ABI_PLUGIN_H
 
@@ -11,7 +11,7 @@
 #define RANVIER_PLUGIN_ABI 1
 #define RANVIER_NO_VARIABLE (-1)
 
-enum ranvier_model_kind { RANVIER_NEURON = 1, RANVIER_CONNECTION = 2 };
+enum ranvier_model_kind { RANVIER_NEURON = 1, RANVIER_CONNECTION = 2, RANVIER_OPERATOR = 3 };
 
 enum ranvier_parameter_type { RANVIER_INTEGER = 1, RANVIER_REAL = 2, RANVIER_FLAG = 3, RANVIER_TEXT = 4 };
 
@@ -167,7 +167,9 @@ typedef struct ranvier_host {
   uint32_t (*reads_values)(const ranvier_sink*);
 } ranvier_host;
 
-/* One population or connection to build. All of it lives until the instance is released. */
+typedef struct ranvier_operation ranvier_operation; /* see operator.h */
+
+/* One object to build. All of it lives until the instance is released. */
 typedef struct ranvier_request {
   uint32_t size;
   const ranvier_host* host;
@@ -178,6 +180,7 @@ typedef struct ranvier_request {
   int32_t source_spikes; /* variables that hold this step's payloads */
   int32_t target_spikes;
   uint64_t stream; /* for the samplers: a function of the network's seed and the object's name */
+  const ranvier_operation* operation; /* null, except for an operator */
 } ranvier_request;
 
 typedef struct ranvier_model {

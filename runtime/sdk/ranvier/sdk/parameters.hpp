@@ -75,8 +75,16 @@ struct TextSpec {
 
 class Text : public Key {
  public:
-  Text(Model* model, const char* name, const TextSpec& spec) : Key(model, describe(name, spec)) {}
+  Text(Model* model, const char* name, const TextSpec& spec)
+      : Key(model, describe(name, spec)), choices_(spec.choices != nullptr ? spec.choices : "") {}
   std::string_view operator*() const { return argument().text; }
+  // Its place among the choices, which may be that of an enumerator.
+  template <class Number = int>
+  [[nodiscard]] Number choice() const {
+    const std::string all = '|' + std::string(choices_) + '|';
+    return static_cast<Number>(
+        std::ranges::count(all.substr(0, all.find('|' + std::string(**this) + '|')), '|'));
+  }
 
  private:
   static ranvier_parameter describe(const char* name, const TextSpec& spec) {
@@ -87,6 +95,8 @@ class Text : public Key {
     if (spec.fallback != nullptr) parameter.flags = RANVIER_HAS_DEFAULT;
     return parameter;
   }
+
+  const char* choices_;
 };
 
 // An array of int or double, of a shape that the model checks. A single number stands for every element.

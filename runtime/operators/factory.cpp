@@ -1,0 +1,70 @@
+#include "operators/factory.hpp"
+
+#include <algorithm>
+#include <mutex>
+
+#include "loader/library.hpp"
+#include "support/pages.hpp"
+
+namespace ranvier::operators {
+namespace {
+
+void check_arguments(const Plan& plan, const Launch& launch, std::string_view wanted) {
+  if (launch.signature.size() != wanted.size())
+    refuse("it gives {} arguments, and the kernel takes {}", launch.signature.size(), wanted.size());
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    const bool is_read = wanted[i] == RANVIER_READ_FLOATS || wanted[i] == RANVIER_READ_INTS;
+    const bool is_written = wanted[i] == RANVIER_WRITE_FLOATS || wanted[i] == RANVIER_WRITE_INTS;
+    if (launch.signature[i] != (is_read ? std::toupper(wanted[i]) : wanted[i]))
+      refuse("argument {} after the team has another type than the kernel's parameter", i + 1);
+    if (is_written && plan.buffers[launch.arguments[i].integer].is_read_only)
+      refuse("argument {} after the team is an operand or a table, and the kernel's parameter is not const",
+             i + 1);
+  }
+}
+
+}  // namespace
+
+Factory::Factory(const std::filesystem::path& home) {
+  const std::filesystem::path library = home / "factories/cpu.so";
+  try {
+    primitives_ = std::static_pointer_cast<const ranvier_primitives>(
+        load_entry(library, "ranvier_primitives_entry", RANVIER_PLUGIN_ABI, sizeof(ranvier_primitives)));
+  } catch (const InputError& error) {
+    throw DeviceError(fmt::format("{}: {}", library.string(), error.what()));
+  }
+}
+
+const ranvier_entry& Factory::find(const Plan& plan, const Launch& launch) const {
+  std::vector<const ranvier_module*> modules = plan.modules;
+  modules.push_back(primitives_->module);
+  Names known_modules;
+  for (const ranvier_module* module : modules) {
+    if (known_modules.emplace_back(module->name) != launch.module) continue;
+    Names known;
+    for (const ranvier_entry& entry : std::span(module->entries, module->entry_count)) {
+      if (known.emplace_back(entry.name) != launch.entry) continue;
+      at_place("the launch of " + quote(launch.entry),
+               [&] { check_arguments(plan, launch, entry.signature); });
+      return entry;
+    }
+    refuse("the module {} has no kernel {}{}", quote(launch.module), quote(launch.entry),
+           suggestion(launch.entry, known));
+  }
+  refuse("there is no module {}{}", quote(launch.module), suggestion(launch.module, known_modules));
+}
+
+std::shared_ptr<const Words> Factory::table(const std::string& key, std::uint32_t count,
+                                            const std::function<void(float*)>& make) {
+  static std::mutex guard;
+  static std::map<std::string, std::weak_ptr<const Words>> tables;
+  const std::lock_guard alone(guard);
+  std::erase_if(tables, [](const auto& entry) { return entry.second.expired(); });
+  if (auto existing = tables[key].lock()) return existing;
+  const auto made = std::make_shared<Words>(zeroed_vector<float>(count));
+  make(made->data());
+  tables[key] = made;
+  return made;
+}
+
+}  // namespace ranvier::operators

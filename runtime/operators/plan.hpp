@@ -1,0 +1,63 @@
+// What an operator's plugin declares to the kernel factory.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "compiler/instance.hpp"
+#include "image/operators.hpp"
+
+namespace ranvier::operators {
+
+using Words = std::vector<float>;  // of either type
+
+struct Buffer {
+  Extents shape;
+  std::uint32_t role = RANVIER_RESULT;
+  bool holds_ints = false;
+  std::string name = {};
+  Words initial = {};
+  std::shared_ptr<const Words> table = {};
+  bool is_read_only = false;
+};
+
+struct Launch {
+  ranvier_geometry geometry;
+  std::string module;
+  std::string entry;
+  std::string signature;
+  std::vector<ranvier_value> arguments;
+};
+
+struct Repeat {
+  core::Range launches;
+  std::uint32_t times;
+  std::int32_t gate;
+};
+
+// Gives the table of a key, and calls `make` if it does not exist.
+using TableSource = std::function<std::shared_ptr<const Words>(const std::string& key, std::uint32_t count,
+                                                               const std::function<void(float*)>& make)>;
+
+// The first buffers are the operands, and the next is the number of the step.
+struct Plan {
+  // Those that the image lists, in their order: the named ones, and hidden state.
+  [[nodiscard]] static bool is_field(const Buffer& buffer) {
+    return !buffer.name.empty() || buffer.role != RANVIER_RESULT;
+  }
+
+  std::vector<Buffer> buffers;
+  std::vector<const ranvier_module*> modules;
+  std::vector<Launch> launches;
+  std::vector<Repeat> repeats;
+  OperatorNode::Emits emits = OperatorNode::Emits::nothing;
+  std::map<std::string, Setting> keys;  // those that were given, with their arrays in place
+  std::vector<std::string> warnings;
+};
+
+// Without a source of tables, none is made.
+Plan make_plan(const ranvier_model& model, const compiler::Keys& keys, const Names& from,
+               const std::vector<Extents>& operand_shapes, std::uint64_t seed,
+               const TableSource& tables = {});
+
+}  // namespace ranvier::operators

@@ -1,0 +1,80 @@
+#include "session/operation.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace ranvier {
+
+Operation::Operation(const Image& image, const Plugins& plugins, const std::filesystem::path& home)
+    : schedule(image, plugins, home), graph_(image.operators()), done_(image.steps_done()) {
+  const std::span<const char> state = image.view().operator_state;
+  if (!state.empty()) restore({state.data(), state.size()}, done_);
+}
+
+void Operation::prepare(const Session& session) {
+  if (const std::uint64_t done = session.steps_done(); done != done_) {
+    if (graph_.has_state()) {
+      spdlog::warn(
+          "the board is at step {}, and the operators go on from their state of step {}; a checkpoint keeps "
+          "both",
+          done, done_);
+    }
+    done_ = done;
+    knows_spikes_ = false;
+  }
+  if (std::exchange(knows_spikes_, true)) return;
+  for (const operators::Source& source : schedule.populations()) {
+    std::ranges::copy(session.get(source.name + ".spikes").values, source.cells->words.begin());
+  }
+}
+
+void Operation::require_step(std::uint64_t done) const {
+  if (done == done_) return;
+  refuse(
+      "the operators' state after step {} is not on the board, but with the host that ran it; have that run "
+      "save a checkpoint",
+      done);
+}
+
+Tensor Operation::read(const Symbol& symbol, core::Range rows, std::uint64_t done) const {
+  require_step(done);
+  const auto part = core::slice(std::span(schedule.program.fields[symbol.variable_index]->words),
+                                elements_of_rows(symbol, rows));
+  return {shape_of_rows(symbol, rows), {}, {part.begin(), part.end()}};
+}
+
+void Operation::write(const Symbol& symbol, core::Range rows, const Tensor& values) const {
+  std::size_t at = 0;
+  for (float& cell : core::slice(std::span(schedule.program.fields[symbol.variable_index]->words),
+                                 elements_of_rows(symbol, rows))) {
+    cell = values.reals.empty() ? static_cast<float>(values.values[at]) : values.reals[at];
+    if (!values.shape.empty()) ++at;
+  }
+}
+
+std::string Operation::save(std::uint64_t done) const {
+  if (graph_.has_state()) require_step(done);
+  std::string state;
+  for (const operators::Cells* field : schedule.program.fields) {
+    state.append(reinterpret_cast<const char*>(field->words.data()), field->words.size() * sizeof(float));
+  }
+  return state;
+}
+
+void Operation::restore(std::string_view state, std::uint64_t done) {
+  for (operators::Cells* field : schedule.program.fields) {
+    state.remove_prefix(
+        state.copy(reinterpret_cast<char*>(field->words.data()), field->words.size() * sizeof(float)));
+  }
+  done_ = done;
+  knows_spikes_ = false;
+}
+
+void Operation::reset() {
+  schedule.program.reset();
+  knows_spikes_ = false;
+}
+
+}  // namespace ranvier
