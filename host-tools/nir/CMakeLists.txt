@@ -1,1 +1,20 @@
-# Importing NIR graphs, and running data sets through them.
+add_library(
+  ranvier_nir STATIC
+  comparison.cpp data_sets.cpp declarations.cpp dynamics.cpp evaluate.cpp events.cpp feeder.cpp float_model.cpp
+  folding.cpp graph.cpp hdf5_file.cpp import.cpp maps.cpp report_json.cpp report_text.cpp scales.cpp schedule.cpp
+  shapes.cpp)
+target_include_directories(ranvier_nir PUBLIC include)
+target_link_libraries(ranvier_nir PUBLIC ranvier_runtime PRIVATE nlohmann_json::nlohmann_json)
+
+target_sources(ranvier PRIVATE commands.cpp)
+target_link_libraries(ranvier PRIVATE ranvier_nir)
+
+# Only this module links HDF5, so the command starts without it. CMake's own search for it needs a C compiler.
+find_package(PkgConfig REQUIRED)
+pkg_search_module(HDF5 IMPORTED_TARGET hdf5-serial hdf5)
+if(HDF5_FOUND)
+  ranvier_add_module(reader_hdf5 hdf5 ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/readers hdf5_reader.cpp)
+  target_link_libraries(reader_hdf5 PRIVATE PkgConfig::HDF5)
+else()
+  message(NOTICE "HDF5 was not found: `ranvier import` will not be able to read files")
+endif()

@@ -1,0 +1,87 @@
+// A graph as cores need it, still in real numbers: layers that hold state, and linear links between them.
+#pragma once
+
+#include "graph.hpp"
+
+namespace ranvier::nir {
+
+constexpr std::uint64_t longest_delay = 4095;
+
+// In each row, with x the sum of a layer's links and its bias:
+//   i = (1 - current_decay) i + gain x;  v = (1 - decay) v + i + drift
+struct Dynamics {
+  [[nodiscard]] bool fires() const { return !threshold.empty(); }
+  [[nodiscard]] bool counts_spikes() const { return reset == "sinabs"; }
+
+  Values gain{1};
+  Values current_decay;  // empty if i keeps nothing
+  Values decay{1};
+  Values drift{0};
+  Values threshold;  // empty if the layer gives v
+  Values v_reset{0};
+  std::string reset;
+};
+
+struct Layer {
+  // A relay holds a sum that no neuron takes. The constant spikes in every row, for biases that are delayed.
+  enum class Kind : std::uint8_t { input, neuron, relay, constant };
+
+  [[nodiscard]] bool is_input() const { return kind == Kind::input; }
+  [[nodiscard]] bool gives_v() const { return !is_input() && !dynamics.fires(); }
+  [[nodiscard]] std::string place() const { return fmt::format("node {} ({})", quote(node), type); }
+
+  Kind kind = Kind::neuron;
+  std::string node;
+  std::string type;
+  Extents shape;
+  Dynamics dynamics;
+  Values bias{0};
+  std::string name;
+  std::vector<std::size_t> incoming;  // links
+  std::vector<std::size_t> outgoing;
+  std::uint64_t depth = 0;  // it works on row r in step 1 + depth + r * steps_per_row
+};
+
+// What a link does to the row that its source gave `lag` rows ago.
+struct Part {
+  std::uint64_t lag = 0;
+  Map map;
+};
+
+// One kernel, or any number of other parts.
+struct Link {
+  std::size_t from = 0;
+  std::size_t to = 0;
+  std::vector<Part> parts;
+  std::vector<std::string> nodes;
+  bool is_recurrent = false;  // it closes a loop, and its lags include the row that this takes
+};
+
+struct Tap {
+  std::string node;
+  std::size_t layer = 0;
+  bool is_output = true;
+};
+
+struct Circuit {
+  // The steps that a part waits beyond the one that any connection takes.
+  [[nodiscard]] std::uint64_t delay_of(const Link& link, const Part& part) const {
+    return layers[link.to].depth + part.lag * steps_per_row - layers[link.from].depth - 1;
+  }
+
+  std::vector<Layer> layers;
+  std::vector<Link> links;
+  std::vector<Tap> taps;
+  std::vector<std::size_t> order;  // of the layers: each follows its sources, but for recurrent links
+  std::uint64_t steps_per_row = 1;
+};
+
+Circuit fold(const Graph& graph, const ImportOptions& options, Report& report);
+// Finds the recurrent links, and gives the layers their order and depths.
+void schedule(Circuit& circuit, Report& report);
+
+// Refuses a missing dt and unknown rules of reset, and warns of choices that the graph speaks against.
+void check_conventions(const Graph& graph, const ImportOptions& options, Report& report);
+Dynamics dynamics_of(const Node& node, const ImportOptions& options, Report& report);
+
+}  // namespace ranvier::nir

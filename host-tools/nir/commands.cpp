@@ -1,0 +1,175 @@
+#include "nir/commands.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <charconv>
+
+#include "cli/interrupts.hpp"
+#include "cli/tables.hpp"
+#include "nir/names.hpp"
+#include "support/npy.hpp"
+#include "support/text.hpp"
+
+namespace ranvier::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+template <class Number>
+Number parse_number(std::string_view text) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error != std::errc{} || end != text.end())
+    refuse("{} is not a {}number", quote(text), std::is_integral_v<Number> ? "whole " : "");
+  return number;
+}
+
+// Such as 2,34,34.
+Extents parse_shape(std::string_view text) {
+  Extents shape;
+  for (std::size_t start = 0, end = 0; end != std::string_view::npos; start = end + 1) {
+    end = text.find(',', start);
+    shape.push_back(parse_number<std::uint64_t>(text.substr(start, end - start)));
+  }
+  return shape;
+}
+
+// A node's name may hold '=', and a value does not.
+template <class Parse>
+auto by_name(const char* option, const std::vector<std::string>& arguments, Parse parse) {
+  std::map<std::string, decltype(parse(""))> values;
+  for (const std::string& argument : arguments) {
+    const std::size_t equals = argument.rfind('=');
+    const std::string name = argument.substr(0, equals == std::string::npos ? 0 : equals);
+    if (values.contains(name))
+      refuse("{} is given twice{}", option, name.empty() ? "" : " for " + quote(name));
+    values[name] = at_place(option, [&] { return parse(argument.substr(equals + 1)); });
+  }
+  return values;
+}
+
+nir::DataSets open_samples(const NirOptions& own, const nir::Ports& ports) {
+  nir::Framing framing = own.framing;
+  if (!own.sensor.empty()) framing.sensor = at_place("--sensor", [&] { return parse_shape(own.sensor); });
+  nir::DataSets data;
+  for (const std::string& argument : own.samples) {
+    std::error_code absent;
+    const std::size_t equals = fs::exists(argument, absent) ? std::string::npos : argument.find('=');
+    const nir::Port& input = *at_place("--samples", [&] {
+      return &ports.input(argument.substr(0, equals == std::string::npos ? 0 : equals));
+    });
+    if (data.contains(input.name)) refuse("--samples: the input {} is given twice", quote(input.name));
+    data[input.name] =
+        nir::DataSet::open(argument.substr(equals + 1), input.shape, framing, data.empty() ? own.labels : "");
+  }
+  return data;
+}
+
+nir::Progress shown_on(Progress& progress) {
+  return [&progress](std::string_view activity, std::size_t done, std::size_t total) {
+    progress.show(fmt::format("{} sample {} of {}", activity, done + 1, total),
+                  static_cast<double>(done) / static_cast<double>(total));
+    return caught_signal == 0;
+  };
+}
+
+void write_answers(const fs::path& folder, const nir::DataSets& data, const nir::Evaluation& result) {
+  const nir::DataSet* labelled = &data.begin()->second;
+  for (const auto& [name, set] : data) labelled = set.labels.empty() ? labelled : &set;
+  make_folder(folder);
+  PendingFile scores(folder / "scores.npy");
+  write_npy(scores, result.scores);
+  PendingFile answers(folder / "answers.csv");
+  answers.append(result.right ? "sample,answer,label\n" : "sample,answer\n");
+  for (std::size_t i = 0; i < result.answers.size(); ++i) {
+    answers.append(fmt::format("{},{}{}\n", csv_text(nir::printable(labelled->names[i])), result.answers[i],
+                               result.right ? fmt::format(",{}", labelled->labels[i]) : ""));
+  }
+  scores.close();
+  answers.close();
+  scores.commit();
+  answers.commit();
+}
+
+void print_result(const nir::Evaluation& result, Session& session, double seconds, bool as_json) {
+  const std::size_t samples = result.answers.size();
+  const double accuracy =
+      static_cast<double>(result.right.value_or(0)) / static_cast<double>(std::max<std::size_t>(samples, 1));
+  if (as_json) {
+    fmt::print(
+        R"({{"samples": {}, "right": {}, "accuracy": {}, "ties": {}, "steps": {}, "seconds": {}, "device_seconds": {}, "answers": [{}]}})"
+        "\n",
+        samples, result.right ? fmt::to_string(*result.right) : "null",
+        result.right ? fmt::to_string(accuracy) : "null", result.ties, result.steps, seconds,
+        session.busy_seconds(), fmt::join(result.answers, ", "));
+    return;
+  }
+  fmt::print("{} samples, {} steps on {} in {:.3f} s\n", samples, result.steps, session.device().info().name,
+             seconds);
+  if (result.right) {
+    fmt::print("{} of {} right: {:.2f}%\n", *result.right, samples, 100 * accuracy);
+  } else {
+    const std::size_t shown = std::min<std::size_t>(samples, 30);
+    fmt::print("answers: {}{}\n", fmt::join(std::span(result.answers).first(shown), " "),
+               shown < samples ? " ..." : "");
+  }
+}
+
+}  // namespace
+
+int import_network(const Options& options, const NirOptions& own) {
+  HeldLog log;
+  Progress progress;
+  nir::ImportOptions chosen = own.import;
+  chosen.resets = by_name("--reset", own.resets, [](const std::string& rule) { return rule; });
+  chosen.input_scales = by_name("--input-scale", own.input_scales, &parse_number<double>);
+  chosen.input_shapes = by_name("--input-shape", own.input_shapes, &parse_shape);
+  chosen.max_unpacked_bytes = own.max_unpacked_mib << 20;
+  chosen.progress = shown_on(progress);
+  if (!own.samples.empty())
+    chosen.samples = [&](const nir::Ports& ports) { return open_samples(own, ports); };
+  const nir::Imported imported = nir::import_graph(options.network, chosen);
+  imported.save(options.out);
+  progress.clear();
+  log.release();
+  fmt::print("{}", options.json ? imported.report.json() : imported.report.text());
+  if (!options.json) fmt::print("\nThe network is {}\n", (options.out / "network.toml").string());
+  std::fflush(stdout);
+  for (const std::string& warning : imported.report.warnings) spdlog::warn("{}", warning);
+  return 0;
+}
+
+int evaluate_network(const Options& options, const NirOptions& own) {
+  HeldLog log;
+  Progress progress;
+  std::error_code absent;
+  const fs::path given = options.network;
+  const bool is_file = fs::is_regular_file(given, absent);
+  const nir::Ports ports = nir::Ports::load(is_file ? given.parent_path() : given);
+  const nir::DataSets data = open_samples(own, ports);
+  if (fs::exists(options.out, absent))
+    make_folder(options.out);  // which refuses a file, before the work is done
+  Options network = options;
+  if (!is_file) network.network = given / "network.toml";
+  Device device = open_device(options, progress);
+  Image image = obtain_image(network, device.profile());
+  Session session(std::move(device), std::move(image));
+
+  nir::EvaluateOptions chosen = own.evaluate;
+  chosen.progress = shown_on(progress);
+  catch_interrupts();
+  const auto start = std::chrono::steady_clock::now();
+  const nir::Evaluation result = nir::evaluate(session, ports, data, chosen);
+  const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+  if (!options.out.empty()) write_answers(options.out, data, result);
+  progress.clear();
+  log.release();
+  for (const std::string& warning : result.warnings) spdlog::warn("{}", warning);
+  print_result(result, session, taken.count(), options.json);
+  const std::size_t total = data.begin()->second.names.size();
+  if (result.answers.size() == total) return 0;
+  spdlog::warn("interrupted after sample {} of {}; their answers are kept", result.answers.size(), total);
+  return 128 + caught_signal;
+}
+
+}  // namespace ranvier::cli

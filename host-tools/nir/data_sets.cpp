@@ -1,0 +1,212 @@
+// Finds samples and their labels in files and folders.
+#include <charconv>
+#include <cstring>
+#include <sstream>
+
+#include "events.hpp"
+#include "maps.hpp"
+#include "support/delimited.hpp"
+#include "support/npy.hpp"
+#include "support/numbers.hpp"
+
+namespace ranvier::nir {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* usual_labels = "labels.csv";
+
+// How many axes come before those of one row, which may be flat.
+std::optional<std::size_t> leading_axes(const Extents& given, const Extents& shape) {
+  if (given.size() >= shape.size() && std::equal(shape.rbegin(), shape.rend(), given.rbegin()))
+    return given.size() - shape.size();
+  if (!given.empty() && given.back() == size_of(shape)) return given.size() - 1;
+  if (given.size() == 1 && size_of(shape) == 1) return 1;
+  return std::nullopt;
+}
+
+std::size_t require_axes(const Extents& given, const Extents& shape, const Framing& framing,
+                         bool may_be_many) {
+  const std::size_t own = framing.repeat != 0 ? 0 : 1;
+  const std::optional<std::size_t> axes = leading_axes(given, shape);
+  if (axes && *axes >= own && *axes <= own + (may_be_many ? 1 : 0)) return *axes - own;
+  refuse("its shape is {}, but a sample is [{}{}{}", list_text(given), own == 0 ? "" : "rows, ",
+         list_text(shape).substr(1), axes == 0 ? "; say how often to repeat a single row" : "");
+}
+
+// A table of four columns holds events, unless it can be rows of the input.
+Sample read_sample(const fs::path& file, const std::optional<Extents>& shape) {
+  std::error_code is_a_pipe;  // whose size comes out as the largest there is
+  const std::string bytes = read_file(file, fs::file_size(file, is_a_pipe));
+  return at_place(file.string(), [&]() -> Sample {
+    if (has_named_fields(bytes)) return parse_named_fields(bytes);
+    const bool is_npy = bytes.starts_with(npy_magic);
+    if (!is_npy && (file.extension() == ".bin" || file.extension() == ".bs2")) return parse_nmnist(bytes);
+    RealTensor table = is_npy ? parse_npy<double>(bytes) : parse_delimited<double>(bytes);
+    if (!shape || (table.shape.size() == 2 && table.shape[1] == 4 && !leading_axes(table.shape, *shape)))
+      return from_columns(table);
+    return table;
+  });
+}
+
+std::optional<int> number_in(std::string_view text) {
+  int number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  return error == std::errc{} && end == text.end() ? std::optional(number) : std::nullopt;
+}
+
+std::string_view trimmed(std::string_view cell) {
+  constexpr std::string_view padding = " \r\"";
+  cell.remove_prefix(std::min(cell.find_first_not_of(padding), cell.size()));
+  return cell.substr(0, cell.find_last_not_of(padding) + 1);
+}
+
+// From lines of a file's name and its label. Empty if the file is not of that kind.
+std::map<std::string, int> labels_by_name(const fs::path& file) {
+  std::string text = read_file(file);
+  if (text.starts_with(npy_magic)) return {};
+  std::istringstream lines(text.starts_with("\xef\xbb\xbf") ? text.substr(3) : text);
+  std::map<std::string, int> labels;
+  std::size_t number = 1;
+  for (std::string line; std::getline(lines, line); ++number) {
+    const std::size_t cut = line.find_last_of(",;\t");
+    const std::string_view name = trimmed(std::string_view(line).substr(0, cut));
+    const std::optional<int> label =
+        cut == std::string::npos ? std::nullopt : number_in(trimmed(std::string_view(line).substr(cut + 1)));
+    // What comes before the first label is a heading.
+    if (name.empty() || (labels.empty() && (!label || number_in(name)))) continue;
+    if (!label)
+      refuse("{}:{}: a line has a file's name and then its label, which is an integer", file.string(),
+             number);
+    if (!labels.emplace(name, *label).second)
+      refuse("{}:{}: {} has a label already", file.string(), number, quote(name));
+  }
+  return labels;
+}
+
+void add_labels(DataSet& data, const fs::path& file) {
+  std::map<std::string, int> named = labels_by_name(file);
+  if (named.empty()) {
+    const Tensor list = read_tensor(file);
+    if (list.values.size() != data.names.size()) {
+      refuse("{}: it has {} labels, and there are {} samples", file.string(), list.values.size(),
+             data.names.size());
+    }
+    data.labels = list.values;
+    return;
+  }
+  for (const std::string& name : data.names) {
+    const auto entry = named.extract(name);
+    if (!entry) refuse("{}: it has no label for {}", file.string(), quote(name));
+    data.labels.push_back(entry.mapped());
+  }
+  if (!named.empty()) {
+    data.warnings.push_back(fmt::format("{}: {} of its labels have no sample, such as {}", file.string(),
+                                        named.size(), quote(named.begin()->first)));
+  }
+}
+
+void list_samples(DataSet& data, const fs::path& folder, const fs::path& labels) {
+  std::vector<std::string> others;
+  std::error_code failed;
+  for (fs::recursive_directory_iterator
+           entry(folder, fs::directory_options::follow_directory_symlink, failed),
+       end;
+       entry != end; entry.increment(failed)) {
+    const fs::path& file = entry->path();
+    std::error_code absent;
+    const bool is_hidden = file.filename().string().starts_with('.');
+    if (is_hidden) entry.disable_recursion_pending();
+    if (is_hidden || entry->is_directory(absent) || file == folder / usual_labels ||
+        fs::equivalent(file, labels, absent))
+      continue;
+    const bool is_sample =
+        std::ranges::count(std::array{".npy", ".bin", ".bs2", ".csv"}, file.extension().string()) != 0;
+    (is_sample ? data.names : others).push_back(file.lexically_relative(folder));
+  }
+  if (failed) refuse("{}: cannot be read: {}", folder.string(), failed.message());
+  if (data.names.empty()) refuse("{}: it holds no .npy, .bin or .csv file", folder.string());
+  // Numbers in names count by their value, so 2.npy comes before 10.npy.
+  std::ranges::sort(data.names, [](const std::string& a, const std::string& b) {
+    return strverscmp(a.c_str(), b.c_str()) < 0;
+  });
+  if (!others.empty()) {
+    data.warnings.push_back(fmt::format("{}: {} files are not samples, such as {}", folder.string(),
+                                        others.size(), quote(std::ranges::min(others))));
+  }
+}
+
+// Those of subfolders that are named by number, if every sample is in one.
+std::vector<int> labels_by_folder(const std::vector<std::string>& names) {
+  std::vector<int> labels;
+  for (const std::string& name : names) {
+    const std::optional<int> label = number_in(fs::path(name).parent_path().filename().string());
+    if (!label) return {};
+    labels.push_back(*label);
+  }
+  return labels;
+}
+
+DataSet open_folder(const fs::path& folder, const Extents& shape, const Framing& framing,
+                    const fs::path& labels) {
+  DataSet data{.framing = framing};
+  list_samples(data, folder, labels);
+  data.sample = [=, names = data.names](std::size_t index) {
+    const fs::path file = folder / names.at(index);
+    Sample sample = read_sample(file, shape);
+    if (const auto* rows = std::get_if<RealTensor>(&sample))
+      at_place(file.string(), [&] { require_axes(rows->shape, shape, framing, false); });
+    return sample;
+  };
+  if (!labels.empty()) return data;
+  if (fs::exists(folder / usual_labels)) {
+    add_labels(data, folder / usual_labels);
+  } else {
+    data.labels = labels_by_folder(data.names);
+  }
+  return data;
+}
+
+DataSet open_file(const fs::path& file, const Extents& shape, const Framing& framing) {
+  Sample sample = read_sample(file, shape);
+  DataSet data{.names = {""}, .framing = framing};
+  if (auto* rows = std::get_if<RealTensor>(&sample)) {
+    data = at_place(file.string(), [&] { return DataSet::of(std::move(*rows), shape, framing); });
+  } else {
+    data.sample = [sample = std::move(sample)](std::size_t) { return sample; };
+  }
+  for (std::string& name : data.names)
+    name = file.filename().string() + (data.names.size() == 1 ? "" : "[" + name + "]");
+  return data;
+}
+
+}  // namespace
+
+Events read_events(const fs::path& file) { return std::get<Events>(read_sample(file, std::nullopt)); }
+
+DataSet DataSet::of(RealTensor samples, const Extents& shape, const Framing& framing) {
+  require_whole(samples);
+  require_range(samples, -1e30, 1e30);
+  const std::uint64_t count = require_axes(samples.shape, shape, framing, true) == 0 ? 1 : samples.shape[0];
+  if (samples.values.empty()) refuse("its shape is {}, so it is empty", list_text(samples.shape));
+  DataSet data{.framing = framing};
+  for (std::uint64_t i = 0; i < count; ++i) data.names.push_back(std::to_string(i));
+  const std::uint64_t each = samples.values.size() / count;
+  data.sample = [each, size = size_of(shape),
+                 all = std::make_shared<Values>(std::move(samples.values))](std::size_t index) {
+    const double* first = &all->at(index * each);
+    return RealTensor{{each / size, size}, {first, first + each}};
+  };
+  return data;
+}
+
+DataSet DataSet::open(const fs::path& samples, const Extents& shape, const Framing& framing,
+                      const fs::path& labels) {
+  std::error_code absent;
+  DataSet data = fs::is_directory(samples, absent) ? open_folder(samples, shape, framing, labels)
+                                                   : open_file(samples, shape, framing);
+  if (!labels.empty()) add_labels(data, labels);
+  return data;
+}
+
+}  // namespace ranvier::nir

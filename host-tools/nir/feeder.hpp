@@ -1,0 +1,55 @@
+// Turns the samples of data sets into the rows of a network's inputs, and plays them through a session.
+#pragma once
+
+#include <ranvier/nir.hpp>
+
+namespace ranvier::nir {
+
+class Feeder {
+ public:
+  // Refuses data sets that do not match the inputs or each other.
+  Feeder(const Ports& ports, const DataSets& data);
+
+  [[nodiscard]] std::size_t size() const { return sources_[0].data->names.size(); }
+  [[nodiscard]] const std::string& name(std::size_t sample) const { return sources_[0].data->names[sample]; }
+  [[nodiscard]] const std::vector<int>& labels() const { return *labels_; }
+
+  // In the graph's own units. All inputs get as many rows as the longest.
+  std::map<std::string, RealTensor> real_rows(std::size_t sample);
+
+  struct Played {
+    Recordings recordings;
+    std::uint64_t rows = 0;
+    std::uint64_t steps = 0;
+  };
+  // Resets the session, and runs until the last row has reached layers of that depth.
+  Played play(Session& session, std::size_t sample, std::uint64_t depth);
+  // What the samples that were played have lost.
+  [[nodiscard]] std::vector<std::string> warnings() const;
+
+ private:
+  struct Source {
+    const Port* port;
+    const DataSet* data;
+    std::uint64_t late_events = 0;
+    std::uint64_t late_rows = 0;
+    double largest_value = 0;
+    double largest_rounding = 0;
+  };
+
+  template <class T>
+  static void fill(Source& source, std::size_t sample, BasicTensor<T>& rows);
+
+  const Ports& ports_;
+  std::vector<Source> sources_;
+  const std::vector<int>* labels_ = nullptr;
+  Inputs inputs_;  // kept between samples, since fresh pages would cost more than the steps
+};
+
+// Tells `progress`, if there is one, and returns whether to go on.
+inline bool goes_on(const Progress& progress, std::string_view activity, std::size_t done,
+                    std::size_t total) {
+  return !progress || progress(activity, done, total);
+}
+
+}  // namespace ranvier::nir

@@ -1,0 +1,17 @@
+// The graph in double precision, as its trainer runs it: a row crosses every layer at once.
+#pragma once
+
+#include "circuit.hpp"
+
+namespace ranvier::nir {
+
+struct Activity {
+  Values rows;      // [rows, neurons] of spikes, or of v
+  double peak = 0;  // the largest size of i or v
+};
+
+// `inputs` are by layer name, and have `rows` rows each. The result is by layer.
+std::vector<Activity> simulate(const Circuit& circuit, std::map<std::string, RealTensor> inputs,
+                               std::uint64_t rows);
+
+}  // namespace ranvier::nir

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <map>
+#include <ranvier/tensor.hpp>
+#include <string>
+
+#include "hdf5_records.hpp"
+
+namespace ranvier::nir {
+
+// A group or an array of an HDF5 file.
+struct Item {
+  RecordHead::Kind kind = RecordHead::Kind::group;
+  RealTensor numbers;  // texts have their shape here too
+  std::vector<std::string> texts;
+  std::map<std::string, Item> members;
+};
+
+// Throws InputError with the cause alone.
+Item read_hdf5(const std::filesystem::path& file, std::uint64_t max_bytes, const std::filesystem::path& home);
+
+}  // namespace ranvier::nir
