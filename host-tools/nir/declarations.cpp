@@ -123,6 +123,7 @@ class Declarer {
     if (dynamics.fires()) {
       set_levels("threshold", dynamics.threshold);
       table["reset"] = dynamics.reset;
+      warn_of_rough_thresholds(layer, scale);
     }
     const bool emits_v = layer.gives_v() && !layer.outgoing.empty();
     if (emits_v) table["payload_shift"] = std::ilogb(scale.state / scale.payload);
@@ -132,6 +133,18 @@ class Declarer {
     table.comment = fmt::format("{}. In v, 1.0 is {:.9g}.", printable(layer.place()), scale.state);
     report_.layers.push_back({layer.name, layer.node, layer.type, layer.shape, dynamics.reset, layer.depth,
                               scale.state, state_limit / scale.state});
+  }
+
+  void warn_of_rough_thresholds(const Layer& layer, const LayerScale& scale) {
+    constexpr double fewest_units = 512;
+    const auto is_rough = [&](double threshold) {
+      return threshold != 0 && std::abs(threshold) * scale.state < fewest_units;
+    };
+    if (const auto count = std::ranges::count_if(layer.dynamics.threshold, is_rough); count != 0) {
+      report_.warnings.push_back(
+          fmt::format("{}: v counts in steps of {:.3g}, which is rough for {} of its thresholds",
+                      layer.place(), 1 / scale.state, count));
+    }
   }
 
   static bool has_weights(const Link& link) {

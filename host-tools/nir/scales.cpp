@@ -87,7 +87,9 @@ class Scaler {
       least = std::max(least,
                        largest_of(dynamics.gain) * largest_weight(from) / scales_.layers[from.from].payload);
     }
-    double range = reach(layer, utmost_);
+    // The largest inputs, kept up for long, would leave too few bits for the usual ones.
+    double range =
+        std::min(reach(layer, utmost_), std::max(reach(layer, usual_), 0x1p14 * drive(layer, usual_)));
     if (!observed_.empty() && observed_[index].peak != 0) {
       range = 16 * observed_[index].peak;
     } else if (level != 0) {
