@@ -253,7 +253,8 @@ std::string generate(const core::ImageView& image, const Plan& plan) {
       format("namespace ranvier::device {{\nconstexpr bool has_folds = {};\n}}\n", !plan.folds.empty());
   return embedded({"arithmetic", "philox", "kernel", "launch"}) + sizes(plan) +
          embedded({"worker", "scalar"}) +
-         (plan.is_gpu ? embedded({"cuda", "cuda_spikes"}) : folds + embedded({"wide", "cpu", "cpu_spikes"})) +
+         (plan.is_gpu ? embedded({"cuda", "cuda_spikes"})
+                      : folds + embedded({"wide", "cpu", "cpu_spikes", "cpu_kernel_rows"})) +
          embedded({"rows", "collectives", "stages"}) + StepWriter(image, plan).run();
 }
 

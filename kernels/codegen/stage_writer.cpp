@@ -105,8 +105,9 @@ std::string StageWriter::declare_rows(const core::Connection& connection) const 
         rows.columns.offset);
   }
   const core::Kernel& k = connection.kernel;
-  return format("const KernelRows rows{{{{{}, {}, {}, {}, {}, {}, {}, 0}}}};\n", braces(k.x), braces(k.y),
-                k.source_channels, k.target_channels, k.source_pitch, k.target_pitch, k.groups);
+  return format("const {}KernelRows rows{{{{{}, {}, {}, {}, {}, {}, {}, 0}}}};\n", plan_.is_gpu ? "" : "Cpu",
+                braces(k.x), braces(k.y), k.source_channels, k.target_channels, k.source_pitch,
+                k.target_pitch, k.groups);
 }
 
 // Once for each synapse with either flag set; with no flags, for all.
