@@ -71,7 +71,7 @@ class Linear : public Weighted {
     if (!sources_.given()) return;
     by_source_.resize(sources_.size());
     std::iota(by_source_.begin(), by_source_.end(), 0);
-    std::ranges::stable_sort(by_source_, {}, [&](Index i) { return source_of(i); });
+    std::ranges::sort(by_source_, {}, [&](Index i) { return std::pair(source_of(i), i); });
   }
 
   void row(Index source, Row& r) const override {
