@@ -10,6 +10,7 @@ constexpr double sum_limit = 1 << 30;
 constexpr double usual_payload = 255;      // of an input or a count of spikes, if no sample says otherwise
 constexpr double integration_rows = 1024;  // for which a neuron with no leak is taken to add up its input
 constexpr int input_bits = 10;             // of a calibrated input that has fractions
+constexpr double most_spikes = 1 << 16;    // of a neuron in a row
 constexpr double least_range = 1e-30;
 constexpr double greatest_range = 1e30;
 
@@ -167,7 +168,11 @@ class Scaler {
     LayerScale& scale = scales_.layers[index];
     if (layer.is_input()) scale_input(index);
     if (layer.gives_v()) scale_graded(index);
-    if (layer.dynamics.counts_spikes()) scale.payload_limit = usual_payload;
+    if (layer.dynamics.counts_spikes()) {
+      const double count =
+          observed_.empty() ? 0 : observed_[index].peak / std::ranges::min(layer.dynamics.threshold);
+      scale.payload_limit = std::clamp(std::ceil(2 * count), usual_payload, most_spikes);
+    }
     utmost_[index] = scale.payload_limit / scale.payload;
   }
 

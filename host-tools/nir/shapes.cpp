@@ -126,8 +126,10 @@ class Shaper {
       for (const std::size_t target : open.front()->to) {
         Node& node = graph_[target];
         if (!node.shape.empty()) continue;
+        const char* advice =
+            open.front()->role == Role::input ? ", whose shape --input-shape can replace" : "";
         settle(node, open.front()->shape,
-               fmt::format("{}, after {}", node.place(), quote(open.front()->name)));
+               fmt::format("{}, after {}{}", node.place(), quote(open.front()->name), advice));
         open.push_back(&node);
       }
     }

@@ -49,7 +49,7 @@ class Refusals(WithGraphs):
 
     def test_shapes_that_do_not_fit(self):
         self.replace("nodes/x/shape", [4])
-        self.refused("node 'w'", "[2, 3]", "[4]")
+        self.refused("node 'w'", "[2, 3]", "[4]", "--input-shape")
         self.bring("--input-shape", 3)
         self.store(graph(**{**self.nodes, "n": lif(5)}))
         self.refused("node 'n'", "[5]", "[2]")

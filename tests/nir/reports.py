@@ -55,6 +55,13 @@ class Reports(WithGraphs):
         self.assertNotIn("saturate", self.compared(samples, "--calibrate").stderr)
         self.assertEqual(self.report["comparison"]["layers"][0]["peak"], 12000)
 
+    def test_calibration_makes_room_for_many_spikes_in_a_row(self):
+        self.store(graph(x=source(1), n=nir.IF(full(1, 4), full(1, 1)), y=sink(1)))
+        samples = full((1, 1, 1), 100)
+        self.assertIn("layer 'n' saturates", self.compared(samples, "--reset", "sinabs").stderr)
+        self.compared(samples, "--reset", "sinabs", "--calibrate")
+        self.assertEqual(self.evaluate("samples.npy")["scores"], 400)
+
     def test_fractions_need_a_scale_which_calibration_finds(self):
         model = graph(x=source(4), w=nir.Linear(self.weights(3, 4)), n=li(3), y=sink(3))
         self.store(model)
