@@ -13,9 +13,18 @@ using Kind = Layer::Kind;
 constexpr double most_masked = 1 << 27;
 
 struct Term {
+  void pass_through(const Map& map, const Node& node) {
+    Map whole = compose(part.map, map);
+    if (std::holds_alternative<Matrix>(whole))
+      inner = inner ? kernel_of(*inner, map) : kernel_of(part.map, map);
+    part.map = std::move(whole);
+    nodes.push_back(node.name);
+  }
+
   std::size_t layer = 0;
   Part part;
   std::vector<std::string> nodes;
+  std::optional<Kernel> inner;  // that equals an unrolled map away from its borders
 };
 
 // What a node gives: the sum of its terms and a bias.
@@ -53,10 +62,7 @@ Values bias_of(const Node& node) {
 }
 
 Signal mapped(Signal signal, const Map& map, const Node& node) {
-  for (Term& term : signal.terms) {
-    term.part.map = compose(term.part.map, map);
-    term.nodes.push_back(node.name);
-  }
+  for (Term& term : signal.terms) term.pass_through(map, node);
   Values passed(target_count(map));
   for (std::uint64_t i = 0; i < source_count(map); ++i) {
     if (at(signal.bias, i) != 0) add_reach(map, i, at(signal.bias, i), passed.data());
@@ -146,8 +152,9 @@ class Folder {
 
   Signal convolved(Signal signal, const Node& node) {
     signal = mapped(std::move(signal), node.kernel, node);
-    if (std::ranges::any_of(
-            signal.terms, [](const Term& term) { return !std::holds_alternative<Kernel>(term.part.map); })) {
+    if (std::ranges::any_of(signal.terms, [](const Term& term) {
+          return !std::holds_alternative<Kernel>(term.part.map) && !term.inner;
+        })) {
       report_.notes.push_back(node.place() +
                               ": no single kernel equals it and the nodes before it, so it is unrolled");
     }
@@ -188,12 +195,10 @@ class Folder {
     Signal later{{}, signal.bias};
     for (const double lag : distinct) {
       const Map mask = Diagonal{size, combined(lags, {lag}, std::equal_to{})};
-      for (const Term& term : signal.terms) {
-        Term masked{term.layer,
-                    {term.part.lag + static_cast<std::uint64_t>(lag), compose(term.part.map, mask)},
-                    term.nodes};
-        masked.nodes.push_back(node.name);
-        add_term(later, std::move(masked));
+      for (Term term : signal.terms) {
+        term.part.lag += static_cast<std::uint64_t>(lag);
+        term.pass_through(mask, node);
+        add_term(later, std::move(term));
       }
     }
     return later;
@@ -208,7 +213,25 @@ class Folder {
     return layers.size() - 1;
   }
 
+  // A large map takes far less memory as a shared kernel and a list of what differs at its borders.
+  void split_borders(const Layer& layer, std::vector<Term>& terms) {
+    for (std::size_t i = 0; i < terms.size(); ++i) {
+      Term& term = terms[i];
+      if (!term.inner) continue;
+      Matrix borders = difference(term.part.map, *term.inner);
+      const bool is_smaller =
+          borders.weights.size() + term.inner->weights.size() < weights_of(term.part.map).size();
+      report_.notes.push_back(fmt::format("{}: no single kernel equals the nodes from {}, so {}",
+                                          layer.place(), quote(circuit_.layers[term.layer].node),
+                                          is_smaller ? "a list corrects its borders" : "they are unrolled"));
+      if (!is_smaller) continue;
+      term.part.map = std::move(*term.inner);
+      terms.push_back({term.layer, {term.part.lag, std::move(borders)}, term.nodes});
+    }
+  }
+
   void connect(std::size_t layer, Signal signal) {
+    split_borders(circuit_.layers[layer], signal.terms);
     circuit_.layers[layer].bias = std::move(signal.bias);
     std::map<std::size_t, std::size_t> shared;  // by source, the link of all that is not a kernel
     for (Term& term : signal.terms) {

@@ -57,7 +57,7 @@ void for_each_reached(const Map& map, uint64_t source, Visit visit) {
 
 // Calls fill(source, add) for each source, where add(target, weight) may name a target more than once.
 template <class Fill>
-Matrix build_matrix(uint64_t sources, uint64_t targets, Fill fill) {
+Matrix build_matrix(uint64_t sources, uint64_t targets, Fill fill, double noise = 0) {
   Matrix matrix{targets};
   Values sums(targets);
   std::vector<char> is_listed(targets);
@@ -69,9 +69,10 @@ Matrix build_matrix(uint64_t sources, uint64_t targets, Fill fill) {
     });
     for (const std::uint32_t target : listed) {
       is_listed[target] = 0;
-      if (sums[target] == 0) continue;
+      const double sum = std::exchange(sums[target], 0);
+      if (std::abs(sum) <= noise) continue;
       matrix.targets.push_back(target);
-      matrix.weights.push_back(std::exchange(sums[target], 0));
+      matrix.weights.push_back(sum);
     }
     listed.clear();
     matrix.starts.push_back(matrix.targets.size());
@@ -107,12 +108,15 @@ std::optional<Kernel> scaled(Kernel kernel, const Diagonal& by, bool at_sources)
 }
 
 // One kernel cannot do it if the second reads padding where the first, carried on, would not give 0.
-std::optional<Axis> joined(const Axis& first, const Axis& second) {
-  if (first.target != second.source) return std::nullopt;
+bool joins_exactly(const Axis& first, const Axis& second) {
   const int64_t last = (second.target - 1) * second.stride + second.span() - 1 - second.padding;
   const bool sees_start = -first.stride - first.padding + first.span() > 0;
   const bool sees_end = first.target * first.stride - first.padding < first.source;
-  if ((second.padding > 0 && sees_start) || (last >= first.target && sees_end)) return std::nullopt;
+  return !(second.padding > 0 && sees_start) && !(last >= first.target && sees_end);
+}
+
+std::optional<Axis> joined(const Axis& first, const Axis& second) {
+  if (first.target != second.source) return std::nullopt;
   const int64_t dilation = std::max<int64_t>(
       1, std::gcd(first.taps > 1 ? first.dilation : 0, second.taps > 1 ? second.dilation * first.stride : 0));
   const Axis axis{first.source,
@@ -155,13 +159,11 @@ std::optional<Kernel> joined(const Kernel& first, const Kernel& second) {
   return kernel;
 }
 
-std::optional<Kernel> as_kernel(const Map& first, const Map& second) {
+bool differs_at_borders(const Map& first, const Map& second) {
   const auto* early = std::get_if<Kernel>(&first);
   const auto* late = std::get_if<Kernel>(&second);
-  if (early != nullptr && late != nullptr) return joined(*early, *late);
-  const auto* factors = std::get_if<Diagonal>(early != nullptr ? &second : &first);
-  if (factors == nullptr || (early == nullptr && late == nullptr)) return std::nullopt;
-  return scaled(early != nullptr ? *early : *late, *factors, early == nullptr);
+  return early != nullptr && late != nullptr &&
+         !(joins_exactly(early->axes[0], late->axes[0]) && joins_exactly(early->axes[1], late->axes[1]));
 }
 
 }  // namespace
@@ -245,13 +247,23 @@ Matrix unrolled(const Map& map) {
                       [&](uint64_t source, auto add) { for_each_reached(map, source, add); });
 }
 
+std::optional<Kernel> kernel_of(const Map& first, const Map& second) {
+  const auto* early = std::get_if<Kernel>(&first);
+  const auto* late = std::get_if<Kernel>(&second);
+  if (early != nullptr && late != nullptr) return joined(*early, *late);
+  const auto* factors = std::get_if<Diagonal>(early != nullptr ? &second : &first);
+  if (factors == nullptr || (early == nullptr && late == nullptr)) return std::nullopt;
+  return scaled(early != nullptr ? *early : *late, *factors, early == nullptr);
+}
+
 Map compose(const Map& first, const Map& second) {
   if (is_identity(first)) return second;
   if (is_identity(second)) return first;
   if (std::holds_alternative<Diagonal>(first) && std::holds_alternative<Diagonal>(second)) {
     return Diagonal{source_count(first), combined(weights_of(first), weights_of(second), std::multiplies{})};
   }
-  if (std::optional<Kernel> kernel = as_kernel(first, second)) return std::move(*kernel);
+  if (auto kernel = differs_at_borders(first, second) ? std::nullopt : kernel_of(first, second))
+    return std::move(*kernel);
   require_affordable(weight_count(first) * weight_count(second) / source_count(second));
   return build_matrix(source_count(first), target_count(second), [&](uint64_t source, auto add) {
     for_each_reached(first, source, [&](uint64_t middle, double early) {
@@ -259,6 +271,15 @@ Map compose(const Map& first, const Map& second) {
         for_each_reached(second, middle, [&](uint64_t target, double late) { add(target, early * late); });
     });
   });
+}
+
+Matrix difference(const Map& map, const Map& other) {
+  const double noise = 1e-12 * largest_of(weights_of(other));
+  const auto fill = [&](uint64_t source, auto add) {
+    for_each_reached(map, source, add);
+    for_each_reached(other, source, [&](uint64_t target, double weight) { add(target, -weight); });
+  };
+  return build_matrix(source_count(map), target_count(map), fill, noise);
 }
 
 bool try_add(Map& map, const Map& other) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <ranvier/tensor.hpp>
 #include <variant>
 
@@ -76,6 +77,10 @@ Values gather_sizes(const Map& map);
 Matrix unrolled(const Map& map);
 // `second` after `first`. It is a kernel if one can be that exactly.
 Map compose(const Map& first, const Map& second);
+// The kernel that equals those two away from the borders, if there is one.
+std::optional<Kernel> kernel_of(const Map& first, const Map& second);
+// `map` less `other`, without the weights that cancel.
+Matrix difference(const Map& map, const Map& other);
 // Adds `other` to `map`, unless that would unroll a kernel.
 bool try_add(Map& map, const Map& other);
 

@@ -108,6 +108,13 @@ class Folding(Agreement):
         self.check(model, device="cpu")
         self.assertEqual((self.forms(), self.latencies()), (["kernel"], {"y": 1}))
 
+    def test_a_list_corrects_a_kernel_that_is_wrong_at_the_borders(self):
+        pair = np.array([2, 2])
+        for first in (nir.SumPool2d(pair, pair, 0 * pair), conv2d(self.weights(2, 2, 3, 3), 0.2, padding=1)):
+            second = conv2d(self.weights(3, 2, 3, 3), 0.1, padding=1)
+            self.check(self.through((2, 17, 15), a=first, b=second), rows=5)
+            self.assertEqual(self.forms(), ["kernel", "list"])
+
     def test_random_pairs_of_kernels(self):
         def drawn(outputs, inputs):
             taps, stride, padding, dilation = (tuple(self.dice.integers(*span, 2)) for span in spans)
