@@ -17,7 +17,7 @@ add_executable(
   cli/microcode.cpp cli/plot.cpp cli/plugin_check.cpp cli/plugin_new.cpp cli/run.cpp cli/state.cpp cli/tables.cpp
   cli/terminal.cpp)
 target_include_directories(ranvier PRIVATE .)
-set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_DEFINITIONS RANVIER_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(ranvier PRIVATE RANVIER_VERSION="${PROJECT_VERSION}")
 target_link_libraries(ranvier PRIVATE ranvier_inspector ranvier_plot ranvier_reference CLI11::CLI11 nlohmann_json::nlohmann_json)
 file(GLOB workloads CONFIGURE_DEPENDS ../examples/benchmarks/*.toml)
 ranvier_embed(ranvier benchmarks ${workloads})
@@ -27,6 +27,7 @@ ranvier_embed(ranvier templates ${templates})
 # Never built: it tells clang-tidy how to read the templates.
 list(FILTER templates INCLUDE REGEX "[.]cpp$")
 add_library(plugin_templates OBJECT EXCLUDE_FROM_ALL ${templates})
+set_target_properties(plugin_templates PROPERTIES RANVIER_APART ON)
 target_link_libraries(plugin_templates PRIVATE Ranvier::sdk ranvier_runtime)
 
 add_subdirectory(nir)

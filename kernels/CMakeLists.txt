@@ -29,6 +29,7 @@ endif()
 
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 ranvier_add_module(factory_cpu cpu ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/factories factory/algebra.cpp factory/primitives.cpp)
+set_target_properties(factory_cpu PROPERTIES RANVIER_APART ON) # or Eigen is inlined for each width of vectors
 target_include_directories(factory_cpu PRIVATE .)
 target_link_libraries(factory_cpu PRIVATE ranvier_sdk Eigen3::Eigen)
 target_compile_definitions(factory_cpu PRIVATE EIGEN_MPL2_ONLY EIGEN_NO_DEBUG)

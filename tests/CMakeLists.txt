@@ -2,6 +2,7 @@ find_package(doctest REQUIRED)
 
 set(test_plugins ${PROJECT_BINARY_DIR}/test-plugins)
 ranvier_add_plugin(instruments plugins/instruments.cpp FOLDER ${test_plugins})
+ranvier_add_plugin(factory_user plugins/factory_user.cpp FOLDER ${test_plugins})
 ranvier_add_plugin(chaos plugins/chaos.cpp FOLDER ${test_plugins})
 ranvier_add_plugin(from_the_future plugins/from_the_future.cpp FOLDER ${test_plugins}/refused)
 ranvier_add_plugin(matrix outside/matrix/matrix.cpp FOLDER ${test_plugins})
@@ -12,8 +13,9 @@ foreach(name missing_symbol throws_on_load)
 endforeach()
 target_link_options(plugin_missing_symbol PRIVATE LINKER:-z,undefs)
 
-set(unit_suites benchmark_models core_map declarations learning microcode outside verifier wiring)
-set(device_suites accumulators checkpoints clp differential examples pooler readback session watching)
+set(unit_suites benchmark_models core_map declarations learning microcode operators outside verifier wiring)
+set(device_suites accumulators checkpoints clp differential examples pooler readback session watching
+                  with_operators)
 list(TRANSFORM unit_suites REPLACE ".+" "unit/\\0.cpp" OUTPUT_VARIABLE unit_sources)
 list(TRANSFORM device_suites REPLACE ".+" "devices/\\0.cpp" OUTPUT_VARIABLE device_sources)
 add_executable(ranvier-tests support/main.cpp support/random_networks.cpp boards/protocol.cpp boards/remote.cpp

@@ -15,6 +15,7 @@ target_link_libraries(ranvier_firmware PUBLIC ranvier_server ranvier_reference)
 add_library(firmware_ports OBJECT EXCLUDE_FROM_ALL builtins.cpp cortex_m.cpp mps2-an500.cpp stm32f405.cpp)
 profile_definitions(definitions mps2-an500)
 target_compile_options(firmware_ports PRIVATE ${definitions} -DFOR_QEMU=0)
+set_target_properties(firmware_ports PROPERTIES RANVIER_APART ON)
 target_link_libraries(firmware_ports PRIVATE ranvier_firmware)
 
 find_program(ARM_CXX arm-none-eabi-g++)

@@ -39,7 +39,8 @@ class [[nodiscard]] Result {
 
   void append(uint64_t number) {
     std::array<char, 20> digits{};
-    append({digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr});
+    const char* end = std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr;
+    append({digits.data(), std::min<std::size_t>(end - digits.data(), digits.size())});
   }
 
   void append(const core::Fault& fault) {

@@ -219,7 +219,7 @@ std::string check_stores(const Subject& subject, uint32_t steps) {
   const core::ImageView& image = subject.image.view();
   Session session(Device("ref", subject.settings), subject.image);
   uint64_t stores = 0;
-  observe_steps(session, steps, random_inputs(session, steps), [&](const Lane& lane) {
+  observe_steps(session, 0, steps, random_inputs(session, steps), [&](const Lane& lane) {
     if (lane.call.hook != RANVIER_SYNAPSE_PASS || !subject.is_checked(*lane.call.connection)) return;
     const core::Connection& connection = *lane.call.connection;
     for (const core::Instruction& instruction : core::slice(image.code, lane.call.code)) {

@@ -29,7 +29,7 @@ Location locate(const CoreMap& core_map, const std::string& request) {
   });
 }
 
-void print_json(const CoreMap& core_map, const std::vector<Location>& locations) {
+void print_map_json(const CoreMap& core_map, const std::vector<Location>& locations) {
   const BoardProfile& board = core_map.board;
   Json out{{"format", 1},
            {"hash", fmt::format("{:016x}", core_map.hash)},
@@ -67,7 +67,7 @@ void print_json(const CoreMap& core_map, const std::vector<Location>& locations)
   fmt::print("{}\n", out.dump(2, ' ', false, Json::error_handler_t::replace));
 }
 
-void print_text(const CoreMap& core_map, const std::vector<Location>& locations) {
+void print_map_text(const CoreMap& core_map, const std::vector<Location>& locations) {
   fmt::print("{}\n\n{}", plot::map_summary(core_map), locations.empty() ? plot::map_tables(core_map) : "");
   for (const auto& [neuron, core] : locations) {
     fmt::print("Neuron {} of {} is number {} on chip {}, core {}\n", neuron, core->population,
@@ -84,7 +84,7 @@ int map(const Options& options) {
   locations.reserve(options.neurons.size());
   for (const std::string& request : options.neurons) locations.push_back(locate(core_map, request));
   log.release();
-  (options.json ? print_json : print_text)(core_map, locations);
+  (options.json ? print_map_json : print_map_text)(core_map, locations);
   return 0;
 }
 

@@ -1,8 +1,11 @@
 add_library(
-  ranvier_nir STATIC
+  ranvier_nir SHARED
   comparison.cpp data_sets.cpp declarations.cpp dynamics.cpp evaluate.cpp events.cpp feeder.cpp float_model.cpp
   folding.cpp graph.cpp hdf5_file.cpp import.cpp maps.cpp report_json.cpp report_text.cpp scales.cpp schedule.cpp
   shapes.cpp)
+set_target_properties(ranvier_nir PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
+                                             CXX_VISIBILITY_PRESET default VISIBILITY_INLINES_HIDDEN ON)
+target_compile_options(ranvier_nir PRIVATE -fno-semantic-interposition)
 target_include_directories(ranvier_nir PUBLIC include)
 target_link_libraries(ranvier_nir PUBLIC ranvier_runtime PRIVATE nlohmann_json::nlohmann_json)
 

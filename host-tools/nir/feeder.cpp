@@ -11,8 +11,6 @@ namespace {
 using std::int64_t;
 using std::uint64_t;
 
-constexpr double most_values = 1 << 28;
-
 template <class T>
 void make_rows(BasicTensor<T>& rows, double count, uint64_t size) {
   if (count == 0) refuse("it is empty; give the number of rows to run it for");

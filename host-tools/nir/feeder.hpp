@@ -5,6 +5,8 @@
 
 namespace ranvier::nir {
 
+constexpr double most_values = 1 << 28;  // of one sample
+
 class Feeder {
  public:
   // Refuses data sets that do not match the inputs or each other.

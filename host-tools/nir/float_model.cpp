@@ -2,10 +2,10 @@
 
 #include <cmath>
 
+#include "feeder.hpp"
+
 namespace ranvier::nir {
 namespace {
-
-constexpr double most_values = 1 << 28;
 
 class Neurons {
  public:

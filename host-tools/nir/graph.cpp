@@ -8,8 +8,6 @@
 namespace ranvier::nir {
 namespace {
 
-using Kind = RecordHead::Kind;
-
 constexpr std::size_t most_nodes = 4096;
 constexpr std::size_t most_edges = 65536;
 
@@ -122,7 +120,8 @@ class Opener {
         prefix.empty() ? "the graph" : "node " + quote(prefix.substr(0, prefix.size() - 1));
     const Item& edges = graph.members["edges"];
     const Extents& shape = edges.numbers.shape;
-    const bool is_empty = edges.kind != Kind::other && edges.texts.empty() && edges.numbers.values.empty();
+    const bool is_empty =
+        edges.kind != RecordHead::Kind::other && edges.texts.empty() && edges.numbers.values.empty();
     if (!is_empty && (shape.size() != 2 || shape[1] != 2 || edges.texts.size() != 2 * shape[0])) {
       refuse("{}: its edges are not pairs of names", place);
     }

@@ -19,7 +19,6 @@ namespace ranvier::nir {
 namespace {
 
 namespace fs = std::filesystem;
-using Kind = RecordHead::Kind;
 
 void limit_this_process(std::uint64_t max_bytes) {
   const auto limit = [](auto resource, rlim_t most) {
@@ -44,7 +43,7 @@ void limit_this_process(std::uint64_t max_bytes) {
     std::fflush(out);
     _exit(0);
   } catch (const InputError& error) {
-    write_record(out, Kind::refusal, "", error.what());
+    write_record(out, RecordHead::Kind::refusal, "", error.what());
     std::fflush(out);
     _exit(1);
   } catch (...) {
@@ -107,17 +106,17 @@ Item read_hdf5(const fs::path& file, std::uint64_t max_bytes, const fs::path& ho
   Child child(file, max_bytes, home / "readers/hdf5.so");
   for (Item root;;) {
     const RecordHead head = child.take<std::vector<RecordHead>>(1)[0];
-    if (head.kind == Kind::end) return root;
+    if (head.kind == RecordHead::Kind::end) return root;
     const auto path = child.take<std::string>(head.path_bytes);
     auto shape = child.take<Extents>(head.rank);
-    if (head.kind == Kind::refusal) {
+    if (head.kind == RecordHead::Kind::refusal) {
       refuse("{}{}", path.empty() ? "" : quote(path) + ": ", child.take<std::string>(head.bytes));
     }
     if (std::count(path.begin(), path.end(), '/') > 128) child.fail();
     Item& item = place_of(root, path);
     item.kind = head.kind;
     item.numbers.shape = std::move(shape);
-    if (head.kind == Kind::numbers) {
+    if (head.kind == RecordHead::Kind::numbers) {
       item.numbers.values = child.take<std::vector<double>>(head.bytes / sizeof(double));
       continue;
     }

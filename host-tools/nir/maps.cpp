@@ -17,7 +17,6 @@ using std::uint64_t;
 constexpr uint64_t most_elements = 1 << 24;
 constexpr uint64_t most_weights = 1 << 27;
 constexpr double most_products = 1ULL << 34;
-constexpr int64_t max_extent = 32767;
 
 // Calls visit(tap, target position) for each tap that takes a source position to a target.
 template <class Visit>

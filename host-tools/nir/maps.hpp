@@ -9,6 +9,8 @@
 
 namespace ranvier::nir {
 
+constexpr int max_extent = 32767;  // of a kernel, along an axis
+
 // One for each element, or a single one for all.
 using Values = std::vector<double>;
 

@@ -7,8 +7,6 @@
 namespace ranvier::nir {
 namespace {
 
-constexpr int max_extent = 32767;
-
 Extents squeezed(Extents shape) {
   std::erase(shape, 1);
   return shape;

@@ -82,14 +82,14 @@ class Examiner {
     note("seed", std::to_string(graph.seed));
     for (const OperatorField& field : slice(std::span(graph.fields), node.fields))
       note(field.name.empty() ? "state" : quote(field.name), list_text(field.shape));
-    Hash keys;
     for (const auto& [key, setting] : node.keys) {
-      keys.add(std::span(key));
-      if (const auto* flag = std::get_if<bool>(&setting.value)) keys.add(std::span(flag, 1));
-      if (const auto* text = std::get_if<std::string>(&setting.value)) keys.add(std::span(*text));
-      if (const auto* numbers = std::get_if<RealTensor>(&setting.value)) keys.add(std::span(numbers->values));
+      Hash value;
+      if (const auto* flag = std::get_if<bool>(&setting.value)) value.add(std::span(flag, 1));
+      if (const auto* text = std::get_if<std::string>(&setting.value)) value.add(std::span(*text));
+      if (const auto* numbers = std::get_if<RealTensor>(&setting.value))
+        value.add(std::span(numbers->values));
+      note(quote(key), value.text());
     }
-    note("keys", keys.text());
   }
 
   void examine(const core::Group& group) {

@@ -12,9 +12,9 @@ namespace ranvier {
 namespace fs = std::filesystem;
 
 // Found as the library loads, since the path that it was loaded by may be relative.
-static const fs::path home = fs::canonical(boost::dll::this_line_location()).parent_path();
+static const fs::path own_folder = fs::canonical(boost::dll::this_line_location()).parent_path();
 
-fs::path home_folder() { return home; }
+fs::path home_folder() { return own_folder; }
 
 std::shared_ptr<void> load_entry(const fs::path& library, const char* symbol, std::uint32_t abi,
                                  std::uint32_t least_size) {

@@ -10,7 +10,7 @@ using namespace test;
 
 namespace {
 
-constexpr std::uint64_t steps = 24;
+constexpr std::uint64_t whole_run = 24;
 
 struct ScratchFile {
   ~ScratchFile() { std::remove(path.c_str()); }
@@ -56,14 +56,14 @@ TEST_SUITE_BEGIN("checkpoints");
 TEST_CASE("a run saved at any step, and resumed on another device and profile, equals the unbroken one") {
   for (const std::uint64_t seed : {1, 2}) {
     CAPTURE(seed);
-    const RandomNetwork drawn = (seed == 1 ? random_builtin_network : random_chaos_network)(seed, steps);
+    const RandomNetwork drawn = (seed == 1 ? random_builtin_network : random_chaos_network)(seed, whole_run);
     const Image whole = build(drawn.network);
     const Image split = build(drawn.network, small_cores(37));
     Session unbroken(Device("ref"), split);
     Session subject = start(whole);
     std::vector<Checkpoint> saved;
     std::vector<Recordings> expected;
-    for (std::uint64_t done = 0; done < steps; ++done) {
+    for (std::uint64_t done = 0; done < whole_run; ++done) {
       saved.push_back(from_bytes(bytes_of(unbroken.checkpoint())));
       CHECK((bytes_of(subject.checkpoint()) == bytes_of(saved.back())));
       expected.push_back(unbroken.step(1, after(whole, drawn.inputs, done)));
@@ -72,7 +72,7 @@ TEST_CASE("a run saved at any step, and resumed on another device and profile, e
     const std::string end = bytes_of(unbroken.checkpoint());
     const auto check_rest = [&](Session& resumed, std::uint64_t done) {
       REQUIRE(resumed.steps_done() == done);
-      for (const auto& [name, found] : resumed.step(steps - done, after(whole, drawn.inputs, done))) {
+      for (const auto& [name, found] : resumed.step(whole_run - done, after(whole, drawn.inputs, done))) {
         std::vector<int> rows;
         for (const Recordings& step : std::span(expected).subspan(done)) {
           rows.insert(rows.end(), step.at(name).data.values.begin(), step.at(name).data.values.end());
@@ -82,7 +82,7 @@ TEST_CASE("a run saved at any step, and resumed on another device and profile, e
       CHECK((bytes_of(resumed.checkpoint()) == end));
     };
     // The reference is slow, so it goes on from only the last few.
-    for (std::uint64_t done = device_name() == "ref" ? steps - 6 : 0; done < steps; ++done) {
+    for (std::uint64_t done = device_name() == "ref" ? whole_run - 6 : 0; done < whole_run; ++done) {
       CAPTURE(done);
       subject.restore(saved[done]);
       check_rest(subject, done);

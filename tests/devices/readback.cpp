@@ -10,7 +10,7 @@ using namespace test;
 namespace {
 
 constexpr std::uint64_t sources = 3;
-constexpr std::uint64_t steps = 4;
+constexpr std::uint64_t learning_steps = 4;
 constexpr int core_neurons = 70;
 
 struct Odometer {
@@ -35,7 +35,7 @@ struct Odometer {
       const std::uint64_t source = cell % sources;
       const std::uint64_t target = cell / sources;
       if (indexed && source == 0 && target % 2 == 1) continue;
-      for (std::uint64_t step = 0; step < steps; ++step) {
+      for (std::uint64_t step = 0; step < learning_steps; ++step) {
         if (input.values[step * sources + source] == 0) continue;
         const std::uint64_t above_low = counts.values[cell] - low() + 0x12345679 * (target + 1) + source;
         counts.values[cell] =
@@ -62,9 +62,9 @@ void check_odometers(const std::vector<Odometer>& odometers, Dice& dice) {
                                  {"indexed", odometer.indexed}};
   }
   Session session = start(build(network, small_cores(core_neurons)));
-  const Tensor input{{steps, sources}, {1, 0, 1, 0, 0, 1, 1, 1, 0, 0, 0, 1}};
+  const Tensor input{{learning_steps, sources}, {1, 0, 1, 0, 0, 1, 1, 1, 0, 0, 0, 1}};
   for (const bool after_write : {false, true}) {
-    session.step(steps, {{"x", input}});
+    session.step(learning_steps, {{"x", input}});
     for (std::size_t i = 0; i < odometers.size(); ++i) {
       const Odometer& odometer = odometers[i];
       INFO(odometer.bits, " bits, signed ", odometer.is_signed, ", indexed ", odometer.indexed, ", targets ",

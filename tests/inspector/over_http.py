@@ -48,6 +48,22 @@ class Server(WithInspector):
     def frame(self, condition=lambda _: True, **view):
         return next(filter(condition, self.frames(**view)))
 
+    def test_an_operators_state_is_shown_and_written(self):
+        self.write(
+            "net.toml",
+            PLASTIC
+            + "operators.m = {op = 'hash_memory', from = ['a', 'a'], size = 2, symbol_size = 1, gain = 0.5}",
+        )
+        self.serve("inspect", "net.toml", "--device", DEVICE, "--paused")
+        memory = json.load(self.request("/network"))["groups"][2]
+        self.assertEqual((memory["name"], memory["operands"]), ("m", [0, 0]))
+        self.order("set", name="m.out", at=[0], value=0.125)
+        self.order("step", steps=20)
+        query = f"variable={memory['variables'][0]['index']}"
+        shown = self.frame(lambda frame: frame["step"] == 20, query=query)["variable"]
+        self.assertEqual(shown["value"], 0.125)
+        self.assertGreater(shown["spans"][1][0], 10)
+
     def test_every_frame_is_the_probes_row_of_its_step_and_watching_changes_nothing(self):
         self.write("net.toml", PLASTIC)
         run = ["run", "net.toml", "--steps", 600, "--reset-every", 50]

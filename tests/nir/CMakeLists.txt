@@ -5,9 +5,9 @@ function(add_nir_test name)
   set_tests_properties(nir.${name} PROPERTIES ENVIRONMENT_MODIFICATION PYTHONPATH=path_list_append:${helpers})
 endfunction()
 
-# `./dev test` puts nir and snntorch there. A test that lacks either is skipped.
+# `./dev test` puts nir there, and `./dev snntorch` snnTorch. A test that lacks either is skipped.
 set(python build-python/bin/python)
-foreach(name data_sets primitives refusals reports with_snntorch)
+foreach(name data_sets from_python primitives refusals reports with_snntorch)
   add_nir_test(${name} sh -c "test -x ${python} && exec ${python} tests/nir/${name}.py || exit 77")
 endforeach()
 

@@ -90,7 +90,7 @@ class Package(Installed):
 
 class Projects(Installed):
     def test_each_new_project_passes_its_tests(self):
-        for kind in ("connection", "neuron"):
+        for kind in ("connection", "neuron", "operator"):
             script = f"ranvier plugin new {kind} my-{kind} {kind} && cd {kind}\n"
             readme = self.shell(script + "cat README.md")
             said = self.shell(

@@ -270,6 +270,34 @@ class Whole(InScratch):
         self.assertEqual(said.splitlines()[-1].split(), ["9", "111", "97.3%", "97.3%"])
         self.assertTrue(Path("c.png").exists())
 
+    def example(self, name, *arguments):
+        script = Path(ranvier.__file__).parent / f"share/ranvier/examples/operators/{name}.py"
+        return subprocess.check_output([sys.executable, script, *arguments], text=True).splitlines()
+
+    def test_the_poolers_code_is_read_out_better_than_the_pixels(self):
+        lines = self.example("pooler", "--device", "cpu", "--picture", "c.png")
+        code, pixels = (float(re.search(r"([\d.]+)%", line)[1]) for line in lines[1:3])
+        self.assertGreater(code, max(pixels, 96))
+        self.assertTrue(Path("c.png").exists())
+
+    def test_records_are_recalled_and_objects_followed(self):
+        self.assertEqual(self.example("records", "ref")[0], "100 of 100 labels are recalled")
+        self.assertEqual(
+            sorted(line.split()[2] for line in self.example("scene", "ref")[1:]), ["[0]", "[1]", "[4]"]
+        )
+
+    def test_an_operators_fields_are_float32(self):
+        network = ranvier.Network()
+        network.add_input("x", (2, 2), real=True)
+        network.add_operator("means", "kmeans", "x", data="points", centroids=[[0, 0]])
+        network.add_probe("means", "means.out", every=2)
+        network.save("saved.toml")
+        session = self.opened(ranvier.Network.load("saved.toml"))
+        self.assertEqual(session.step(1, x=np.eye(2))["means"].dtype, np.float32)
+        assert_array_equal(session.get("means.out"), [[0.5, 0.5]])
+        session.set("means.out", [[0.25, np.inf]])
+        assert_array_equal(session.get("means.out"), [[0.25, np.inf]])
+
     def test_the_command_is_the_packages_own(self):
         said = subprocess.check_output([Path(sys.executable).parent / "ranvier", "plugins", "lif"], text=True)
         self.assertIn(str(Path(ranvier.__file__).resolve().parent), said)

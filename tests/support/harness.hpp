@@ -27,7 +27,8 @@ inline Image build(const Network& network, const BoardProfile& board = BoardProf
 }
 
 inline Session start(const Image& image, unsigned threads = 0) {
-  return {Device(device_name(), {.threads = threads}), image};
+  return {Device(device_name(), {.threads = threads, .plugin_paths = {home_folder() / "../test-plugins"}}),
+          image};
 }
 
 inline Network parse(const std::string& text) { return Network::parse("format = 1\n" + text, "net.toml"); }

@@ -3,6 +3,7 @@
 Build a `Network` or load one, and `open` it on a device. Warnings go to the logger "ranvier".
 """
 
+from . import nir
 from ._core import (
     BoardProfile,
     BoardStatus,
@@ -40,6 +41,7 @@ __all__ = [
     "Snapshot",
     "compile",
     "devices",
+    "nir",
     "open",
     "plot",
 ]

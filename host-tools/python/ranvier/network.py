@@ -40,9 +40,12 @@ class Network:
     @classmethod
     def load(cls, file: PathLike) -> Self:
         """Reads a network file. The array files that it names are read when it is compiled."""
-        loaded = _core.Network.load(file)
+        return cls._of(_core.Network.load(file))
+
+    @classmethod
+    def _of(cls, loaded: _core.Network) -> Self:
         network = cls(loaded.seed)
-        network.file = Path(file).absolute()
+        network.file = Path(loaded.file).absolute()
         for section in _SECTIONS:
             for name, declaration in getattr(loaded, section).items():
                 table: Table = {}

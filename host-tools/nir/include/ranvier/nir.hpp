@@ -84,7 +84,7 @@ struct ImportOptions {
   bool calibrate = false;      // takes the ranges of inputs and state from those samples
   std::string device = "cpu";  // which runs the integer model of that comparison
   Progress progress = {};
-  std::filesystem::path home = program_folder();
+  std::filesystem::path home = home_folder();
 };
 
 struct Report {

@@ -1,0 +1,112 @@
+// Imports of NIR graphs, and data sets run through them.
+#include <nanobind/stl/function.h>
+
+#include <ranvier/nir.hpp>
+
+#include "python/turns.hpp"
+
+namespace ranvier::python {
+namespace {
+
+namespace fs = std::filesystem;
+
+nir::Sample to_sample(nb::handle given) {
+  if (!nb::isinstance<nb::dict>(given)) return to_tensor<double>(given);
+  const auto column = [&](const char* name) {
+    const auto numbers = nb::cast<nb::ndarray<const std::int64_t, nb::ndim<1>, nb::c_contig>>(given[name]);
+    return std::vector(numbers.data(), numbers.data() + numbers.size());
+  };
+  return nir::Events{column("x"), column("y"), column("t"), column("p")};
+}
+
+// `fetch` gives an array, or a dict of the columns of events.
+nir::DataSet lazy_set(std::size_t count, const std::function<nb::object(std::size_t)>& fetch,
+                      const nir::Framing& framing) {
+  nir::DataSet data{.framing = framing};
+  for (std::size_t i = 0; i < count; ++i) data.names.push_back(std::to_string(i));
+  data.sample = [fetch](std::size_t index) {
+    const nb::gil_scoped_acquire gil;
+    return to_sample(fetch(index));
+  };
+  return data;
+}
+
+void bind_data_sets(nb::module_& module) {
+  nb::class_<nir::Framing>(module, "Framing").def(nb::init<double, std::uint64_t, std::uint64_t, Extents>());
+  nb::class_<nir::DataSet>(module, "DataSet")
+      .def_static("open", &nir::DataSet::open, Unlocked())
+      .def_static("of",
+                  [](nb::handle samples, const Extents& shape, const nir::Framing& framing) {
+                    return nir::DataSet::of(to_tensor<double>(samples), shape, framing);
+                  })
+      .def_static("lazy", &lazy_set)
+      .def("label", [](nir::DataSet& self, nb::handle labels) {
+        self.labels = at_place("labels", [&] { return to_tensor<int>(labels).values; });
+        if (self.labels.size() != self.names.size())
+          refuse("there are {} labels for {} samples", self.labels.size(), self.names.size());
+      });
+  nb::class_<nir::Ports>(module, "Ports")
+      .def_static("load", &nir::Ports::load, Unlocked())
+      .def("input", [](const nir::Ports& self, const std::string& name) {
+        return std::pair(self.input(name).name, self.input(name).shape);
+      });
+  nb::class_<nir::Evaluation>(module, "Evaluation")
+      .def("scores",
+           [](const nir::Evaluation& self) { return to_array(self.scores.shape, self.scores.values); })
+      .def_ro("answers", &nir::Evaluation::answers)
+      .def_ro("right", &nir::Evaluation::right)
+      .def_ro("ties", &nir::Evaluation::ties)
+      .def_ro("warnings", &nir::Evaluation::warnings);
+  module.def("evaluate", [](InTurns<Device>& device, const Image& image, const nir::Ports& ports,
+                            const nir::DataSets& data, const std::string& output, const std::string& readout,
+                            const std::function<void(std::size_t, std::size_t)>& shown) {
+    const nb::gil_scoped_release unlocked;
+    Session session(device.take().value(), image);
+    const auto progress = [&](std::string_view, std::size_t done, std::size_t total) {
+      heed_signals();
+      shown(done, total);
+      return true;
+    };
+    return nir::evaluate(session, ports, data, {output, readout, progress});
+  });
+}
+
+}  // namespace
+
+void bind_nir(nb::module_& module) {
+  bind_data_sets(module);
+  using nir::ImportOptions;
+  nb::class_<ImportOptions>(module, "ImportOptions")
+      .def(nb::init())
+      .def_rw("dt", &ImportOptions::dt)
+      .def_rw("resets", &ImportOptions::resets)
+      .def_rw("input_scales", &ImportOptions::input_scales)
+      .def_rw("input_shapes", &ImportOptions::input_shapes)
+      .def_rw("weight_bits", &ImportOptions::weight_bits)
+      .def_rw("probes", &ImportOptions::probes)
+      .def_rw("max_unpacked_bytes", &ImportOptions::max_unpacked_bytes)
+      .def_rw("calibrate", &ImportOptions::calibrate)
+      .def_rw("device", &ImportOptions::device);
+  nb::class_<nir::Imported>(module, "Imported")
+      .def_ro("network", &nir::Imported::network)
+      .def("save", &nir::Imported::save, Unlocked())
+      .def("ports", [](const nir::Imported& self) { return self.report.ports; })
+      .def("warnings", [](const nir::Imported& self) { return self.report.warnings; })
+      .def("text", [](const nir::Imported& self) { return self.report.text(); })
+      .def("json", [](const nir::Imported& self) { return self.report.json(); });
+  module.def(
+      "import_graph",
+      [](const fs::path& file, ImportOptions options,
+         std::optional<std::function<nir::DataSets(nir::Ports)>> samples) {
+        if (samples) options.samples = *samples;
+        options.progress = [](std::string_view, std::size_t, std::size_t) {
+          heed_signals();
+          return true;
+        };
+        const nb::gil_scoped_release unlocked;
+        return nir::import_graph(file, options);
+      },
+      "file"_a, "options"_a, "samples"_a.none());
+}
+
+}  // namespace ranvier::python

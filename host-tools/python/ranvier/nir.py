@@ -1,0 +1,176 @@
+"""Trained networks from NIR files, as `ranvier import` and `ranvier evaluate` bring and test them."""
+
+import json
+import logging
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _core
+from ._core import InputError
+from .arrays import PathLike, whole
+from .device import open_device
+from .network import Network, compile
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Samples:
+    """The samples of one input, and how they become rows.
+
+    `source` is a file or a folder as the command takes them, an array [samples, rows, *shape], one array of
+    events, or a sequence of samples, which are fetched as they are needed. Each of those is [rows, *shape] or
+    events with Tonic's fields x, y, t and p. The other fields are the command's options.
+    """
+
+    source: PathLike | ArrayLike | Sequence[ArrayLike]
+    labels: PathLike | ArrayLike | None = None
+    bin: float = 1e-3
+    rows: int | None = None
+    repeat: int | None = None
+    sensor: Sequence[int] = ()
+
+    def _fetch(self, index: int) -> object:
+        source: Any = self.source
+        sample = np.asarray(source if isinstance(source, np.ndarray) else source[index])
+        fields = sample.dtype.names
+        if fields is None:
+            return sample[np.newaxis] if self.repeat else sample
+        if not {"x", "t"} <= set(fields):
+            raise InputError(f"sample {index}: events need the fields x and t, and these have {fields}")
+        columns = {name: sample[name].ravel() if name in fields else np.empty(0) for name in "xytp"}
+        for name, column in columns.items():
+            if not np.all(np.isfinite(column) & (column == np.trunc(column))):
+                raise InputError(f"sample {index}: the field {name} must hold whole numbers")
+        return {name: np.ascontiguousarray(column, np.int64) for name, column in columns.items()}
+
+    def _open(self, shape: list[int]) -> _core.DataSet:
+        rows = 0 if self.rows is None else whole("rows", self.rows, 1)
+        repeat = 0 if self.repeat is None else whole("repeat", self.repeat, 1)
+        framing = _core.Framing(
+            self.bin, rows, repeat, [whole("sensor", length, 1) for length in self.sensor]
+        )
+        source: Any = self.source
+        labels = self.labels
+        if isinstance(source, str | os.PathLike):
+            if isinstance(labels, str | os.PathLike):
+                return _core.DataSet.open(source, shape, framing, labels)
+            data = _core.DataSet.open(source, shape, framing, "")
+        elif isinstance(source, np.ndarray) and source.dtype.names is None:
+            data = _core.DataSet.of(source, shape, framing)
+        else:
+            data = _core.DataSet.lazy(
+                1 if isinstance(source, np.ndarray) else len(source), self._fetch, framing
+            )
+        if labels is not None:
+            data.label(labels)
+        return data
+
+
+ByNode: TypeAlias = T | Mapping[str, T]
+
+
+def _by_node(given: ByNode[T] | None) -> dict[str, T]:
+    return {} if given is None else dict(given) if isinstance(given, Mapping) else {"": given}
+
+
+def _open_all(samples: ByNode[Samples], ports: _core.Ports) -> dict[str, _core.DataSet]:
+    sets = {}
+    for node, each in _by_node(samples).items():
+        name, shape = ports.input(node)
+        sets[name] = (each if isinstance(each, Samples) else Samples(each))._open(shape)
+    return sets
+
+
+def _warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        logging.getLogger("ranvier").warning("%s", warning)
+
+
+class Imported:
+    """What `load` gives. It prints as its report."""
+
+    def __init__(self, imported: _core.Imported) -> None:
+        self._imported = imported
+        self.network = Network._of(imported.network)
+        self.report: dict[str, Any] = json.loads(imported.json())
+
+    def __str__(self) -> str:
+        return self._imported.text()
+
+    def save(self, folder: PathLike) -> None:
+        """Writes the folder that `ranvier import` would, of the network as it was imported."""
+        self._imported.save(folder)
+
+
+def load(
+    file: PathLike,
+    dt: float,
+    *,
+    reset: ByNode[str] | None = None,
+    weight_bits: int = 16,
+    probes: Sequence[str] = (),
+    input_scale: ByNode[float] | None = None,
+    input_shape: ByNode[Sequence[int]] | None = None,
+    max_unpacked_mib: int = 1024,
+    samples: ByNode[Samples] | None = None,
+    calibrate: bool = False,
+    device: str = "cpu",
+) -> Imported:
+    """Imports a NIR file, with the options of `ranvier import`. A dict gives an option node by node."""
+    options = _core.ImportOptions()
+    options.dt = dt
+    options.resets = _by_node(reset)
+    options.weight_bits = weight_bits
+    options.probes = [probes] if isinstance(probes, str) else list(probes)
+    options.input_scales = _by_node(input_scale)
+    options.input_shapes = {node: list(shape) for node, shape in _by_node(input_shape).items()}
+    options.max_unpacked_bytes = whole("max_unpacked_mib", max_unpacked_mib, 1, 2**24) << 20
+    options.calibrate = calibrate
+    options.device = device
+    opener = None if samples is None else lambda ports: _open_all(samples, ports)
+    imported = _core.import_graph(file, options, opener)
+    _warn(imported.warnings())
+    return Imported(imported)
+
+
+class Evaluation(NamedTuple):
+    """Scores are [samples, neurons], and an answer is the first with the highest. `right` needs labels."""
+
+    scores: NDArray[Any]
+    answers: NDArray[Any]
+    right: int | None
+    ties: int
+
+
+def evaluate(
+    network: Imported | PathLike,
+    samples: ByNode[Samples],
+    device: str = "auto",
+    *,
+    output: str = "",
+    readout: Literal["sum", "max", "last"] = "sum",
+    progress: Callable[[int, int], object] = lambda done, total: None,
+    threads: int | None = None,
+    key: PathLike | None = None,
+    timeout: float = 10,
+) -> Evaluation:
+    """Runs samples through an import or its folder, with a reset before each."""
+    ports = network._imported.ports() if isinstance(network, Imported) else _core.Ports.load(network)
+    source = network.network if isinstance(network, Imported) else Path(network) / "network.toml"
+    data = _open_all(samples, ports)
+
+    def show(done: int, total: int) -> None:
+        progress(done, total)
+
+    with closing(open_device(device, threads, key, timeout)) as opened:
+        result = _core.evaluate(opened, compile(source, opened.profile()), ports, data, output, readout, show)
+    _warn(result.warnings)
+    return Evaluation(result.scores(), np.array(result.answers, np.int64), result.right, result.ties)

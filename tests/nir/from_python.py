@@ -1,0 +1,61 @@
+"""The Python twin of `import` and `evaluate`, beside the commands."""
+
+import unittest
+
+import numpy as np
+from graphs import WithGraphs, graph, li, nir, sink, source
+from importing import required
+from numpy.testing import assert_array_equal
+
+ranvier = required("ranvier")
+Samples = ranvier.nir.Samples
+EVENTS = np.dtype([("x", "<i2"), ("y", "<i2"), ("t", "<i8"), ("p", "?")])
+
+
+class Twin(WithGraphs):
+    def setUp(self):
+        super().setUp()
+        self.random = np.random.default_rng(1)
+        self.model = self.folder / "model.nir"
+        weights = nir.Linear(self.random.normal(size=(3, 8)))
+        nir.write(self.model, graph(x=source(8), w=weights, v=li(3), y=sink(3)))
+
+    def test_it_imports_and_scores_as_the_commands_do(self):
+        rows = self.random.random((5, 7, 8))
+        self.save("rows.npy", rows)
+        self.bring("--samples", "rows.npy", "--calibrate", "--weight-bits", 8, "--device", "ref")
+        imported = ranvier.nir.load(
+            self.model, 1, samples=Samples(rows), calibrate=True, weight_bits=8, device="ref"
+        )
+        self.assertEqual(imported.report["connections"], self.report["connections"])
+        imported.save(self.folder / "twin")
+        expected = self.evaluate("rows.npy")
+        for network in (imported, self.folder / "twin"):
+            for given in (rows, list(rows), self.folder / "rows.npy"):
+                found = ranvier.nir.evaluate(network, Samples(given, labels=expected["answers"]), "ref")
+                assert_array_equal(found.scores, expected["scores"])
+                self.assertEqual(found.right, 5)
+
+    def test_events_are_counted_into_rows(self):
+        events = np.array([(1, 0, 10, True), (1, 0, 900, True), (0, 1, 2500, False)], EVENTS)
+        rows = np.zeros((3, 2, 2, 2))
+        rows[0, 1, 0, 1], rows[2, 0, 1, 0] = 2, 1
+        imported = ranvier.nir.load(self.model, 1)
+        expected = ranvier.nir.evaluate(imported, Samples(rows.reshape(3, 8)), "ref").scores
+        for given in (events, [events]):
+            assert_array_equal(
+                ranvier.nir.evaluate(imported, Samples(given, sensor=(2, 2, 2)), "ref").scores, expected
+            )
+
+    def test_refusals_and_interruptions_are_exceptions(self):
+        with self.assertRaisesRegex(ranvier.InputError, "model.nir.*'nobody'"):
+            ranvier.nir.load(self.model, 1, reset={"nobody": "zero"})
+        imported = ranvier.nir.load(self.model, 1)
+        with self.assertRaisesRegex(ranvier.InputError, "1 labels for 2 samples"):
+            ranvier.nir.evaluate(imported, Samples(np.ones((2, 3, 8)), labels=[0]), "ref")
+        with self.assertRaises(ZeroDivisionError):
+            ranvier.nir.evaluate(imported, Samples(np.ones((2, 3, 8))), "ref", progress=lambda *_: 1 / 0)
+
+
+if __name__ == "__main__":
+    unittest.main()
