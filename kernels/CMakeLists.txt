@@ -4,7 +4,7 @@ target_link_libraries(ranvier_reference PUBLIC ranvier_core)
 
 add_library(
   ranvier_codegen STATIC
-  codegen/compiled_engine.cpp codegen/definitions.cpp codegen/fabric_plan.cpp codegen/fabric_rows.cpp
+  codegen/bit_columns.cpp codegen/compiled_engine.cpp codegen/definitions.cpp codegen/fabric_plan.cpp codegen/fabric_rows.cpp
   codegen/fixed_weights.cpp codegen/folding.cpp codegen/generator.cpp codegen/plan.cpp
   codegen/planes.cpp codegen/printer.cpp codegen/sequence.cpp codegen/stage_writer.cpp codegen/tiling.cpp)
 target_include_directories(ranvier_codegen PUBLIC .)
@@ -12,7 +12,7 @@ target_link_libraries(ranvier_codegen PUBLIC ranvier_support)
 ranvier_embed(
   ranvier_codegen device_files
   ../runtime/core/arithmetic.hpp ../runtime/core/kernel.hpp ../runtime/core/philox.hpp
-  device/collectives.hpp device/cpu.hpp device/cpu_kernel_rows.hpp device/cpu_spikes.hpp device/cuda.cuh
+  device/collectives.hpp device/cpu.hpp device/cpu_bit_columns.hpp device/cpu_kernel_rows.hpp device/cpu_spikes.hpp device/cuda.cuh
   device/cuda_spikes.cuh
   device/launch.hpp device/rows.hpp device/scalar.hpp device/stages.hpp device/wide.hpp device/worker.hpp)
 

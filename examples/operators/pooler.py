@@ -22,8 +22,8 @@ def network() -> ranvier.Network:
     net.add_operator("copies", "gather", "pixels", "places")
     net.add_operator("excess", "combine", "copies", "levels", mode="sub")
     net.add_operator("bits", "quantize", "excess", mode="threshold")
-    net.add_population("columns", "sp_column", 1024, density=0.1, boost_strength=0)
-    net.connect("feed", "permanence", "bits", "columns", pool_size=64)
+    net.add_population("columns", "sp_column", 1024, density=0.1, boost_strength=3 * 32768)
+    net.connect("feed", "permanence", "bits", "columns", pool_size=128, connected=16384, inc=500, dec=500)
     net.add_probe("code", "columns.spikes")
     return net
 

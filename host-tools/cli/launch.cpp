@@ -86,8 +86,15 @@ Launched launch(const Options& options, Progress& progress) {
     }
     const Image image = obtain_image(options, device.profile());
     device.check_profile(image);
+    std::error_code absent;
+    const bool had_folder = std::filesystem::exists(options.out, absent);
     check(image, image.steps_done());
-    return Session(std::move(device), image);
+    try {
+      return Session(std::move(device), image);
+    } catch (const InputError&) {  // operators are loaded only now
+      if (!had_folder) std::filesystem::remove(options.out, absent);
+      throw;
+    }
   }();
   if (checkpoint) session.restore(*checkpoint);
   if (options.reset) session.reset();

@@ -85,6 +85,8 @@ class StepWriter {
     deliver_locally();
     receive();
     for (const core::Connection& connection : image_.connections) {
+      if (rows_of(connection).by_target.words != 0)
+        step_.lanewise(role_of(connection.target), write_.count_bits(connection));
       if (rows_of(connection).sums != none)
         step_.lanewise(role_of(connection.target), write_.finish(connection));
     }
@@ -253,8 +255,9 @@ std::string generate(const core::ImageView& image, const Plan& plan) {
       format("namespace ranvier::device {{\nconstexpr bool has_folds = {};\n}}\n", !plan.folds.empty());
   return embedded({"arithmetic", "philox", "kernel", "launch"}) + sizes(plan) +
          embedded({"worker", "scalar"}) +
-         (plan.is_gpu ? embedded({"cuda", "cuda_spikes"})
-                      : folds + embedded({"wide", "cpu", "cpu_spikes", "cpu_kernel_rows"})) +
+         (plan.is_gpu
+              ? embedded({"cuda", "cuda_spikes"})
+              : folds + embedded({"wide", "cpu", "cpu_spikes", "cpu_bit_columns", "cpu_kernel_rows"})) +
          embedded({"rows", "collectives", "stages"}) + StepWriter(image, plan).run();
 }
 

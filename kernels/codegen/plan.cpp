@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "codegen/bit_columns.hpp"
 #include "codegen/folding.hpp"
 
 namespace ranvier::kernels {
@@ -191,6 +192,18 @@ class Planner {
       rows.strip_rows = sources + (sources % 64 == 0 ? 8 : 0);
       rows.synapses =
           rows.strip_rows * round_up(static_cast<uint64_t>(tiling.tiles) * tiling.tile, rows.strip);
+    } else if (const uint32_t words = hardware_.is_gpu ? 0 : bit_column_words(image_, connection);
+               words != 0) {
+      rows.synapses = image_.stored_synapses(connection);
+      const uint64_t targets = tiling.size, pitch = round_up(sources / 64 + 1 + words, 16);
+      rows.by_target = {.words = words,
+                        .starts = allocate((targets + 1) * 4),
+                        .first_words = allocate(targets * 4),
+                        .places = allocate(rows.synapses * 2),
+                        .bits = allocate(targets * words * 8),
+                        .heard = allocate(plan_.workers * pitch * 8),
+                        .is_fresh = allocate(uint64_t{4} * tiling.tiles),
+                        .heard_pitch = pitch};
     } else {
       rows.synapses = image_.stored_synapses(connection);
       rows.pieces = add_plane(sources * tiling.tiles + 1, 32);

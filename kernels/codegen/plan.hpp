@@ -12,6 +12,13 @@ struct Plane {
   std::uint32_t bytes = 0;  // of each; 0 if there is no such plane
 };
 
+// The parts of device/cpu_bit_columns.hpp, at byte offsets.
+struct BitColumnsPlan {
+  std::uint32_t words = 0;  // 0 unless the connection lies that way
+  std::uint64_t starts, first_words, places, bits, heard, is_fresh;
+  std::uint64_t heard_pitch;  // from one worker to the next, in words
+};
+
 // A connection outside the fabric. Indexed synapses are in order of source, then target, then ordinal; dense
 // ones are [strip][source][target in the strip]. A field's plane holds value / 2^shift.
 struct RowsPlan {
@@ -22,6 +29,7 @@ struct RowsPlan {
   Plane targets;
   Plane column_starts;  // and these if a pass visits their columns
   Plane columns;
+  BitColumnsPlan by_target = {};  // in place of those four
   std::vector<Plane> fields;
   std::uint32_t sums = core::none;  // the home of [delay][target] sums that wait for a finish hook
   bool delivers = false;

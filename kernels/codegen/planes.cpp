@@ -44,7 +44,8 @@ Planes::Planes(const core::ImageView& image, const Plan& plan, uint32_t connecti
     }
     std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
   }
-  if (connection_.addressing == RANVIER_INDEXED_ROWS) fill_indices();
+  if (connection_.addressing == RANVIER_INDEXED_ROWS)
+    rows_.by_target.words != 0 ? order_by_target() : fill_indices();
   write(image_.words(connection_).data());
 }
 
@@ -153,13 +154,44 @@ void Planes::fill_columns(const std::vector<uint32_t>& pieces, const std::vector
   memory_.put({rows_.columns.offset, columns.size() * 8}, columns.data());
 }
 
+void Planes::order_by_target() {
+  order_.resize(rows_.synapses);  // which holds their targets at first
+  for_each_synapse(whole(), [&](uint32_t, uint32_t target, core::Slot, uint64_t at) { order_[at] = target; });
+  std::vector<uint32_t> next(tiling_.size + 1), first_words(tiling_.size);
+  for (const uint32_t target : order_) ++next[target + 1];
+  std::partial_sum(next.begin(), next.end(), next.begin());
+  const std::vector<uint32_t> starts = next;
+  std::vector<std::uint16_t> places(order_.size());
+  for (uint32_t source = 0; source < sources_; ++source) {
+    for (uint32_t at = starts_[source]; at != starts_[source + 1]; ++at) {
+      const uint32_t target = order_[at];
+      if (next[target] == starts[target]) first_words[target] = source / 64;
+      places[order_[at] = next[target]++] = static_cast<std::uint16_t>(source - first_words[target] * 64);
+    }
+  }
+  memory_.put({rows_.by_target.starts, starts.size() * 4}, starts.data());
+  memory_.put({rows_.by_target.first_words, first_words.size() * 4}, first_words.data());
+  memory_.put({rows_.by_target.places, places.size() * 2}, places.data());
+}
+
+template <class Code>
+void Planes::get_codes(const Plane& plane, const Window& window, std::vector<Code>& codes) const {
+  if (order_.empty()) return memory_.get(window, codes.data());
+  const uint32_t* order = order_.data() + (window.offset - plane.offset) / sizeof(Code);
+  for (Code& code : codes) memory_.get({plane.offset + *order++ * sizeof(Code), sizeof(Code)}, &code);
+}
+
 void Planes::write(const uint64_t* words) {
+  if (!order_.empty())
+    memory_.put({rows_.by_target.is_fresh, uint64_t{4} * tiling_.tiles},
+                std::vector<int>(tiling_.tiles).data());
   for (uint32_t i = 0; i < rows_.fields.size(); ++i) {
     const core::Field field = image_.fields[connection_.fields.first + i];
     const Window window = window_of(whole(), rows_.fields[i]);
     with_room(rows_.fields[i], window, [&]<class Code>(std::vector<Code> codes) {
       for_each_synapse(whole(), [&](uint32_t, uint32_t, core::Slot slot, uint64_t at) {
-        codes[at] = static_cast<Code>(core::read_field(field, words, slot) >> field.shift);
+        codes[order_.empty() ? at : order_[at]] =
+            static_cast<Code>(core::read_field(field, words, slot) >> field.shift);
       });
       memory_.put(window, codes.data());
     });
@@ -174,7 +206,7 @@ void Planes::read(uint64_t first, std::span<uint64_t> words) const {
     const core::Field field = image_.fields[connection_.fields.first + i];
     const Window window = window_of(patch, rows_.fields[i]);
     with_room(rows_.fields[i], window, [&](auto codes) {
-      memory_.get(window, codes.data());
+      get_codes(rows_.fields[i], window, codes);
       for_each_synapse(patch, [&](uint32_t, uint32_t, core::Slot slot, uint64_t at) {
         if (slot.word - first >= words.size()) return;
         core::write_field(field, words.data(), {slot.word - first, slot.bit},

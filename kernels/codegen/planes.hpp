@@ -27,6 +27,9 @@ class Planes {
   template <class Visit>
   void for_each_synapse(const Patch& patch, Visit visit) const;
   void fill_indices();
+  void order_by_target();
+  template <class Code>
+  void get_codes(const Plane& plane, const Window& window, std::vector<Code>& codes) const;
   template <class Index>
   void fill_columns(const std::vector<std::uint32_t>& pieces, const std::vector<Index>& targets);
 
@@ -38,6 +41,7 @@ class Planes {
   std::span<const core::Segment> segments_;
   std::uint32_t sources_;              // or the rows of a kernel
   std::vector<std::uint32_t> starts_;  // of each source's synapses, unless they are dense
+  std::vector<std::uint32_t> order_;   // where each of those lies in the planes, if they are by target
 };
 
 }  // namespace ranvier::kernels

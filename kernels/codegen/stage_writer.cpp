@@ -97,6 +97,14 @@ std::string StageWriter::declare_rows(const core::Connection& connection) const 
     return format("const DenseRows<{}, {}, {}, {}> rows{{w.at<char>({}ULL), {}}};\n", sources, rows.strip,
                   rows.strip_rows, lanes_of(connection.target), widest.offset, widest.bytes);
   }
+  if (const BitColumnsPlan& own = rows.by_target; own.words != 0) {
+    return format(
+        "const BitColumns<{}, {}> rows{{w.at<unsigned>({}ULL), w.at<unsigned>({}ULL), w.at<unsigned "
+        "short>({}ULL), "
+        "w.at<U64>({}ULL), w.at<U64>({}ULL) + w.id * {}LL, w.at<int>({}ULL)}};\n",
+        sources, own.words, own.starts, own.first_words, own.places, own.bits, own.heard, own.heard_pitch,
+        own.is_fresh);
+  }
   if (connection.addressing == RANVIER_INDEXED_ROWS) {
     return format(
         "const IndexedRows<{0}> rows{{w.at<unsigned>({1}ULL), w.at<{0}>({2}ULL), tiling.tiles, "
@@ -110,12 +118,27 @@ std::string StageWriter::declare_rows(const core::Connection& connection) const 
                 k.target_pitch, k.groups);
 }
 
+std::string StageWriter::bit_weight(const core::Connection& connection) const {
+  const PrintedProgram weight = print_.program(connection.weight, RANVIER_WEIGHT, connection);
+  return at_synapse(format("{}{}return {};\n", weight.before, weight.body, weight.result));
+}
+
+std::string StageWriter::count_bits(const core::Connection& connection) {
+  return define(connection.target,
+                format("{}rows.count(tile, {}, {});\n", declare_rows(connection),
+                       print_.due(connection.accumulator, format("{}", image_.delays(connection).min)),
+                       bit_weight(connection)));
+}
+
 // Once for each synapse with either flag set; with no flags, for all.
 std::string StageWriter::visit_synapses(const core::Connection& connection, const core::Pass& pass) const {
   const PrintedProgram code = print_.program(pass.code, pass.hook, connection);
   const uint32_t sources = image_.groups[connection.source].size;
   std::string text =
       format("{}{}const auto body = {};\n", code.before, declare_rows(connection), at_synapse(code.body));
+  if (print_.rows_of(connection).by_target.words != 0)
+    return text + format("rows.down(tile, {}, {}, body);\n", print_.tile_start(pass.target_flag),
+                         bit_weight(connection));
   if (pass.source_flag != none) {
     text += format("with_flagged(w, {}, {}, [&](const auto& list) {{ rows.across(tile, list, body); }});\n",
                    print_.group_start(pass.source_flag), sources);
@@ -157,6 +180,9 @@ std::string StageWriter::delivery(const core::Connection& connection) {
   };
   const bool is_graded = connection.graded != 0 && from.is_graded;
   std::string text = weight.before + declare_rows(connection);
+  if (print_.rows_of(connection).by_target.words != 0)
+    return define(connection.target,
+                  text + format("rows.hear(spikes, {});\n", from.is_local ? 0 : from.tiling.first_id), true);
   if (connection.addressing == RANVIER_DENSE_ROWS && delays.count() == 1) {
     text += format("rows.template deliver<{}, {}>(tile, spikes, {}, {}, {});\n", from.is_local, is_graded,
                    from.is_local ? 0 : from.tiling.first_id, sums_for(format("{}", delays.min)),

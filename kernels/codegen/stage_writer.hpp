@@ -19,6 +19,7 @@ class StageWriter {
   std::string pass(const core::Connection& connection, const core::Pass& pass);
   // Takes a list named `spikes`: of the source alone if that is local, and otherwise the mail.
   std::string delivery(const core::Connection& connection);
+  std::string count_bits(const core::Connection& connection);
   std::string finish(const core::Connection& connection);
   // Moves a group's held homes into registers, or out of them.
   std::string move_held(std::uint32_t group, std::span<const std::uint32_t> homes, bool inward);
@@ -33,6 +34,7 @@ class StageWriter {
     return plan_.shares_code ? 0 : plan_.groups[group].tiling.tile;
   }
   [[nodiscard]] std::string each_lane(std::uint32_t group, const char* lanes, const std::string& body) const;
+  [[nodiscard]] std::string bit_weight(const core::Connection& connection) const;
   [[nodiscard]] std::string declare_rows(const core::Connection& connection) const;
   [[nodiscard]] std::string visit_synapses(const core::Connection& connection, const core::Pass& pass) const;
 

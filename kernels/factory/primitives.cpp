@@ -1,4 +1,6 @@
 // The kernels that the factory gives every operator. ranvier/sdk/primitives.hpp says what each does.
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <ranvier/sdk/modes.hpp>
 #include <ranvier/sdk/module.hpp>
@@ -53,6 +55,31 @@ void compare(Team t, const T* a, const T* b, T* out, Likeness mode, int length, 
         squares[0] <= 1e-12 || squares[1] <= 1e-12 ? 0 : dot / std::sqrt(squares[0] * squares[1]));
   });
   if (t.leads()) out[t.number()] = result;
+}
+
+// The dot product of each row with b. Several rows at once keep more of memory's lines on their way.
+void dots(Team /*t*/, const float* a, const float* b, float* out, int count, int length, int offset,
+          int pitch) {
+  constexpr int together = 8;
+  using Lanes = float __attribute__((vector_size(32), aligned(4), may_alias));
+  constexpr int lanes = sizeof(Lanes) / sizeof(float);
+  for (int first = 0; first < count; first += together) {
+    std::array<const float*, together> rows{};
+    for (int r = 0; r < together; ++r)
+      rows[r] = a + offset + std::ptrdiff_t{std::min(first + r, count - 1)} * pitch;
+    Lanes sums[together] = {};
+    int i = 0;
+    for (; i + lanes <= length; i += lanes) {
+      for (int r = 0; r < together; ++r)
+        sums[r] += *reinterpret_cast<const Lanes*>(rows[r] + i) * *reinterpret_cast<const Lanes*>(b + i);
+    }
+    for (int r = 0; r < together && first + r < count; ++r) {
+      float total = 0;
+      for (int lane = 0; lane < lanes; ++lane) total += sums[r][lane];
+      for (int rest = i; rest < length; ++rest) total += rows[r][rest] * b[rest];
+      out[first + r] = total;
+    }
+  }
 }
 
 void sum_complex(Team t, const float* a, const float* b, float* out, bool has_b, int length, int offset,
@@ -142,11 +169,11 @@ void scatter(Team t, const float* values, const float* indices, float* cells, in
 const Module primitives{
     "primitives",
     {entry<&reduce<float>>("reduce"), entry<&reduce<int>>("reduce_ints"), entry<&compare<float>>("compare"),
-     entry<&compare<int>>("compare_ints"), entry<&sum_complex>("sum_complex"), entry<&fill>("fill"),
-     entry<&copy>("copy"), entry<&transpose>("transpose"), entry<&polynomial>("polynomial"),
-     entry<&combine>("combine"), entry<&normalize>("normalize"), entry<&gather>("gather"),
-     entry<&scatter>("scatter"), entry<&kernels::matmul>("matmul"), entry<&kernels::fft>("fft"),
-     entry<&kernels::inverse_fft>("inverse_fft")}};
+     entry<&compare<int>>("compare_ints"), entry<&dots>("dots"), entry<&sum_complex>("sum_complex"),
+     entry<&fill>("fill"), entry<&copy>("copy"), entry<&transpose>("transpose"),
+     entry<&polynomial>("polynomial"), entry<&combine>("combine"), entry<&normalize>("normalize"),
+     entry<&gather>("gather"), entry<&scatter>("scatter"), entry<&kernels::matmul>("matmul"),
+     entry<&kernels::fft>("fft"), entry<&kernels::inverse_fft>("inverse_fft")}};
 
 }  // namespace
 

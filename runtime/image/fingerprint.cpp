@@ -178,7 +178,7 @@ std::string difference(const Fingerprint& saved, const Fingerprint& present) {
   const auto [was, is] = std::ranges::mismatch(saved.traits, present.traits);
   if (was == saved.traits.end() || is == present.traits.end() || was->object != is->object ||
       was->aspect != is->aspect) {
-    return fmt::format("the {} has other variables or fields",
+    return fmt::format("the {} has other variables, fields or keys",
                        (was == saved.traits.end() ? is : was)->object);
   }
   std::string text = fmt::format("the {} differs in its {}", is->object, is->aspect);

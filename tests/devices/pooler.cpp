@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "codegen/bit_columns.hpp"
 #include "support/harness.hpp"
 
 using namespace test;
@@ -129,6 +130,31 @@ TEST_CASE("generated pools are even, local and repeatable, and their permanences
     Network reseeded = network;
     reseeded.seed = 1;
     CHECK(Session(Device("ref"), build(reseeded)).get("feed.potential").values != pools);
+  }
+}
+
+TEST_CASE("dense and thin pools learn as on ref, on any threads and through a write") {
+  for (const auto& [inputs, pool, threads] : {std::array{600, 70, 1}, {600, 70, 3}, {9000, 5, 2}}) {
+    CAPTURE(inputs);
+    const Image image =
+        build(pooler(inputs, 99, {{"block", 33}, {"winners", 4}, {"refresh_period", 5}},
+                     {{"blocks", 3}, {"pool_size", pool}, {"connected", 16000}, {"dec", 3000}}),
+              small_cores(40));
+    CHECK((kernels::bit_column_words(image.view(), image.view().connections[0]) != 0) == (pool == 70));
+    Session tested = start(image, threads), reference(Device("ref"), image);
+    Dice dice(3);
+    for (int round = 0; round < 3; ++round) {
+      const Inputs rows{{"bits", dice.tensor({18, static_cast<std::uint64_t>(inputs)}, -3, 3, 2)}};
+      std::vector<std::vector<Tensor>> found;
+      for (Session* session : {&tested, &reference}) {
+        if (round == 0) session->attach({"overlap", "columns.overlap"});
+        const Tensor overlaps = session->step(20, rows).at("overlap").data;
+        found.push_back({overlaps, session->get("feed.permanences", RowRange{30, 20})});
+        if (round == 1) session->set("feed.permanences", {{}, {16500}}, RowRange{10, 50});
+      }
+      CHECK(found[0] == found[1]);
+      CHECK(tested.synmem("feed") == reference.synmem("feed"));
+    }
   }
 }
 

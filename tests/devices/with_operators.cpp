@@ -18,7 +18,7 @@ Network beside_cores(bool has_loop) {
     rate = {op = "quantize", from = ["mixed"], mode = "rate"}
     places = {op = "constant", values = [0, 1, 2, 3]}
     late = {op = "combine", from = ["heard", "rate"]}
-    sum = {op = "hash_memory", from = ["late", "places"], size = 4, symbol_size = 4}
+    sum = {op = "hash_memory", from = ["late", "places"], size = 4, symbol_size = 4, gain = 1}
     [probes]
     x = {target = "x.out"}
     p = {target = "p.spikes"}

@@ -172,8 +172,12 @@ TEST_CASE("drawn centroids and memories follow from the seed and the name") {
 
 TEST_CASE("products and transposes cover shapes that are large, long or flat") {
   Dice dice(2);
-  for (const auto& [m, k, n] :
-       {std::array{1U, 1U, 1U}, {300U, 5U, 70U}, {3U, 5000U, 2U}, {1100U, 3U, 1U}, {1U, 33U, 1100U}}) {
+  for (const auto& [m, k, n] : {std::array{1U, 1U, 1U},
+                                {300U, 5U, 70U},
+                                {3U, 5000U, 2U},
+                                {1100U, 3U, 1U},
+                                {13U, 77U, 1U},
+                                {1U, 33U, 1100U}}) {
     const Tensor a = random_reals(dice, {m, k}), b = random_reals(dice, {k, n});
     std::vector<double> product(std::size_t{m} * n);
     Floats turned(a.reals.size());

@@ -51,6 +51,10 @@ void compare(const Plan& p, Likeness mode, const Buffer<T>& a, const Runs& runs,
   require_size(p, b, runs.length);
   require_size(p, out, runs.rows);
   if (std::is_same_v<T, int> && mode == Likeness::cosine) p.fail("it asks for the cosine of ints");
+  // Longer rows need the wider sums of the general kernel.
+  if (std::is_same_v<T, float> && mode == Likeness::dot && runs.stride == 1 && runs.rows >= 8 &&
+      runs.length <= 1 << 15)
+    return named(p, "dots").grid(1).launch(a, b, out, runs.rows, runs.length, runs.offset, runs.pitch);
   named(p, std::is_same_v<T, int> ? "compare_ints" : "compare")
       .grid(runs.rows)
       .launch(a, b, out, mode, runs.length, runs.offset, runs.stride, runs.pitch);

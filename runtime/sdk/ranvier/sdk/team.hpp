@@ -54,6 +54,8 @@ class Team {
       Number partial[lanes] = {};
       const int last = count - i > run ? i + run - lanes : count - lanes;
       for (; i <= last; i += lanes) {
+        // Unrolled first, a term that loads under a condition comes out wrong with g++ 12 and AVX2.
+#pragma GCC unroll 1
         for (int lane = 0; lane < lanes; ++lane) partial[lane] += term(i + lane);
       }
       for (int half = lanes / 2; half > 0; half /= 2) {

@@ -1,0 +1,81 @@
+// Sparse synapses in order of target, whose weights are 0 or 1 and whose passes visit only columns. Each
+// target also has a bit for every source of its span, so that it counts 64 spikes at once.
+#pragma once
+
+#include "device/cpu.hpp"
+
+namespace ranvier::device {
+
+template <int Sources, int Words>
+struct BitColumns {
+  const unsigned* starts;        // of each target's synapses
+  const unsigned* first_words;   // of its span
+  const unsigned short* places;  // of each synapse's source, in that span
+  U64* bits;
+  U64* heard;     // this worker's: a bit for each source that has spiked in this step
+  int* is_fresh;  // for each tile: whether its bits follow from the fields. The host clears it
+
+  [[nodiscard]] int ordinal(Tile /*tile*/, int /*source*/, U64 /*at*/) const { return 0; }
+
+  // Mail may hold spikes of other groups too.
+  template <class List>
+  void hear(const List& spikes, int first_id) const {
+    for (int k = 0; k < spikes.count; ++k) {
+      const auto source = static_cast<unsigned>(spikes.id(k) - first_id);
+      if (source < Sources) heard[source / 64] |= U64{1} << source % 64;
+    }
+  }
+
+  // Adds what was heard to each target's sum.
+  template <class Weight>
+  void count(const Tile tile, int* sums, Weight weight) const {
+    if (is_fresh[tile.index] == 0) refresh(tile, weight);
+    constexpr int heard_words = (Sources + 63) / 64;
+    U64 any_spike = 0;
+    for (int word = 0; word < heard_words; ++word) any_spike |= heard[word];
+    for (int i = 0; any_spike != 0 && i < tile.count; ++i) {
+      const U64* column = bits_of(tile.first + i);
+      const U64* spikes = heard + first_words[tile.first + i];
+      U64 total = 0;
+      for (int word = 0; word < Words; ++word) total += __builtin_popcountll(column[word] & spikes[word]);
+      accumulate(0, sums + i, static_cast<int>(total));
+    }
+    __builtin_memset(heard, 0, sizeof(U64) * heard_words);
+  }
+
+  template <class Weight, class Body>
+  void down(const Tile tile, const int* tile_flags, Weight weight, Body body) const {
+    each_flagged(tile_flags, tile.count, [&](int i) {
+      each_synapse(tile.first + i, [&](int source, U64 at) {
+        const int before = weight(source, tile.first + i, i, at);
+        body(source, tile.first + i, i, at);
+        if (__builtin_expect(weight(source, tile.first + i, i, at) != before, 0))
+          bits_of(tile.first + i)[places[at] / 64] ^= U64{1} << places[at] % 64;
+      });
+    });
+  }
+
+ private:
+  [[nodiscard]] U64* bits_of(int target) const { return bits + static_cast<U64>(target) * Words; }
+
+  template <class Visit>
+  RANVIER_LANEWISE void each_synapse(int target, Visit visit) const {
+    const auto first_source = static_cast<int>(first_words[target] * 64);
+    for (U64 at = starts[target], end = starts[target + 1]; at != end; ++at)
+      visit(first_source + places[at], at);
+  }
+
+  template <class Weight>
+  void refresh(const Tile tile, Weight weight) const {
+    __builtin_memset(bits_of(tile.first), 0, sizeof(U64) * Words * tile.count);
+    for (int i = 0; i < tile.count; ++i) {
+      each_synapse(tile.first + i, [&](int source, U64 at) {
+        bits_of(tile.first + i)[places[at] / 64] |= static_cast<U64>(weight(source, tile.first + i, i, at))
+                                                    << places[at] % 64;
+      });
+    }
+    is_fresh[tile.index] = 1;
+  }
+};
+
+}  // namespace ranvier::device
