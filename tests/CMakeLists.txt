@@ -74,6 +74,7 @@ ranvier_add_test(board.usb ${RANVIER_TEST_PYTHON} tests/boards/on_usb.py)
 ranvier_add_test(board.stm32f405 ${RANVIER_TEST_PYTHON} tests/boards/on_firmware.py Stm32)
 ranvier_add_test(board.mps2-an500 ${RANVIER_TEST_PYTHON} tests/boards/on_firmware.py CortexM7)
 set_tests_properties(board.mps2-an500 board.usb differential.cpu PROPERTIES COST 100) # the longest go first
+set_tests_properties(board.daemon board.stm32f405 conformance.cpu readback.cpu PROPERTIES COST 50)
 set_tests_properties(watching.cpu PROPERTIES DEPENDS checkpoints.cpu) # which compiles the same networks
 
 add_executable(link-bench benchmarks/link.cpp)
