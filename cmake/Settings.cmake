@@ -20,6 +20,8 @@ endif()
 set(RANVIER_KERNEL_OPTIONS -O3 -fno-math-errno -fno-trapping-math) # so that operators' loops become vector code
 if(RANVIER_SANITIZE)
   set(RANVIER_KERNEL_OPTIONS "")
+  # For code that does not cast raw memory. These take a third of the compiler's time, and ASan finds most of the same.
+  set(RANVIER_FEWER_CHECKS -fno-sanitize=alignment,null,object-size,pointer-overflow,vptr)
   set(CMAKE_CXX_FLAGS_RELEASE "-Og -g1")
   add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)

@@ -1,3 +1,5 @@
+add_compile_options(${RANVIER_FEWER_CHECKS})
+
 add_executable(clp-demo clp/demo.cpp)
 target_link_libraries(clp-demo PRIVATE ranvier_runtime)
 

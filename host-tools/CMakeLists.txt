@@ -1,3 +1,5 @@
+add_compile_options(${RANVIER_FEWER_CHECKS})
+
 add_library(ranvier_inspector STATIC inspector/camera.cpp inspector/http.cpp inspector/inspector.cpp
                                      inspector/messages.cpp inspector/site.cpp inspector/summaries.cpp inspector/view.cpp)
 target_include_directories(ranvier_inspector PUBLIC .)

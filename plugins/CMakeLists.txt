@@ -1,3 +1,5 @@
+add_compile_options(${RANVIER_FEWER_CHECKS})
+
 foreach(name atrlif clp cuba_lif delta_lif exp_lif graded lif nir_neuron poisson resonator sp_column)
   ranvier_add_plugin(${name} neurons/${name}.cpp)
 endforeach()

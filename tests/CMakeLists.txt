@@ -1,4 +1,5 @@
 find_package(doctest REQUIRED)
+add_compile_options(${RANVIER_FEWER_CHECKS})
 
 set(test_plugins ${PROJECT_BINARY_DIR}/test-plugins)
 ranvier_add_plugin(instruments plugins/instruments.cpp FOLDER ${test_plugins})
@@ -7,7 +8,7 @@ ranvier_add_plugin(chaos plugins/chaos.cpp FOLDER ${test_plugins})
 ranvier_add_plugin(from_the_future plugins/from_the_future.cpp FOLDER ${test_plugins}/refused)
 ranvier_add_plugin(matrix outside/matrix/matrix.cpp FOLDER ${test_plugins})
 ranvier_add_plugin(faulty plugins/faulty.cpp FOLDER ${test_plugins}/checked)
-foreach(name missing_symbol throws_on_load)
+foreach(name aborts_on_load missing_symbol throws_on_load)
   ranvier_add_plugin(${name} plugins/unloadable.cpp FOLDER ${test_plugins}/refused)
   target_compile_definitions(plugin_${name} PRIVATE FAULT_${name})
 endforeach()
@@ -25,6 +26,8 @@ target_link_libraries(ranvier-tests PRIVATE ranvier_runtime ranvier_codegen ranv
 target_compile_definitions(ranvier-tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 if(NOT RANVIER_SANITIZE)
   target_compile_options(ranvier-tests PRIVATE -Og) # builds much sooner, and the work is in the runtime
+else()
+  target_compile_options(ranvier-tests PRIVATE -O0)
 endif()
 
 # A command that exits with 77 is reported as skipped.

@@ -78,18 +78,21 @@ uint64_t check_rows(const RowSource& rows, const RowSource& twin) {
 
 // As a session lists them: post, pre and the value, in that order.
 Tensor given_list(const RowSource& rows, const core::Field& field, uint32_t column) {
-  std::vector<std::array<int, 3>> entries;
+  std::map<int, std::vector<int>> by_target;
   int source = 0;
   for (const KeptRow& row : rows.read({0, rows.count})) {
     for (uint64_t i = 0; i < row.count; ++i) {
-      entries.push_back({static_cast<int>(row.targets.empty() ? i : row.targets[i]), source,
-                         field.width == 0 ? field.min : row.values[i * rows.columns + column]});
+      const auto target = static_cast<int>(row.targets.empty() ? i : row.targets[i]);
+      std::vector<int>& entries = by_target[target];
+      entries.insert(entries.end(),
+                     {target, source, field.width == 0 ? field.min : row.values[i * rows.columns + column]});
     }
     ++source;
   }
-  std::ranges::stable_sort(entries, {}, [](const auto& entry) { return entry[0]; });
-  Tensor list{{entries.size(), 3}, {}};
-  for (const auto& entry : entries) list.values.insert(list.values.end(), entry.begin(), entry.end());
+  Tensor list;
+  for (const auto& [target, entries] : by_target)
+    list.values.insert(list.values.end(), entries.begin(), entries.end());
+  list.shape = {list.values.size() / 3, 3};
   return list;
 }
 

@@ -177,8 +177,9 @@ void Planes::order_by_target() {
 template <class Code>
 void Planes::get_codes(const Plane& plane, const Window& window, std::vector<Code>& codes) const {
   if (order_.empty()) return memory_.get(window, codes.data());
-  const uint32_t* order = order_.data() + (window.offset - plane.offset) / sizeof(Code);
-  for (Code& code : codes) memory_.get({plane.offset + *order++ * sizeof(Code), sizeof(Code)}, &code);
+  uint64_t at = (window.offset - plane.offset) / plane.bytes;
+  for (Code& code : codes)
+    memory_.get({plane.offset + uint64_t{order_[at++]} * plane.bytes, plane.bytes}, &code);
 }
 
 void Planes::write(const uint64_t* words) {

@@ -84,7 +84,8 @@ class Examiner {
       note(field.name.empty() ? "state" : quote(field.name), list_text(field.shape));
     for (const auto& [key, setting] : node.keys) {
       Hash value;
-      if (const auto* flag = std::get_if<bool>(&setting.value)) value.add(std::span(flag, 1));
+      if (const auto* flag = std::get_if<bool>(&setting.value); flag != nullptr)
+        value.add(std::span(flag, 1));
       if (const auto* text = std::get_if<std::string>(&setting.value)) value.add(std::span(*text));
       if (const auto* numbers = std::get_if<RealTensor>(&setting.value))
         value.add(std::span(numbers->values));

@@ -1,8 +1,14 @@
 #include "loader/library.hpp"
 
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <boost/dll/runtime_symbol_info.hpp>
 #include <boost/dll/shared_library.hpp>
+#include <cstring>
 #include <ranvier/plugins.hpp>
 
 #include "support/text.hpp"
@@ -14,6 +20,36 @@ namespace fs = std::filesystem;
 // Found as the library loads, since the path that it was loaded by may be relative.
 static const fs::path own_folder = fs::canonical(boost::dll::this_line_location()).parent_path();
 
+namespace {
+
+constexpr std::string_view survived = "ok";
+int report_end = -1;  // in the child
+
+[[noreturn]] void end_with(std::string_view report) {
+  _exit(write(report_end, report.data(), report.size()) < 0 ? 1 : 0);
+}
+
+[[noreturn]] void report_loading(const fs::path& library, int pipe_end) noexcept {
+  report_end = pipe_end;
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(open("/dev/null", O_WRONLY), stream);
+  std::set_terminate([] {
+    try {
+      call_plugin([] {
+        if (std::current_exception()) throw;
+      });
+    } catch (const InputError& error) {
+      end_with(error.what());
+    }
+    _exit(1);
+  });
+  // Through a pointer, since the compiler takes dlopen not to throw.
+  void* (*volatile load)(const char*, int) = &dlopen;
+  load(library.c_str(), RTLD_NOW);
+  end_with(survived);
+}
+
+}  // namespace
+
 fs::path home_folder() { return own_folder; }
 
 std::shared_ptr<void> load_entry(const fs::path& library, const char* symbol, std::uint32_t abi,
@@ -24,7 +60,7 @@ std::shared_ptr<void> load_entry(const fs::path& library, const char* symbol, st
   };
   const auto loaded = std::make_shared<boost::dll::shared_library>();
   std::error_code failed;
-  call_plugin([&] { loaded->load(fs::absolute(library), failed, boost::dll::load_mode::rtld_now); });
+  loaded->load(fs::absolute(library), failed, boost::dll::load_mode::rtld_now);
   if (failed) {
     const char* cause = dlerror();
     refuse("it cannot be loaded: {}", cause != nullptr ? cause : failed.message());
@@ -38,6 +74,24 @@ std::shared_ptr<void> load_entry(const fs::path& library, const char* symbol, st
     refuse("its entry has {} bytes, and needs at least {}", entry.size, least_size);
   }
   return {loaded, &entry};
+}
+
+void try_loading(const fs::path& library) {
+  const fs::path path = fs::absolute(library);
+  int ends[2];
+  if (pipe2(ends, O_CLOEXEC) != 0) refuse("it cannot be tried: {}", std::strerror(errno));
+  const pid_t child = fork();
+  if (child == 0) report_loading(path, ends[1]);
+  const int error = errno;
+  close(ends[1]);
+  std::string report(PIPE_BUF, 0);
+  const ssize_t length = TEMP_FAILURE_RETRY(read(ends[0], report.data(), report.size()));
+  close(ends[0]);
+  if (child < 0) refuse("it cannot be tried: {}", std::strerror(error));
+  TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
+  if (length <= 0) refuse("it crashed while it was being loaded");
+  report.resize(length);
+  if (report != survived) refuse("{}", report);
 }
 
 std::vector<fs::path> libraries_in(const fs::path& folder) {

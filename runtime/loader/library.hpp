@@ -14,6 +14,10 @@ namespace ranvier {
 std::shared_ptr<void> load_entry(const std::filesystem::path& library, const char* symbol, std::uint32_t abi,
                                  std::uint32_t least_size);
 
+// Loads it in a child process, and refuses it if that throws or crashes. Here an exception would leave the
+// system's loader locked against every other thread.
+void try_loading(const std::filesystem::path& library);
+
 // The ABI lets no exception cross it. One that does is that library's fault, and harms no other.
 template <class Call>
 auto call_plugin(Call call) {

@@ -75,6 +75,7 @@ Plugins::Plugins(const std::vector<fs::path>& paths, const fs::path& home) {
          fs::is_regular_file(place, absent) ? std::vector{place} : libraries_in(place)) {
       if (!seen.insert(fs::weakly_canonical(library, absent)).second) continue;
       try {
+        if (place != places.front()) try_loading(library);
         load(library);
       } catch (const InputError& error) {
         refusals_.push_back({library, error.what()});

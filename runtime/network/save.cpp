@@ -72,10 +72,11 @@ class Saver {
     }
     text_ += fmt::format("[{}.{}]\n", section, key_text(name));
     std::vector<std::pair<std::ptrdiff_t, const std::string*>> keys;
+    keys.reserve(declaration.settings.size());
     for (const auto& [key, setting] : declaration.settings) {
       keys.emplace_back(std::ranges::find(leading_keys, key) - leading_keys.begin(), &key);
     }
-    std::ranges::stable_sort(keys, {}, [](const auto& entry) { return entry.first; });
+    std::ranges::sort(keys, {}, [](const auto& entry) { return std::tie(entry.first, *entry.second); });
     for (const auto& [rank, key] : keys) {
       stem_ = fmt::format("{}.{}", name, *key);
       may_be_path_ = rank == std::ssize(leading_keys);

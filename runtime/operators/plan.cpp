@@ -136,6 +136,7 @@ Plan make_plan(const ranvier_model& model, const compiler::Keys& keys, const Nam
                const std::vector<Extents>& operand_shapes, std::uint64_t seed, const TableSource& tables) {
   ranvier_plan self{{}, seed, tables};
   std::vector<ranvier_operand> operands;
+  operands.reserve(operand_shapes.size());
   for (const Extents& shape : operand_shapes) {
     operands.push_back({{shape.data(), element_count(shape), compiler::next_index(shape)},
                         from[operands.size()].c_str(),

@@ -18,7 +18,7 @@ template <class... Arguments>
 
 // Runs an action, and puts `place` before the message of any InputError.
 template <class Action>
-auto at_place(std::string_view place, Action action) {
+auto at_place(std::string_view place, Action&& action) {
   try {
     return action();
   } catch (const InputError& error) {

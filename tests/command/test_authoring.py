@@ -48,11 +48,13 @@ class Check(InFolder):
             (TEST_PLUGINS / "refused/from_the_future.so", "ABI version 99"),
             (TEST_PLUGINS / "refused/missing_symbol.so", "defined_nowhere"),
             (TEST_PLUGINS / "refused/throws_on_load.so", "threw an exception: no luck"),
+            (TEST_PLUGINS / "refused/aborts_on_load.so", "crashed while it was being loaded"),
             (self.folder / "twin.so", "'dense' is already defined"),
         ]:
             with self.subTest(library.name):
                 self.assert_refused(partial(self.check, library), library.name, cause)
-                self.assertIn(cause, self.run_network("--plugin-path", library).stderr)
+                run = ["run", "net.toml", "--steps", 3, "--out", "out", "--plugin-path", library]
+                self.assertIn(cause, self.call(*run, "--device", "cpu").stderr)
 
     def test_a_network_cannot_name_a_library(self):
         shutil.copy(FAULTY, self.folder)

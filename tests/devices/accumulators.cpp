@@ -9,7 +9,7 @@ using namespace test;
 namespace {
 
 constexpr int summed_sources = 12;
-constexpr int targets = 18;
+constexpr int summed_targets = 18;
 constexpr int summed_steps = 10;
 constexpr int dendrites = 4;
 constexpr std::array types{"dense", "sparse", "conv", "learning_dense", "random", "clp_rule", "drive"};
@@ -22,7 +22,8 @@ struct Feed {
 };
 
 Feed make_feed(const std::string& type, Dice& dice) {
-  Feed feed{{{"type", type}}, dice.tensor({targets, summed_sources}, 0, 127, type == "sparse" ? 3 : 1)};
+  Feed feed{{{"type", type}},
+            dice.tensor({summed_targets, summed_sources}, 0, 127, type == "sparse" ? 3 : 1)};
   if (type == "drive") {
     feed.keys["amount"] = 1000;
     return feed;
@@ -46,7 +47,7 @@ Feed make_feed(const std::string& type, Dice& dice) {
   } else if (type == "conv") {  // one tap, from 2 channels to 3 at each of 6 places
     const Tensor kernel = dice.tensor({3, 1, 1, 2}, -128, 127);
     feed.keys["weights"] = kernel;
-    for (int cell = 0; cell < targets * summed_sources; ++cell) {
+    for (int cell = 0; cell < summed_targets * summed_sources; ++cell) {
       const int target = cell / summed_sources;
       const int source = cell % summed_sources;
       feed.weights.values[cell] = target / 3 == source / 2 ? kernel.values[target % 3 * 2 + source % 2] : 0;
@@ -59,8 +60,8 @@ Feed make_feed(const std::string& type, Dice& dice) {
 void deliver(const Feed& feed, const Tensor& input, std::vector<int>& seen) {
   const bool is_drive = feed.keys.settings.contains("amount");
   for (int step = 0; step + 1 + feed.delay < summed_steps; ++step) {
-    for (int target = 0; target < targets; ++target) {
-      int& sum = seen[(step + 1 + feed.delay) * targets + target];
+    for (int target = 0; target < summed_targets; ++target) {
+      int& sum = seen[(step + 1 + feed.delay) * summed_targets + target];
       if (is_drive) sum += 1000 + target;
       for (int source = 0; source < summed_sources && !is_drive; ++source) {
         const int payload = input.values[step * summed_sources + source];
@@ -80,7 +81,7 @@ void check_mix(const std::vector<std::pair<std::string, int>>& mix, Dice& dice) 
   const Tensor input = dice.tensor({summed_steps, summed_sources}, -9, 9, 2);
   std::array<std::vector<int>, dendrites> expected;
   for (int i = 0; i < dendrites; ++i) {
-    expected[i].resize(std::size_t{summed_steps} * targets);
+    expected[i].resize(std::size_t{summed_steps} * summed_targets);
     network.probes[std::to_string(i)] = {{"target", "p.seen" + std::to_string(i)}};
   }
   for (const auto& [type, dendrite] : mix) {
@@ -92,7 +93,7 @@ void check_mix(const std::vector<std::pair<std::string, int>>& mix, Dice& dice) 
                         std::to_string(network.connections.size())] = feed.keys;
   }
   const Recordings found =
-      start(build(network, small_cores(dice.between(1, targets)))).step(summed_steps, {{"x", input}});
+      start(build(network, small_cores(dice.between(1, summed_targets)))).step(summed_steps, {{"x", input}});
   for (int i = 0; i < dendrites; ++i) CHECK(found.at(std::to_string(i)).data.values == expected[i]);
 }
 

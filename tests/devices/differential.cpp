@@ -16,6 +16,9 @@ constexpr std::uint64_t usual_seeds = 12;
 
 std::uint64_t seed_count(std::uint64_t usual) {
   const char* chosen = std::getenv("RANVIER_TEST_SEEDS");
+#ifdef __SANITIZE_ADDRESS__
+  usual = std::min<std::uint64_t>(usual, 5);  // which has every width of vectors; each takes long to compile
+#endif
   return chosen != nullptr ? std::stoull(chosen) : usual;
 }
 

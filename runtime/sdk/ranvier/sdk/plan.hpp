@@ -78,13 +78,13 @@ class Kernel {
   template <class T>
   static ranvier_value pack(const T& argument, std::string& signature) {
     if constexpr (std::is_floating_point_v<T>) {
-      signature += RANVIER_A_FLOAT;
+      signature += char{RANVIER_A_FLOAT};
       return {.real = static_cast<float>(argument)};
     } else if constexpr (std::is_class_v<T>) {
-      signature += std::is_same_v<Floats, T> ? RANVIER_WRITE_FLOATS : RANVIER_WRITE_INTS;
+      signature += char{std::is_same_v<Floats, T> ? RANVIER_WRITE_FLOATS : RANVIER_WRITE_INTS};
       return {.integer = argument.handle};
     } else {
-      signature += RANVIER_AN_INT;
+      signature += char{RANVIER_AN_INT};
       return {.integer = static_cast<std::int32_t>(argument)};
     }
   }
