@@ -9,7 +9,8 @@ namespace {
 
 // A message may quote a file that is not UTF-8.
 nb::str decoded(std::string_view text) {
-  return nb::steal<nb::str>(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+  return nb::steal<nb::str>(
+      PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "replace"));
 }
 
 class LoggingSink : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {
