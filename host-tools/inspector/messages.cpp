@@ -298,8 +298,11 @@ void Command::edit(Session& session) const {
   const uint64_t each = size / member.shape[0];
   const RowRange rows{place[0] / each, 1};
   Tensor row = session.get(name, rows);
-  std::ranges::copy(number.values, row.values.data() + (member.is_real ? 0 : place[0] % each));
-  std::ranges::copy(number.reals, row.reals.data() + (member.is_real ? place[0] % each : 0));
+  if (member.is_real) {
+    row.reals[place[0] % each] = number.reals[0];
+  } else {
+    row.values[place[0] % each] = number.values[0];
+  }
   session.set(name, row, rows);
 }
 

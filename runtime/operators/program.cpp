@@ -25,7 +25,7 @@ Program::Program(const Image& image, Plugins plugins, const std::filesystem::pat
     }
     fields.push_back(&add_cells(zeroed_vector<float>(graph_.fields[declared.fields.first].size()), true));
     resets_.emplace_back(fields.back(), Words{});
-    sources.push_back({declared.name, nullptr, fields.back()});
+    sources.push_back({declared.name, nullptr, fields.back(), declared.every});
     nodes.emplace_back();
   }
 }
@@ -41,7 +41,7 @@ std::pair<Cells*, Extents> Program::find_operand(const std::string& name) {
     if (field < fields.size()) return {fields[field], graph_.fields[field].shape};
   } else if (const core::Group* group = find_group(image_, name)) {
     if (std::ranges::count(sources, name, &Source::name) == 0)
-      sources.push_back({name, group, &add_cells(Words(group->size), true)});
+      sources.push_back({name, group, &add_cells(Words(group->size), true), group->every});
     return {std::ranges::find(sources, name, &Source::name)->cells, shape_of(*group)};
   }
   refuse("the image is damaged: the operand {} does not come before its operator", quote(name));

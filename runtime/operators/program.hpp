@@ -19,6 +19,7 @@ struct Source {
   std::string name;
   const core::Group* group;  // null for a real input
   Cells* cells;
+  std::uint32_t every;  // of an input
 };
 
 class Program {

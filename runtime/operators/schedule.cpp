@@ -91,8 +91,7 @@ void Schedule::run_step(const Phase& phase, const SliceOfCall& slice, uint64_t i
   const uint64_t done = slice.done + index;
   for (const Source* source : phase.inputs) {
     Words& words = source->cells->words;
-    const std::uint32_t every =
-        source->group != nullptr ? source->group->every : graph_.find(source->name)->every;
+    const std::uint32_t every = source->every;
     const uint64_t first = (core::rows_due(every, done) - core::rows_due(every, slice.start)) * words.size();
     const auto given = slice.inputs.find(source->name);
     const bool is_due = done % every == 0 && given != slice.inputs.end();
