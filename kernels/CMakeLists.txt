@@ -14,7 +14,7 @@ ranvier_embed(
   ranvier_codegen device_files
   ../runtime/core/arithmetic.hpp ../runtime/core/kernel.hpp ../runtime/core/philox.hpp
   device/collectives.hpp device/cpu.hpp device/cpu_bit_columns.hpp device/cpu_kernel_rows.hpp device/cpu_spikes.hpp device/cuda.cuh
-  device/cuda_spikes.cuh
+  device/cuda_bit_columns.cuh device/cuda_collectives.cuh device/cuda_spikes.cuh
   device/launch.hpp device/rows.hpp device/scalar.hpp device/stages.hpp device/wide.hpp device/worker.hpp)
 
 add_library(ranvier_cpu STATIC cpu/cpu_engine.cpp cpu/native.cpp)

@@ -1,5 +1,6 @@
 #include "codegen/bit_columns.hpp"
 
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -43,41 +44,68 @@ bool learns_only_by_column(const core::ImageView& image, const core::Connection&
   });
 }
 
-// 0 if a pair has two synapses.
-uint32_t widest_span(const core::ImageView& image, const core::Connection& connection) {
-  const uint32_t targets = image.groups[connection.target].size;
-  std::vector<uint32_t> first(targets, none), last(targets, none);
+}  // namespace
+
+// Every word is counted in every step, so a word must stand for a few synapses. Their places have 16 bits.
+uint32_t ColumnShape::cpu_words() const {
+  return widest_words <= 1024 && std::uint64_t{4} * widest_words * targets <= synapses ? widest_words : 0;
+}
+
+Span ColumnShape::gpu_span(const device::Tiling& tiling) const {
+  const uint32_t run = targets / blocks, tile = tiling.tile;
+  Span span{sources, static_cast<uint32_t>(tiling.tiles)};
+  if (tile % run == 0) span = {std::min(tile / run, blocks) * (sources / blocks), 1};
+  if (run % tile == 0) span = {sources / blocks, run / tile};
+  const bool is_worthwhile = std::uint64_t{span.sources} * targets <= 32 * synapses &&
+                             std::uint64_t{longest} * targets <= 4 * synapses;
+  const bool has_places =
+      span.sources <= device::unused_place && (std::uint64_t{longest} + 7) * targets < core::none;
+  return is_worthwhile && has_places ? span : Span{};
+}
+
+std::optional<ColumnShape> column_shape(const core::ImageView& image, const core::Connection& connection) {
+  if (connection.addressing != RANVIER_INDEXED_ROWS || connection.finish.count != 0 ||
+      image.delays(connection).count() != 1 || image.stored_synapses(connection) == 0 ||
+      (connection.graded != 0 && image.groups[connection.source].graded != 0) ||
+      !learns_only_by_column(image, connection) || !has_bit_weights(image, connection)) {
+    return std::nullopt;
+  }
+  ColumnShape shape{image.groups[connection.source].size, image.groups[connection.target].size,
+                    image.stored_synapses(connection)};
+  struct Column {
+    uint32_t first = none, last = none, length = 0;
+  };
+  std::vector<Column> columns(shape.targets);
   bool repeats = false;
-  uint32_t words = 0;
   for (const core::Segment& segment : core::slice(image.segments, connection.segments)) {
     const core::SegmentView view(image, connection, segment);
     for (uint32_t i = 0; i < view.row_count(); ++i) {
       const core::Axon row = view.row(i);
       view.for_each_stored(row, [&](uint32_t target, core::Slot) {
-        first[target] = std::min(first[target], row.source);
-        repeats |= std::exchange(last[target], row.source) == row.source;
-        words = std::max(words, row.source / 64 - first[target] / 64 + 1);
+        Column& column = columns[target];
+        column.first = std::min(column.first, row.source);
+        repeats |= std::exchange(column.last, row.source) == row.source;
+        ++column.length;
       });
     }
   }
-  return repeats ? 0 : words;
-}
-
-}  // namespace
-
-uint32_t bit_column_words(const core::ImageView& image, const core::Connection& connection) {
-  if (connection.addressing != RANVIER_INDEXED_ROWS || connection.finish.count != 0 ||
-      image.delays(connection).count() != 1 ||
-      (connection.graded != 0 && image.groups[connection.source].graded != 0) ||
-      !learns_only_by_column(image, connection) || !has_bit_weights(image, connection)) {
-    return 0;
+  if (repeats) return std::nullopt;
+  for (const auto [first, last, length] : columns) {
+    shape.longest = std::max(shape.longest, length);
+    if (length != 0) shape.widest_words = std::max(shape.widest_words, last / 64 - first / 64 + 1);
   }
-  // Every word is counted in every step, so a word must stand for a few synapses. Their places have 16 bits.
-  const std::uint64_t words = widest_span(image, connection);
-  return words <= 1024 &&
-                 4 * words * image.groups[connection.target].size <= image.stored_synapses(connection)
-             ? words
-             : 0;
+  const auto falls_into = [&](uint32_t blocks) {
+    const uint32_t sources = shape.sources / blocks, targets = shape.targets / blocks;
+    for (uint32_t target = 0; target < shape.targets; ++target) {
+      const auto [first, last, length] = columns[target];
+      if (length != 0 && (first / sources != target / targets || last / sources != target / targets))
+        return false;
+    }
+    return true;
+  };
+  const uint32_t most = std::gcd(shape.sources, shape.targets);
+  for (shape.blocks = most; most % shape.blocks != 0 || !falls_into(shape.blocks);) --shape.blocks;
+  return shape;
 }
 
 }  // namespace ranvier::kernels

@@ -97,8 +97,10 @@ void CompiledEngine::write_home(const HomePlan& home, const int32_t* values) {
   }
   std::vector<int32_t> tiles(static_cast<uint64_t>(tiling.tiles) * tiling.tile);
   for (int element = 0; element < home.width; ++element, values += tiling.size) {
-    for (int64_t copy = 0; copy < (tiling.is_copied ? tiling.tiles : 1); ++copy) {
-      std::copy_n(values, tiling.size, &tiles[copy * tiling.tile]);
+    for (int index = 0; index < tiling.tiles; ++index) {
+      const int first = tiling.first_of(index);
+      std::copy_n(values + first, std::min(tiling.tile, tiling.size - first),
+                  &tiles[int64_t{index} * tiling.tile]);
     }
     memory_->put(tiles_of(home, element), tiles.data());
   }
@@ -108,12 +110,17 @@ std::vector<int32_t> CompiledEngine::read_home(const HomePlan& home) const {
   const device::Tiling& tiling = home.tiling;
   const uint64_t size = tiling.size;
   std::vector<int32_t> values(home.width * size + tiling.tile);  // a last tile may reach past its element
-  if (tiling.tiles == 1 || tiling.is_copied) {
+  if (tiling.tiles == 1 || tiling.copies == tiling.tiles) {
     memory_->get(elements_of(home), values.data());
     return values;
   }
-  for (int element = 0; element < home.width; ++element)
-    memory_->get(tiles_of(home, element), &values[element * size]);
+  const uint64_t copies = std::max(tiling.copies, 1);
+  for (int element = 0; element < home.width; ++element) {
+    Window firsts = tiles_of(home, element);
+    firsts.rows /= copies;
+    firsts.pitch *= copies;
+    memory_->get(firsts, &values[element * size]);
+  }
   return values;
 }
 

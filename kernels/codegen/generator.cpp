@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <sstream>
+#include <utility>
 
 #include "codegen/sequence.hpp"
 #include "codegen/stage_writer.hpp"
@@ -76,7 +77,7 @@ class StepWriter {
   std::string run() {
     for (const bool copies : {true, false}) {
       for (const GroupPlan& group : plan_.groups) {
-        if (group.tiling.is_copied == copies) update(group.group);
+        if (group.tiling.is_copied() == copies && group.follows == none) update(group.group);
       }
     }
     passes(When::early);
@@ -84,9 +85,12 @@ class StepWriter {
     passes(When::meanwhile);
     deliver_locally();
     receive();
+    Sequence beginning = sequence();
     for (const core::Connection& connection : image_.connections) {
-      if (rows_of(connection).by_target.words != 0)
-        step_.lanewise(role_of(connection.target), write_.count_bits(connection));
+      if (rows_of(connection).has_bits()) {
+        beginning.across(role_of(connection.target), write_.refresh_bits(connection));
+        count_bits(connection);
+      }
       if (rows_of(connection).sums != none)
         step_.lanewise(role_of(connection.target), write_.finish(connection));
     }
@@ -98,13 +102,15 @@ class StepWriter {
 {}}}
 RANVIER_STAGE void store_held(Worker& w) {{
 {}}}
+RANVIER_STAGE void begin_launch(Worker& w) {{
+{}}}
 RANVIER_STAGE void step(Worker& w) {{
 int* const state = w.launch.state;
 int* const resident = resident_of(w);
 {}}}
 }}
 )",
-                  write_.definitions(), loads, stores, step_.text());
+                  write_.definitions(), loads, stores, beginning.text(), step_.text());
   }
 
  private:
@@ -119,21 +125,49 @@ int* const resident = resident_of(w);
 
   void update(uint32_t index) {
     const core::Group& group = image_.groups[index];
+    bool has_followers = true;
+    const auto update_followers = [&] {
+      if (!std::exchange(has_followers, false)) return;
+      for (const GroupPlan& other : plan_.groups) {
+        if (other.follows != index) continue;
+        update(other.group);
+        step_.lanewise(role_of(index), write_.hear_all(*std::ranges::find(image_.connections, other.group,
+                                                                          &core::Connection::source)));
+      }
+    };
     if (group.is_input()) step_.lanewise(role_of(index), write_.input(index));
     for (const core::Phase& phase : slice(image_.phases, group.phases)) {
       step_.lanewise(role_of(index), write_.phase(index, phase));
       if (phase.collectives.count == 0) continue;
+      step_.lanewise(role_of(index), write_.posts(index, phase));
+      update_followers();  // while the keys travel
       bool reads_other_tiles = false;
+      bool are_all_posted = true;
       for (uint32_t i = phase.collectives.first; i < phase.collectives.end(); ++i) {
-        reads_other_tiles |=
-            !is_local(image_.collectives[i], plan_.groups[index].tiling) && !plan_.boards.contains(i);
+        reads_other_tiles |= !is_local(image_.collectives[i], plan_.groups[index].tiling) &&
+                             !plan_.boards.contains(i) && !plan_.lane_boards.contains(i);
+        are_all_posted &= plan_.lane_boards.contains(i);
       }
       if (reads_other_tiles) step_.plain(none, "sync_all_workers(w);\n", true);
-      step_.across(role_of(index), write_.collectives(index, phase));
+      if (are_all_posted) step_.lanewise(role_of(index), write_.collectives(index, phase));
+      if (!are_all_posted) step_.across(role_of(index), write_.collectives(index, phase));
       // No one may write the next step's keys while another still reads these.
       if (reads_other_tiles && !has_mail() && !plan_.fabric.layout.is_pushed)
         step_.plain(none, "sync_all_workers(w);\n", true);
     }
+    update_followers();
+  }
+
+  [[nodiscard]] bool hears_all(const core::Connection& connection) const {
+    return plan_.is_gpu && rows_of(connection).has_bits() && plan_.groups[connection.source].is_local;
+  }
+
+  void count_bits(const core::Connection& connection) {
+    const uint32_t role = role_of(connection.target);
+    if (hears_all(connection) && plan_.groups[connection.source].follows == none)
+      step_.across(role, write_.hear_all(connection));
+    step_.across(role, write_.count_bits(connection));
+    if (plan_.is_gpu && !hears_all(connection)) step_.lanewise(role, write_.forget_heard(connection));
   }
 
   // A late pass over neurons can fill the wait for spikes, if its connection's delivery cannot tell.
@@ -174,7 +208,8 @@ int* const resident = resident_of(w);
     const uint32_t role = role_of(at_sources ? connection.source : connection.target);
     const std::string call = format("if ({}) {}", condition, write_.pass(connection, pass));
     if (pass.hook == RANVIER_SYNAPSE_PASS) {
-      step_.across(role, call, pass.source_flag != none && pass.target_flag == none);
+      step_.across(role, call,
+                   (pass.source_flag != none && pass.target_flag == none) || rows_of(connection).has_bits());
     } else {
       step_.lanewise(role, call);
     }
@@ -196,7 +231,8 @@ int* const resident = resident_of(w);
   void deliver_locally() {
     std::map<uint32_t, Sequence> by_source;
     for (const core::Connection& connection : image_.connections) {
-      if (!rows_of(connection).delivers || !plan_.groups[connection.source].is_local) continue;
+      if (!rows_of(connection).delivers || !plan_.groups[connection.source].is_local || hears_all(connection))
+        continue;
       by_source.try_emplace(connection.source, sequence())
           .first->second.plain(role_of(connection.target), write_.delivery(connection));
     }
@@ -258,7 +294,9 @@ std::string generate(const core::ImageView& image, const Plan& plan) {
          (plan.is_gpu
               ? embedded({"cuda", "cuda_spikes"})
               : folds + embedded({"wide", "cpu", "cpu_spikes", "cpu_bit_columns", "cpu_kernel_rows"})) +
-         embedded({"rows", "collectives", "stages"}) + StepWriter(image, plan).run();
+         embedded({"rows", "collectives", "stages"}) +
+         (plan.is_gpu ? embedded({"cuda_bit_columns", "cuda_collectives"}) : "") +
+         StepWriter(image, plan).run();
 }
 
 }  // namespace ranvier::kernels

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "codegen/bit_columns.hpp"
 #include "codegen/folding.hpp"
 
 namespace ranvier::kernels {
@@ -64,8 +63,65 @@ class Planner {
     return is_copied;
   }
 
+  // A larger one can be copied run by run, if it has one connection and that keeps to runs.
+  [[nodiscard]] bool can_follow(uint32_t index) const {
+    const core::Connection& connection = image_.connections[index];
+    const auto touches = [&](const core::Connection& other) {
+      return other.source == connection.source || other.target == connection.source;
+    };
+    const auto has_collectives = [](const core::Phase& phase) { return phase.collectives.count != 0; };
+    return hardware_.is_gpu && columns_[index] && columns_[index]->blocks > 1 &&
+           std::ranges::count_if(image_.connections, touches) == 1 &&
+           connection.source != connection.target &&
+           std::ranges::none_of(slice(image_.phases, image_.groups[connection.source].phases),
+                                has_collectives);
+  }
+
+  // Tiles should not cut across runs that keep to themselves.
+  [[nodiscard]] std::vector<uint32_t> choose_grains() const {
+    std::vector<uint32_t> grains(image_.groups.size(), 32);
+    for (uint32_t i = 0; i < columns_.size(); ++i) {
+      if (!columns_[i] || columns_[i]->blocks == 1) continue;
+      if (const uint32_t run = columns_[i]->targets / columns_[i]->blocks; run % 32 == 0)
+        grains[image_.connections[i].target] = run;
+    }
+    return grains;
+  }
+
+  std::vector<Tiling> choose_tilings() {
+    std::vector<bool> is_copied = choose_copied();
+    std::vector<uint32_t> followed;  // connections
+    for (uint32_t i = 0; i < columns_.size(); ++i) {
+      if (!can_follow(i) || is_copied[image_.connections[i].source]) continue;
+      followed.push_back(i);
+      is_copied[image_.connections[i].source] = true;
+    }
+    for (;;) {
+      std::vector<Tiling> tilings = tile_groups(image_, hardware_, is_copied, choose_grains());
+      const auto misfit = std::ranges::find_if(followed, [&](uint32_t i) {
+        const core::Connection& connection = image_.connections[i];
+        const Tiling& target = tilings[connection.target];
+        const auto [sources, sharers] = columns_[i]->gpu_span(target);
+        Tiling& source = tilings[connection.source];
+        source = {source.size, static_cast<int>(sources), target.first_worker, target.tiles,
+                  0,           static_cast<int>(sharers)};
+        return sources == 0 || sources % 32 != 0 || sources > device::most_held_lanes ||
+               source.tile >= source.size;
+      });
+      if (misfit == followed.end()) {
+        for (const uint32_t i : followed)
+          follows_[image_.connections[i].source] = image_.connections[i].target;
+        return tilings;
+      }
+      is_copied[image_.connections[*misfit].source] = false;
+      followed.erase(misfit);
+    }
+  }
+
   void divide() {
-    std::vector<Tiling> tilings = tile_groups(image_, hardware_, choose_copied());
+    for (uint32_t i = 0; i < image_.connections.size(); ++i)
+      columns_.push_back(plan_.fabric.holds(i) ? std::nullopt : column_shape(image_, image_.connections[i]));
+    std::vector<Tiling> tilings = choose_tilings();
     std::vector<uint32_t>& starts = plan_.role_starts;
     for (const Tiling& tiling : tilings) {
       plan_.workers = std::max<uint32_t>(plan_.workers, tiling.first_worker + tiling.tiles);
@@ -87,20 +143,21 @@ class Planner {
       group.tiling = tiling;
       group.group = static_cast<int>(i);
       const int rest = tiling.tile % plan_.block_threads;
-      int& before = tiling.is_copied ? copied_lanes : own_lanes[tiling.first_worker];
-      if (tiling.is_copied || tiling.tile >= plan_.block_threads) {
-        group.rotation = tiling.is_copied ? before : 0;
+      int& before = tiling.is_copied() ? copied_lanes : own_lanes[tiling.first_worker];
+      if (tiling.is_copied() || tiling.tile >= plan_.block_threads) {
+        group.rotation = tiling.is_copied() ? before : 0;
       } else {
         group.rotation = plan_.block_threads - (before + rest) % plan_.block_threads;
       }
-      if (tiling.is_copied || tiling.tile < plan_.block_threads) before += rest;
+      if (tiling.is_copied() || tiling.tile < plan_.block_threads) before += rest;
       group.is_graded = image_.groups[i].graded != 0;
       group.has_rows = plan_.fabric.has_rows(i);
       group.is_mailed = group.has_rows && !plan_.fabric.layout.is_pushed;
-      group.is_local = tiling.is_copied || plan_.workers == 1;
+      group.is_local = tiling.is_copied() || plan_.workers == 1;
       group.role =
           std::ranges::upper_bound(starts, static_cast<uint32_t>(tiling.first_worker)) - starts.begin() - 1;
-      if (tiling.is_copied) group.role = none;
+      if (follows_.contains(i)) group.follows = follows_.at(i);
+      if (tiling.is_copied() && group.follows == none) group.role = none;
     }
   }
 
@@ -164,7 +221,7 @@ class Planner {
     if (connection.finish.count != 0) {
       rows.sums = add_home(connection.target, image_.delays(connection).count(), Users::own_worker);
     }
-    add_planes(connection, rows);
+    add_planes(connection, columns_[index], rows);
   }
 
   [[nodiscard]] bool visits_columns(const core::Connection& connection) const {
@@ -177,7 +234,8 @@ class Planner {
     return connection.passes.count == 0 && image_.groups[connection.target].size >= 256 ? 64 : 32;
   }
 
-  void add_planes(const core::Connection& connection, RowsPlan& rows) {
+  void add_planes(const core::Connection& connection, const std::optional<ColumnShape>& shape,
+                  RowsPlan& rows) {
     const auto add_plane = [&](uint64_t count, uint32_t bits) {
       const uint32_t bytes = bits == 0 ? 0 : bits <= 8 ? 1 : bits <= 16 ? 2 : bits <= 32 ? 4 : 8;
       return Plane{allocate(count * bytes), bytes};
@@ -192,8 +250,17 @@ class Planner {
       rows.strip_rows = sources + (sources % 64 == 0 ? 8 : 0);
       rows.synapses =
           rows.strip_rows * round_up(static_cast<uint64_t>(tiling.tiles) * tiling.tile, rows.strip);
-    } else if (const uint32_t words = hardware_.is_gpu ? 0 : bit_column_words(image_, connection);
-               words != 0) {
+    } else if (const Span span = shape && hardware_.is_gpu ? shape->gpu_span(tiling) : Span{};
+               span.sources != 0) {
+      const uint32_t pitch = round_up(shape->longest, 8), words = round_up(span.sources, 128) / 32;
+      rows.synapses = uint64_t{pitch} * tiling.size;
+      rows.by_span = {.span = span,
+                      .pitch = pitch,
+                      .places = allocate(rows.synapses * 2),
+                      .is_fresh = allocate(uint64_t{4} * tiling.tiles),
+                      .bits = add_home(connection.target, words, Users::own_worker),
+                      .heard = add_home(connection.target, (words - 1) / tiling.tile + 1, Users::own_worker)};
+    } else if (const uint32_t words = shape && !hardware_.is_gpu ? shape->cpu_words() : 0; words != 0) {
       rows.synapses = image_.stored_synapses(connection);
       const uint64_t targets = tiling.size, pitch = round_up(sources / 64 + 1 + words, 16);
       rows.by_target = {.words = words,
@@ -219,6 +286,7 @@ class Planner {
   }
 
   void add_group(uint32_t index) {
+    constexpr uint32_t most_posted_keys = 4096;  // a block holds them all in registers
     const core::Group& record = image_.groups[index];
     GroupPlan& group = plan_.groups[index];
     for (const core::Phase& phase : slice(image_.phases, record.phases)) {
@@ -229,6 +297,9 @@ class Planner {
         if (!is_local(collective, group.tiling)) {
           if (collective.block == record.size && (collective.mask == none || collective.k == 1)) {
             plan_.boards[i] = uint64_t{2} * group.tiling.tiles * device::line_words * 8;
+          } else if (hardware_.is_gpu && collective.block <= most_posted_keys &&
+                     (collective.block == record.size || collective.block % group.tiling.tile == 0)) {
+            plan_.lane_boards[i] = uint64_t{2} * group.tiling.tiles * group.tiling.tile * 8;
           } else {
             readers = Users::all_workers;
           }
@@ -256,6 +327,7 @@ class Planner {
     plan_.barrier_offset = allocate(sizeof(unsigned) * device::barrier_words);
     plan_.mail_offset = allocate(uint64_t{2} * plan_.workers * plan_.mailbox_words * 8);
     for (auto& [collective, board] : plan_.boards) board = allocate(board);
+    for (auto& [collective, board] : plan_.lane_boards) board = allocate(board);
     plan_.tagged_bytes = plan_.bytes - plan_.mail_offset;
   }
 
@@ -360,6 +432,8 @@ class Planner {
   const core::ImageView& image_;
   const Hardware& hardware_;
   Plan& plan_;
+  std::vector<std::optional<ColumnShape>> columns_;  // by connection
+  std::map<uint32_t, uint32_t> follows_;
   std::vector<Users> users_;
   std::vector<int> held_;  // registers in use, by role
 };

@@ -2,6 +2,7 @@
 // the image's cores, and follows from shapes alone.
 #pragma once
 
+#include "codegen/bit_columns.hpp"
 #include "codegen/fabric_plan.hpp"
 
 namespace ranvier::kernels {
@@ -19,9 +20,19 @@ struct BitColumnsPlan {
   std::uint64_t heard_pitch;  // from one worker to the next, in words
 };
 
+// The same for device/cuda_bit_columns.cuh.
+struct GpuBitColumnsPlan {
+  Span span;
+  std::uint32_t pitch;  // from one column to the next, in synapses
+  std::uint64_t places, is_fresh;
+  std::uint32_t bits, heard;  // homes, of which a tile's words are taken as one run
+};
+
 // A connection outside the fabric. Indexed synapses are in order of source, then target, then ordinal; dense
 // ones are [strip][source][target in the strip]. A field's plane holds value / 2^shift.
 struct RowsPlan {
+  [[nodiscard]] bool has_bits() const { return by_target.words != 0 || by_span.span.sources != 0; }
+
   std::uint64_t synapses = 0;  // with the padding of a dense matrix
   std::uint32_t strip = 0;
   std::uint32_t strip_rows = 0;  // from one strip to the next
@@ -29,7 +40,8 @@ struct RowsPlan {
   Plane targets;
   Plane column_starts;  // and these if a pass visits their columns
   Plane columns;
-  BitColumnsPlan by_target = {};  // in place of those four
+  BitColumnsPlan by_target = {};  // one of these two may take the place of those four
+  GpuBitColumnsPlan by_span = {};
   std::vector<Plane> fields;
   std::uint32_t sums = core::none;  // the home of [delay][target] sums that wait for a finish hook
   bool delivers = false;
@@ -40,10 +52,11 @@ struct RowsPlan {
 struct GroupPlan : device::Sending {
   device::Tiling tiling{};
   int group = 0;
-  int rotation = 0;                   // the thread that has a tile's first lane
-  std::uint32_t role = 0;             // none if every worker has a copy
-  bool is_local = false;              // every worker that needs its spikes has them in its own memory
-  std::uint32_t bounds = core::none;  // the home of where its rows of the fabric start and end
+  int rotation = 0;                    // the thread that has a tile's first lane
+  std::uint32_t role = 0;              // none if every worker has a copy of it all
+  std::uint32_t follows = core::none;  // the group whose workers have copies of its runs
+  bool is_local = false;               // every worker that needs its spikes has them in its own memory
+  std::uint32_t bounds = core::none;   // the home of where its rows of the fabric start and end
 };
 
 struct HomePlan : device::Home {
@@ -65,6 +78,7 @@ struct Plan {
   FabricPlan fabric;
   std::map<std::uint32_t, std::uint32_t> folds;   // see folding.hpp; their variables lie a slot past the DAs
   std::map<std::uint32_t, std::uint64_t> boards;  // by collective, if its tiles post their parts
+  std::map<std::uint32_t, std::uint64_t> lane_boards;  // or their keys: device/cuda_collectives.cuh
   std::uint32_t resident_words = 0;
   std::uint64_t resident_offset = 0;  // in words; each worker's lie together here between launches
   std::uint32_t held_words = 1;
@@ -84,7 +98,7 @@ bool reads_sources(const core::ImageView& image, const core::Pass& pass);
 
 // Whether every run of a collective lies in one tile.
 inline bool is_local(const core::Collective& collective, const device::Tiling& tiling) {
-  return tiling.tiles == 1 || tiling.is_copied || tiling.tile % collective.block == 0;
+  return tiling.tiles == 1 || tiling.is_copied() || tiling.tile % collective.block == 0;
 }
 
 inline bool is_load(const core::Instruction& instruction) {

@@ -44,8 +44,7 @@ Planes::Planes(const core::ImageView& image, const Plan& plan, uint32_t connecti
     }
     std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
   }
-  if (connection_.addressing == RANVIER_INDEXED_ROWS)
-    rows_.by_target.words != 0 ? order_by_target() : fill_indices();
+  if (connection_.addressing == RANVIER_INDEXED_ROWS) rows_.has_bits() ? order_by_target() : fill_indices();
   write(image_.words(connection_).data());
 }
 
@@ -155,40 +154,58 @@ void Planes::fill_columns(const std::vector<uint32_t>& pieces, const std::vector
 }
 
 void Planes::order_by_target() {
-  order_.resize(rows_.synapses);  // which holds their targets at first
+  const auto [span, sharers] = rows_.by_span.span;
+  order_.resize(starts_.back());  // which holds their targets at first
   for_each_synapse(whole(), [&](uint32_t, uint32_t target, core::Slot, uint64_t at) { order_[at] = target; });
   std::vector<uint32_t> next(tiling_.size + 1), first_words(tiling_.size);
-  for (const uint32_t target : order_) ++next[target + 1];
+  if (span == 0) {
+    for (const uint32_t target : order_) ++next[target + 1];
+  } else {
+    std::fill(next.begin() + 1, next.end(), rows_.by_span.pitch);
+  }
   std::partial_sum(next.begin(), next.end(), next.begin());
   const std::vector<uint32_t> starts = next;
-  std::vector<std::uint16_t> places(order_.size());
+  std::vector<std::uint16_t> places(rows_.synapses, device::unused_place);
   for (uint32_t source = 0; source < sources_; ++source) {
     for (uint32_t at = starts_[source]; at != starts_[source + 1]; ++at) {
       const uint32_t target = order_[at];
       if (next[target] == starts[target]) first_words[target] = source / 64;
-      places[order_[at] = next[target]++] = static_cast<std::uint16_t>(source - first_words[target] * 64);
+      places[order_[at] = next[target]++] =
+          static_cast<std::uint16_t>(span != 0 ? source % span : source - first_words[target] * 64);
     }
   }
+  memory_.put({span != 0 ? rows_.by_span.places : rows_.by_target.places, places.size() * 2}, places.data());
+  if (span != 0) return;
   memory_.put({rows_.by_target.starts, starts.size() * 4}, starts.data());
   memory_.put({rows_.by_target.first_words, first_words.size() * 4}, first_words.data());
-  memory_.put({rows_.by_target.places, places.size() * 2}, places.data());
 }
 
 template <class Code>
 void Planes::get_codes(const Plane& plane, const Window& window, std::vector<Code>& codes) const {
   if (order_.empty()) return memory_.get(window, codes.data());
-  uint64_t at = (window.offset - plane.offset) / plane.bytes;
-  for (Code& code : codes)
-    memory_.get({plane.offset + uint64_t{order_[at++]} * plane.bytes, plane.bytes}, &code);
+  const auto order = std::span(order_).subspan((window.offset - plane.offset) / plane.bytes, codes.size());
+  if (rows_.by_target.words != 0 || order.empty()) {
+    for (std::size_t i = 0; i < order.size(); ++i)
+      memory_.get({plane.offset + uint64_t{order[i]} * plane.bytes, plane.bytes}, &codes[i]);
+    return;
+  }
+  // From a GPU, one long copy is quicker than many short ones.
+  const auto [first, last] = std::ranges::minmax(order);
+  std::vector<Code> run(last + 1 - first);
+  memory_.get({plane.offset + uint64_t{first} * plane.bytes, run.size() * plane.bytes}, run.data());
+  std::ranges::transform(order, codes.begin(), [&, start = first](uint32_t at) { return run[at - start]; });
 }
 
 void Planes::write(const uint64_t* words) {
   if (!order_.empty())
-    memory_.put({rows_.by_target.is_fresh, uint64_t{4} * tiling_.tiles},
+    memory_.put({rows_.by_target.words != 0 ? rows_.by_target.is_fresh : rows_.by_span.is_fresh,
+                 uint64_t{4} * tiling_.tiles},
                 std::vector<int>(tiling_.tiles).data());
   for (uint32_t i = 0; i < rows_.fields.size(); ++i) {
     const core::Field field = image_.fields[connection_.fields.first + i];
-    const Window window = window_of(whole(), rows_.fields[i]);
+    const Window window = order_.empty()
+                              ? window_of(whole(), rows_.fields[i])
+                              : Window{rows_.fields[i].offset, rows_.synapses * rows_.fields[i].bytes};
     with_room(rows_.fields[i], window, [&]<class Code>(std::vector<Code> codes) {
       for_each_synapse(whole(), [&](uint32_t, uint32_t, core::Slot slot, uint64_t at) {
         codes[order_.empty() ? at : order_[at]] =

@@ -119,8 +119,17 @@ std::string Printer::tile_start(uint32_t home) const {
 std::string Printer::group_start(uint32_t home) const {
   if (home == none) return "nullptr";
   const HomePlan& at = plan_.homes[home];
+  // Of a run that is copied, only the workers of its targets ask. Their tiles have the same numbers.
+  if (plan_.groups[at.group].follows != none)
+    return format("{} - tile.index / {} * {}", tile_start(home), at.tiling.copies, at.tiling.tile);
   if (at.resident >= 0) return format("resident + {}", at.resident);
-  return format("state + {}LL + w.id * {}LL", at.offset, at.tiling.is_copied ? at.tile_pitch : 0);
+  return format("state + {}LL + w.id * {}LL", at.offset, at.tiling.is_copied() ? at.tile_pitch : 0);
+}
+
+std::string Printer::tile_run(uint32_t home) const {
+  const HomePlan& at = plan_.homes[home];
+  if (at.resident >= 0) return tile_start(home);
+  return format("state + {}LL + tile.index * {}LL", at.offset, at.width * at.tile_pitch);
 }
 
 std::string Printer::pitch(uint32_t home) const {

@@ -27,6 +27,8 @@ class Printer {
   // Pointers to element 0 of a home: at the first lane of `tile`, and of the whole group.
   [[nodiscard]] std::string tile_start(std::uint32_t home) const;
   [[nodiscard]] std::string group_start(std::uint32_t home) const;
+  // All of a tile's words, for a home that the host never reads.
+  [[nodiscard]] std::string tile_run(std::uint32_t home) const;
   [[nodiscard]] std::string pitch(std::uint32_t home) const;
   // The element of a DA that is due so many steps after the next, at the tile's first lane.
   [[nodiscard]] std::string due(std::uint32_t accumulator, const std::string& delay) const;

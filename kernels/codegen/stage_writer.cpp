@@ -13,12 +13,16 @@ using fmt::format;
 using std::uint32_t;
 
 std::string braces(const device::Tiling& t) {
-  return format("{{{}, {}, {}, {}, {}, {}}}", t.size, t.tile, t.first_worker, t.tiles, t.first_id,
-                t.is_copied);
+  return format("{{{}, {}, {}, {}, {}, {}}}", t.size, t.tile, t.first_worker, t.tiles, t.first_id, t.copies);
 }
 
 std::string braces(const core::KernelAxis& axis) {
   return format("{{{}}}", fmt::join(std::bit_cast<std::array<int, 8>>(axis), ", "));
+}
+
+std::string braces(const core::Collective& collective) {
+  return format("Collective{{Join{{{}}}, {}, {}}}", collective.op - RANVIER_OP_BLOCK_SUM, collective.block,
+                collective.mask == none ? 0 : collective.k);
 }
 
 std::string at_synapse(const std::string& body) {
@@ -73,20 +77,42 @@ std::string StageWriter::phase(uint32_t group, const core::Phase& phase) {
                              : fire(group, code);
 }
 
-std::string StageWriter::collectives(uint32_t group, const core::Phase& phase) {
+std::string StageWriter::posts(uint32_t group, const core::Phase& phase) {
   std::string body;
   for (uint32_t i = phase.collectives.first; i < phase.collectives.end(); ++i) {
     const core::Collective& collective = image_.collectives[i];
-    const std::string how = format("Collective{{Join{{{}}}, {}, {}}}", collective.op - RANVIER_OP_BLOCK_SUM,
-                                   collective.block, collective.mask == none ? 0 : collective.k);
-    const std::string arguments =
-        format("tile, {}, {}, {}, {}", i - phase.collectives.first, print_.tile_start(collective.key),
-               print_.tile_start(collective.mask), print_.tile_start(collective.result));
-    body += plan_.boards.contains(i)
-                ? format("combine_by_post<{}>(w, tiling, {}, {}ULL);\n", how, arguments, plan_.boards.at(i))
-                : format("combine<{}>(w, {});\n", how, arguments);
+    if (!plan_.lane_boards.contains(i)) continue;
+    body += format("post_keys<{}>(w, tiling, tile, {}, {}, {}, {}ULL);\n", braces(collective),
+                   plan_.groups[group].rotation, print_.tile_start(collective.key),
+                   print_.tile_start(collective.mask), plan_.lane_boards.at(i));
   }
-  return define(group, body);
+  return body.empty() ? "" : define(group, body);
+}
+
+std::string StageWriter::collectives(uint32_t group, const core::Phase& phase) {
+  std::string fetches;
+  std::string body;
+  for (uint32_t i = phase.collectives.first; i < phase.collectives.end(); ++i) {
+    const core::Collective& collective = image_.collectives[i];
+    const std::string how = braces(collective);
+    const bool is_posted = plan_.lane_boards.contains(i);
+    const std::string arguments =
+        format("tile, {}, {}, {}, {}", is_posted ? plan_.groups[group].rotation : i - phase.collectives.first,
+               print_.tile_start(collective.key), print_.tile_start(collective.mask),
+               print_.tile_start(collective.result));
+    if (is_posted) {
+      const std::string fetch =
+          format("const auto posts{} = fetch_posts<{}>(w, tiling, tile, {}, {}ULL);\n",
+                 i - phase.collectives.first, how, plan_.groups[group].rotation, plan_.lane_boards.at(i));
+      fetches.insert(collective.mask == none ? fetches.size() : 0, fetch);
+      body += format("combine_posts(w, posts{}, {});\n", i - phase.collectives.first, arguments);
+    } else if (plan_.boards.contains(i)) {
+      body += format("combine_by_post<{}>(w, tiling, {}, {}ULL);\n", how, arguments, plan_.boards.at(i));
+    } else {
+      body += format("combine<{}>(w, {});\n", how, arguments);
+    }
+  }
+  return define(group, fetches + body);
 }
 
 std::string StageWriter::declare_rows(const core::Connection& connection) const {
@@ -104,6 +130,13 @@ std::string StageWriter::declare_rows(const core::Connection& connection) const 
         "w.at<U64>({}ULL), w.at<U64>({}ULL) + w.id * {}LL, w.at<int>({}ULL)}};\n",
         sources, own.words, own.starts, own.first_words, own.places, own.bits, own.heard, own.heard_pitch,
         own.is_fresh);
+  }
+  if (const GpuBitColumnsPlan& own = rows.by_span; own.span.sources != 0) {
+    return format(
+        "const BitColumns<{}, {}, {}, {}, {}> rows{{w.at<unsigned short>({}ULL), (uint4*)({}), (uint4*)({}), "
+        "w.at<int>({}ULL)}};\n",
+        sources, own.span.sources, own.span.sharers, own.pitch, plan_.groups[connection.target].tiling.tile,
+        own.places, print_.tile_run(own.bits), print_.tile_run(own.heard), own.is_fresh);
   }
   if (connection.addressing == RANVIER_INDEXED_ROWS) {
     return format(
@@ -123,11 +156,27 @@ std::string StageWriter::bit_weight(const core::Connection& connection) const {
   return at_synapse(format("{}{}return {};\n", weight.before, weight.body, weight.result));
 }
 
+std::string StageWriter::on_rows(const core::Connection& connection, const std::string& call) {
+  return define(connection.target, format("{}rows.{};\n", declare_rows(connection), call));
+}
+
+std::string StageWriter::refresh_bits(const core::Connection& connection) {
+  return on_rows(connection, format("refresh(tile, {})", bit_weight(connection)));
+}
+
+std::string StageWriter::hear_all(const core::Connection& connection) {
+  return on_rows(connection, format("hear_all(tile, {}, {})", plan_.groups[connection.source].rotation,
+                                    print_.group_start(image_.groups[connection.source].spikes())));
+}
+
 std::string StageWriter::count_bits(const core::Connection& connection) {
-  return define(connection.target,
-                format("{}rows.count(tile, {}, {});\n", declare_rows(connection),
-                       print_.due(connection.accumulator, format("{}", image_.delays(connection).min)),
-                       bit_weight(connection)));
+  return on_rows(connection,
+                 format("count(tile, {})",
+                        print_.due(connection.accumulator, format("{}", image_.delays(connection).min))));
+}
+
+std::string StageWriter::forget_heard(const core::Connection& connection) {
+  return on_rows(connection, "forget()");
 }
 
 // Once for each synapse with either flag set; with no flags, for all.
@@ -136,8 +185,8 @@ std::string StageWriter::visit_synapses(const core::Connection& connection, cons
   const uint32_t sources = image_.groups[connection.source].size;
   std::string text =
       format("{}{}const auto body = {};\n", code.before, declare_rows(connection), at_synapse(code.body));
-  if (print_.rows_of(connection).by_target.words != 0)
-    return text + format("rows.down(tile, {}, {}, body);\n", print_.tile_start(pass.target_flag),
+  if (print_.rows_of(connection).has_bits())
+    return text + format("rows.down(w, tile, {}, {}, body);\n", print_.tile_start(pass.target_flag),
                          bit_weight(connection));
   if (pass.source_flag != none) {
     text += format("with_flagged(w, {}, {}, [&](const auto& list) {{ rows.across(tile, list, body); }});\n",
@@ -180,9 +229,10 @@ std::string StageWriter::delivery(const core::Connection& connection) {
   };
   const bool is_graded = connection.graded != 0 && from.is_graded;
   std::string text = weight.before + declare_rows(connection);
-  if (print_.rows_of(connection).by_target.words != 0)
+  if (print_.rows_of(connection).has_bits())
     return define(connection.target,
-                  text + format("rows.hear(spikes, {});\n", from.is_local ? 0 : from.tiling.first_id), true);
+                  text + format("rows.hear(tile, spikes, {});\n", from.is_local ? 0 : from.tiling.first_id),
+                  true);
   if (connection.addressing == RANVIER_DENSE_ROWS && delays.count() == 1) {
     text += format("rows.template deliver<{}, {}>(tile, spikes, {}, {}, {});\n", from.is_local, is_graded,
                    from.is_local ? 0 : from.tiling.first_id, sums_for(format("{}", delays.min)),

@@ -14,12 +14,18 @@ class StageWriter {
 
   std::string input(std::uint32_t group);
   std::string phase(std::uint32_t group, const core::Phase& phase);
+  // Empty unless tiles post their keys.
+  std::string posts(std::uint32_t group, const core::Phase& phase);
   std::string collectives(std::uint32_t group, const core::Phase& phase);
   // Without its period or gate.
   std::string pass(const core::Connection& connection, const core::Pass& pass);
   // Takes a list named `spikes`: of the source alone if that is local, and otherwise the mail.
   std::string delivery(const core::Connection& connection);
+  // These four are for bit columns, and the last two only on a GPU.
+  std::string refresh_bits(const core::Connection& connection);
   std::string count_bits(const core::Connection& connection);
+  std::string hear_all(const core::Connection& connection);
+  std::string forget_heard(const core::Connection& connection);
   std::string finish(const core::Connection& connection);
   // Moves a group's held homes into registers, or out of them.
   std::string move_held(std::uint32_t group, std::span<const std::uint32_t> homes, bool inward);
@@ -29,6 +35,7 @@ class StageWriter {
 
  private:
   std::string define(std::uint32_t group, const std::string& body, bool takes_spikes = false);
+  std::string on_rows(const core::Connection& connection, const std::string& call);
   std::string fire(std::uint32_t group, const PrintedProgram& code);
   [[nodiscard]] int lanes_of(std::uint32_t group) const {
     return plan_.shares_code ? 0 : plan_.groups[group].tiling.tile;

@@ -39,20 +39,21 @@ std::vector<uint64_t> group_costs(const core::ImageView& image) {
   return costs;
 }
 
-Tiling cut(uint64_t size, uint64_t most_tiles, uint64_t first_worker) {
-  const uint64_t tile = round_up((size + most_tiles - 1) / most_tiles, 32);
+Tiling cut(uint64_t size, uint64_t most_tiles, uint64_t first_worker, uint64_t grain = 32) {
+  uint64_t tile = round_up((size + most_tiles - 1) / most_tiles, 32);
+  while (grain % tile != 0 && tile % grain != 0) tile += 32;
   return {.size = static_cast<int>(size),
           .tile = static_cast<int>(tile),
           .first_worker = static_cast<int>(first_worker),
           .tiles = static_cast<int>((size + tile - 1) / tile),
           .first_id = 0,
-          .is_copied = false};
+          .copies = 0};
 }
 
 class Tiler {
  public:
-  Tiler(const core::ImageView& image, const std::vector<bool>& is_copied)
-      : image_(image), costs_(group_costs(image)), tilings_(costs_.size()) {
+  Tiler(const core::ImageView& image, const std::vector<bool>& is_copied, const std::vector<uint32_t>& grains)
+      : image_(image), grains_(grains), costs_(group_costs(image)), tilings_(costs_.size()) {
     for (uint32_t group = 0; group < costs_.size(); ++group) {
       if (is_copied[group]) continue;
       costliest_first_.push_back(group);
@@ -102,7 +103,7 @@ class Tiler {
         room -= cost;
         continue;
       }
-      tilings_[group] = cut(image_.groups[group].size, (cost + load - 1) / load, used);
+      tilings_[group] = cut(image_.groups[group].size, (cost + load - 1) / load, used, grains_[group]);
       used += tilings_[group].tiles;
       room = load - std::min(load, cost);
     }
@@ -110,6 +111,7 @@ class Tiler {
   }
 
   const core::ImageView& image_;
+  const std::vector<uint32_t>& grains_;
   std::vector<uint64_t> costs_;
   std::vector<Tiling> tilings_;
   std::vector<uint32_t> costliest_first_;
@@ -124,8 +126,8 @@ uint64_t step_cost(const core::ImageView& image) {
 }
 
 std::vector<Tiling> tile_groups(const core::ImageView& image, const Hardware& hardware,
-                                const std::vector<bool>& is_copied) {
-  Tiler tiler(image, is_copied);
+                                const std::vector<bool>& is_copied, const std::vector<uint32_t>& grains) {
+  Tiler tiler(image, is_copied, grains);
   std::vector<Tiling> tilings =
       hardware.is_gpu ? tiler.separate(hardware.workers) : tiler.spread(hardware.workers);
   int workers = 1;
@@ -133,8 +135,7 @@ std::vector<Tiling> tile_groups(const core::ImageView& image, const Hardware& ha
   for (uint32_t group = 0; group < tilings.size(); ++group) {
     if (!is_copied[group]) continue;
     tilings[group] = cut(image.groups[group].size, 1, 0);
-    tilings[group].tiles = workers;
-    tilings[group].is_copied = true;
+    tilings[group].tiles = tilings[group].copies = workers;
   }
   return tilings;
 }

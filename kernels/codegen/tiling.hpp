@@ -22,8 +22,10 @@ constexpr std::uint64_t round_up(std::uint64_t value, std::uint64_t unit) {
 std::uint64_t step_cost(const core::ImageView& image);
 
 // A GPU gives a large group workers of its own, so that each runs one program and reads fewer, longer pieces
-// of rows. A CPU spreads it over all, which balances few workers better. Ids are left at 0.
+// of rows. A CPU spreads it over all, which balances few workers better. A group's tile divides its grain, or
+// is a multiple of it. Ids are left at 0.
 std::vector<device::Tiling> tile_groups(const core::ImageView& image, const Hardware& hardware,
-                                        const std::vector<bool>& is_copied);
+                                        const std::vector<bool>& is_copied,
+                                        const std::vector<std::uint32_t>& grains);
 
 }  // namespace ranvier::kernels

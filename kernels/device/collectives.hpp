@@ -76,7 +76,7 @@ inline __attribute__((always_inline)) void combine(const Worker& w, const Tile t
   });
 }
 
-// For one run over several tiles, with at most one winner: each tile posts its part on a line of the board,
+// For one run over all tiles, with at most one winner: each tile posts its part on a line of the board,
 // and joins everyone's.
 template <Collective How>
 inline __attribute__((always_inline)) void combine_by_post(const Worker& w, const Tiling tiling,

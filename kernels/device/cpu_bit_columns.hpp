@@ -19,7 +19,7 @@ struct BitColumns {
 
   // Mail may hold spikes of other groups too.
   template <class List>
-  void hear(const List& spikes, int first_id) const {
+  void hear(Tile /*tile*/, const List& spikes, int first_id) const {
     for (int k = 0; k < spikes.count; ++k) {
       const auto source = static_cast<unsigned>(spikes.id(k) - first_id);
       if (source < Sources) heard[source / 64] |= U64{1} << source % 64;
@@ -27,9 +27,7 @@ struct BitColumns {
   }
 
   // Adds what was heard to each target's sum.
-  template <class Weight>
-  void count(const Tile tile, int* sums, Weight weight) const {
-    if (is_fresh[tile.index] == 0) refresh(tile, weight);
+  void count(const Tile tile, int* sums) const {
     constexpr int heard_words = (Sources + 63) / 64;
     U64 any_spike = 0;
     for (int word = 0; word < heard_words; ++word) any_spike |= heard[word];
@@ -44,7 +42,7 @@ struct BitColumns {
   }
 
   template <class Weight, class Body>
-  void down(const Tile tile, const int* tile_flags, Weight weight, Body body) const {
+  void down(Worker& /*w*/, const Tile tile, const int* tile_flags, Weight weight, Body body) const {
     each_flagged(tile_flags, tile.count, [&](int i) {
       each_synapse(tile.first + i, [&](int source, U64 at) {
         const int before = weight(source, tile.first + i, i, at);
@@ -55,18 +53,9 @@ struct BitColumns {
     });
   }
 
- private:
-  [[nodiscard]] U64* bits_of(int target) const { return bits + static_cast<U64>(target) * Words; }
-
-  template <class Visit>
-  RANVIER_LANEWISE void each_synapse(int target, Visit visit) const {
-    const auto first_source = static_cast<int>(first_words[target] * 64);
-    for (U64 at = starts[target], end = starts[target + 1]; at != end; ++at)
-      visit(first_source + places[at], at);
-  }
-
   template <class Weight>
   void refresh(const Tile tile, Weight weight) const {
+    if (is_fresh[tile.index] != 0) return;
     __builtin_memset(bits_of(tile.first), 0, sizeof(U64) * Words * tile.count);
     for (int i = 0; i < tile.count; ++i) {
       each_synapse(tile.first + i, [&](int source, U64 at) {
@@ -75,6 +64,16 @@ struct BitColumns {
       });
     }
     is_fresh[tile.index] = 1;
+  }
+
+ private:
+  [[nodiscard]] U64* bits_of(int target) const { return bits + static_cast<U64>(target) * Words; }
+
+  template <class Visit>
+  RANVIER_LANEWISE void each_synapse(int target, Visit visit) const {
+    const auto first_source = static_cast<int>(first_words[target] * 64);
+    for (U64 at = starts[target], end = starts[target + 1]; at != end; ++at)
+      visit(first_source + places[at], at);
   }
 };
 

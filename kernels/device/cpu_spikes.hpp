@@ -12,7 +12,7 @@ RANVIER_LANEWISE void fire(Worker& w, const Sender from, const Tile tile, int* s
                            U64 /*pitch*/, Payload payload) {
   const bool stores = How.is_stored || w.is_watched;
   const Port& port = w.launch.ports[from.group];
-  const bool records = port.raster != nullptr && (!from.tiling.is_copied || w.id == 0);
+  const bool records = port.raster != nullptr && from.tiling.is_first_copy(tile.index);
   // A raster of bits gets every word, so that no one thread has to clear it first.
   unsigned* bits = records && port.as_bits ? raster_row(w, port) + tile.first / 32 : nullptr;
   unsigned* payloads = records && !port.as_bits ? raster_row(w, port) + tile.first : nullptr;

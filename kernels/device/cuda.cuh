@@ -17,9 +17,9 @@ using Wide = int;
 constexpr unsigned all_lanes = 0xffffffff;
 constexpr int warp_count = block_threads / 32;
 
-constexpr int held_rounds = most_held_lanes / block_threads;
 constexpr int flagged_room = 4096;
 constexpr int own_room = 256;
+constexpr int contender_room = 1024;
 
 struct Counts {
   unsigned fired, listed, surplus_senders, surplus, pushed;
@@ -43,8 +43,11 @@ struct Scratch {
   U64 warp_results[32];
   Counts counts[2];        // by the step's parity, so that one set can be cleared while the other is in use
   unsigned flagged_total;  // never reset: each thread remembers what it was
+  unsigned contender_count;
+  U64 kth_contender;
   Surplus surpluses[worker_count];
   union {
+    U64 contenders[contender_room];
     unsigned short flagged_places[flagged_room];
     struct {
       int ids[block_threads];
@@ -73,8 +76,12 @@ T unchanging(const T* at) {
 
 // Only the workers of its role call a stage.
 __forceinline__ Tile own_tile(const Worker& w, const Tiling tiling) {
-  if (tiling.is_copied) return {w.id, 0, tiling.size};
   const int index = tiling.tiles == 1 ? 0 : w.id - tiling.first_worker;
+  if (tiling.copies == tiling.tiles) return {index, 0, tiling.size};
+  if (tiling.is_copied())
+    return {index, tiling.first_of(index),
+            tiling.size % tiling.tile == 0 ? tiling.tile
+                                           : lesser(tiling.tile, tiling.size - tiling.first_of(index))};
   const int count = index + 1 == tiling.tiles ? tiling.size - (tiling.tiles - 1) * tiling.tile : tiling.tile;
   return {index, index * tiling.tile, count};
 }
@@ -125,7 +132,7 @@ inline void sync_worker() { __syncthreads(); }
 template <int Size>
 struct Team {
   int lane;
-  U64* warp_results = nullptr;
+  Scratch* scratch = nullptr;
 
   template <class Count, class Body>
   __forceinline__ void each(Count count, Body body) const {
@@ -139,9 +146,9 @@ struct Team {
     own = join(own);
     if constexpr (Size > 32) {
       __syncthreads();
-      if (thread() % 32 == 0) warp_results[thread() / 32] = own;
+      if (thread() % 32 == 0) scratch->warp_results[thread() / 32] = own;
       __syncthreads();
-      own = join(thread() % 32 < warp_count ? warp_results[thread() % 32] : 0);
+      own = join(thread() % 32 < warp_count ? scratch->warp_results[thread() % 32] : 0);
     }
     return own;
   }
@@ -322,7 +329,7 @@ __forceinline__ void share_runs(const Worker& w, int count, int length, int rota
   if (length <= 256 || count >= warp_count / 2) {
     share<32>(count, rotation * 32, body);
   } else {
-    for (int k = 0; k < count; ++k) body(k, Team<block_threads>{thread(), scratch_of(w).warp_results});
+    for (int k = 0; k < count; ++k) body(k, Team<block_threads>{thread(), &scratch_of(w)});
   }
 }
 

@@ -104,7 +104,9 @@ __forceinline__ void fire(Worker& w, const Sender from, const Tile tile, int* sp
             spikes[first + round * block_threads] = fired >> round & 1;
           }
         }
-        if (from.tiling.is_copied && (w.id != 0 || w.launch.ports[from.group].raster == nullptr)) fired = 0;
+        if (from.tiling.is_copied() &&
+            (!from.tiling.is_first_copy(tile.index) || w.launch.ports[from.group].raster == nullptr))
+          fired = 0;
         for (; fired != 0; fired &= fired - 1) {
           const int i = first + (__ffs(static_cast<int>(fired)) - 1) * block_threads;
           if (i < tile.count)

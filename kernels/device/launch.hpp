@@ -14,8 +14,16 @@ struct Tiling {
   int tile;  // a multiple of 32, for whole vectors and whole words of a raster
   int first_worker;
   int tiles;
-  int first_id;    // spikes travel as numbers that run through all groups
-  bool is_copied;  // every worker's tile is the whole group
+  int first_id;  // spikes travel as numbers that run through all groups
+  // If not 0, so many workers in a row each have a copy of the same neurons: the whole group, or on a GPU the
+  // run of it that their synapses come from.
+  int copies;
+
+  [[nodiscard]] constexpr bool is_copied() const { return copies != 0; }
+  [[nodiscard]] constexpr bool is_first_copy(int index) const { return copies == 0 || index % copies == 0; }
+  [[nodiscard]] constexpr int first_of(int index) const {
+    return copies == 0 ? index * tile : copies == tiles ? 0 : index / copies * tile;
+  }
 
   bool operator==(const Tiling&) const = default;
 };
@@ -92,6 +100,7 @@ struct Launch {
   U64 steps_done;
 };
 
+constexpr unsigned unused_place = 0x8000;  // pads a column of cuda_bit_columns.cuh
 constexpr int barrier_words = 64;
 constexpr int line_words = 16;  // of 64 bits
 constexpr int most_block_threads = 1024;

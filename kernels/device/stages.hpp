@@ -40,7 +40,7 @@ RANVIER_STAGE void record(const Worker& w) {
     const Tap& tap = w.launch.taps[index];
     const Home& home = tap.home;
     const Tile tile = tile_of(w, home.tiling);
-    if (tile.count == 0 || (home.tiling.is_copied && w.id != 0)) continue;
+    if (tile.count == 0 || !home.tiling.is_first_copy(tile.index)) continue;
     if (tap.every != 1 && w.step % tap.every != 0) continue;
     const U64 row =
         (tap.every == 1 ? w.step - w.launch.origin : w.step / tap.every - w.launch.origin / tap.every) - 1;
@@ -63,12 +63,14 @@ RANVIER_STAGE void record(const Worker& w) {
 // The generator defines these.
 RANVIER_STAGE void load_held(Worker& w);
 RANVIER_STAGE void store_held(Worker& w);
+RANVIER_STAGE void begin_launch(Worker& w);
 RANVIER_STAGE void step(Worker& w);
 
 RANVIER_STAGE void run_worker(Worker& w) {
   load_held(w);
   move_resident(w, true);
   sync_worker();
+  begin_launch(w);
   w.step = w.launch.steps_done;
   w.due = static_cast<unsigned>(w.step % fabric.slots) * fabric.slot_pitch;
   for (int left = w.launch.steps; left != 0; --left) {

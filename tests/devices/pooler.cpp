@@ -140,7 +140,8 @@ TEST_CASE("dense and thin pools learn as on ref, on any threads and through a wr
         build(pooler(inputs, 99, {{"block", 33}, {"winners", 4}, {"refresh_period", 5}},
                      {{"blocks", 3}, {"pool_size", pool}, {"connected", 16000}, {"dec", 3000}}),
               small_cores(40));
-    CHECK((kernels::bit_column_words(image.view(), image.view().connections[0]) != 0) == (pool == 70));
+    CHECK((kernels::column_shape(image.view(), image.view().connections[0])->cpu_words() != 0) ==
+          (pool == 70));
     Session tested = start(image, threads), reference(Device("ref"), image);
     Dice dice(3);
     for (int round = 0; round < 3; ++round) {
@@ -154,6 +155,51 @@ TEST_CASE("dense and thin pools learn as on ref, on any threads and through a wr
       }
       CHECK(found[0] == found[1]);
       CHECK(tested.synmem("feed") == reference.synmem("feed"));
+    }
+  }
+}
+
+TEST_CASE("poolers that are spread over many workers learn as on ref, however their blocks lie") {
+  struct Shape {
+    int inputs, columns, blocks, inhibited, winners, pool;
+    bool is_shared;  // its source, which then has a second connection
+  };
+  for (const auto [inputs, columns, blocks, inhibited, winners, pool, is_shared] :
+       {Shape{8192, 4096, 4, 1024, 20, 130, false},
+        {9216, 9216, 288, 96, 3, 9, false},
+        {700, 2100, 1, 2100, 42, 90, false},
+        {7000, 2000, 2, 500, 300, 150, false},
+        {2048, 2048, 8, 512, 1, 60, true},
+        {300, 6000, 1, 3000, 60, 40, true}}) {
+    if (device_name() != "cuda" && (device_name() == "ref" || inputs != 2048))
+      continue;  // these are a GPU's paths
+    CAPTURE(inputs);
+    Network network =
+        pooler(inputs, columns,
+               {{"block", inhibited}, {"winners", winners}, {"refresh_period", 3}, {"min_duty_ratio", 30000}},
+               {{"blocks", blocks}, {"pool_size", pool}, {"connected", 16000}, {"dec", 3000}});
+    if (is_shared) {
+      network.populations["relay"] = {{"model", "poisson"}, {"shape", {inputs}}, {"probability", 0.3}};
+      network.connections["feed"]["from"] = "relay";
+      network.connections["also"] = {
+          {"type", "permanence"}, {"from", "relay"}, {"to", "columns"}, {"pool_size", 2}};
+    }
+    const Image image = build(network);
+    Session tested = start(image, 2), reference(Device("ref"), image);
+    const Inputs rows{{"bits", Dice(4).tensor({7, static_cast<std::uint64_t>(inputs)}, 0, 1)}};
+    for (Session* session : {&tested, &reference}) {
+      for (const char* target : {"bits.spikes", "columns.spikes", "columns.min_duty"})
+        session->attach({target, target});
+    }
+    for (int round = 0; round < 2; ++round) {
+      const Recordings found = tested.step(6 + 3 * round, rows),
+                       expected = reference.step(6 + 3 * round, rows);
+      for (const auto& [name, recording] : expected)
+        CHECK_MESSAGE(found.at(name).data == recording.data, name);
+      CHECK(tested.synmem("feed") == reference.synmem("feed"));
+      const Checkpoint saved = tested.checkpoint();
+      tested.reset();
+      tested.restore(saved);
     }
   }
 }
