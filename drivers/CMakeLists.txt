@@ -6,10 +6,7 @@ ranvier_add_driver(cpu SOURCES cpu.cpp LIBRARIES ranvier_emulator_driver ranvier
 
 if(RANVIER_HAS_CUDA)
   ranvier_add_driver(cuda SOURCES cuda.cpp LIBRARIES ranvier_emulator_driver ranvier_cuda)
-  # The toolkit's stand-in for libcuda must not be found at run time. CUDA's threads outlive a device, so its
-  # libraries must stay loaded.
-  set_target_properties(driver_cuda PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR})
-  target_link_options(driver_cuda PRIVATE LINKER:-z,nodelete)
+  ranvier_use_installed_cuda(driver_cuda)
 endif()
 
 find_package(OpenSSL 3 REQUIRED)

@@ -29,9 +29,26 @@ if(RANVIER_HAS_CUDA)
 endif()
 
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
-ranvier_add_module(factory_cpu cpu ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/factories factory/algebra.cpp factory/primitives.cpp)
+ranvier_add_module(factory_cpu cpu ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/factories factory/algebra.cpp factory/modules.cpp)
+ranvier_keep_kernel_source(factory_cpu factory/primitives.hpp)
 set_target_properties(factory_cpu PROPERTIES RANVIER_APART ON) # or Eigen is inlined for each width of vectors
-target_include_directories(factory_cpu PRIVATE .)
+target_include_directories(factory_cpu PRIVATE . ../runtime)
 target_link_libraries(factory_cpu PRIVATE ranvier_sdk Eigen3::Eigen)
 target_compile_definitions(factory_cpu PRIVATE EIGEN_MPL2_ONLY EIGEN_NO_DEBUG)
-target_compile_options(factory_cpu PRIVATE ${RANVIER_KERNEL_OPTIONS} -fcx-limited-range)
+target_compile_options(factory_cpu PRIVATE ${RANVIER_KERNEL_OPTIONS})
+# Packed into vectors by the compiler, Eigen's butterflies take half as long again.
+set_source_files_properties(factory/algebra.cpp PROPERTIES COMPILE_OPTIONS "-fcx-limited-range;-fno-tree-vectorize")
+
+if(RANVIER_HAS_CUDA)
+  add_library(ranvier_factory_sources STATIC factory/gpu/batches.cpp factory/gpu/sources.cpp)
+  target_link_libraries(ranvier_factory_sources PUBLIC ranvier_nvrtc)
+  file(GLOB factory_files CONFIGURE_DEPENDS factory/gpu/device/*)
+  ranvier_embed(ranvier_factory_sources factory_files ${factory_files} ../runtime/sdk/ranvier/kernel.hpp
+                ../runtime/sdk/ranvier/sdk/modes.hpp ../runtime/support/transfer.hpp)
+endif()
+if(RANVIER_HAS_CUDA AND TARGET CUDA::cufft AND TARGET CUDA::cublas)
+  ranvier_add_module(factory_cuda cuda ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/factories factory/gpu/libraries.cpp
+                     factory/gpu/processor.cpp factory/gpu/routine.cpp factory/gpu/workshop.cpp)
+  target_link_libraries(factory_cuda PRIVATE ranvier_factory_sources ranvier_cuda CUDA::cufft CUDA::cublas)
+  ranvier_use_installed_cuda(factory_cuda)
+endif()

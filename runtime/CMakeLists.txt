@@ -44,6 +44,7 @@ add_library(
   network/save.cpp
   network/toml_file.cpp
   operators/factory.cpp
+  operators/host_processor.cpp
   operators/plan.cpp
   operators/program.cpp
   operators/schedule.cpp

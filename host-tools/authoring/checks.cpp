@@ -169,6 +169,32 @@ std::set<uint64_t> sizes_round_a_word(const core::Connection& connection) {
   return {std::max<uint64_t>(size - 1, 1), size, size + 1};
 }
 
+// Rounding can send later steps on another course.
+void check_close(const Subject& subject, Session tested, const std::vector<Request>& fields, uint32_t steps) {
+  constexpr double tolerance = 1e-3;
+  Session reference(Device("ref", subject.settings), subject.image);
+  const Inputs inputs = random_inputs(reference, steps);
+  for (Session* session : {&tested, &reference}) session->step(steps, inputs);
+  const std::vector<Tensor> found = tested.read(fields).values, expected = reference.read(fields).values;
+  for (std::size_t field = 0; field < fields.size(); ++field) {
+    const std::vector<float>& ours = found[field].reals;
+    const std::vector<float>& theirs = expected[field].reals;
+    double largest = 1e-3;
+    for (const float value : theirs)
+      largest = std::isfinite(value) ? std::max<double>(largest, std::abs(value)) : largest;
+    const auto is_close = [&](float a, float b) {
+      return a == b || std::abs(a - b) <= tolerance * largest || (std::isnan(a) && std::isnan(b));
+    };
+    const auto [own, other] = std::ranges::mismatch(ours, theirs, is_close);
+    if (own == ours.end()) continue;
+    refuse(
+        "{}: after step {}, element {} of {} is {} on {} and {} on the CPU; a kernel must take its indices "
+        "from its team, and sync",
+        subject.network.file.string(), steps, own - ours.begin(), quote(fields[field].name), *own,
+        tested.device().info().name, *other);
+  }
+}
+
 }  // namespace
 
 Image Subject::split(uint64_t neurons) const {
@@ -242,14 +268,15 @@ std::string check_stores(const Subject& subject, uint32_t steps) {
   return stores == 0 ? "" : fmt::format("{} values, all within their fields", stores);
 }
 
-std::string check_operators(const Subject& subject, uint32_t steps) {
+std::string check_operators(const Subject& subject, const std::string& device, uint32_t steps) {
   const OperatorGraph& graph = subject.image.operators();
   if (graph.nodes.empty()) return "";
-  const auto open = [&] { return Session(Device("ref", subject.settings), subject.image); };
+  const auto open = [&] { return Session(Device(device, subject.settings), subject.image); };
   std::vector<Request> fields;
   for (const OperatorNode& node : graph.nodes) {
     for (const auto& [name, symbol] : members_of(graph, node)) fields.push_back({node.name + "." + name});
   }
+  if (device != "ref") check_close(subject, open(), fields, std::min(steps, 3U));
   // One session at a time, so that each makes its own tables.
   const auto run = [&](bool moves) {
     std::vector<std::size_t> hashes;

@@ -29,7 +29,8 @@ std::string check_wiring(const Subject& subject);
 std::string check_read_back(const Subject& subject);
 // No pass stores a value outside its field's bounds.
 std::string check_stores(const Subject& subject, std::uint32_t steps);
-// Operators give the same bits in each run, and keep no state that a checkpoint lacks.
-std::string check_operators(const Subject& subject, std::uint32_t steps);
+// On a device, operators give the same bits in each run and keep no state that a checkpoint lacks. Their
+// first steps are close to the CPU's.
+std::string check_operators(const Subject& subject, const std::string& device, std::uint32_t steps);
 
 }  // namespace ranvier::authoring

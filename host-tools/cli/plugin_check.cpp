@@ -124,8 +124,12 @@ int check_plugin(const Options& options) {
     report("ok", "repeatable", authoring::check_wiring(subject));
     report("ok", "read-back", authoring::check_read_back(subject));
     report("ok", "stores", authoring::check_stores(subject, steps));
-    report("ok", "operators", authoring::check_operators(subject, steps));
-    for (const std::string& device : devices) check_device(subject, device, steps);
+    report("ok", "operators", authoring::check_operators(subject, "ref", steps));
+    for (const std::string& device : devices) {
+      if (device.starts_with("cuda"))
+        report("ok", "operators on " + device, authoring::check_operators(subject, device, steps));
+      check_device(subject, device, steps);
+    }
   }
   return 0;
 }

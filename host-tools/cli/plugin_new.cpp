@@ -47,11 +47,14 @@ int new_plugin(const Options& options) {
     refuse("{} is not a kind of plugin{}", quote(options.kind), suggestion(options.kind, known));
   check_model_name(options);
   const std::string& name = options.member;
-  const std::pair<fs::path, std::string> sources[] = {{"CMakeLists.txt", "project"},
-                                                      {"README.md", "readme"},
-                                                      {name + ".cpp", options.kind},
-                                                      {name + "_test.cpp", options.kind + "_test"},
-                                                      {"network.toml", options.kind + "_network"}};
+  const bool has_kernels = options.kind == "operator";
+  std::vector<std::pair<fs::path, std::string>> sources{{"CMakeLists.txt", "project"},
+                                                        {"README.md", "readme"},
+                                                        {name + ".cpp", options.kind},
+                                                        {name + "_test.cpp", options.kind + "_test"},
+                                                        {"network.toml", options.kind + "_network"}};
+  const std::string kernels = name + "_kernels.hpp";
+  if (has_kernels) sources.emplace_back(kernels, "operator_kernels");
   for (const auto& [file, source] : sources) {
     std::error_code absent;
     if (fs::exists(fs::symlink_status(options.folder / file, absent)))
@@ -61,7 +64,9 @@ int new_plugin(const Options& options) {
   std::vector<PendingFile> files;
   for (const auto& [file, source] : sources) {
     std::string text = templates.at(source);
+    boost::replace_all(text, "operator_kernels.hpp", "my_model_kernels.hpp");
     boost::replace_all(text, "my_model", name);
+    boost::replace_all(text, "@kernels@", has_kernels ? " KERNELS " + kernels : "");
     boost::replace_all(text, "@home@", cmake_string(home_folder() / "cmake"));
     files.emplace_back(options.folder / file).append(text);
     files.back().close();

@@ -49,18 +49,29 @@ Plan plan_for_gpu(const core::ImageView& image, const GpuLimits& gpu) {
 }
 
 std::string compile_for_gpu(const core::ImageView& image, const Plan& plan, int architecture) {
+  return compile_cuda(generate(image, plan), "step.cu", architecture);
+}
+
+std::string compile_cuda(const std::string& source, const std::string& name, int architecture,
+                         const CudaHeaders& headers) {
+  std::vector<const char*> names, texts;
+  for (const auto& [header, text] : headers) {
+    names.push_back(header.c_str());
+    texts.push_back(text);
+  }
   nvrtcProgram program = nullptr;
-  check(nvrtcCreateProgram(&program, generate(image, plan).c_str(), "step.cu", 0, nullptr, nullptr));
+  check(nvrtcCreateProgram(&program, source.c_str(), name.c_str(), static_cast<int>(names.size()),
+                           texts.data(), names.data()));
   const std::unique_ptr<nvrtcProgram, nvrtcResult (*)(nvrtcProgram*)> owner(&program, &nvrtcDestroyProgram);
   const std::string target = fmt::format("--gpu-architecture=sm_{}", architecture);
-  const std::array options{target.c_str(), "--std=c++20", "--device-as-default-execution-space",
-                           "--disable-warnings"};
+  const std::array options{target.c_str(),       "--std=c++20",  "--device-as-default-execution-space",
+                           "--disable-warnings", "--fmad=false", "--no-source-include"};
   std::size_t size = 0;
   if (nvrtcCompileProgram(program, options.size(), options.data()) != NVRTC_SUCCESS) {
     check(nvrtcGetProgramLogSize(program, &size));
     std::vector<char> log(size + 1);
     check(nvrtcGetProgramLog(program, log.data()));
-    throw DeviceError(fmt::format("the generated kernel does not compile: {:.1500}", log.data()));
+    throw DeviceError(fmt::format("NVRTC cannot compile a kernel: {:.1500}", log.data()));
   }
   check(nvrtcGetCUBINSize(program, &size));
   std::string code(size, 0);

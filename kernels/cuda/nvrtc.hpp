@@ -1,6 +1,7 @@
 // Plans and compiles an image for a GPU. None of this needs one to be present.
 #pragma once
 
+#include <map>
 #include <string>
 
 #include "codegen/plan.hpp"
@@ -16,7 +17,10 @@ struct GpuLimits {
 // RANVIER_CUDA_BLOCKS and RANVIER_CUDA_SHARED_KIB override its choices.
 Plan plan_for_gpu(const core::ImageView& image, const GpuLimits& gpu);
 
-// Returns machine code.
+// These return machine code. Headers are texts by name.
+using CudaHeaders = std::map<std::string, const char*>;
+std::string compile_cuda(const std::string& source, const std::string& name, int architecture,
+                         const CudaHeaders& headers = {});
 std::string compile_for_gpu(const core::ImageView& image, const Plan& plan, int architecture);
 
 }  // namespace ranvier::kernels

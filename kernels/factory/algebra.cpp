@@ -20,6 +20,7 @@ class Transform {
  public:
   explicit Transform(int length) : length_(length) {
     quick_.SetFlag(Eigen::FFT<float>::HalfSpectrum);
+    quick_.SetFlag(Eigen::FFT<float>::Unscaled);
     if (length == 1 || is_quick_length(length)) return;
     padded_.resize(std::bit_ceil(2U * length));
     for (std::int64_t i = 0; i < length; ++i) {
@@ -50,8 +51,7 @@ class Transform {
       quick_.inv(out, bins, length_);
     } else {
       convolve([&](int i) { return Wide(i <= length_ / 2 ? std::conj(bins[i]) : bins[length_ - i]); });
-      for (int i = 0; i < length_; ++i)
-        out[i] = static_cast<float>((padded_[i] * chirp_[i]).real() / length_);
+      for (int i = 0; i < length_; ++i) out[i] = static_cast<float>((padded_[i] * chirp_[i]).real());
     }
   }
 
@@ -93,7 +93,7 @@ void fft(Team t, const float* x, float* bins, int length) {
   transform_of(length).forward(x + row * length, reinterpret_cast<Bin*>(bins) + row * (length / 2 + 1));
 }
 
-void inverse_fft(Team /*t*/, const float* bins, float* out, int length) {
+void inverse_fft(Team /*t*/, float* bins, float* out, int length) {
   transform_of(length).inverse(reinterpret_cast<const Bin*>(bins), out);
 }
 

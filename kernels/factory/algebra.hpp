@@ -7,6 +7,6 @@ namespace ranvier::kernels {
 
 void matmul(Team t, const float* a, const float* b, float* out, int m, int k, int n);
 void fft(Team t, const float* x, float* bins, int length);
-void inverse_fft(Team t, const float* bins, float* out, int length);
+void inverse_fft(Team t, float* bins, float* out, int length);
 
 }  // namespace ranvier::kernels

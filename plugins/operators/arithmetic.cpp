@@ -1,10 +1,13 @@
 // Operators without state that are one primitive, or a few.
+#include "kernels/arithmetic.hpp"
 #include "shared.hpp"
 
 using namespace ranvier;
 using namespace ranvier::operators;
 
 namespace {
+
+const Module kernels{"arithmetic", {entry<&add_terms>("add_terms")}};
 
 struct Constant : Operator {
   Array<double> values{
@@ -49,6 +52,20 @@ struct Reduce : Operator {
 struct Combine : Operator {
   Text mode{this, "mode", {.choices = combinations, .fallback = "add", .doc = "Truth is 1 or 0"}};
 
+  // A launch for each pair would cost more than the sums.
+  static void bundle(const Plan& p, const std::vector<Operand>& all, const Floats& out) {
+    Floats so_far = all[0];
+    for (std::size_t first = 1; first < all.size(); first += most_terms - 1) {
+      const Floats sum = first + most_terms > all.size() ? out : p.hidden(out.lengths);
+      const auto term = [&](std::size_t i) { return all[std::min(first + i, all.size() - 1)]; };
+      p.kernel(kernels, "add_terms")
+          .cover(out.size())
+          .launch(so_far, term(0), term(1), term(2), term(3), term(4), term(5), term(6), sum,
+                  1 + all.size() - first);
+      so_far = sum;
+    }
+  }
+
   void plan(const Plan& p) const override {
     using enum Combination;
     const auto last = mode.choice<Combination>();
@@ -61,6 +78,8 @@ struct Combine : Operator {
     }
     const Floats out = p.field("out", largest.lengths);
     const int count = static_cast<int>(all.size());
+    if (last == add && count > 2 && std::ranges::count(all, out.size(), &Operand::size) == count)
+      return bundle(p, all, out);
     const Combination earlier = last >= any && last <= even ? add : last;
     for (int i = 1; i < count; ++i) {
       if (last == equal && i > 1) {

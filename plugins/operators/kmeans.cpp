@@ -1,4 +1,5 @@
 // Weighted Lloyd iterations, which go on from the last step's centroids.
+#include "kernels/kmeans.hpp"
 #include "shared.hpp"
 
 using namespace ranvier;
@@ -6,77 +7,9 @@ using namespace ranvier::operators;
 
 namespace {
 
-constexpr int tile = 4 * Team::lanes;  // points whose distances are found together
-
-// `columns` is [dimensions, pitch], with room for a whole last tile.
-void assign(Team t, const float* columns, const float* centroids, int* nearest, int pitch, int dimensions,
-            int clusters) {
-  for (const int number : t.elements()) {
-    float best[tile] = {};
-    int label[tile] = {};
-    for (int cluster = 0; cluster < clusters; ++cluster) {
-      float square[tile] = {};
-      for (int axis = 0; axis < dimensions; ++axis) {
-        const float* along = columns + axis * pitch + number * tile;
-        const float centre = centroids[cluster * dimensions + axis];
-        for (int i = 0; i < tile; ++i) square[i] += (along[i] - centre) * (along[i] - centre);
-      }
-      for (int i = 0; i < tile; ++i) {
-        const bool is_nearer = cluster == 0 || square[i] < best[i];
-        best[i] = is_nearer ? square[i] : best[i];
-        label[i] = is_nearer ? cluster : label[i];
-      }
-    }
-    for (int i = 0; i < tile; ++i) nearest[number * tile + i] = label[i];
-  }
-}
-
-// Each team sums a run of points into [clusters, dimensions + 1] of its own, where the last is the weight.
-void accumulate(Team t, const float* points, const float* weights, const int* nearest, float* partial,
-                int count, int run, int dimensions, int clusters) {
-  float* own = partial + t.number() * clusters * (dimensions + 1);
-  for (const int i : t.each(clusters * (dimensions + 1))) own[i] = 0;
-  t.sync();
-  for (int point = t.number() * run; point < std::min(count, (t.number() + 1) * run); ++point) {
-    const float weight = weights[point];
-    if (!(weight > 0)) continue;
-    float* sums = own + nearest[point] * (dimensions + 1);
-    for (const int axis : t.each(dimensions)) sums[axis] += weight * points[point * dimensions + axis];
-    if (t.leads()) sums[dimensions] += weight;
-  }
-}
-
-// Once no centroid moves, further rounds would change nothing.
-void move(Team t, const float* partial, float* centroids, float* totals, int* moved, int runs, int dimensions,
-          int clusters) {
-  const auto total = [&](int cluster, int axis) {
-    double sum = 0;
-    for (int run = 0; run < runs; ++run) sum += partial[(run * clusters + cluster) * (dimensions + 1) + axis];
-    return sum;
-  };
-  for (const int cluster : t.each(clusters)) totals[cluster] = static_cast<float>(total(cluster, dimensions));
-  t.sync();
-  const int changes = t.sum(clusters * dimensions, [&](int i) {
-    if (totals[i / dimensions] == 0) return 0;
-    const auto mean = static_cast<float>(total(i / dimensions, i % dimensions) / totals[i / dimensions]);
-    return std::exchange(centroids[i], mean) != mean ? 1 : 0;
-  });
-  if (t.leads()) moved[0] = changes;
-}
-
-void as_floats(Team t, const int* nearest, float* labels) {
-  for (const int i : t.elements()) labels[i] = static_cast<float>(nearest[i]);
-}
-
-void mark(Team t, const float* centroids, float* image, int width, int height) {
-  for (const int cluster : t.elements()) {
-    const int x = as_index(centroids[2 * cluster], width), y = as_index(centroids[2 * cluster + 1], height);
-    if (x >= 0 && y >= 0) image[y * width + x] = -1;
-  }
-}
-
 const Module kernels{"kmeans",
-                     {entry<&assign>("assign"), entry<&accumulate>("accumulate"), entry<&move>("move"),
+                     {entry<&assign_tiles>("assign_tiles"), entry<&assign_pairs>("assign_pairs"),
+                      entry<&sum_runs>("sum_runs"), entry<&sum_cells>("sum_cells"), entry<&move>("move"),
                       entry<&as_floats>("as_floats"), entry<&mark>("mark")}};
 
 struct Kmeans : Operator {
@@ -141,7 +74,7 @@ struct Kmeans : Operator {
     const Floats out = start(p, dimensions);
     const int k = out.length(0), tiles = (count + tile - 1) / tile;
     // Runs are short, for precision, unless their sums would outweigh the points.
-    const int run = std::max(512, 8 * k), runs = (count + run - 1) / run;
+    const int run = tile * std::max(8, (k + 7) / 8), runs = (count + run - 1) / run;
     const Floats columns = p.hidden(lengths(dimensions, tiles * tile));
     const Ints nearest = p.hidden<int>(lengths(tiles * tile));
     const Floats partial = p.hidden(lengths(runs, k, dimensions + 1));
@@ -149,11 +82,13 @@ struct Kmeans : Operator {
     const Floats totals = p.field("weights", lengths(k));
 
     primitives::transpose(p, points, columns);
-    p.kernel(kernels, "assign").cover(tiles).launch(columns, out, nearest, tiles * tile, dimensions, k);
-    p.kernel(kernels, "accumulate")
-        .grid(runs)
-        .launch(points, weights, nearest, partial, count, run, dimensions, k);
-    p.kernel(kernels, "move").grid(1).launch(partial, out, totals, moved, runs, dimensions, k);
+    (p.is_for_gpu() ? p.kernel(kernels, "assign_pairs").cover(tiles * tile / 2)
+                    : p.kernel(kernels, "assign_tiles").cover(tiles))
+        .launch(columns, out, nearest, tiles * tile, dimensions, k);
+    (p.is_for_gpu() ? p.kernel(kernels, "sum_cells").cover(partial.size())
+                    : p.kernel(kernels, "sum_runs").grid(runs))
+        .launch(points, weights, nearest, partial, moved, count, run, dimensions, k);
+    p.kernel(kernels, "move").grid(out.size()).launch(partial, out, totals, moved, runs, dimensions, k);
     p.repeat(3, *iterations, moved);
     p.kernel(kernels, "as_floats")
         .cover(count)

@@ -1,48 +1,13 @@
 // Vector symbols: binding, code books and random projections.
 #include <bit>
 
+#include "kernels/symbols.hpp"
 #include "shared.hpp"
 
 using namespace ranvier;
 using namespace ranvier::operators;
 
 namespace {
-
-enum class Use : std::uint8_t { bind, correlate, invert };
-
-// `out` may be `bins`.
-void multiply(Team t, const float* bins, const float* keys, float* out, int count, int rows, Use use) {
-  for (int row = 0; row < rows; ++row, keys += 2 * count, bins = out) {
-    for (const int i : t.elements()) {
-      float re = keys[2 * i];
-      float im = use == Use::bind ? keys[2 * i + 1] : -keys[2 * i + 1];
-      if (use == Use::invert) {
-        const float square = re * re + im * im;
-        re = square < 1e-10F ? 0 : re / square;
-        im = square < 1e-10F ? 0 : im / square;
-      }
-      const float x = bins[2 * i], y = bins[2 * i + 1];
-      out[2 * i] = x * re - y * im;
-      out[2 * i + 1] = x * im + y * re;
-    }
-  }
-}
-
-void fold(Team t, const float* linear, float* out, int offset) {
-  for (const int i : t.elements()) out[i] = linear[i] + linear[offset + i];
-}
-
-void look_up(Team t, const float* table, const float* offset, float* out, int symbol, int count, int size) {
-  const int moved = as_index(static_cast<float>(symbol) + std::rint(offset[0]), count);
-  const float* row = table + (moved < 0 ? symbol : moved) * size;
-  for (const int i : t.elements()) out[i] = row[i];
-}
-
-void agree(Team t, const float* table, const float* x, float* out, Combination mode, int first, int size) {
-  const float* row = table + (first + t.number()) * size;
-  const float total = t.sum(size, [&](int i) { return combined(mode, row[i], x[i]); });
-  if (t.leads()) out[t.number()] = total;
-}
 
 const Module kernels{
     "symbols",
@@ -77,7 +42,8 @@ struct Bind : Operator {
       const Floats keys = spectrum(x[i]);
       p.kernel(kernels, "multiply")
           .cover(keys.length(1))
-          .launch(i == 1 ? first : product, keys, product, keys.length(1), keys.length(0), use());
+          .launch(i == 1 ? first : product, keys, product, keys.length(1), keys.length(0), use(),
+                  i == 1 ? 1.0 / transformed : 1.0);
     }
     const Floats out = p.field("out", x[0].lengths);
     const Floats result = is_padded ? p.hidden(lengths(transformed)) : out;

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "loader/library.hpp"
+#include "operators/host_processor.hpp"
 #include "support/pages.hpp"
 
 namespace ranvier::operators {
@@ -23,21 +24,32 @@ void check_arguments(const Plan& plan, const Launch& launch, std::string_view wa
   }
 }
 
-}  // namespace
-
-Factory::Factory(const std::filesystem::path& home) {
-  const std::filesystem::path library = home / "factories/cpu.so";
+template <class Entry>
+std::shared_ptr<const Entry> load_part(const std::filesystem::path& library, const char* symbol) {
   try {
-    primitives_ = std::static_pointer_cast<const ranvier_primitives>(
-        load_entry(library, "ranvier_primitives_entry", RANVIER_PLUGIN_ABI, sizeof(ranvier_primitives)));
+    return std::static_pointer_cast<const Entry>(load_entry(library, symbol, factory_version, sizeof(Entry)));
   } catch (const InputError& error) {
     throw DeviceError(fmt::format("{}: {}", library.string(), error.what()));
   }
 }
 
-const ranvier_entry& Factory::find(const Plan& plan, const Launch& launch) const {
+}  // namespace
+
+Factory::Factory(const std::filesystem::path& home, const std::string& device)
+    : shared_(load_part<SharedModules>(home / "factories/cpu.so", "ranvier_shared_modules")) {
+  const std::size_t colon = device.find(':');
+  const std::filesystem::path library = home / "factories" / (device.substr(0, colon) + ".so");
+  if (std::error_code absent; colon == std::string::npos || !std::filesystem::exists(library, absent)) {
+    processor_ = make_host_processor();
+    return;
+  }
+  library_ = load_part<ProcessorEntry>(library, "ranvier_processor_entry");
+  processor_.reset(library_->open(device.substr(colon + 1), *shared_));
+}
+
+Call Factory::find(const Plan& plan, const Launch& launch) const {
   std::vector<const ranvier_module*> modules = plan.modules;
-  modules.push_back(primitives_->module);
+  modules.insert(modules.end(), {shared_->primitives, shared_->algebra});
   Names known_modules;
   for (const ranvier_module* module : modules) {
     if (known_modules.emplace_back(module->name) != launch.module) continue;
@@ -46,7 +58,8 @@ const ranvier_entry& Factory::find(const Plan& plan, const Launch& launch) const
       if (known.emplace_back(entry.name) != launch.entry) continue;
       at_place("the launch of " + quote(launch.entry),
                [&] { check_arguments(plan, launch, entry.signature); });
-      return entry;
+      processor_->load(*module);
+      return {module, &entry, launch.geometry, launch.arguments};
     }
     refuse("the module {} has no kernel {}{}", quote(launch.module), quote(launch.entry),
            suggestion(launch.entry, known));

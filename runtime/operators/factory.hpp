@@ -1,4 +1,4 @@
-// The kernel factory: finds kernels by module and entry, and keeps generated tables.
+// The kernel factory: chooses a processor, finds kernels by module and entry, and keeps generated tables.
 #pragma once
 
 #include "operators/plan.hpp"
@@ -7,18 +7,23 @@ namespace ranvier::operators {
 
 class Factory {
  public:
-  // Loads the primitives from home/factories.
-  explicit Factory(const std::filesystem::path& home);
+  // Takes the processor of the device if home/factories has a library for its driver, and otherwise the CPU.
+  Factory(const std::filesystem::path& home, const std::string& device);
 
-  // Refuses a module or an entry that does not exist, and arguments that do not suit it.
-  [[nodiscard]] const ranvier_entry& find(const Plan& plan, const Launch& launch) const;
+  [[nodiscard]] Processor& processor() const { return *processor_; }
+
+  // Refuses a module or an entry that does not exist, and arguments that do not suit it. Buffers stay
+  // handles.
+  [[nodiscard]] Call find(const Plan& plan, const Launch& launch) const;
 
   // Shared by all sessions, and freed with its last user.
   static std::shared_ptr<const Words> table(const std::string& key, std::uint32_t count,
                                             const std::function<void(float*)>& make);
 
  private:
-  std::shared_ptr<const ranvier_primitives> primitives_;
+  std::shared_ptr<const SharedModules> shared_;
+  std::shared_ptr<const ProcessorEntry> library_;
+  std::unique_ptr<Processor> processor_;
 };
 
 }  // namespace ranvier::operators

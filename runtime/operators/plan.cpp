@@ -86,6 +86,8 @@ int32_t add_launch(ranvier_plan& self, const ranvier_launch* given) {
   if (given->size < sizeof *given || given->module == nullptr || given->entry == nullptr ||
       given->signature == nullptr)
     refuse("one of its launches is malformed");
+  if (std::strlen(given->signature) > RANVIER_MOST_ARGUMENTS)
+    refuse("it gives {} more than {} arguments", quote(given->entry), int{RANVIER_MOST_ARGUMENTS});
   if (self.plan.launches.size() == most_launches) refuse("it has more than {} launches", most_launches);
   Launch launch{given->geometry,
                 given->module,
@@ -133,7 +135,8 @@ Setting as_setting(const ranvier_parameter& parameter, const compiler::Argument&
 }  // namespace
 
 Plan make_plan(const ranvier_model& model, const compiler::Keys& keys, const Names& from,
-               const std::vector<Extents>& operand_shapes, std::uint64_t seed, const TableSource& tables) {
+               const std::vector<Extents>& operand_shapes, std::uint64_t seed, const TableSource& tables,
+               bool is_for_gpu) {
   ranvier_plan self{{}, seed, tables};
   std::vector<ranvier_operand> operands;
   operands.reserve(operand_shapes.size());
@@ -147,7 +150,8 @@ Plan make_plan(const ranvier_model& model, const compiler::Keys& keys, const Nam
                                     operands.data(),
                                     &factory,
                                     &self,
-                                    add(self.plan, {.shape = {1}, .is_read_only = true})};
+                                    add(self.plan, {.shape = {1}, .is_read_only = true}),
+                                    is_for_gpu ? 1U : 0U};
   const auto blame = [&](const std::function<void()>& action) {
     at_place(fmt::format("{}: plugin {}", keys.place(), quote(model.name)), action);
   };

@@ -6,10 +6,9 @@
 
 #include "compiler/instance.hpp"
 #include "image/operators.hpp"
+#include "support/processor.hpp"
 
 namespace ranvier::operators {
-
-using Words = std::vector<float>;  // of either type
 
 struct Buffer {
   Extents shape;
@@ -57,7 +56,7 @@ struct Plan {
 
 // Without a source of tables, none is made.
 Plan make_plan(const ranvier_model& model, const compiler::Keys& keys, const Names& from,
-               const std::vector<Extents>& operand_shapes, std::uint64_t seed,
-               const TableSource& tables = {});
+               const std::vector<Extents>& operand_shapes, std::uint64_t seed, const TableSource& tables = {},
+               bool is_for_gpu = false);
 
 }  // namespace ranvier::operators

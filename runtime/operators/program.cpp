@@ -1,37 +1,39 @@
 #include "operators/program.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <set>
 #include <utility>
 
 #include "image/symbols.hpp"
-#include "support/pages.hpp"
 
 namespace ranvier::operators {
 
 using std::uint32_t;
 
-Program::Program(const Image& image, Plugins plugins, const std::filesystem::path& home)
+Program::Program(const Image& image, Plugins plugins, const std::filesystem::path& home,
+                 const std::string& device)
     : image_(image.view()),
       graph_(image.operators()),
       plugins_(std::move(plugins)),
-      factory_(home),
-      step_(&add_cells({0}, true)) {
+      factory_(home, device),
+      step_(&add_cells(1, true)) {
+  Passage once;
   for (const OperatorNode& declared : graph_.nodes) {
     if (!declared.is_input()) {
-      add_operator(declared);
+      add_operator(declared, once);
       continue;
     }
-    fields.push_back(&add_cells(zeroed_vector<float>(graph_.fields[declared.fields.first].size()), true));
+    fields.push_back(&add_cells(graph_.fields[declared.fields.first].size(), true));
     resets_.emplace_back(fields.back(), Words{});
     sources.push_back({declared.name, nullptr, fields.back(), declared.every});
     nodes.emplace_back();
   }
+  // Such as the spectrum of a fixed key.
+  if (!once.calls.empty()) processor().prepare({std::move(once)})->run(1, {}, {});
 }
 
-Cells& Program::add_cells(Words words, bool varies) {
-  return cells_.emplace_back(Cells{std::move(words), varies});
+Cells& Program::add_cells(uint32_t size, bool varies) {
+  return cells_.emplace_back(Cells{processor().allocate(size), size, varies});
 }
 
 std::pair<Cells*, Extents> Program::find_operand(const std::string& name) {
@@ -41,7 +43,7 @@ std::pair<Cells*, Extents> Program::find_operand(const std::string& name) {
     if (field < fields.size()) return {fields[field], graph_.fields[field].shape};
   } else if (const core::Group* group = find_group(image_, name)) {
     if (std::ranges::count(sources, name, &Source::name) == 0)
-      sources.push_back({name, group, &add_cells(Words(group->size), true), group->every});
+      sources.push_back({name, group, &add_cells(group->size, true), group->every});
     return {std::ranges::find(sources, name, &Source::name)->cells, shape_of(*group)};
   }
   refuse("the image is damaged: the operand {} does not come before its operator", quote(name));
@@ -60,7 +62,8 @@ Plan Program::plan_again(const OperatorNode& declared, const std::vector<Extents
         std::holds_alternative<std::string>(declared.keys.at(parameter->name).value))
       keys.fail(parameter->name, "the image has text for it, and the plugin takes numbers");
   }
-  Plan plan = make_plan(model, keys, declared.from, shapes, graph_.seed, &Factory::table);
+  Plan plan =
+      make_plan(model, keys, declared.from, shapes, graph_.seed, &Factory::table, processor().is_gpu());
   std::vector<const Buffer*> given;
   for (const Buffer& buffer : plan.buffers) {
     if (Plan::is_field(buffer)) given.push_back(&buffer);
@@ -75,37 +78,36 @@ Plan Program::plan_again(const OperatorNode& declared, const std::vector<Extents
   return plan;
 }
 
-std::vector<Program::Call> Program::bind(const Plan& plan, const std::vector<Cells*>& cells) const {
-  std::vector<Call> calls;
+std::vector<Program::BoundCall> Program::bind(const Plan& plan, const std::vector<Cells*>& cells) const {
+  std::vector<BoundCall> calls;
   for (const Launch& launch : plan.launches) {
-    const ranvier_entry& entry = factory_.find(plan, launch);
-    Call& call = calls.emplace_back(Call{entry.on_cpu, launch.geometry, launch.arguments});
+    BoundCall& bound = calls.emplace_back(BoundCall{factory_.find(plan, launch)});
     for (std::size_t i = 0; i < launch.arguments.size(); ++i) {
-      const char type = entry.signature[i];
+      const char type = bound.call.entry->signature[i];
       if (type == RANVIER_AN_INT || type == RANVIER_A_FLOAT) continue;
       const std::int32_t handle = launch.arguments[i].integer;
-      const Words& words = cells[handle] != nullptr ? cells[handle]->words : *plan.buffers[handle].table;
-      call.arguments[i].buffer = const_cast<float*>(words.data());
+      bound.call.arguments[i].buffer =
+          cells[handle] != nullptr ? cells[handle]->first
+                                   : const_cast<float*>(processor().share(plan.buffers[handle].table));
       if (cells[handle] != nullptr)
-        (type == RANVIER_READ_FLOATS || type == RANVIER_READ_INTS ? call.read : call.written)
+        (type == RANVIER_READ_FLOATS || type == RANVIER_READ_INTS ? bound.read : bound.written)
             .push_back(cells[handle]);
     }
   }
-  for (const auto& [launches, times, gate] : plan.repeats) {
-    for (Call& call : core::slice(std::span(calls), launches)) call.varies = true;
-    Call& last = calls[launches.end() - 1];
-    last.repeated_calls = launches.count;
-    last.times = times;
-    last.gate = cells[gate]->words.data();
+  for (const Repeat& repeat : plan.repeats) {
+    for (BoundCall& call : core::slice(std::span(calls), repeat.launches)) {
+      call.varies = true;
+      call.repeat = &repeat;
+    }
   }
   return calls;
 }
 
 // A call varies if it touches what varies, or overwrites what an earlier call that varies has read.
-void Program::find_varying(std::vector<Call>& calls) {
+void Program::find_varying(std::vector<BoundCall>& calls) {
   for (bool is_settled = false; !std::exchange(is_settled, true);) {
     std::set<const Cells*> needed;
-    for (Call& call : calls) {
+    for (BoundCall& call : calls) {
       call.varies = call.varies || std::ranges::any_of(call.read, &Cells::varies) ||
                     std::ranges::any_of(call.written, [&](const Cells* cells) {
                       return cells->varies || needed.contains(cells);
@@ -117,7 +119,7 @@ void Program::find_varying(std::vector<Call>& calls) {
   }
 }
 
-void Program::add_operator(const OperatorNode& declared) {
+void Program::add_operator(const OperatorNode& declared, Passage& once) {
   Node node;
   std::vector<Extents> shapes;
   for (const std::string& name : declared.from) {
@@ -130,18 +132,16 @@ void Program::add_operator(const OperatorNode& declared) {
   cells.push_back(step_);
   for (Buffer& buffer : std::span(plan.buffers).subspan(cells.size())) {
     if (buffer.table) {
-      tables_.push_back(buffer.table);
       cells.push_back(nullptr);
       continue;
     }
-    cells.push_back(
-        &add_cells(buffer.initial.empty() ? zeroed_vector<float>(buffer_size(buffer.shape)) : buffer.initial,
-                   buffer.role != RANVIER_RESULT));
+    cells.push_back(&add_cells(buffer_size(buffer.shape), buffer.role != RANVIER_RESULT));
+    processor().put(cells.back()->first, buffer.initial);
     node.owned.push_back(cells.back());
     if (Plan::is_field(buffer)) fields.push_back(cells.back());
   }
 
-  std::vector<Call> calls =
+  std::vector<BoundCall> calls =
       at_place(fmt::format("operators.{}: plugin {}", declared.name, quote(declared.op)),
                [&] { return bind(plan, cells); });
   find_varying(calls);
@@ -150,37 +150,21 @@ void Program::add_operator(const OperatorNode& declared) {
     if (Plan::is_field(buffer) && buffer.role != RANVIER_KEPT_LEARNT && cells[i]->varies)
       resets_.emplace_back(cells[i], std::move(buffer.initial));
   }
-  // What never varies, such as the spectrum of a fixed key, is computed once.
-  node.calls.first = compiler::next_index(calls_);
-  for (Call& call : calls) {
-    if (call.varies) {
-      calls_.push_back(std::move(call));
-    } else if (call.geometry.elements != 0) {
-      call.kernel(call.geometry, call.arguments.data());
-    }
+  const Repeat* current = nullptr;
+  for (auto& [call, read, written, varies, repeat] : calls) {
+    if (call.geometry.elements == 0 || call.geometry.teams == 0) continue;
+    reads_step_ = reads_step_ || std::ranges::count(read, step_) != 0;
+    if (varies && (std::exchange(current, repeat) != repeat || node.passages.empty()))
+      node.passages.push_back(repeat == nullptr ? Passage{}
+                                                : Passage{{}, repeat->times, cells[repeat->gate]->first});
+    (varies ? node.passages.back() : once).calls.push_back(std::move(call));
   }
-  node.calls = compiler::since(node.calls.first, calls_);
   nodes.push_back(std::move(node));
 }
 
-void Program::run(const Node& node) const {
-  for (uint32_t next = node.calls.first, round = 1; next < node.calls.end();) {
-    const Call& call = calls_[next++];
-    if (call.geometry.elements != 0) call.kernel(call.geometry, call.arguments.data());
-    if (call.gate == nullptr) continue;
-    std::int32_t is_open = 0;
-    std::memcpy(&is_open, call.gate, sizeof is_open);
-    const bool goes_round = round < call.times && is_open != 0;
-    if (goes_round) next -= call.repeated_calls;
-    round = goes_round ? round + 1 : 1;
-  }
-}
-
 void Program::reset() {
-  for (auto& [cells, initial] : resets_) {
-    std::ranges::fill(cells->words, 0);
-    std::ranges::copy(initial, cells->words.begin());
-  }
+  for (const auto& [cells, initial] : resets_)
+    initial.empty() ? processor().clear(cells->first, cells->size) : processor().put(cells->first, initial);
 }
 
 }  // namespace ranvier::operators

@@ -8,9 +8,10 @@
 
 namespace ranvier::operators {
 
-// An array that the session fills, or that a node writes.
+// An array on the processor, which the session fills or a node writes.
 struct Cells {
-  Words words;
+  float* first;
+  std::uint32_t size;
   bool varies = false;  // from step to step
 };
 
@@ -27,14 +28,14 @@ class Program {
   struct Node {
     std::vector<Cells*> operands;
     std::vector<Cells*> owned;
-    core::Range calls;
+    std::vector<Passage> passages;
   };
 
-  Program(const Image& image, Plugins plugins, const std::filesystem::path& home);
+  Program(const Image& image, Plugins plugins, const std::filesystem::path& home, const std::string& device);
 
-  // Does the launches of a node, for the step that was last set.
-  void run(const Node& node) const;
-  void set_step(std::uint64_t step) { step_->words[0] = static_cast<float>(step); }
+  [[nodiscard]] Processor& processor() const { return factory_.processor(); }
+  // Holds the number of the step. Null if no kernel reads it.
+  [[nodiscard]] const Cells* step() const { return reads_step_ ? step_ : nullptr; }
   // Clears state and results, and keeps what was learnt.
   void reset();
 
@@ -44,35 +45,30 @@ class Program {
   std::vector<Source> sources;
 
  private:
-  struct Call {
-    void (*kernel)(ranvier_geometry, const ranvier_value*);
-    ranvier_geometry geometry;
-    std::vector<ranvier_value> arguments;
+  struct BoundCall {
+    Call call;
     std::vector<Cells*> read = {};
     std::vector<Cells*> written = {};
     bool varies = false;
-    // On the last call of a repeat.
-    std::uint32_t repeated_calls = 0;
-    std::uint32_t times = 1;
-    const float* gate = nullptr;
+    const Repeat* repeat = nullptr;
   };
 
-  Cells& add_cells(Words words, bool varies);
+  Cells& add_cells(std::uint32_t size, bool varies);
   std::pair<Cells*, Extents> find_operand(const std::string& name);
   Plan plan_again(const OperatorNode& declared, const std::vector<Extents>& shapes) const;
-  void add_operator(const OperatorNode& declared);
-  std::vector<Call> bind(const Plan& plan, const std::vector<Cells*>& cells) const;
-  static void find_varying(std::vector<Call>& calls);
+  // Adds the calls that never vary to `once`.
+  void add_operator(const OperatorNode& declared, Passage& once);
+  std::vector<BoundCall> bind(const Plan& plan, const std::vector<Cells*>& cells) const;
+  static void find_varying(std::vector<BoundCall>& calls);
 
   const core::ImageView& image_;
   const OperatorGraph& graph_;
   Plugins plugins_;  // keeps the kernels loaded
   Factory factory_;
   std::deque<Cells> cells_;
-  std::vector<std::shared_ptr<const Words>> tables_;
   std::vector<std::pair<Cells*, Words>> resets_;
-  std::vector<Call> calls_;
   Cells* step_;
+  bool reads_step_ = false;
 };
 
 }  // namespace ranvier::operators

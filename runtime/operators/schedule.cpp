@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <set>
 
 #include "core/requests.hpp"
@@ -29,8 +28,9 @@ std::int32_t as_payload(float number, bool is_graded) {
 
 }  // namespace
 
-Schedule::Schedule(const Image& image, Plugins plugins, const std::filesystem::path& home)
-    : program(image, std::move(plugins), home), image_(image.view()), graph_(image.operators()) {
+Schedule::Schedule(const Image& image, Plugins plugins, const std::filesystem::path& home,
+                   const std::string& device)
+    : program(image, std::move(plugins), home, device), image_(image.view()), graph_(image.operators()) {
   std::set<const Cells*> feeding;
   const auto feeds = [&](const Program::Node& node) {
     return std::ranges::any_of(node.owned, [&](const Cells* cells) { return feeding.contains(cells); });
@@ -45,8 +45,9 @@ Schedule::Schedule(const Image& image, Plugins plugins, const std::filesystem::p
     if (feeds(program.nodes[i]))
       feeding.insert(program.nodes[i].operands.begin(), program.nodes[i].operands.end());
   }
-  for (const Source& source : populations()) {
-    heard_.push_back({source.cells, source.group});
+  for (const Source& source : program.sources) {
+    if (!is_population(source)) continue;
+    heard_.push_back({source.cells, source.group, Words(source.group->size)});
     is_lockstep_ = is_lockstep_ || feeding.contains(source.cells);
   }
 
@@ -58,9 +59,10 @@ Schedule::Schedule(const Image& image, Plugins plugins, const std::filesystem::p
     if (is_early) early.insert(source.cells);
   }
   std::set<Cells*> carried;
+  std::vector<Passage> before, after;
   for (const Program::Node& node : program.nodes) {
     const bool is_early = is_lockstep_ || feeds(node);
-    (is_early ? early_ : late_).nodes.push_back(&node);
+    std::ranges::copy(node.passages, std::back_inserter(is_early ? before : after));
     if (is_early) early.insert(node.owned.begin(), node.owned.end());
     for (Cells* operand : node.operands) {
       if (!is_early && operand->varies && early.contains(operand) && carried.insert(operand).second)
@@ -71,85 +73,113 @@ Schedule::Schedule(const Image& image, Plugins plugins, const std::filesystem::p
     early_.has_field.push_back(early.contains(field));
     late_.has_field.push_back(!early.contains(field));
   }
+  if (!emitted_.empty()) early_.routine = program.processor().prepare(std::move(before));
+  if (!is_lockstep_) late_.routine = program.processor().prepare(std::move(after));
 }
 
-std::vector<Source> Schedule::populations() const {
-  std::vector<Source> found;
-  std::ranges::copy_if(program.sources, std::back_inserter(found), is_population);
-  return found;
+void Schedule::hear(const Session& session) {
+  for (Rows& population : heard_) {
+    std::ranges::copy(session.get(std::string(image_.name(population.group->name)) + ".spikes").values,
+                      population.reals.begin());
+  }
 }
 
 double Schedule::bytes_per_step() const {
-  std::size_t words = 0;
-  for (const auto& emitter : emitted_) words += emitter.group->size;
-  for (const auto& population : heard_) words += row_words(*population.group);
-  for (const auto& array : carried_) words += array.cells->words.size();
+  std::size_t words = 1;
+  for (const Source& source : program.sources) words += source.cells->size;
+  for (const Rows& emitter : emitted_) words += 2 * emitter.cells->size;
+  for (const Rows& population : heard_) words += row_words(*population.group);
+  for (const Rows& array : carried_) words += array.cells->size;
   return static_cast<double>(words * sizeof(float));
 }
 
-void Schedule::run_step(const Phase& phase, const SliceOfCall& slice, uint64_t index) {
-  const uint64_t done = slice.done + index;
-  for (const Source* source : phase.inputs) {
-    Words& words = source->cells->words;
-    const std::uint32_t every = source->every;
-    const uint64_t first = (core::rows_due(every, done) - core::rows_due(every, slice.start)) * words.size();
-    const auto given = slice.inputs.find(source->name);
-    const bool is_due = done % every == 0 && given != slice.inputs.end();
-    if (is_due && first < given->second.reals.size()) {
-      std::copy_n(given->second.reals.data() + first, words.size(), words.begin());
-    } else if (is_due && first < given->second.values.size()) {
-      std::copy_n(given->second.values.data() + first, words.size(), words.begin());
-    } else {
-      std::ranges::fill(words, 0);
-    }
+void Schedule::feed(const Source& input, const SliceOfCall& slice) {
+  const uint64_t size = input.cells->size, every = input.every;
+  Transfer& rows = feeds_.emplace_back(
+      Transfer{input.cells->first, size, nullptr, 0, (every - slice.done % every) % every, every});
+  const auto given = slice.inputs.find(input.name);
+  if (given == slice.inputs.end()) return;
+  const Tensor& tensor = given->second;
+  const auto used_by = [&](uint64_t step) {
+    return std::min<uint64_t>(core::rows_due(input.every, step) - core::rows_due(input.every, slice.start),
+                              std::max(tensor.reals.size(), tensor.values.size()) / size);
+  };
+  const uint64_t first = used_by(slice.done);
+  rows.count = used_by(slice.done + slice.steps) - first;
+  if (!tensor.reals.empty()) {
+    rows.rows = const_cast<float*>(tensor.reals.data() + first * size);
+    return;
   }
-  program.set_step(done + 1);
-  for (const Program::Node* node : phase.nodes) program.run(*node);
+  const auto ints = std::span(tensor.values).subspan(first * size, rows.count * size);
+  rows.rows = converted_.emplace_back(ints.begin(), ints.end()).data();
+}
+
+void Schedule::run(const Phase& phase, const SliceOfCall& slice) {
+  for (const Source* input : phase.inputs) feed(*input, slice);
+  if (const Cells* step = program.step()) {
+    Words& numbers = converted_.emplace_back(slice.steps);
+    for (uint64_t i = 0; i < slice.steps; ++i) numbers[i] = static_cast<float>(slice.done + i + 1);
+    feeds_.push_back({step->first, 1, numbers.data(), slice.steps});
+  }
   for (const ranvier_tap& tap : slice.taps) {
-    if (!phase.has_field[tap.variable] || (done + 1) % tap.every != 0) continue;
-    const Words& words = program.fields[tap.variable]->words;
-    const uint64_t record = (done + 1) / tap.every - slice.done / tap.every - 1;
-    std::memcpy(tap.rows + record * words.size(), words.data(), words.size() * sizeof(float));
+    if (!phase.has_field[tap.variable]) continue;
+    const Cells& field = *program.fields[tap.variable];
+    taps_.push_back({field.first, field.size, reinterpret_cast<float*>(tap.rows),
+                     (slice.done + slice.steps) / tap.every - slice.done / tap.every,
+                     tap.every - 1 - slice.done % tap.every, tap.every});
   }
+  phase.routine->run(slice.steps, feeds_, taps_);
+}
+
+void Schedule::forget_transfers() {
+  feeds_.clear();
+  taps_.clear();
+  converted_.clear();
 }
 
 void Schedule::before_cores(const SliceOfCall& slice, std::vector<ranvier_feed>& feeds,
                             std::vector<ranvier_tap>& taps) {
-  for (auto& emitter : emitted_) emitter.rows.resize(slice.steps * emitter.group->size);
-  for (auto& array : carried_) array.rows.clear();
-  for (uint64_t index = 0; index < slice.steps && !early_.nodes.empty(); ++index) {
-    run_step(early_, slice, index);
-    for (auto& [cells, group, rows] : emitted_) {
-      std::ranges::transform(
-          cells->words, rows.data() + index * group->size,
-          [graded = group->graded != 0](float number) { return as_payload(number, graded); });
+  forget_transfers();
+  for (Rows& population : heard_) {
+    const core::Group& group = *population.group;
+    if (is_lockstep_) feeds_.push_back(population.transfer(1));
+    population.spikes.resize(slice.steps * row_words(group));
+    taps.push_back({group.spikes(), group.graded != 0 ? 0U : 1U, 1, population.spikes.data()});
+  }
+  for (std::vector<Rows>* arrays : {&emitted_, &carried_}) {
+    for (Rows& array : *arrays) {
+      array.reals.resize(slice.steps * array.cells->size);
+      taps_.push_back(array.transfer(slice.steps));
     }
-    for (auto& [cells, group, rows] : carried_)
-      rows.insert(rows.end(), cells->words.begin(), cells->words.end());
   }
-  for (const auto& [cells, group, rows] : emitted_) {
+  if (early_.routine) run(early_, slice);
+  for (auto& [cells, group, reals, spikes] : emitted_) {
+    spikes.resize(reals.size());
+    std::ranges::transform(reals, spikes.begin(), [graded = group->graded != 0](float number) {
+      return as_payload(number, graded);
+    });
     feeds.push_back({static_cast<std::uint32_t>(group - image_.groups.data()),
-                     static_cast<std::uint32_t>(slice.steps), rows.data()});
-  }
-  for (auto& [cells, group, rows] : heard_) {
-    rows.resize(slice.steps * row_words(*group));
-    taps.push_back({group->spikes(), group->graded != 0 ? 0U : 1U, 1, rows.data()});
+                     static_cast<std::uint32_t>(slice.steps), spikes.data()});
   }
 }
 
 void Schedule::after_cores(const SliceOfCall& slice) {
-  for (uint64_t index = 0; index < slice.steps; ++index) {
-    for (auto& [cells, group, rows] : carried_) {
-      std::copy_n(rows.data() + index * cells->words.size(), cells->words.size(), cells->words.begin());
+  forget_transfers();
+  for (Rows& population : heard_) {
+    const core::Group& group = *population.group;
+    population.reals.resize((slice.steps + 1) * group.size);
+    for (uint64_t index = 0; index < slice.steps; ++index) {
+      const std::int32_t* row = population.spikes.data() + index * row_words(group);
+      float* reals = population.reals.data() + (index + 1) * group.size;
+      for (std::uint32_t i = 0; i < group.size; ++i)
+        reals[i] = static_cast<float>(group.graded != 0 ? row[i] : row[i / 32] >> i % 32 & 1);
     }
-    run_step(late_, slice, index);
-    for (auto& [cells, group, rows] : heard_) {
-      const std::int32_t* row = rows.data() + index * row_words(*group);
-      for (std::uint32_t i = 0; i < group->size; ++i) {
-        cells->words[i] = static_cast<float>(group->graded != 0 ? row[i] : row[i / 32] >> i % 32 & 1);
-      }
-    }
+    feeds_.push_back(population.transfer(slice.steps));
   }
+  for (Rows& array : carried_) feeds_.push_back(array.transfer(slice.steps));
+  if (late_.routine) run(late_, slice);
+  for (Rows& population : heard_)
+    population.reals.erase(population.reals.begin(), population.reals.end() - population.cells->size);
 }
 
 }  // namespace ranvier::operators

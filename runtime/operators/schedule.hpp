@@ -20,13 +20,13 @@ struct SliceOfCall {
 
 class Schedule {
  public:
-  Schedule(const Image& image, Plugins plugins, const std::filesystem::path& home);
+  Schedule(const Image& image, Plugins plugins, const std::filesystem::path& home, const std::string& device);
 
   [[nodiscard]] bool is_lockstep() const { return is_lockstep_; }
   // The host memory that a slice takes.
   [[nodiscard]] double bytes_per_step() const;
-  // Those whose latest spikes are operands. Slices keep them up to date, and nothing else does.
-  [[nodiscard]] std::vector<Source> populations() const;
+  // Reads the latest spikes of the populations that are operands. Only slices keep them up to date.
+  void hear(const Session& session);
 
   // Adds the emitters' rows and the populations' taps to what the device is asked.
   void before_cores(const SliceOfCall& slice, std::vector<ranvier_feed>& feeds,
@@ -38,27 +38,37 @@ class Schedule {
  private:
   struct Phase {
     std::vector<const Source*> inputs;
-    std::vector<const Program::Node*> nodes;
     std::vector<bool> has_field;
+    std::unique_ptr<Routine> routine;
   };
   // An array, as it was in each step of the slice.
-  template <class T>
   struct Rows {
+    [[nodiscard]] Transfer transfer(std::uint64_t steps) {
+      return {cells->first, cells->size, reals.data(), steps};
+    }
+
     Cells* cells;
     const core::Group* group = nullptr;
-    std::vector<T> rows = {};
+    Words reals = {};
+    std::vector<std::int32_t> spikes = {};  // as the cores have them
   };
 
-  void run_step(const Phase& phase, const SliceOfCall& slice, std::uint64_t index);
+  void forget_transfers();
+  void feed(const Source& input, const SliceOfCall& slice);
+  // With the transfers that are listed so far.
+  void run(const Phase& phase, const SliceOfCall& slice);
 
   const core::ImageView& image_;
   const OperatorGraph& graph_;
   bool is_lockstep_ = false;
   Phase early_;
   Phase late_;
-  std::vector<Rows<std::int32_t>> emitted_;
-  std::vector<Rows<std::int32_t>> heard_;
-  std::vector<Rows<float>> carried_;  // from the early phase to the late one
+  std::vector<Rows> emitted_;
+  std::vector<Rows> heard_;    // their reals begin with the step before the slice
+  std::vector<Rows> carried_;  // from the early phase to the late one
+  std::vector<Transfer> feeds_;
+  std::vector<Transfer> taps_;
+  std::vector<Words> converted_;  // rows that were not given as floats
 };
 
 }  // namespace ranvier::operators

@@ -2,13 +2,13 @@
 
 #include <spdlog/spdlog.h>
 
-#include <algorithm>
 #include <utility>
 
 namespace ranvier {
 
-Operation::Operation(const Image& image, const Plugins& plugins, const std::filesystem::path& home)
-    : schedule(image, plugins, home), graph_(image.operators()), done_(image.steps_done()) {
+Operation::Operation(const Image& image, const Plugins& plugins, const std::filesystem::path& home,
+                     const std::string& device)
+    : schedule(image, plugins, home, device), graph_(image.operators()), done_(image.steps_done()) {
   const std::span<const char> state = image.view().operator_state;
   if (!state.empty()) restore({state.data(), state.size()}, done_);
 }
@@ -24,10 +24,7 @@ void Operation::prepare(const Session& session) {
     done_ = done;
     knows_spikes_ = false;
   }
-  if (std::exchange(knows_spikes_, true)) return;
-  for (const operators::Source& source : schedule.populations()) {
-    std::ranges::copy(session.get(source.name + ".spikes").values, source.cells->words.begin());
-  }
+  if (!std::exchange(knows_spikes_, true)) schedule.hear(session);
 }
 
 void Operation::require_step(std::uint64_t done) const {
@@ -40,33 +37,41 @@ void Operation::require_step(std::uint64_t done) const {
 
 Tensor Operation::read(const Symbol& symbol, core::Range rows, std::uint64_t done) const {
   require_step(done);
-  const auto part = core::slice(std::span(schedule.program.fields[symbol.variable_index]->words),
-                                elements_of_rows(symbol, rows));
-  return {shape_of_rows(symbol, rows), {}, {part.begin(), part.end()}};
+  const auto elements = elements_of_rows(symbol, rows);
+  Tensor part{shape_of_rows(symbol, rows), {}, operators::Words(elements.count)};
+  schedule.program.processor().get(part.reals,
+                                   schedule.program.fields[symbol.variable_index]->first + elements.first);
+  return part;
 }
 
 void Operation::write(const Symbol& symbol, core::Range rows, const Tensor& values) const {
+  const auto elements = elements_of_rows(symbol, rows);
+  operators::Words part(elements.count);
   std::size_t at = 0;
-  for (float& cell : core::slice(std::span(schedule.program.fields[symbol.variable_index]->words),
-                                 elements_of_rows(symbol, rows))) {
+  for (float& cell : part) {
     cell = values.reals.empty() ? static_cast<float>(values.values[at]) : values.reals[at];
     if (!values.shape.empty()) ++at;
   }
+  schedule.program.processor().put(schedule.program.fields[symbol.variable_index]->first + elements.first,
+                                   part);
 }
 
 std::string Operation::save(std::uint64_t done) const {
   if (graph_.has_state()) require_step(done);
   std::string state;
   for (const operators::Cells* field : schedule.program.fields) {
-    state.append(reinterpret_cast<const char*>(field->words.data()), field->words.size() * sizeof(float));
+    operators::Words words(field->size);
+    schedule.program.processor().get(words, field->first);
+    state.append(reinterpret_cast<const char*>(words.data()), words.size() * sizeof(float));
   }
   return state;
 }
 
 void Operation::restore(std::string_view state, std::uint64_t done) {
-  for (operators::Cells* field : schedule.program.fields) {
-    state.remove_prefix(
-        state.copy(reinterpret_cast<char*>(field->words.data()), field->words.size() * sizeof(float)));
+  for (const operators::Cells* field : schedule.program.fields) {
+    operators::Words words(field->size);
+    state.remove_prefix(state.copy(reinterpret_cast<char*>(words.data()), words.size() * sizeof(float)));
+    schedule.program.processor().put(field->first, words);
   }
   done_ = done;
   knows_spikes_ = false;

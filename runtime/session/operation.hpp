@@ -9,7 +9,8 @@ namespace ranvier {
 class Operation {
  public:
   // They start as the image does.
-  Operation(const Image& image, const Plugins& plugins, const std::filesystem::path& home);
+  Operation(const Image& image, const Plugins& plugins, const std::filesystem::path& home,
+            const std::string& device);
 
   // Call this before each slice. It catches up with what else has changed the cores.
   void prepare(const Session& session);

@@ -59,8 +59,8 @@ void Session::Running::choose_feeds(const Inputs& inputs, uint64_t start, uint64
 
 Operation* Session::Running::operation() {
   if (!loaded_operation && !image.operators().nodes.empty()) {
-    loaded_operation =
-        std::make_unique<Operation>(image, Plugins(device.plugin_paths_, device.home_), device.home_);
+    loaded_operation = std::make_unique<Operation>(image, Plugins(device.plugin_paths_, device.home_),
+                                                   device.home_, device.info().name);
     paced_steps = 1;  // a step may take seconds
   }
   return loaded_operation.get();

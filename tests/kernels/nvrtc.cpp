@@ -1,6 +1,10 @@
 // Generated CUDA code must build, which needs no GPU.
 #include "cuda/nvrtc.hpp"
 
+#include <set>
+
+#include "factory/gpu/sources.hpp"
+#include "operators/program.hpp"
 #include "support/random_networks.hpp"
 
 using namespace test;
@@ -35,6 +39,43 @@ TEST_CASE("kernels build for one block and for many, with and without shared mem
                 .starts_with("\177ELF"));
     }
   }
+}
+
+TEST_CASE("a pooler's columns are spread over blocks, with copies of their own inputs") {
+  const Image image = build(parse(R"(
+    inputs.bits = {shape = [8192]}
+    populations.columns = {model = "sp_column", shape = [1024], block = 512}
+    connections.feed = {type = "permanence", from = "bits", to = "columns", blocks = 2, pool_size = 200})"));
+  const kernels::Plan plan(image.view(), {12, true, 40'000});
+  CHECK(plan.workers == 8);
+  CHECK(plan.connections[0].by_span.span.sources == 4096);
+  CHECK(plan.groups[image.view().connections[0].source].tiling.copies == 4);
+  CHECK(plan.lane_boards.size() == 2);
+  CHECK(kernels::compile_for_gpu(image.view(), plan, 75).starts_with("\177ELF"));
+}
+
+TEST_CASE("the kernels of every operator build") {
+  std::set<const ranvier_module*> modules;
+  const Image image = build(parse(R"(
+    inputs.x = {shape = [4, 4], real = true}
+    [operators]
+    a = {op = "kmeans", from = ["x"]}
+    b = {op = "focus", from = ["x"]}
+    c = {op = "quantize", from = ["x"]}
+    d = {op = "codebook", from = ["e.slot"]}
+    e = {op = "working_memory", from = ["x", "x"]}
+    f = {op = "combine", from = ["x", "x", "x"]})"));
+  const operators::Program program(image, plugins(), home_folder(), "ref");
+  for (const operators::Program::Node& node : program.nodes) {
+    for (const operators::Passage& passage : node.passages) {
+      for (const operators::Call& call : passage.calls) modules.insert(call.module);
+    }
+  }
+  std::erase_if(modules, [](const ranvier_module* module) { return module->name == std::string("algebra"); });
+  CHECK(modules.size() == 7);
+  for (const ranvier_module* module : modules)
+    CHECK(factory::compile_module(*module, 75).starts_with("\177ELF"));
+  CHECK(factory::compile_steps(75).starts_with("\177ELF"));
 }
 
 TEST_SUITE_END();

@@ -1,27 +1,19 @@
 // An operator that uses the kernel factory in the way that it is asked to, rightly or wrongly.
 #include <ranvier/operator.hpp>
 
+#include "factory_kernels.hpp"
+
 using namespace ranvier;
 
 namespace {
 
-void to_ints(Team t, const float* x, int* out) {
-  for (const int i : t.elements()) out[i] = static_cast<int>(x[i]);
-}
-void to_floats(Team t, const int* x, float* out) {
-  for (const int i : t.elements()) out[i] = static_cast<float>(x[i]);
-}
-void count(Team t, float* out) {
-  for (const int i : t.elements()) out[i] += 1;
-}
-void mark(Team /*t*/, float* out) { out[0] = 1; }
-
 int tables_made = 0;
-void tell(Team /*t*/, const float* /*step*/, float* out) { out[0] = static_cast<float>(tables_made); }
 
 const Module kernels{"mine",
                      {entry<&to_ints>("to_ints"), entry<&to_floats>("to_floats"), entry<&count>("count"),
-                      entry<&mark>("mark"), entry<&tell>("tell")}};
+                      entry<&mark>("mark"), entry<&count_down>("count_down")}};
+const Module sourceless{"sourceless", {entry<&mark>("mark")}, nullptr};
+const Module faulty{"faulty", {entry<&mark>("mark")}, "void mark(int) { no_such_function(); }"};
 
 struct FactoryUser : Operator {
   Text use{this, "use", {.fallback = "transpose", .doc = "What it does"}};
@@ -64,9 +56,25 @@ struct FactoryUser : Operator {
       p.kernel(kernels, "mark").cover(0).launch(out);
     }
     if (*use == "table") {
-      p.table("shared", {1}, [](const Sampler&, std::span<float>) { ++tables_made; });
-      p.kernel(kernels, "tell").grid(1).launch(p.step(), out);
+      const auto make = [](const Sampler&, std::span<float> table) {
+        table[0] = static_cast<float>(++tables_made);
+      };
+      primitives::copy(p, p.table("shared", {1}, make), out);
     }
+    if (*use == "repeats" || *use == "repeats a product") {
+      const Ints left = p.hidden<int>({1});
+      const Floats grown = p.field("grown", {2}), next = p.hidden({2});
+      primitives::fill(p, out, 0);
+      primitives::fill(p, grown, 1);
+      p.kernel(kernels, "count_down").grid(1).launch(x, out, left);
+      if (*use == "repeats") primitives::polynomial(p, grown, {1, 1}, next);
+      if (*use != "repeats")
+        primitives::matmul(p, grown, p.hidden({2, 2}, Lasts::one_step, {1, 0, 1, 1}), next, 1, 2, 2);
+      primitives::copy(p, next, grown);
+      p.repeat(3, 40, left);
+    }
+    if (*use == "sourceless") p.kernel(sourceless, "mark").grid(1).launch(out);
+    if (*use == "faulty") p.kernel(faulty, "mark").grid(1).launch(out);
     if (*use == "forgets") {
       const Floats sum = p.hidden({2});
       primitives::combine(p, Combination::add, sum, p.step(), sum);

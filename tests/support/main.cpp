@@ -22,8 +22,9 @@ int main(int argc, char** argv) try {
   constexpr int skipped = 77;
   spdlog::set_level(spdlog::level::err);
   if (argc > 1 && argv[1][0] != '-') chosen_device = argv[1];
+  std::optional<ranvier::Device> gpu;  // keeps its context, which is slow to make
   try {
-    if (chosen_device == "cuda") const ranvier::Device device(chosen_device);
+    if (chosen_device == "cuda") gpu.emplace(chosen_device);
   } catch (const ranvier::DeviceError& error) {
     std::puts(error.what());
     return skipped;

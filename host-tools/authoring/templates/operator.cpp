@@ -1,13 +1,11 @@
 // A running mean of each element, scaled to unit length.
 #include <ranvier/operator.hpp>
 
+#include "operator_kernels.hpp"
+
 using namespace ranvier;
 
 namespace {
-
-void follow(Team t, const float* x, float* mean, float rate) {
-  for (const int i : t.elements()) mean[i] += rate * (x[i] - mean[i]);
-}
 
 const Module kernels{"my_model", {entry<&follow>("follow")}};
 

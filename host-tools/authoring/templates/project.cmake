@@ -3,7 +3,7 @@ project(my_model LANGUAGES CXX)
 
 # The hint is the Ranvier that wrote this project. CMAKE_PREFIX_PATH chooses another.
 find_package(Ranvier REQUIRED HINTS @home@)
-ranvier_add_plugin(my_model my_model.cpp)
+ranvier_add_plugin(my_model my_model.cpp@kernels@)
 
 enable_testing()
 add_executable(test_my_model my_model_test.cpp)

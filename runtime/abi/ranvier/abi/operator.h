@@ -1,4 +1,4 @@
-/* Operators: models of kind RANVIER_OPERATOR, which compute on float arrays on the host.
+/* Operators: models of kind RANVIER_OPERATOR, which compute on float arrays on the host's CPU or GPU.
  *
  * Their `build` is called when a network is compiled, to check shapes, and again when it is loaded. It
  * declares buffers and the launches of a step to the kernel factory, which repeats those launches in every
@@ -31,8 +31,10 @@ typedef struct ranvier_geometry {
   int32_t teams;
 } ranvier_geometry;
 
+enum { RANVIER_MOST_ARGUMENTS = 32 };
+
 typedef struct ranvier_entry {
-  const char* name;
+  const char* name; /* of its function in the module's source */
   const char* signature;
   void (*on_cpu)(ranvier_geometry, const ranvier_value* arguments); /* the whole launch */
 } ranvier_entry;
@@ -43,14 +45,8 @@ typedef struct ranvier_module {
   uint32_t entry_count;
   const char* name;
   const ranvier_entry* entries;
+  const char* source; /* C++ on <ranvier/kernel.hpp>, which is compiled at load for a GPU; or null */
 } ranvier_module;
-
-/* What the factory's own library exports, as `ranvier_primitives_entry`. */
-typedef struct ranvier_primitives {
-  uint32_t abi;
-  uint32_t size;
-  const ranvier_module* module;
-} ranvier_primitives;
 
 enum ranvier_buffer_role {
   RANVIER_RESULT = 0, /* computed anew in each step, or never written */
@@ -107,7 +103,8 @@ struct ranvier_operation {
   const ranvier_operand* operands;
   const ranvier_factory* factory;
   ranvier_plan* plan;
-  int32_t step; /* a buffer of one float, which holds the number of the step */
+  int32_t step;        /* a buffer of one float, which holds the number of the step */
+  uint32_t is_for_gpu; /* may change launches and unnamed results, and no other buffer */
 };
 
 #endif

@@ -1,4 +1,4 @@
-// The modes of the factory's primitives.
+// The modes of the factory's primitives, and the arithmetic that kernels share.
 #pragma once
 
 #include <cmath>
@@ -41,6 +41,15 @@ inline float combined(Combination mode, float a, float b, int operands = 2) {
     case Combination::mod: return b == 0 ? 0 : static_cast<float>(a - b * std::floor(double{a} / b));
     default: return b == 0 ? 0 : static_cast<float>(std::trunc(double{a} / b));
   }
+}
+
+// What divides a vector of this squared length to make it a unit vector. A tiny one stays as it is.
+inline float unit_divisor(float square) { return square <= 1e-12F ? 1 : std::sqrt(square); }
+
+// A float as an index into so many cells, or -1 if it is outside them or not finite.
+inline int as_index(float number, int cells) {
+  const double rounded = std::rint(number);
+  return rounded >= 0 && rounded < cells ? static_cast<int>(rounded) : -1;
 }
 
 // Whether it has no prime factor above 5. Other lengths are transformed several times more slowly.

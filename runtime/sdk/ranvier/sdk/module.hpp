@@ -3,7 +3,7 @@
 
 #include <ranvier/abi/operator.h>
 
-#include <ranvier/sdk/team.hpp>
+#include <ranvier/kernel.hpp>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -46,6 +46,7 @@ struct Entry;
 
 template <class... Parameters, void (*Kernel)(Team, Parameters...)>
 struct Entry<Kernel> {
+  static_assert(sizeof...(Parameters) <= RANVIER_MOST_ARGUMENTS);
   static constexpr char signature[] = {letter_of<Parameters>()..., 0};
 
   static void run(ranvier_geometry geometry, const ranvier_value* arguments) {
@@ -76,8 +77,18 @@ struct Entry<Kernel> {
 #endif
 };
 
+// The text of the file that ranvier_add_plugin was given as KERNELS.
+#ifdef RANVIER_HAS_KERNEL_SOURCE
+constexpr const char* kernel_source =
+#include <ranvier_kernel_source.inc>
+    ;
+#else
+constexpr const char* kernel_source = nullptr;
+#endif
+
 }  // namespace internal
 
+// The name is the function's.
 template <auto Kernel>
 ranvier_entry entry(const char* name) {
   return {name, internal::Entry<Kernel>::signature, internal::Entry<Kernel>::fastest()};
@@ -86,9 +97,9 @@ ranvier_entry entry(const char* name) {
 // Kernels by name, in a constant of the library: const Module kernels{"mine", {entry<&halve>("halve")}};
 class Module {
  public:
-  Module(const char* name, std::vector<ranvier_entry> entries)
+  Module(const char* name, std::vector<ranvier_entry> entries, const char* source = internal::kernel_source)
       : entries_(std::move(entries)),
-        table_{sizeof table_, static_cast<uint32_t>(entries_.size()), name, entries_.data()} {}
+        table_{sizeof table_, static_cast<uint32_t>(entries_.size()), name, entries_.data(), source} {}
   Module(const Module&) = delete;
   Module& operator=(const Module&) = delete;
 

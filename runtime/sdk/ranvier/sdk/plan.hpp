@@ -115,6 +115,9 @@ class Plan : public Check {
   // The number of the step, as one float.
   [[nodiscard]] Floats step() const { return {operation_.step, {1}}; }
 
+  // Every kernel runs on either, but the quickest way to divide the work may differ. Fields may not.
+  [[nodiscard]] bool is_for_gpu() const { return operation_.is_for_gpu != 0; }
+
   // What users and other operators can read. Every operator has "out". With no initial values it starts at 0.
   Floats field(const char* name, Lengths lengths, Lasts lasts = Lasts::one_step,
                const std::vector<float>& initial = {}) const {

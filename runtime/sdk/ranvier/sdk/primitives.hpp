@@ -20,6 +20,8 @@ struct Runs {
 };
 
 inline Kernel named(const Plan& p, const char* entry) { return p.kernel("primitives", entry); }
+// These are calls of the processor's own libraries.
+inline Kernel from_library(const Plan& p, const char* entry) { return p.kernel("algebra", entry); }
 
 template <class T>
 void require_runs(const Plan& p, const Buffer<T>& x, const Runs& runs, int each = 1) {
@@ -52,9 +54,9 @@ void compare(const Plan& p, Likeness mode, const Buffer<T>& a, const Runs& runs,
   require_size(p, out, runs.rows);
   if (std::is_same_v<T, int> && mode == Likeness::cosine) p.fail("it asks for the cosine of ints");
   // Longer rows need the wider sums of the general kernel.
-  if (std::is_same_v<T, float> && mode == Likeness::dot && runs.stride == 1 && runs.rows >= 8 &&
-      runs.length <= 1 << 15)
-    return named(p, "dots").grid(1).launch(a, b, out, runs.rows, runs.length, runs.offset, runs.pitch);
+  if (std::is_same_v<T, float> && !p.is_for_gpu() && mode == Likeness::dot && runs.stride == 1 &&
+      runs.rows >= 8 && runs.length <= 1 << 15)
+    return from_library(p, "dots").grid(1).launch(a, b, out, runs.rows, runs.length, runs.offset, runs.pitch);
   named(p, std::is_same_v<T, int> ? "compare_ints" : "compare")
       .grid(runs.rows)
       .launch(a, b, out, mode, runs.length, runs.offset, runs.stride, runs.pitch);
@@ -128,7 +130,7 @@ inline void matmul(const Plan& p, const Floats& a, const Floats& b, const Floats
   require_size(p, a, 1LL * m * k);
   require_size(p, b, 1LL * k * n);
   require_size(p, out, 1LL * m * n);
-  named(p, "matmul").grid(1).launch(a, b, out, m, k, n);
+  from_library(p, "matmul").grid(1).launch(a, b, out, m, k, n);
 }
 
 // The unscaled DFT of each row of `length` reals: its first length / 2 + 1 complex bins.
@@ -136,14 +138,14 @@ inline Floats fft(const Plan& p, const Floats& x, int length) {
   const int rows = x.size() / length;
   require_size(p, x, 1LL * rows * length);
   Floats bins = p.hidden({static_cast<Index>(rows), length / 2 + 1U, 2});
-  named(p, "fft").grid(rows).launch(x, bins, length);
+  from_library(p, "fft").grid(rows).launch(x, bins, length);
   return bins;
 }
 
-// Undoes it, for one row.
+// Undoes it for one row, but for a factor of the length. The bins are lost.
 inline void inverse_fft(const Plan& p, const Floats& bins, const Floats& out) {
   require_size(p, bins, 2 * (out.size() / 2 + 1LL));
-  named(p, "inverse_fft").grid(1).launch(bins, out, out.size());
+  from_library(p, "inverse_fft").grid(1).launch(bins, out, out.size());
 }
 
 }  // namespace primitives

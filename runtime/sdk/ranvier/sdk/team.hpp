@@ -6,13 +6,11 @@
 namespace ranvier {
 inline namespace sdk {
 
-// The threads that share one place in a launch's grid. On a CPU a team is one thread with vector lanes. A
-// kernel should not count on that: it takes its indices from the team, and syncs before it reads what others
+// The threads that share one place in a launch's grid. On a CPU a team is one thread with vector lanes, and
+// on a GPU it is a block. So a kernel takes its indices from the team, and syncs before it reads what others
 // wrote.
 class Team {
  public:
-  static constexpr int lanes = 16;
-
   class Indices {
    public:
     struct Iterator {
@@ -38,11 +36,12 @@ class Team {
   [[nodiscard]] int number() const { return number_; }
   // This thread's share of 0..count-1, which is the same for the same count.
   [[nodiscard]] Indices each(int count) const { return Indices(count); }
-  // True for one thread.
+  // Each of these is true for one thread.
+  [[nodiscard]] bool owns(int /*index*/) const { return true; }
   [[nodiscard]] bool leads() const { return true; }
   void sync() const {}
 
-  // Every thread calls these, and gets the result. Their order is fixed.
+  // Every thread calls these, waits for the others and gets the result. Their order is fixed.
   template <class Term>
   [[nodiscard]] auto sum(int count, Term term) const {
     using Number = decltype(term(0));
@@ -78,6 +77,8 @@ class Team {
   }
 
  private:
+  static constexpr int lanes = 16;
+
   static double widened(float);
   template <class Number>
   static Number widened(Number);
@@ -98,15 +99,6 @@ class Team {
   int elements_;
   int number_;
 };
-
-// What divides a vector of this squared length to make it a unit vector. A tiny one stays as it is.
-inline float unit_divisor(float square) { return square <= 1e-12F ? 1 : std::sqrt(square); }
-
-// A float as an index into so many cells, or -1 if it is outside them or not finite.
-inline int as_index(float number, int cells) {
-  const double rounded = std::rint(number);
-  return rounded >= 0 && rounded < cells ? static_cast<int>(rounded) : -1;
-}
 
 }  // namespace sdk
 }  // namespace ranvier

@@ -215,6 +215,98 @@ TEST_CASE("the factory reduces ints and complex numbers, and gives each handle i
   CHECK(result_of("op = 'factory_user', use = 'geometry'", {x}) == Floats{2, 1});
 }
 
+TEST_CASE("a repeat ends with the round that closes its gate, or with the last") {
+  for (const char* use : {"repeats", "repeats a product"}) {
+    Session session = operate(fmt::format("op = 'factory_user', use = '{}'", use), {{{1}, {1}}});
+    for (const int rounds : {3, 1, 4, 5, 39, 40, 50}) {
+      session.step(1, {{"a", {{1}, {rounds}}}});
+      CHECK(session.get("o.out").reals[0] == std::min(rounds, 40));
+      CHECK(session.get("o.grown").reals[0] == std::min(rounds, 40) + 1);
+    }
+  }
+}
+
+TEST_CASE("a module that a GPU cannot compile is refused there, with the compiler's words") {
+  for (const auto& [use, cause] : {std::pair{"sourceless", "KERNELS"}, {"faulty", "no_such_function"}}) {
+    const std::string keys = fmt::format("op = 'factory_user', use = '{}'", use);
+    if (device_name() != "cuda") CHECK(result_of(keys, {{{1}, {0}}}) == Floats{1, 0});
+    if (device_name() == "cuda")
+      check_mentions(refusal([&] { operate(keys, {{{1}, {0}}}); }), {"operators.o", "factory_user", cause});
+  }
+}
+
+TEST_CASE("reductions, winners and scatters are right for arrays longer than a team") {
+  Dice dice(3);
+  const Tensor x = dice.tensor({20'011}, -40, 40), places = dice.tensor({20'011}, -1, 3000);
+  const std::vector<int>& all = x.values;
+  CHECK(result_of("op = 'reduce'", {x})[0] == std::accumulate(all.begin(), all.end(), 0));
+  CHECK(result_of("op = 'reduce', mode = 'argmax'", {x})[0] == std::ranges::max_element(all) - all.begin());
+  CHECK(result_of("op = 'reduce', mode = 'argmin'", {x})[0] == std::ranges::min_element(all) - all.begin());
+  std::vector<int> order(all.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](int i) { return all[i]; });
+  Floats winners(all.size()), cells(3000), tenfold;
+  for (int i = 0; i < 700; ++i) winners[order[i]] = 1;
+  CHECK(result_of("op = 'quantize', mode = 'top_k', k = 700", {x}) == winners);
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (places.values[i] >= 0 && places.values[i] < 3000)
+      cells[places.values[i]] = static_cast<float>(all[i]);
+    tenfold.push_back(10.0F * static_cast<float>(all[i]));
+  }
+  CHECK(result_of("op = 'hash_memory', mode = 'replace', size = 3000, symbol_size = 1", {x, places}) ==
+        cells);
+  CHECK(result_of("op = 'combine'", std::vector(10, x)) == tenfold);
+}
+
+TEST_CASE("k-means finds what a plain loop finds, with weights and a ragged last run") {
+  constexpr unsigned count = 1400, dimensions = 3, clusters = 11;
+  Dice dice(4);
+  const Tensor points = random_reals(dice, {count, dimensions}), weights = random_reals(dice, {count});
+  const std::string keys = "op = 'kmeans', data = 'points', clusters = 11, init_min = -1, iterations = ";
+  const Floats before = result_of(keys + "2", {points, weights});
+  const Session after = operate(keys + "3", {points, weights});
+  Floats labels, centroids = before;
+  std::vector<double> sums(std::size_t{clusters} * dimensions), totals(clusters);
+  for (unsigned point = 0; point < count; ++point) {
+    const auto own = points.reals.begin() + point * dimensions;
+    std::vector<double> distances;
+    for (auto centre = before.begin(); centre != before.end(); centre += dimensions)
+      distances.push_back(distance_of({own, own + dimensions}, {centre, centre + dimensions}));
+    const auto label = std::ranges::min_element(distances) - distances.begin();
+    const double weight = std::max(weights.reals[point], 0.0F);
+    labels.push_back(static_cast<float>(label));
+    totals[label] += weight;
+    for (unsigned axis = 0; axis < dimensions; ++axis) sums[label * dimensions + axis] += weight * own[axis];
+  }
+  for (unsigned i = 0; i < sums.size(); ++i)
+    centroids[i] = static_cast<float>(sums[i] / totals[i / dimensions]);
+  CHECK(after.get("o.labels").reals == labels);
+  CHECK(distance_of(after.get("o.out").reals, centroids) < 1e-5);
+}
+
+TEST_CASE("operators that are launched together keep their own operands") {
+  Dice dice(5);
+  Network network;
+  Inputs inputs;
+  const Tensor key = inputs["key"] = random_reals(dice, {60});
+  add_real_input(network, "key", {60});
+  for (int i = 0; i < 40; ++i) {
+    const std::string x = fmt::format("x{}", i);
+    add_real_input(network, x, {60});
+    inputs[x] = random_reals(dice, {60});
+    network.operators[x + "_bound"] = {{"op", "bind"}, {"from", Names{x, "key"}}};
+    if (i % 7 == 0) network.operators[x + "_between"] = {{"op", "polynomial"}, {"from", Names{x}}};
+    network.operators[x + "_scaled"] = {{"op", "polynomial"}, {"from", Names{x + "_bound"}}, {"a1", i}};
+  }
+  Session session = start(build(network));
+  session.step(1, inputs);
+  for (int i = 0; i < 40; ++i) {
+    Floats expected = convolved(inputs.at(fmt::format("x{}", i)).reals, key.reals, false);
+    for (float& value : expected) value *= static_cast<float>(i);
+    CHECK(distance_of(session.get(fmt::format("x{}_scaled.out", i)).reals, expected) < 1e-3);
+  }
+}
+
 TEST_CASE("a table is made once for all its users, and freed with the last") {
   const auto user = [] { return operate("op = 'factory_user', use = 'table'", {{{1}, {0}}}); };
   const auto made = [](const Session& session) { return session.get("o.out").reals[0]; };

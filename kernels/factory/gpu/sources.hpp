@@ -1,0 +1,17 @@
+// Compiles the factory's kernels for a GPU. None of this needs one to be present.
+#pragma once
+
+#include <ranvier/abi/operator.h>
+
+#include <string>
+
+namespace ranvier::factory {
+
+// These return machine code, which is kept for the rest of the process. A module's fault is an InputError.
+const std::string& compile_module(const ranvier_module& module, int architecture);
+const std::string& compile_steps(int architecture);
+
+// Its kernel's name in that code.
+std::string symbol_of(const ranvier_module& module, const ranvier_entry& entry);
+
+}  // namespace ranvier::factory

@@ -1,0 +1,41 @@
+// A GPU's stream, modules and libraries, which turn calls into work.
+#pragma once
+
+#include "factory/gpu/libraries.hpp"
+
+namespace ranvier::factory {
+
+class Workshop {
+ public:
+  Workshop(const kernels::GpuInfo& gpu, const ranvier_module* algebra);
+
+  void enter() const { context_.enter(); }
+  [[nodiscard]] CUstream stream() const { return stream_.get(); }
+  // These three go on the stream. The host's side of a copy is free, or filled, on return.
+  void upload(void* to, const void* from, std::size_t bytes) const;
+  void download(void* to, const void* from, std::size_t bytes) const;
+  void zero(void* first, std::size_t bytes) const;
+
+  void load(const ranvier_module& module);
+  [[nodiscard]] bool is_library(const operators::Call& call) const { return call.module == algebra_; }
+  // While the int at `is_skipped` is not 0, all but the libraries' work does nothing.
+  std::vector<Work> work_for(std::span<const operators::Call> calls, const int* is_skipped);
+  // A kernel of device/steps.cuh.
+  void launch(const char* name, unsigned blocks, unsigned rows, unsigned threads,
+              std::array<const void*, 2> arguments) const;
+
+ private:
+  using LoadedModule = std::unique_ptr<CUmod_st, CUresult (*)(CUmodule)>;
+  static LoadedModule load_code(const std::string& code);
+  [[nodiscard]] Work work_of_kernel(std::span<const operators::Call> batch, const int* is_skipped) const;
+
+  kernels::GpuContext context_;
+  int architecture_;
+  const ranvier_module* algebra_;
+  std::unique_ptr<CUstream_st, CUresult (*)(CUstream)> stream_;
+  Libraries libraries_{stream()};
+  LoadedModule steps_;
+  std::map<const ranvier_module*, LoadedModule> modules_;
+};
+
+}  // namespace ranvier::factory

@@ -1,0 +1,56 @@
+// The factory's own modules. Any other processor gets their names, signatures and source from here.
+#include <array>
+#include <ranvier/sdk/module.hpp>
+
+#include "factory/algebra.hpp"
+#include "factory/primitives.hpp"
+#include "support/processor.hpp"
+
+namespace {
+
+// The dot product of each row with b. Several rows at once keep more of memory's lines on their way.
+void dots(Team /*t*/, const float* a, const float* b, float* out, int count, int length, int offset,
+          int pitch) {
+  constexpr int together = 8;
+  using Lanes = float __attribute__((vector_size(32), aligned(4), may_alias));
+  constexpr int lanes = sizeof(Lanes) / sizeof(float);
+  // Going each way in turn, it starts with the rows that are still in the cache. The sums are the same.
+  thread_local bool goes_back = false;
+  goes_back = !goes_back;
+  for (int done = 0; done < count; done += together) {
+    const int first = goes_back ? (count - 1) / together * together - done : done;
+    std::array<const float*, together> rows{};
+    for (int r = 0; r < together; ++r)
+      rows[r] = a + offset + std::ptrdiff_t{std::min(first + r, count - 1)} * pitch;
+    Lanes sums[together] = {};
+    int i = 0;
+    for (; i + lanes <= length; i += lanes) {
+      for (int r = 0; r < together; ++r)
+        sums[r] += *reinterpret_cast<const Lanes*>(rows[r] + i) * *reinterpret_cast<const Lanes*>(b + i);
+    }
+    for (int r = 0; r < together && first + r < count; ++r) {
+      float total = 0;
+      for (int lane = 0; lane < lanes; ++lane) total += sums[r][lane];
+      for (int rest = i; rest < length; ++rest) total += rows[r][rest] * b[rest];
+      out[first + r] = total;
+    }
+  }
+}
+
+const Module primitives{
+    "primitives",
+    {entry<reduce>("reduce"), entry<reduce_ints>("reduce_ints"), entry<compare>("compare"),
+     entry<compare_ints>("compare_ints"), entry<&sum_complex>("sum_complex"), entry<&fill>("fill"),
+     entry<&copy>("copy"), entry<&transpose>("transpose"), entry<&polynomial>("polynomial"),
+     entry<&combine>("combine"), entry<&normalize>("normalize"), entry<&gather>("gather"),
+     entry<&scatter>("scatter")}};
+
+const Module algebra{"algebra",
+                     {entry<&dots>("dots"), entry<&kernels::matmul>("matmul"), entry<&kernels::fft>("fft"),
+                      entry<&kernels::inverse_fft>("inverse_fft")},
+                     nullptr};
+
+}  // namespace
+
+extern "C" __attribute__((visibility("default"))) const operators::SharedModules ranvier_shared_modules{
+    operators::factory_version, sizeof(operators::SharedModules), &primitives.table(), &algebra.table()};

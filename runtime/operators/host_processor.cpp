@@ -1,0 +1,70 @@
+#include "operators/host_processor.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "support/pages.hpp"
+
+namespace ranvier::operators {
+namespace {
+
+class HostRoutine final : public Routine {
+ public:
+  explicit HostRoutine(std::vector<Passage> passages) : passages_(std::move(passages)) {}
+
+  void run(std::uint64_t steps, std::span<const Transfer> feeds, std::span<const Transfer> taps) override {
+    for (std::uint64_t step = 0; step < steps; ++step) {
+      for (const Transfer& feed : feeds) {
+        const float* row = feed.row_of(step);
+        row != nullptr ? std::copy_n(row, feed.words, feed.array) : std::fill_n(feed.array, feed.words, 0);
+      }
+      std::ranges::for_each(passages_, &go_through);
+      for (const Transfer& tap : taps) {
+        // The rows of a recording are ints.
+        if (float* row = tap.row_of(step)) std::memcpy(row, tap.array, tap.words * sizeof(float));
+      }
+    }
+  }
+
+ private:
+  static void go_through(const Passage& passage) {
+    std::int32_t is_open = 1;
+    for (std::uint32_t round = 0; round < passage.times && is_open != 0; ++round) {
+      for (const Call& call : passage.calls) call.entry->on_cpu(call.geometry, call.arguments.data());
+      if (passage.gate != nullptr) std::memcpy(&is_open, passage.gate, sizeof is_open);
+    }
+  }
+
+  std::vector<Passage> passages_;
+};
+
+class HostProcessor final : public Processor {
+ public:
+  [[nodiscard]] bool is_gpu() const override { return false; }
+
+  float* allocate(std::uint64_t words) override {
+    return arrays_.emplace_back(zeroed_vector<float>(words)).data();
+  }
+  const float* share(std::shared_ptr<const Words> table) override {
+    return tables_.emplace_back(std::move(table))->data();
+  }
+
+  void put(float* to, std::span<const float> from) override { std::ranges::copy(from, to); }
+  void get(std::span<float> to, const float* from) override { std::copy_n(from, to.size(), to.begin()); }
+  void clear(float* first, std::uint64_t words) override { std::fill_n(first, words, 0); }
+
+  void load(const ranvier_module& /*module*/) override {}
+  std::unique_ptr<Routine> prepare(std::vector<Passage> passages) override {
+    return std::make_unique<HostRoutine>(std::move(passages));
+  }
+
+ private:
+  std::vector<Words> arrays_;
+  std::vector<std::shared_ptr<const Words>> tables_;
+};
+
+}  // namespace
+
+std::unique_ptr<Processor> make_host_processor() { return std::make_unique<HostProcessor>(); }
+
+}  // namespace ranvier::operators
