@@ -11,8 +11,8 @@ namespace {
 // The dot product of each row with b. Several rows at once keep more of memory's lines on their way.
 void dots(Team /*t*/, const float* a, const float* b, float* out, int count, int length, int offset,
           int pitch) {
-  constexpr int together = 8;
-  using Lanes = float __attribute__((vector_size(32), aligned(4), may_alias));
+  constexpr int together = 4;
+  using Lanes = float __attribute__((vector_size(64), aligned(4), may_alias));
   constexpr int lanes = sizeof(Lanes) / sizeof(float);
   // Going each way in turn, it starts with the rows that are still in the cache. The sums are the same.
   thread_local bool goes_back = false;

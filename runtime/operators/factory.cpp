@@ -67,15 +67,18 @@ Call Factory::find(const Plan& plan, const Launch& launch) const {
   refuse("there is no module {}{}", quote(launch.module), suggestion(launch.module, known_modules));
 }
 
-std::shared_ptr<const Words> Factory::table(const std::string& key, std::uint32_t count,
-                                            const std::function<void(float*)>& make) {
+Table Factory::table(const std::string& key, std::uint32_t count, const std::function<void(float*)>& make) {
   static std::mutex guard;
-  static std::map<std::string, std::weak_ptr<const Words>> tables;
+  static std::map<std::string, std::weak_ptr<const float>> tables;
   const std::lock_guard alone(guard);
   std::erase_if(tables, [](const auto& entry) { return entry.second.expired(); });
   if (auto existing = tables[key].lock()) return existing;
-  const auto made = std::make_shared<Words>(zeroed_vector<float>(count));
-  make(made->data());
+  // Vectors that straddle lines of the cache are read a sixth more slowly.
+  constexpr std::size_t line_bytes = 64;
+  const auto room = std::make_shared<Words>(zeroed_vector<float>(count + line_bytes / sizeof(float)));
+  float* first = room->data() + -reinterpret_cast<std::uintptr_t>(room->data()) % line_bytes / sizeof(float);
+  make(first);
+  Table made(room, first);
   tables[key] = made;
   return made;
 }

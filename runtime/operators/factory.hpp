@@ -17,8 +17,7 @@ class Factory {
   [[nodiscard]] Call find(const Plan& plan, const Launch& launch) const;
 
   // Shared by all sessions, and freed with its last user.
-  static std::shared_ptr<const Words> table(const std::string& key, std::uint32_t count,
-                                            const std::function<void(float*)>& make);
+  static Table table(const std::string& key, std::uint32_t count, const std::function<void(float*)>& make);
 
  private:
   std::shared_ptr<const SharedModules> shared_;

@@ -45,8 +45,8 @@ class HostProcessor final : public Processor {
   float* allocate(std::uint64_t words) override {
     return arrays_.emplace_back(zeroed_vector<float>(words)).data();
   }
-  const float* share(std::shared_ptr<const Words> table) override {
-    return tables_.emplace_back(std::move(table))->data();
+  const float* share(const Table& table, std::uint64_t /*words*/) override {
+    return tables_.emplace_back(table).get();
   }
 
   void put(float* to, std::span<const float> from) override { std::ranges::copy(from, to); }
@@ -60,7 +60,7 @@ class HostProcessor final : public Processor {
 
  private:
   std::vector<Words> arrays_;
-  std::vector<std::shared_ptr<const Words>> tables_;
+  std::vector<Table> tables_;
 };
 
 }  // namespace

@@ -16,7 +16,7 @@ struct Buffer {
   bool holds_ints = false;
   std::string name = {};
   Words initial = {};
-  std::shared_ptr<const Words> table = {};
+  Table table = {};
   bool is_read_only = false;
 };
 
@@ -35,8 +35,8 @@ struct Repeat {
 };
 
 // Gives the table of a key, and calls `make` if it does not exist.
-using TableSource = std::function<std::shared_ptr<const Words>(const std::string& key, std::uint32_t count,
-                                                               const std::function<void(float*)>& make)>;
+using TableSource = std::function<Table(const std::string& key, std::uint32_t count,
+                                        const std::function<void(float*)>& make)>;
 
 // The first buffers are the operands, and the next is the number of the step.
 struct Plan {

@@ -86,9 +86,10 @@ std::vector<Program::BoundCall> Program::bind(const Plan& plan, const std::vecto
       const char type = bound.call.entry->signature[i];
       if (type == RANVIER_AN_INT || type == RANVIER_A_FLOAT) continue;
       const std::int32_t handle = launch.arguments[i].integer;
-      bound.call.arguments[i].buffer =
-          cells[handle] != nullptr ? cells[handle]->first
-                                   : const_cast<float*>(processor().share(plan.buffers[handle].table));
+      bound.call.arguments[i].buffer = cells[handle] != nullptr
+                                           ? cells[handle]->first
+                                           : const_cast<float*>(processor().share(
+                                                 plan.buffers[handle].table, plan.buffers[handle].shape[0]));
       if (cells[handle] != nullptr)
         (type == RANVIER_READ_FLOATS || type == RANVIER_READ_INTS ? bound.read : bound.written)
             .push_back(cells[handle]);

@@ -15,6 +15,7 @@
 namespace ranvier::operators {
 
 using Words = std::vector<float>;  // of either type
+using Table = std::shared_ptr<const float>;
 
 // Its buffers are addresses on the processor, which the host may not follow.
 struct Call {
@@ -49,7 +50,7 @@ class Processor {
 
   // These last as long as the processor. New words are 0.
   virtual float* allocate(std::uint64_t words) = 0;
-  virtual const float* share(std::shared_ptr<const Words> table) = 0;
+  virtual const float* share(const Table& table, std::uint64_t words) = 0;
 
   virtual void put(float* to, std::span<const float> from) = 0;
   virtual void get(std::span<float> to, const float* from) = 0;

@@ -7,7 +7,7 @@
 namespace ranvier::factory {
 namespace {
 
-using operators::Words;
+using operators::Table;
 
 class GpuProcessor final : public operators::Processor {
  public:
@@ -27,12 +27,12 @@ class GpuProcessor final : public operators::Processor {
     return std::exchange(shelf_, shelf_.subspan(words)).data();
   }
 
-  const float* share(std::shared_ptr<const Words> table) override {
+  const float* share(const Table& table, std::uint64_t words) override {
     float*& copy = tables_[table];
     if (copy == nullptr) {
       workshop_.enter();
-      copy = add_zeros(table->size());
-      put(copy, *table);
+      copy = add_zeros(words);
+      put(copy, {table.get(), words});
     }
     return copy;
   }
@@ -70,7 +70,7 @@ class GpuProcessor final : public operators::Processor {
   Workshop workshop_;
   std::deque<kernels::GpuMemory> memories_;
   std::span<float> shelf_;
-  std::map<std::shared_ptr<const Words>, float*> tables_;
+  std::map<Table, float*> tables_;
 };
 
 operators::Processor* open(const std::string& address, const operators::SharedModules& shared) {
