@@ -2,7 +2,9 @@
 
 #include <spdlog/spdlog.h>
 
+#include "plot/probe_files.hpp"
 #include "support/files.hpp"
+#include "support/tensor.hpp"
 #include "support/text.hpp"
 
 namespace ranvier::cli {
@@ -20,7 +22,7 @@ Inputs read_inputs(const Options& options, const std::string& origin, const Imag
       return rows_due(image, name, steps_done + options.steps) - rows_due(image, name, steps_done);
     });
     if (inputs.contains(name)) refuse("--input: {} is given twice", quote(name));
-    const Tensor& tensor = inputs[name] = is_real_input(image, name) ? read_reals(file) : read_tensor(file);
+    const Tensor& tensor = inputs[name] = read_rows(file, is_real_input(image, name));
     const std::uint64_t rows = at_place(file, [&] { return check_input(image, name, tensor); });
     if (rows > due) {
       spdlog::warn("{}: it has {} rows, and {} steps emit only the first {}", file, rows, options.steps, due);
@@ -74,8 +76,12 @@ Launched launch(const Options& options, Progress& progress) {
   Inputs inputs;
   const auto check = [&](const Image& image, std::uint64_t steps_done) {
     if (checkpoint) checkpoint->check(image);
-    inputs = read_inputs(options, origin, image, checkpoint ? checkpoint->steps_done() : steps_done);
-    if (!options.out.empty()) make_folder(options.out);
+    if (checkpoint) steps_done = checkpoint->steps_done();
+    inputs = read_inputs(options, origin, image, steps_done);
+    if (options.out.empty()) return;
+    at_place(origin,
+             [&] { plot::check_room(options.out, image, image.probes(), steps_done, options.steps); });
+    make_folder(options.out);
   };
   Session session = [&] {
     if (options.network.empty()) {

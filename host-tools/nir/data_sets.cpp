@@ -42,7 +42,7 @@ Sample read_sample(const fs::path& file, const std::optional<Extents>& shape) {
     if (has_named_fields(bytes)) return parse_named_fields(bytes);
     const bool is_npy = bytes.starts_with(npy_magic);
     if (!is_npy && (file.extension() == ".bin" || file.extension() == ".bs2")) return parse_nmnist(bytes);
-    RealTensor table = is_npy ? parse_npy<double>(bytes) : parse_delimited<double>(bytes);
+    RealTensor table = is_npy ? parse_npy<double>(bytes) : parse_delimited<double>(bytes, Height::any);
     if (!shape || (table.shape.size() == 2 && table.shape[1] == 4 && !leading_axes(table.shape, *shape)))
       return from_columns(table);
     return table;

@@ -1,11 +1,12 @@
 #include "plot/probe_files.hpp"
 
+#include <spdlog/spdlog.h>
 #include <sys/resource.h>
 
 #include <nlohmann/json.hpp>
 
 #include "image/symbols.hpp"
-#include "support/text.hpp"
+#include "support/numbers.hpp"
 
 namespace ranvier::plot {
 namespace {
@@ -26,6 +27,42 @@ std::vector<std::int64_t> list_with_steps(const Recording& recording, const Prob
     list[i] = static_cast<std::int64_t>(recording.first_step + list[i] * probe.every);
   }
   return list;
+}
+
+void check_room(const std::filesystem::path& folder, const Image& image, const std::vector<Probe>& probes,
+                std::uint64_t steps_done, std::uint64_t steps) {
+  constexpr double most_gib = 1024;
+  constexpr double gib = 1 << 30;
+  double total = 0;
+  std::pair<double, std::string> largest;
+  for (const Probe& probe : probes) {
+    const std::uint64_t before = std::max(steps_done, probe.start - 1);
+    const std::uint64_t last = std::min(steps_done + steps, probe.stop);
+    if (probe.form != Probe::Form::array || last <= before) continue;
+    const Symbol symbol = resolve(image, probe.target);
+    const std::uint64_t records = last / probe.every - before / probe.every;
+    const std::uint64_t each = element_count(shape_of_rows(symbol, checked_rows(symbol, probe.rows)));
+    const double size =
+        static_cast<double>(records) * static_cast<double>(each * (symbol.is_binary ? 1 : 4)) / gib;
+    total += size;
+    if (size > largest.first) largest = {size, probe.name};
+  }
+  if (total > most_gib) {
+    refuse(
+        "{} steps would record {:.0f} GiB, {:.0f} of them for the probe {}, and the limit is {}; give it "
+        "'every', "
+        "'rows', 'stop' or a list format",
+        steps, total, largest.first, quote(largest.second), most_gib);
+  }
+  std::error_code unknown;  // and then the space is as large as can be
+  std::filesystem::path existing = std::filesystem::absolute(folder, unknown);
+  while (!std::filesystem::exists(existing, unknown) && existing.has_relative_path())
+    existing = existing.parent_path();
+  if (const double free = static_cast<double>(std::filesystem::space(existing, unknown).available) / gib;
+      total > free) {
+    spdlog::warn("{}: {} steps will record {:.3g} GiB, and the disk has {:.3g} free", folder.string(), steps,
+                 total, free);
+  }
 }
 
 ProbeFiles::ProbeFiles(const std::filesystem::path& folder, const Image& image,
@@ -91,7 +128,7 @@ void ProbeFiles::commit() {
   }
   const std::string text = index.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
   index_.append(std::as_bytes(std::span(text)));
-  index_.flush();
+  index_.close();
   for (File& file : files_) file.writer.commit();
   index_.commit();
 }

@@ -12,6 +12,10 @@ constexpr const char* probe_index_name = "probes.json";
 // A list whose entries begin with their step, in place of their record.
 std::vector<std::int64_t> list_with_steps(const Recording& recording, const Probe& probe);
 
+// Refuses a run whose arrays would be past the limit, and warns if they would fill the folder's disk.
+void check_room(const std::filesystem::path& folder, const Image& image, const std::vector<Probe>& probes,
+                std::uint64_t steps_done, std::uint64_t steps);
+
 class ProbeFiles {
  public:
   ProbeFiles(const std::filesystem::path& folder, const Image& image, const std::vector<Probe>& probes);

@@ -81,6 +81,7 @@ void record(OpenSession& self, uint64_t steps, const nb::dict& given, const fs::
   const Inputs inputs = to_inputs(self.image, given);
   std::exception_ptr raised;
   self.use_alone([&](Session& session) {
+    plot::check_room(folder, session.image(), *self.probes, session.steps_done(), steps);
     make_folder(folder);
     plot::ProbeFiles files(folder, session.image(), *self.probes);
     session.stream(steps, inputs, [&](const Recordings& slice) {

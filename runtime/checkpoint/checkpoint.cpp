@@ -43,7 +43,6 @@ class Writer {
 };
 
 void parse(const std::string_view whole, Checkpoint::Contents& contents) {
-  if (!whole.starts_with(magic)) refuse("it is not a checkpoint; --save writes one");
   Unpacker bytes(whole.substr(magic.size()), "the checkpoint is damaged");
   if (const uint64_t found = bytes.number(); found != version) {
     refuse("the checkpoint has format version {}, and this release reads version {}", found, version);
@@ -78,7 +77,9 @@ bool is_as_loaded(const core::ImageView& image, const ranvier_piece& piece, cons
 Checkpoint Checkpoint::load(const std::filesystem::path& file) {
   const auto contents = std::make_shared<Contents>();
   contents->origin = file.string();
-  const std::string bytes = read_file(file);
+  const std::string bytes = read_checked_file(file, [](std::string_view start, uint64_t /*length*/) {
+    if (!start.starts_with(magic)) refuse("it is not a checkpoint; --save writes one");
+  });
   at_place(contents->origin, [&] { parse(bytes, *contents); });
   return Checkpoint(contents);
 }

@@ -38,7 +38,10 @@ Image::Image(std::vector<std::uint64_t> words, const std::string& origin) {
 
 Image Image::load(const std::filesystem::path& file) {
   const std::string origin = file.string() + ": the image is damaged";
-  const std::string bytes = read_file(file);
+  const std::string bytes = read_checked_file(file, [](std::string_view start, std::uint64_t length) {
+    if (length > start.size() && !start.starts_with({core::image_magic.data(), core::image_magic.size()}))
+      refuse("it is neither a network file nor an image");
+  });
   std::vector<std::uint64_t> words = zeroed_vector<std::uint64_t>(core::padded_bytes(bytes.size()) / 8);
   bytes.copy(reinterpret_cast<char*>(words.data()), bytes.size());
   // Whole words would hide a length that is off by a few bytes.

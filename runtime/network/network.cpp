@@ -1,6 +1,7 @@
 #include <ranvier/network.hpp>
 
 #include "network/toml_file.hpp"
+#include "support/npy.hpp"
 #include "support/text.hpp"
 
 namespace ranvier {
@@ -49,6 +50,7 @@ Setting to_setting(const toml::node& node) {
   for (const toml::array* list = node.as_array(); list != nullptr; list = list->get_as<toml::array>(0)) {
     tensor.shape.push_back(list->size());
   }
+  if (tensor.shape.size() > max_array_rank) refuse("it is past the limit of {} axes", max_array_rank);
   Extents index;
   flatten(node, index, tensor);
   return tensor;

@@ -6,8 +6,38 @@
 #include "support/text.hpp"
 
 namespace ranvier {
+namespace {
+
+// Where a string or a comment that begins here ends.
+std::size_t end_of_quoted(std::string_view text, std::size_t at) {
+  if (text[at] == '#') return text.find('\n', at);
+  const char mark = text[at];
+  const std::string fence(text.substr(at, 3) == std::string(3, mark) ? 3 : 1, mark);
+  for (at += fence.size(); at < text.size() && !text.substr(at).starts_with(fence); ++at) {
+    if (mark == '"' && text[at] == '\\') ++at;
+  }
+  return text.find_first_not_of(mark, at);
+}
+
+// toml++ limits how deep values nest, but not keys, and a key of many parts overflows its stack.
+void check_key_depth(std::string_view text, const std::string& name) {
+  constexpr int most_parts = 16;
+  int parts = 1;
+  for (std::size_t at = 0; at < text.size();) {
+    const char c = text[at];
+    if (c == '\n' || c == '=' || c == ',') parts = 1;
+    if (c == '.' && ++parts > most_parts) {
+      refuse("{}:{}: a key is past the limit of {} parts", name,
+             1 + std::ranges::count(text.substr(0, at), '\n'), most_parts);
+    }
+    at = c == '#' || c == '"' || c == '\'' ? end_of_quoted(text, at) : at + 1;
+  }
+}
+
+}  // namespace
 
 TomlFile::TomlFile(std::string_view text, std::string name) : name_(std::move(name)) {
+  check_key_depth(text, name_);
   try {
     root_ = toml::parse(text);
   } catch (const toml::parse_error& error) {
@@ -50,12 +80,10 @@ void TomlFile::allow_only(const toml::table& table, const std::vector<std::strin
 }
 
 std::string read_toml_text(const std::string& file) {
-  constexpr std::size_t limit = 32 << 20;
-  std::string text = read_file(file, limit + 1);
-  if (text.size() > limit) {
-    refuse("{}: it is past the limit of {} bytes; keep large arrays in .npy files", file, limit);
-  }
-  return text;
+  return read_checked_file(file, [](std::string_view /*start*/, std::uint64_t length) {
+    constexpr std::size_t limit = 32 << 20;
+    if (length > limit) refuse("it is past the limit of {} bytes; keep large arrays in .npy files", limit);
+  });
 }
 
 }  // namespace ranvier

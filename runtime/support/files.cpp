@@ -14,19 +14,38 @@ namespace ranvier {
 
 namespace fs = std::filesystem;
 
-std::string read_file(const fs::path& file, std::size_t limit) {
+namespace {
+
+std::string read_chunks(const fs::path& file, std::size_t limit, const StartCheck& check) try {
+  if (file.native().find('\0') != std::string::npos)
+    refuse("the path {} holds a zero byte", quote(file.native()));
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream(std::fopen(file.c_str(), "rb"), &std::fclose);
   if (!stream) refuse("{}: cannot be read: {}", file.string(), std::strerror(errno));
   constexpr std::size_t chunk = 1 << 20;
+  const std::size_t known = fs::is_regular_file(file) ? fs::file_size(file) : 0;
   std::string bytes;
-  if (fs::is_regular_file(file)) bytes.reserve(std::min<std::size_t>(limit, fs::file_size(file) + chunk));
   while (bytes.size() < limit && std::feof(stream.get()) == 0) {
     const std::size_t had = bytes.size();
-    bytes.resize(had + std::min(chunk, limit - had));
+    if (had != 0) bytes.reserve(std::min(limit, known + chunk));
+    // One byte more than a small file has finds its end.
+    bytes.resize(had + std::min({chunk, limit - had, known > had ? known + 1 - had : chunk}));
     bytes.resize(had + std::fread(bytes.data() + had, 1, bytes.size() - had, stream.get()));
     if (std::ferror(stream.get()) != 0) refuse("{}: cannot be read: {}", file.string(), std::strerror(errno));
+    if (!check) continue;
+    at_place(file.string(),
+             [&] { check(std::string_view(bytes).substr(0, chunk), std::max(known, bytes.size())); });
   }
   return bytes;
+} catch (const std::bad_alloc&) {
+  refuse("{}: cannot be read: it does not fit in memory", file.string());
+}
+
+}  // namespace
+
+std::string read_file(const fs::path& file, std::size_t limit) { return read_chunks(file, limit, {}); }
+
+std::string read_checked_file(const fs::path& file, const StartCheck& check) {
+  return read_chunks(file, std::string::npos, check);
 }
 
 void make_folder(const fs::path& folder) {
@@ -47,9 +66,12 @@ PendingFile::PendingFile(fs::path file) : file_(std::move(file)) {
     refuse("{}: cannot be written: it is {}", file_.string(),
            fs::is_directory(status) ? "a folder" : "not a plain file");
   }
+  // A killed program leaves its files, and in a container the next one has the same process number.
   static std::atomic<unsigned> serial;
-  temporary_ = file_.parent_path() / fmt::format(".ranvier-{}-{}.part", getpid(), serial++);
-  stream_.reset(std::fopen(temporary_.c_str(), "wbx"));
+  do {
+    temporary_ = file_.parent_path() / fmt::format(".ranvier-{}-{}.part", getpid(), serial++);
+    stream_.reset(std::fopen(temporary_.c_str(), "wbx"));
+  } while (!stream_ && errno == EEXIST);
   if (!stream_) fail();
 }
 
@@ -68,13 +90,8 @@ void PendingFile::rewrite_start(std::span<const std::byte> bytes) {
   if (std::fseek(stream_.get(), 0, SEEK_END) != 0) fail();
 }
 
-void PendingFile::flush() {
-  if (std::fflush(stream_.get()) != 0) fail();
-}
-
 void PendingFile::sync() {
-  flush();
-  if (fsync(fileno(stream_.get())) != 0) fail();
+  if (std::fflush(stream_.get()) != 0 || fsync(fileno(stream_.get())) != 0) fail();
 }
 
 void PendingFile::close() {

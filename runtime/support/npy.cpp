@@ -35,7 +35,8 @@ Extents parse_shape(std::string_view text) {
   Extents shape;
   for (text.remove_prefix(text.find_first_not_of("( ")); text.front() != ')';) {
     const auto [end, error] = std::from_chars(text.begin(), text.end(), shape.emplace_back());
-    if (error != std::errc{} || shape.size() > 32) refuse("the shape in its header is damaged");
+    if (error != std::errc{}) refuse("the shape in its header is damaged");
+    if (shape.size() > max_array_rank) refuse("it is past the limit of {} axes", max_array_rank);
     text.remove_prefix(text.find_first_not_of("L, ", end - text.begin()));
   }
   return shape;
@@ -43,7 +44,9 @@ Extents parse_shape(std::string_view text) {
 
 NpyHeader parse_header(std::string_view bytes) {
   if (bytes.size() < 12) refuse("it ends after {} bytes, inside its header", bytes.size());
-  if (bytes[6] < 1 || bytes[6] > 3) refuse("its .npy version is {}, and 1 to 3 are known", int{bytes[6]});
+  if (bytes[6] < 1 || bytes[6] > 3 || bytes[7] != 0) {
+    refuse("its .npy version is {}.{}, and 1.0, 2.0 and 3.0 are known", bytes[6] & 255, bytes[7] & 255);
+  }
   const std::size_t start = bytes[6] == 1 ? 10 : 12;
   std::size_t length = 0;
   for (std::size_t i = start; i-- > 8;) length = length << 8 | static_cast<unsigned char>(bytes[i]);
@@ -53,9 +56,15 @@ NpyHeader parse_header(std::string_view bytes) {
   std::string_view type = value_of(dictionary, "descr");
   if (type.starts_with('[')) refuse("it holds records with named fields, not plain numbers");
   type = type.substr(1, type.find(type.front(), 1) - 1);
+  const std::string_view order = value_of(dictionary, "fortran_order");
+  if (!order.starts_with("True") && !order.starts_with("False")) refuse("the order in its header is damaged");
   return {type.substr(std::min(type.find_first_not_of("<>|="), type.size())), type.starts_with('>'),
-          value_of(dictionary, "fortran_order").starts_with("True"),
-          parse_shape(value_of(dictionary, "shape")), bytes.substr(start + length)};
+          order.starts_with("True"), parse_shape(value_of(dictionary, "shape")),
+          bytes.substr(start + length)};
+}
+
+[[noreturn]] void refuse_type(std::string_view type) {
+  refuse("its elements have type {}, not booleans or numbers", quote(type));
 }
 
 struct Half {
@@ -70,12 +79,20 @@ struct Half {
   }
 };
 
-template <class T, class Stored>
+// NumPy takes any byte but 0 for True.
+struct Truth {
+  std::uint8_t byte;
+
+  explicit operator double() const { return byte != 0 ? 1 : 0; }
+};
+
+// A complex number has two parts.
+template <class T, class Stored, int Parts = 1>
 BasicTensor<T> decode(const NpyHeader& header) {
   const Extents& shape = header.shape;
   const std::uint64_t count = element_count(shape);
-  if (header.data.size() != count * sizeof(Stored)) {
-    refuse("its shape {} needs {} bytes of data, but it has {}", list_text(shape), count * sizeof(Stored),
+  if (const std::uint64_t needed = count * Parts * sizeof(Stored); header.data.size() != needed) {
+    refuse("its shape {} needs {} bytes of data, but it has {}", list_text(shape), needed,
            header.data.size());
   }
   const auto column_major_position = [&](std::uint64_t index) {
@@ -85,14 +102,19 @@ BasicTensor<T> decode(const NpyHeader& header) {
     }
     return position;
   };
+  const auto part_at = [&](std::uint64_t position) {
+    std::array<char, sizeof(Stored)> raw{};
+    header.data.copy(raw.data(), raw.size(), position * raw.size());
+    if (header.big_endian) std::ranges::reverse(raw);
+    return static_cast<double>(std::bit_cast<Stored>(raw));
+  };
   BasicTensor<T> tensor{shape, std::vector<T>(count)};
   for (std::uint64_t i = 0; i < count; ++i) {
-    std::array<char, sizeof(Stored)> raw{};
-    header.data.copy(raw.data(), raw.size(),
-                     (header.column_major ? column_major_position(i) : i) * raw.size());
-    if (header.big_endian) std::ranges::reverse(raw);
-    const auto number = static_cast<double>(std::bit_cast<Stored>(raw));
-    tensor.values[i] = convert_number<T>(number, [&] { return element_text(shape, i); });
+    const std::uint64_t position = Parts * (header.column_major ? column_major_position(i) : i);
+    if (Parts == 2 && part_at(position + 1) != 0) {
+      refuse("its type is {}, and {} has an imaginary part", quote(header.type), element_text(shape, i));
+    }
+    tensor.values[i] = convert_number<T>(part_at(position), [&] { return element_text(shape, i); });
   }
   return tensor;
 }
@@ -113,7 +135,8 @@ template <class T>
 BasicTensor<T> parse_npy(std::string_view bytes) {
   const NpyHeader header = parse_header(bytes);
   const std::string_view type = header.type;
-  if (type == "b1" || type == "u1") return decode<T, std::uint8_t>(header);
+  if (type == "b1") return decode<T, Truth>(header);
+  if (type == "u1") return decode<T, std::uint8_t>(header);
   if (type == "u2") return decode<T, std::uint16_t>(header);
   if (type == "u4") return decode<T, std::uint32_t>(header);
   if (type == "u8") return decode<T, std::uint64_t>(header);
@@ -125,7 +148,20 @@ BasicTensor<T> parse_npy(std::string_view bytes) {
   if (type == "f4") return decode<T, float>(header);
   if (type == "f8") return decode<T, double>(header);
   if (type == "f16") return decode<T, long double>(header);
-  refuse("its elements have type {}, not booleans, integers or real numbers", quote(type));
+  if (type == "c8") return decode<T, float, 2>(header);
+  if (type == "c16") return decode<T, double, 2>(header);
+  if (type == "c32") return decode<T, long double, 2>(header);
+  refuse_type(type);
+}
+
+void check_npy_start(std::string_view start, std::uint64_t length) {
+  const NpyHeader header = parse_header(start);
+  if (header.type.find_first_of("biufc") != 0) refuse_type(header.type);
+  std::uint8_t each = 0;
+  std::from_chars(header.type.begin() + 1, header.type.end(), each);
+  const std::uint64_t needed = element_count(header.shape) * each;
+  if (length - (start.size() - header.data.size()) <= needed) return;
+  refuse("its shape {} needs {} bytes of data, but it has more", list_text(header.shape), needed);
 }
 
 template Tensor parse_npy(std::string_view);
@@ -147,7 +183,7 @@ void NpyWriter::append(std::uint64_t rows, std::span<const std::byte> bytes) {
 void NpyWriter::finish() {
   const std::string complete = header_for(type_, shape_);
   file_.rewrite_start(std::as_bytes(std::span(complete)));
-  file_.flush();
+  file_.close();
 }
 
 NpyReader::NpyReader(const std::filesystem::path& file)

@@ -9,9 +9,13 @@
 namespace ranvier {
 
 constexpr std::string_view npy_magic = "\x93NUMPY";
+constexpr std::size_t max_array_rank = 32;
 
 template <class T>
 BasicTensor<T> parse_npy(std::string_view bytes);
+
+// Refuses a file of this length that begins so, if its header shows that parse_npy would.
+void check_npy_start(std::string_view start, std::uint64_t length);
 
 template <class T>
 void write_npy(PendingFile& file, const BasicTensor<T>& tensor);

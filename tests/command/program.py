@@ -29,8 +29,9 @@ target = "p.spikes"
 """
 
 
-def ranvier(*arguments, cwd=None, env=None):
-    command = [PROGRAM, *map(str, arguments)]
+def ranvier(*arguments, cwd=None, env=None, under=()):
+    """`under` is a command that starts the program, such as prlimit."""
+    command = [*under, PROGRAM, *map(str, arguments)]
     environment = {**os.environ, **(env or {})}
     return subprocess.run(
         command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=300, check=False
@@ -47,8 +48,8 @@ class InFolder(unittest.TestCase):
     def write(self, name, content):
         (self.folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
 
-    def call(self, *arguments, env=None, status=0):
-        done = ranvier(*arguments, cwd=self.folder, env=env)
+    def call(self, *arguments, status=0, **options):
+        done = ranvier(*arguments, cwd=self.folder, **options)
         self.assertEqual(done.returncode, status, done.stderr)
         return done
 

@@ -81,7 +81,7 @@ class Run(InFolder):
             "run",
             "net.toml",
             "--steps",
-            str(10**13),
+            str(10**10),
             "--device",
             "ref",
             "--input",
@@ -93,10 +93,11 @@ class Run(InFolder):
             [PROGRAM, *arguments], cwd=self.folder, stderr=terminal, stdout=subprocess.PIPE
         ) as process:
             os.close(terminal)
-            shown = os.read(screen, 4096)
+            shown = b""
+            while b"% step " not in shown:  # a warning comes first if the disk is small
+                shown += os.read(screen, 4096)
             process.send_signal(signal.SIGINT)
             steps = int(process.communicate(timeout=60)[0].split()[0])
-        self.assertIn(b"% step ", shown)
         self.assertEqual(process.returncode, 130)
         spikes = np.load(self.folder / "out/p.npy")
         self.assertEqual(spikes.shape, (steps, 2))
