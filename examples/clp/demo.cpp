@@ -4,6 +4,7 @@
 #include <stb/stb_image_write.h>
 
 #include <algorithm>
+#include <fstream>
 #include <map>
 
 #include "digits.hpp"
@@ -44,9 +45,17 @@ void draw_prototypes(const ranvier::Session& session, const std::string& file) {
     }
     top += cell;
   }
-  if (stbi_write_png(file.c_str(), width, height, 1, picture.data(), width) == 0) {
+  // An earlier picture stays until this one is whole.
+  const std::string unfinished = file + ".part";
+  std::ofstream out(unfinished, std::ios::binary);
+  const auto write = [](void* stream, void* bytes, int size) {
+    static_cast<std::ofstream*>(stream)->write(static_cast<const char*>(bytes), size);
+  };
+  if (stbi_write_png_to_func(write, &out, width, height, 1, picture.data(), width) == 0 || !out.flush()) {
+    std::remove(unfinished.c_str());
     throw ranvier::InputError(file + ": cannot be written");
   }
+  std::filesystem::rename(unfinished, file);
 }
 
 void demonstrate(const std::filesystem::path& example, const std::string& picture,

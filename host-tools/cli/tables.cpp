@@ -41,9 +41,10 @@ void write_array(const std::filesystem::path& file, const Tensor& array, std::st
 }
 
 std::string csv_text(std::string_view text) {
-  std::string cell = text.find_first_of("=+-@") == 0 ? "'" : "";
+  std::string cell = text.find_first_of("=+-@\t\r") == 0 ? "'" : "";
   for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
-  return text.find_first_of(",\"") == std::string_view::npos ? cell : '"' + cell + '"';
+  // Some spreadsheets cut at semicolons or tabs, and what follows one could begin a formula.
+  return text.find_first_of(",;\t\r\n\"") == std::string_view::npos ? cell : '"' + cell + '"';
 }
 
 }  // namespace ranvier::cli

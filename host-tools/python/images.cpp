@@ -7,6 +7,7 @@
 #include "plot/figures.hpp"
 #include "plot/map_text.hpp"
 #include "python/bindings.hpp"
+#include "support/files.hpp"
 #include "support/text.hpp"
 
 namespace ranvier::python {
@@ -156,6 +157,11 @@ void bind_images(nb::module_& module) {
   bind_map(module);
   bind_image(module);
   bind_network(module);
+  module.def("write_file", [](const fs::path& file, const nb::bytes& content) {
+    PendingFile pending(file);
+    pending.append(std::string_view(content.c_str(), content.size()));
+    pending.commit();
+  });
   module.def("draw", [](const fs::path& folder, const std::string& name) {
     std::string png;
     {

@@ -46,6 +46,10 @@ constexpr const char* common_flags[] = {
     // them.
     "-fno-sanitize-address-use-after-scope",
     "-fno-sanitize=null,object-size,pointer-overflow",
+#elif defined(__SANITIZE_THREAD__)
+    "-Og",
+    "-g1",
+    "-fsanitize=thread",
 #else
     "-O3",
 #endif
@@ -163,7 +167,10 @@ std::shared_ptr<void> NativeCompiler::build(const std::string& source, const cha
   if (auto found = cache.empty() ? nullptr : load(cached, function)) return found;
 
   const ScratchFolder scratch;
-  std::ofstream(scratch / "step.cpp") << source;
+  if (!(std::ofstream(scratch / "step.cpp") << source << std::flush)) {
+    throw DeviceError(
+        fmt::format("{} cannot be written: {}", (scratch / "step.cpp").string(), std::strerror(errno)));
+  }
   run_compiler(program_, {"-shared", "-nostdlib", "-o", scratch / "step.so", scratch / "step.cpp"}, scratch);
   if (!cache.empty()) keep(scratch / "step.so", cached);
   // The cached copy first, since the scratch folder may forbid running what it holds.

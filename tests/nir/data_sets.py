@@ -61,6 +61,9 @@ class Rows(WithSamples):
         self.save("labels.npy", self.answers)
         self.assertEqual(self.evaluate("flat", "--labels", "labels.npy")["right"], 12)
         self.assertIn('"\'=0, a.npy"', (self.folder / "answers/answers.csv").read_text())
+        self.save("cut/a;=1.npy", self.samples[0])
+        self.evaluate("cut")
+        self.assertIn('\n"a;=1.npy",', (self.folder / "answers/answers.csv").read_text())
         self.assertEqual(self.evaluate("sorted")["right"], 12)
         lines = [f'"={i}, a.npy";{answer}\r\n' for i, answer in enumerate(self.answers)]
         self.write("flat/labels.csv", "\ufefffile;label\r\ngone.npy;1\r\n" + "".join(reversed(lines)))

@@ -3,7 +3,6 @@
 import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
@@ -20,7 +19,7 @@ class Picture:
 
     def save(self, file: PathLike) -> None:
         """Writes it as PNG."""
-        Path(file).write_bytes(self.png)
+        _core.write_file(file, self.png)
 
     def _repr_png_(self) -> bytes:
         return self.png
