@@ -94,10 +94,27 @@ std::int32_t attach(ranvier_device* device, uint32_t to_control, const void** im
   });
 }
 
+void warn_of_operators(const ranvier_device& device, const core::Header& header) {
+  constexpr uint32_t operators_section = core::device_section_count + 2;
+  if (header.section_bytes[operators_section] == 0) return;
+  device.listener.log(device.listener.context, RANVIER_LOG_WARNING,
+                      "operators run on a host, and so not while the board runs on its own");
+}
+
+std::int32_t set_period(ranvier_device* device, uint64_t period_us) {
+  return guarded(device->listener, [&] {
+    const core::Header header =
+        period_us == RANVIER_NO_PERIOD ? core::Header{} : device->client.read_header();
+    device->client.set_period(period_us);
+    warn_of_operators(*device, header);
+  });
+}
+
 std::int32_t flash(ranvier_device* device, const void* image, uint64_t bytes, uint64_t period_us) {
   return guarded(device->listener, [&] {
     const bool is_volatile = device->client.status().store_is_volatile != 0;
     device->client.flash({static_cast<const std::byte*>(image), bytes}, period_us);
+    if (period_us != RANVIER_NO_PERIOD) warn_of_operators(*device, *static_cast<const core::Header*>(image));
     if (is_volatile) {
       device->listener.log(device->listener.context, RANVIER_LOG_WARNING,
                            "this board's store is in RAM, so the image lasts only while the board has power");
@@ -118,12 +135,11 @@ const ranvier_driver ranvier_driver_entry{RANVIER_DRIVER_ABI,
                                           &read,
                                           &forward<&Client::seek>,
                                           &forward<&Client::write_variable>,
-
                                           &forward<&Client::write_synmem>,
                                           &status,
                                           &attach,
                                           &flash,
-                                          &forward<&Client::set_period>,
+                                          &set_period,
                                           &control};
 
 }  // namespace ranvier::remote

@@ -168,6 +168,15 @@ void Client::flash(wire::Bytes image, uint64_t period_us) {
   }
 }
 
+core::Header Client::read_header() {
+  core::Header header;
+  if (status().image_bytes == 0) return header;
+  const wire::ImageRange range{0, sizeof header};
+  const Answer& answer = send({Op::read_image, status_generation_, bytes_of(range)});
+  wire::Bytes body = answer.body;
+  return answer.status == Status::ok ? wire::take<core::Header>(body).value_or(header) : header;
+}
+
 void Client::set_period(uint64_t period_us) {
   acquire();
   call(Op::set_period, bytes_of(period_us));

@@ -24,6 +24,8 @@ class Client {
   void load(wire::Bytes image);
   wire::Bytes attach(bool to_control);
   void flash(wire::Bytes image, std::uint64_t period_us);
+  // Of the image that the board holds; blank if it holds none, or loads another meanwhile.
+  core::Header read_header();
   void set_period(std::uint64_t period_us);
   void control(bool to_control);
 

@@ -1,10 +1,7 @@
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
 #include <bit>
 #include <ranvier/device.hpp>
 
-#include "image/operators.hpp"
 #include "image/profile.hpp"
 #include "loader/driver.hpp"
 #include "loader/library.hpp"
@@ -91,8 +88,6 @@ BoardStatus Device::status() const {
 
 void Device::flash(const Image& image, std::optional<Period> period) {
   check_profile(image);
-  if (period && !image.operators().nodes.empty())
-    spdlog::warn("operators run on a host, and so not while the board runs on its own");
   driver_->call(&ranvier_driver::flash, image.bytes().data(), image.bytes().size(),
                 period ? period->count() : RANVIER_NO_PERIOD);
 }

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 from numpy.testing import assert_array_equal
-from program import PROGRAM
+from program import NETWORK, PROGRAM
 from rigs import OnBoard, daemon
 
 USER = PROGRAM.parents[1] / "test-plugins/factory_user.so"
@@ -52,6 +52,15 @@ class Operators(OnBoard):
         self.assert_refused(partial(self.ask, "get", "sum.out"), "step 3", "with the host")
         self.ask(*run, "--resume", "state")
         self.assertEqual(self.sums(), [2.75, 2.75, 4])
+
+    def test_a_board_that_runs_on_its_own_warns_of_its_operators(self):
+        self.started(daemon("--engine", "ref", "--store", self.folder / "store"))
+        self.assertEqual(self.ask("flash", "net.toml").stderr, "")
+        for command in (["start"], ["flash", "net.toml", "--period", "1ms"]):
+            self.assertEqual(self.ask(*command).stderr.count("operators run on a host"), 1)
+        self.assertEqual(self.ask("stop").stderr, "")
+        self.write("net.toml", NETWORK)
+        self.assertEqual(self.ask("flash", "net.toml").stderr + self.ask("start").stderr, "")
 
     def test_a_growing_memory_and_a_needless_key_draw_warnings(self):
         self.write("net.toml", SUMMING.replace("gain = 0.25", "decay = 1.5").replace("scale = 4", "k = 1"))
