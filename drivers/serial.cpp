@@ -39,11 +39,12 @@ Endpoint locate_board(const std::string& address, const ranvier_settings& /*sett
   const std::size_t at = address.rfind('@');
   const char* end = address.data() + address.size();
   unsigned baud = 115200;
-  if (address.empty() ||
-      (at != std::string::npos &&
-       (at + 1 == address.size() || std::from_chars(&address[at + 1], end, baud).ptr != end))) {
-    refuse("write serial:PATH or serial:PATH@BAUD");
+  bool is_valid = !address.empty();
+  if (at != std::string::npos) {
+    const std::from_chars_result parsed = std::from_chars(&address[at + 1], end, baud);
+    is_valid = parsed.ec == std::errc{} && parsed.ptr == end && baud != 0;  // termios hangs up at 0
   }
+  if (!is_valid) refuse("write serial:PATH or serial:PATH@BAUD");
   return {"serial:" + address, [path = address.substr(0, at), baud] { return open_port(path, baud); }};
 }
 

@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <linux/usb/functionfs.h>
+#include <poll.h>
 
 #include <algorithm>
 #include <cstring>
+#include <tuple>
 
 #include "remote/usb_cable.hpp"
 #include "support/text.hpp"
@@ -100,6 +102,18 @@ Gadget::Gadget(const std::filesystem::path& mount) {
   }
   from_host_ = opened("ep1");
   to_host_ = opened("ep2");
+}
+
+// A read that waits holds a lock which some kernels need for an unplug, so this polls.
+void Gadget::refuse_requests() const {
+  for (pollfd wanted{*control_, POLLIN, 0};; poll(&wanted, 1, -1)) {
+    usb_functionfs_event event{};
+    if (wanted.revents == 0 || read(*control_, &event, sizeof event) < 0 || event.type != FUNCTIONFS_SETUP)
+      continue;
+    // A transfer against the request's direction is the stall, and always fails.
+    const bool is_in = (event.u.setup.bRequestType & USB_DIR_IN) != 0;
+    std::ignore = is_in ? read(*control_, &event, 0) : write(*control_, &event, 0);
+  }
 }
 
 std::unique_ptr<remote::Transport> Gadget::link() const {

@@ -17,6 +17,8 @@ class Gadget {
   // Its calls wait for as long as there is no host. It is lost at an unplug or a reset, and a new one then
   // works.
   [[nodiscard]] std::unique_ptr<remote::Transport> link() const;
+  // Stalls every control request to the interface, which would otherwise wait for its host's time-out.
+  [[noreturn]] void refuse_requests() const;
 
  private:
   Descriptor control_;  // the interface lasts while this is open

@@ -108,6 +108,7 @@ int run(int argc, char** argv) {
   }
   for (const Gadget& gadget : gadgets) {
     std::thread([&] { serve_usb(gadget, service); }).detach();
+    std::thread([&] { gadget.refuse_requests(); }).detach();
     fmt::print("listening on usb\n");
   }
   std::fflush(stdout);

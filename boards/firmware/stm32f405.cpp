@@ -9,6 +9,7 @@ namespace {
 constexpr std::uintptr_t ahb1_clocks = 0x40023830;
 constexpr std::uintptr_t apb2_clocks = 0x40023844;
 constexpr std::uintptr_t port_a_modes = 0x40020000;
+constexpr std::uintptr_t port_a_pulls = 0x4002000c;
 constexpr std::uintptr_t port_a_high_functions = 0x40020024;
 constexpr std::uintptr_t usart_status = 0x40011000;
 constexpr std::uintptr_t usart_data = 0x40011004;
@@ -89,6 +90,7 @@ class Stm32 final : public CortexPort {
     io(ahb1_clocks) = io(ahb1_clocks) | 1;       // port A
     io(apb2_clocks) = io(apb2_clocks) | 1 << 4;  // USART1
     io(port_a_high_functions) = io(port_a_high_functions) | 0x770;
+    io(port_a_pulls) = io(port_a_pulls) | 1 << 20;  // up, or with no cable the receiver hears noise
     io(port_a_modes) = io(port_a_modes) | 2 << 18 | 2 << 20;
     io(usart_divider) = 0x8b;    // 115200 baud
     io(usart_control) = 0x202c;  // transmit, receive, and interrupt on receiving

@@ -35,10 +35,13 @@ struct Candidate {
   unsigned char out = 0;
 };
 
+// Index 0 is no string.
 std::string read_string(libusb_device_handle* handle, std::uint8_t index) {
+  if (index == 0) return "";
   std::array<unsigned char, 128> text{};
-  return {text.begin(), text.begin() + std::max(0, libusb_get_string_descriptor_ascii(
-                                                       handle, index, text.data(), text.size()))};
+  const int length = libusb_get_string_descriptor_ascii(handle, index, text.data(), text.size());
+  check(length);
+  return {text.begin(), text.begin() + length};
 }
 
 std::optional<Candidate> examine(libusb_device* device, const libusb_interface_descriptor& interface) {
@@ -48,22 +51,27 @@ std::optional<Candidate> examine(libusb_device* device, const libusb_interface_d
   }
   Candidate found{.board = {}, .interface = interface.bInterfaceNumber};
   for (const libusb_endpoint_descriptor& endpoint : std::span(interface.endpoint, interface.bNumEndpoints)) {
+    if ((endpoint.bmAttributes & LIBUSB_TRANSFER_TYPE_MASK) != LIBUSB_TRANSFER_TYPE_BULK) continue;
     ((endpoint.bEndpointAddress & LIBUSB_ENDPOINT_IN) != 0 ? found.in : found.out) =
         endpoint.bEndpointAddress;
   }
   libusb_device_handle* handle = nullptr;
-  if (const int result = libusb_open(device, &handle); result < 0) {
+  const int opened = libusb_open(device, &handle);
+  try {
+    check(opened);
+    found.handle.reset(handle);
+    if (read_string(handle, interface.iInterface) != usb_interface_name) return std::nullopt;
+    libusb_device_descriptor descriptor{};
+    libusb_get_device_descriptor(device, &descriptor);
+    found.board.serial = read_string(handle, descriptor.iSerialNumber);
+    if (found.in == 0 || found.out == 0) throw LinkLost("it lacks a bulk endpoint each way");
+  } catch (const LinkLost& lost) {
+    found.handle.reset();
     found.board.trouble =
         fmt::format("the board at bus {}, address {} cannot be opened: {}{}", libusb_get_bus_number(device),
-                    libusb_get_device_address(device), libusb_strerror(result),
-                    result == LIBUSB_ERROR_ACCESS ? "; install 70-ranvier.rules" : "");
-    return found;
+                    libusb_get_device_address(device), lost.what(),
+                    opened == LIBUSB_ERROR_ACCESS ? "; install 70-ranvier.rules" : "");
   }
-  found.handle.reset(handle);
-  if (read_string(handle, interface.iInterface) != usb_interface_name) return std::nullopt;
-  libusb_device_descriptor descriptor{};
-  libusb_get_device_descriptor(device, &descriptor);
-  found.board.serial = read_string(handle, descriptor.iSerialNumber);
   return found;
 }
 
@@ -127,6 +135,11 @@ class Transfer {
   [[nodiscard]] bool has_succeeded() const { return transfer_->status == LIBUSB_TRANSFER_COMPLETED; }
 
   [[nodiscard]] std::size_t transferred() const {
+    if (transfer_->status == LIBUSB_TRANSFER_STALL) {
+      // A halt outlasts this handle, and would stop every later one.
+      check(libusb_clear_halt(transfer_->dev_handle, transfer_->endpoint));
+      throw LinkLost("the board halted an endpoint");
+    }
     if (!has_succeeded()) throw LinkLost("the board was unplugged, or stopped");
     return transfer_->actual_length;
   }

@@ -18,25 +18,34 @@ constexpr int most_depth = 64;
 constexpr int most_objects = 200'000;
 constexpr H5Z_filter_t lzf = 32000;  // h5py's own, which NIR's writer offers
 
-// An LZF stream is runs of bytes as they are, and runs that repeat earlier output.
-std::size_t unpack_lzf(unsigned flags, std::size_t count, const unsigned* settings, std::size_t bytes,
-                       std::size_t* room, void** buffer) {
-  if ((flags & H5Z_FLAG_REVERSE) == 0 || count < 3) return 0;
-  const std::size_t size = settings[2];
-  const auto* in = static_cast<const unsigned char*>(*buffer);
-  auto* out = static_cast<unsigned char*>(H5allocate_memory(size, false));
+// An LZF stream is runs of bytes as they are, and runs that repeat earlier output. Returns their length, or 0
+// if they are damaged. With no `out` it only measures.
+std::size_t expand_lzf(const unsigned char* in, std::size_t bytes, unsigned char* out) {
   std::size_t made = 0;
-  for (std::size_t at = 0; out != nullptr && at < bytes;) {
+  for (std::size_t at = 0; at < bytes;) {
     const std::size_t code = in[at++];
     std::size_t length = code < 32 ? code + 1 : (code >> 5) + 2;
     if (code >= 224 && at < bytes) length += in[at++];
-    if (length > size - made || (code < 32 ? length : 1) > bytes - at) break;
+    if ((code < 32 ? length : 1) > bytes - at) return 0;
     const std::size_t back = code < 32 ? 0 : ((code & 31) << 8) + in[at++] + 1;
-    if (back > made) break;
-    for (; length != 0; --length, ++made) out[made] = back == 0 ? in[at++] : out[made - back];
+    if (back > made) return 0;
+    for (std::size_t i = 0; out != nullptr && i < length; ++i)
+      out[made + i] = back == 0 ? in[at + i] : out[made + i - back];
+    made += length;
+    if (back == 0) at += length;
   }
-  H5free_memory(made == size ? *buffer : out);
-  if (made != size) return 0;
+  return made;
+}
+
+// The chunk's size among the settings is only h5py's guess, which is wrong for text and after other filters.
+std::size_t unpack_lzf(unsigned flags, std::size_t /*count*/, const unsigned* /*settings*/, std::size_t bytes,
+                       std::size_t* room, void** buffer) {
+  const auto* in = static_cast<const unsigned char*>(*buffer);
+  const std::size_t size = (flags & H5Z_FLAG_REVERSE) != 0 ? expand_lzf(in, bytes, nullptr) : 0;
+  void* out = size != 0 ? H5allocate_memory(size, false) : nullptr;
+  if (out == nullptr) return 0;
+  expand_lzf(in, bytes, static_cast<unsigned char*>(out));
+  H5free_memory(*buffer);
   *buffer = out;
   return *room = size;
 }

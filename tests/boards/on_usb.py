@@ -1,5 +1,6 @@
 """libusb against ranvier-board's gadget, inside a virtual machine that has a virtual cable."""
 
+import ctypes
 import os
 import shutil
 import subprocess
@@ -72,6 +73,26 @@ class Usb(OnBoard):
         self.board.device = "usb:b7"
         self.check_flash_run_and_synmem()
         self.check_whole_session_interface()
+
+    def test_an_unknown_request_is_stalled_and_a_halt_is_cleared(self):
+        usb = ctypes.CDLL("libusb-1.0.so.0")
+        usb.libusb_open_device_with_vid_pid.restype = ctypes.c_void_p
+        self.assertEqual(usb.libusb_init(None), 0)
+        handle = ctypes.c_void_p(usb.libusb_open_device_with_vid_pid(None, 0x1209, 1))
+        self.assertEqual(usb.libusb_claim_interface(handle, 0), 0)
+
+        def control(kind, request, index, length=0):
+            data = ctypes.create_string_buffer(8)
+            return usb.libusb_control_transfer(handle, kind, request, 0, index, data, length, 20_000)
+
+        stalled, vendor_in, vendor_out, to_endpoint, set_feature = -9, 0xC1, 0x41, 2, 3
+        self.assertEqual([control(vendor_in, 7, 0, 8), control(vendor_out, 7, 0)], [stalled, stalled])
+        for endpoint in Path("/sys/bus/usb/devices").glob("*-1:1.0/ep_*"):
+            self.assertEqual(control(to_endpoint, set_feature, int(endpoint.name[3:], 16)), 0)
+        self.assertEqual(int(endpoint.with_name("bNumEndpoints").read_text()), 2)
+        usb.libusb_close(handle)
+        usb.libusb_exit(None)
+        self.assertIsNone(self.status()["image"])
 
     def test_a_run_goes_on_across_an_unplug(self):
         run = self.long_run(400_000, "--timeout", 60)

@@ -3,7 +3,7 @@
 import unittest
 
 import numpy as np
-from graphs import WithGraphs, chain, conv2d, flatten, full, graph, li, lif, nir, simulate, sink, source
+from graphs import WithGraphs, chain, conv2d, flatten, full, graph, h5py, li, lif, nir, simulate, sink, source
 
 RULES = ["zero", "zero-late", "subtract", "subtract-late", "snntorch-no-delay", "sinabs", "none"]
 
@@ -215,6 +215,19 @@ class Files(Agreement):
         for compression in (None, "lzf"):
             self.store(self.model, compression=compression)
             self.assertEqual(self.imported(), self.usual)
+
+    def test_lzf_whose_chunks_are_not_of_the_size_that_h5py_guessed(self):
+        with self.edited() as file:
+            edges = file["node"].pop("edges")[()]
+            file["node"].create_dataset(
+                "edges",
+                data=edges,
+                dtype=h5py.string_dtype(),
+                compression="lzf",
+                chunks=(100, 2),
+                maxshape=(None, 2),
+            )
+        self.assertEqual(self.imported(), self.usual)
 
     def test_an_early_file(self):
         self.replace("nodes/x/shape", [1, 2, 4, 4])
