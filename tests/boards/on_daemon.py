@@ -1,5 +1,6 @@
 """ranvier-board over TCP."""
 
+import resource
 import secrets
 import signal
 import socket
@@ -8,6 +9,7 @@ import unittest
 from functools import partial
 
 from conformance import CASES
+from crowd import Crowd
 from program import PROGRAM
 from rigs import COUNTING, LEARNER, Noise, OnBoard, Tripwire, daemon
 
@@ -121,6 +123,30 @@ class Daemon(OnBoard):
                 first.kill()
         self.ask("run", "--steps", 1, "--out", "out")
 
+    def test_hosts_that_come_go_and_stall_leave_nothing_and_hold_up_nobody(self):
+        crowd = Crowd(self.board)
+        self.addCleanup(crowd.leave)
+        crowd.stall()
+        for _ in range(20):
+            self.assertTrue(crowd.come_and_go())
+        self.ask("flash", "net.toml")
+        crowd.leave()
+        self.assertEqual(crowd.once_settled(), [0, 0])
+
+        crowd.stalled = [crowd.connect() for _ in range(65)]
+        self.assertEqual([crowd.is_served(host) for host in crowd.stalled], [True] * 64 + [False])
+        crowd.leave()
+        self.assertEqual(crowd.once_settled(), [0, 0])
+
+    def test_a_store_that_fills_keeps_the_image_that_boots(self):
+        self.ask("flash", "net.toml")
+        resource.prlimit(self.board.process.pid, resource.RLIMIT_FSIZE, (1000, 1000))
+        self.write("net.toml", LEARNER.replace("6]]", "7]]"))
+        self.assertIn("cannot be written", self.ask("flash", "net.toml", status=3).stderr)
+        self.board.kill()
+        self.started(self.stored())
+        self.assertEqual(self.weights(), [[1, 2, 3], [4, 5, 6]])
+
     def test_wrong_images_and_requests_are_refused_and_the_board_goes_on(self):
         self.assert_refused(partial(self.ask, "run", "--steps", 1, "--out", "out"), "holds no image")
         self.assert_refused(partial(self.ask, "start"), "holds no image")
@@ -144,6 +170,8 @@ class Daemon(OnBoard):
         self.assert_refused(partial(self.ask, "start", "--period", "5"), "--period", "unit")
         self.assert_refused(partial(self.ask, "status", device="ref"), "emulator")
         self.assert_refused(partial(self.ask, "status", device="tcp://127.0.0.1"), "HOST:PORT")
+        for baud in (0, 2**32):
+            self.assert_refused(partial(self.ask, "status", device=f"serial:absent@{baud}"), "PATH@BAUD")
         with socket.create_connection(("127.0.0.1", int(self.board.device.rsplit(":", 1)[1]))) as stranger:
             stranger.sendall(b"GET / HTTP/1.1\r\n\r\n" * 1000)
             self.assertEqual(self.weights(), [[1, 2, 3], [4, 5, 6]])

@@ -1,0 +1,109 @@
+"""scaling.py [JOB]...: the processor time and peak memory of each job, at a usual size and at ten times that."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+PROGRAM = Path(os.environ.get("RANVIER", Path(__file__).parents[2] / "build/bin/ranvier")).resolve()
+RUN = ["run", "net.toml", "--device", "ref", "--out", "out", "--steps"]
+
+
+def write_network(*lines):
+    Path("net.toml").write_text("\n".join(["format = 1", *lines]))
+
+
+def population(size, name="p"):
+    return f'populations.{name} = {{model = "lif", shape = [{size}], bias_mant = 9}}'
+
+
+def loop(keys, name="p"):
+    return f'connections.{name}_loop = {{from = "{name}", to = "{name}", {keys}}}'
+
+
+def sparse_network(times):
+    write_network(
+        population(10_000 * times), loop(f'type = "random", weights = [1, 9], probability = {0.02 / times}')
+    )
+
+
+def csv_input(times):
+    """2,000 rows of 784 numbers"""
+    write_network("inputs.x.shape = [784]")
+    with open("x.csv", "w") as file:
+        file.writelines("0,1," * 391 + "0,1\n" for _ in range(2000 * times))
+    return [*RUN, 2000 * times, "--input", "x=x.csv"]
+
+
+def npy_input(times):
+    """10,000 rows of 784 numbers"""
+    write_network("inputs.x.shape = [784]", 'probes.x.target = "x.spikes"')
+    subprocess.run([PROGRAM, *RUN, str(10_000 * times)], capture_output=True, check=True)
+    write_network("inputs.x.shape = [784]")
+    return [*RUN, 10_000 * times, "--input", "x=out/x.npy"]
+
+
+def inline_array(times):
+    """100,000 weights in the network file"""
+    rows = ",\n".join([str([3] * 1000)] * 100 * times)
+    write_network(
+        "inputs.x.shape = [1000]",
+        population(100 * times),
+        f'connections.c = {{type = "dense", from = "x", to = "p", weights = [{rows}]}}',
+    )
+    return ["map", "net.toml"]
+
+
+def objects(times):
+    """400 populations, each with a connection and a probe"""
+    names = [f"p{i}" for i in range(400 * times)]
+    write_network(
+        *(population(10, name) for name in names),
+        *(loop('type = "dense", weights = 1', name) for name in names),
+        *(f'probes.{name}.target = "{name}.v"' for name in names),
+    )
+    return [*RUN, 100]
+
+
+def synapses(times):
+    """2 million, compiled to an image"""
+    sparse_network(times)
+    return ["compile", "net.toml", "-o", "image"]
+
+
+def cores(times):
+    """the same, split for loihi-like"""
+    return [*synapses(times), "--board", "loihi-like"]
+
+
+def checkpoint(times):
+    """the same, resumed and saved"""
+    sparse_network(times)
+    change = ["set", "p_loop.weights", "3", "--network", "net.toml", "--save", "state"]
+    subprocess.run([PROGRAM, *change], capture_output=True, check=True)
+    return [*RUN, 1, "--resume", "state", "--save", "state"]
+
+
+def recording(times):
+    """10,000 steps of 1,000 voltages"""
+    write_network(population(1000), 'probes.v.target = "p.v"')
+    return [*RUN, 10_000 * times]
+
+
+def measure(job, times):
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        # Through `time`, since a child's peak begins as this program's own.
+        command = ["/usr/bin/time", "--format=%U %S %M", "--output=used", PROGRAM, *map(str, job(times))]
+        subprocess.run(command, capture_output=True, check=True)
+        user, system, kib = map(float, Path("used").read_text().split())
+        return user + system, kib / 1024
+
+
+for job in (csv_input, npy_input, inline_array, objects, synapses, cores, checkpoint, recording):
+    if job.__name__ in sys.argv[1:] or len(sys.argv) == 1:
+        (seconds, mib), (more_seconds, more_mib) = measure(job, 1), measure(job, 10)
+        print(
+            f"{job.__name__:12} {seconds:.2f} to {more_seconds:.2f} s, {mib:.0f} to {more_mib:.0f} MiB: {job.__doc__}"
+        )
