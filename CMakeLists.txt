@@ -2,6 +2,8 @@ cmake_minimum_required(VERSION 3.25)
 project(ranvier VERSION 0.1.0 LANGUAGES CXX)
 
 option(RANVIER_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(RANVIER_FUZZ "With RANVIER_SANITIZE and Clang, build for libFuzzer" OFF)
+option(RANVIER_TSAN "Build with ThreadSanitizer" OFF)
 option(RANVIER_CUDA "Build the cuda driver if the CUDA Toolkit is found" ON)
 option(RANVIER_UNITY "Compile the sources of a folder together; without it, a small edit builds sooner" ON)
 option(RANVIER_WERROR "Treat warnings as errors" OFF)

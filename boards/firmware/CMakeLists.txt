@@ -19,7 +19,7 @@ set_target_properties(firmware_ports PROPERTIES RANVIER_APART ON)
 target_link_libraries(firmware_ports PRIVATE ranvier_firmware)
 
 find_program(ARM_CXX arm-none-eabi-g++)
-if(NOT ARM_CXX OR RANVIER_SANITIZE OR SKBUILD)
+if(NOT ARM_CXX OR RANVIER_SANITIZE OR RANVIER_TSAN OR SKBUILD)
   return()
 endif()
 

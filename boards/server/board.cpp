@@ -59,10 +59,12 @@ Result Board::start_staged(uint64_t nonce) {
 
 Result Board::boot_slot(int slot) {
   const ranvier_slot stored = store_.describe(slot);
+  if (const Result result = check_period(stored.period_us); result.failed()) return result;
   if (const Result result = stage(stored.bytes); result.failed()) return result;
   if (!store_.read(slot, staged_)) return Result(Status::bad_image, "it is damaged");
   if (const Result result = start_staged(0); result.failed()) return result;
   booted_slot_ = slot;
+  store_.note_boot(slot);
   return set_period(stored.period_us);
 }
 

@@ -43,7 +43,10 @@ Result Store::begin(Bytes image, uint64_t map_hash) {
                   capacity());
   }
   const auto [newer, older] = newest_first();
-  target_ = is_whole(newer) ? older : newer;
+  if (describe(newer).sequence == UINT64_MAX) {
+    return Result(Status::failed, "the store is damaged: its count of updates is used up; erase it");
+  }
+  target_ = (booting_ == older && is_whole(older)) || !is_whole(newer) ? newer : older;
   update_ = {.slot = {describe(newer).sequence + 1, map_hash, image.size(), RANVIER_NO_PERIOD},
              .image_check = wire::checksum(image)};
   erased_ = written_ = 0;
@@ -75,6 +78,7 @@ Result Store::confirm(uint64_t period_us) {
   update_.check = update_.own_check();
   const bool is_kept = flash_.program(target_, 0, wire::bytes_of(update_)) && flash_.sync() &&
                        record(target_).check == update_.check;
+  if (is_kept) booting_ = target_;
   return is_kept ? Result() : Result(Status::failed, "the store did not keep the confirmation");
 }
 

@@ -20,6 +20,9 @@ class Store {
   // A confirmed image, into room of its size. False if it is not whole.
   bool read(int slot, std::span<std::byte> image) const;
 
+  // A newer image may be whole and still not boot, as one of another profile does not.
+  void note_boot(int slot) { booting_ = slot; }
+
   // An update: `begin`, `advance` until it is done, `read_back`, and `confirm`.
   Result begin(Bytes image, uint64_t map_hash);
   // Erases a sector or writes a part of the image.
@@ -52,6 +55,7 @@ class Store {
 
   Flash& flash_;
   Record update_;
+  int booting_ = -1;  // if it is known
   int target_ = 0;
   uint64_t erased_ = 0;
   uint64_t written_ = 0;

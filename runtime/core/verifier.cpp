@@ -10,6 +10,10 @@
 namespace ranvier::core {
 namespace {
 
+// These bound the time that verifying takes.
+constexpr uint32_t max_collectives = 256;      // of one population
+constexpr uint64_t max_shared_code = 1 << 24;  // instructions that a second program also runs
+
 // Owners take a table's records one after another, so no record has two owners and none is left over.
 template <class Record>
 class Claims {
@@ -71,6 +75,12 @@ class Verifier {
     uint64_t work = 0;
     if (__builtin_mul_overflow(lanes, instructions, &work)) work = ceiling;
     work_ = std::min(ceiling, work_ + std::min(ceiling, work));
+  }
+
+  const char* check_program(Range code, const ProgramSite& site) {
+    instructions_ += std::min(code.count, max_program_length);
+    if (instructions_ > image_.code.size() + max_shared_code) return "its programs overlap too much";
+    return verify_program(image_, code, site);
   }
 
   [[nodiscard]] const char* check_variables() const {
@@ -137,10 +147,15 @@ class Verifier {
   }
 
   const char* check_phases(const Group& group) {
+    uint64_t collectives = 0;
+    for (const Phase& phase : slice(image_.phases, group.phases)) collectives += phase.collectives.count;
+    if (collectives > max_collectives || group.phases.count > max_collectives + 1) {
+      return "its update is past the limit of 256 collectives";
+    }
     for (uint32_t i = group.phases.first; i < group.phases.end(); ++i) {
       const Phase& phase = image_.phases[i];
       const bool last = i + 1 == group.phases.end();
-      if (const char* cause = verify_program(image_, phase.code, {RANVIER_UPDATE, group, nullptr, last})) {
+      if (const char* cause = check_program(phase.code, {RANVIER_UPDATE, group, nullptr, last})) {
         return cause;
       }
       if (!collectives_.take(phase.collectives) || (last && phase.collectives.count != 0)) {
@@ -217,10 +232,14 @@ class Verifier {
   const char* check_hooks(const Connection& connection, uint32_t sources) {
     const Group& target = image_.groups[connection.target];
     const auto check = [&](Range code, uint32_t hook) {
-      return verify_program(image_, code, {hook, target, &connection});
+      return check_program(code, {hook, target, &connection});
     };
     const uint64_t synapses = image_.reachable_synapses(connection);
 
+    // Engines look at a hook that is empty, too.
+    if (!lies_in(connection.weight, image_.code) || !lies_in(connection.finish, image_.code)) {
+      return "a program lies outside the code section";
+    }
     if (connection.addressing != RANVIER_NO_SYNAPSES) {
       if (const char* cause = check(connection.weight, RANVIER_WEIGHT)) return cause;
       add_work(synapses, connection.weight.count);
@@ -294,6 +313,7 @@ class Verifier {
   Claims<Segment> segments_{image_.segments};
   uint64_t next_word_ = 0;
   uint64_t work_ = 0;
+  uint64_t instructions_ = 0;
 };
 
 }  // namespace

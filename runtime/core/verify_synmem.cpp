@@ -210,7 +210,12 @@ const char* verify_segments(const ImageView& image, const Connection& connection
     }
     if (const char* cause = verify_rows(image, connection, segment)) return cause;
     if (const char* cause = SynapseCheck(image, connection, segment).run(executor)) return cause;
-    if (connection.addressing != RANVIER_SHARED_KERNEL) synapses += segment.synapses;
+    if (connection.addressing != RANVIER_SHARED_KERNEL) {
+      synapses += segment.synapses;
+    } else if (const auto words = image.words(connection); !std::ranges::equal(
+                   words.first(segment.words), words.subspan(segment.first_word, segment.words))) {
+      return "the cores' copies of its kernel differ";
+    }
     if (synapses > max_stored_synapses) return "it has too many synapses";
   }
   return used == connection.words ? nullptr : "its segments do not fill its SynMem";

@@ -67,6 +67,18 @@ class StrictFlash final : public board::Flash {
   Dice dice_{0};
 };
 
+// The start of a slot, as docs/porting.md gives it.
+struct SlotRecord {
+  void seal_into(std::byte* cells) {
+    check = wire::checksum(wire::bytes_of(*this).first(offsetof(SlotRecord, check)));
+    std::ranges::copy(wire::bytes_of(*this), cells);
+  }
+
+  std::uint64_t magic_and_version;
+  ranvier_slot slot;
+  std::uint64_t image_check, reserved, check;
+};
+
 class Rig final : board::Port {
  public:
   Rig() { reboot(); }

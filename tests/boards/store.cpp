@@ -50,6 +50,14 @@ void check_every_cut(Rig& rig, std::span<const Image> updates, int& cuts) {
   }
 }
 
+void change_record(StrictFlash& store, int slot, std::uint64_t ranvier_slot::* member, std::uint64_t value) {
+  std::byte* start = &store.cells[slot * StrictFlash::slot_bytes];
+  SlotRecord record{};
+  std::memcpy(&record, start, sizeof record);
+  record.slot.*member = value;
+  record.seal_into(start);
+}
+
 }  // namespace
 
 TEST_SUITE_BEGIN("store");
@@ -78,6 +86,29 @@ TEST_CASE("a slot that has decayed is passed over, and is the one that the next 
   int cuts = 0;
   check_every_cut(rig, std::span(images).last(1), cuts);
   CHECK(cuts > 0);
+}
+
+TEST_CASE("a newer image that is whole but does not boot is the one that the next update takes") {
+  Rig rig;
+  const std::array images{amplifier(rig.profile, 1), amplifier(rig.profile, 2), amplifier(rig.profile, 3)};
+  rig.client()->flash(images[0].bytes(), RANVIER_NO_PERIOD);
+  rig.client()->flash(images[1].bytes(), RANVIER_NO_PERIOD);
+  change_record(rig.store, rig.client()->status().booted_slot, &ranvier_slot::period_us,
+                std::uint64_t{1} << 50);
+  CHECK(boots(rig) == bytes_of(images[0]));
+  int cuts = 0;
+  check_every_cut(rig, std::span(images).last(1), cuts);
+  CHECK(cuts > 0);
+}
+
+TEST_CASE("an update whose number would wrap to 0, which never boots, is not confirmed") {
+  Rig rig;
+  const Image first = amplifier(rig.profile, 1);
+  rig.client()->flash(first.bytes(), RANVIER_NO_PERIOD);
+  change_record(rig.store, rig.client()->status().booted_slot, &ranvier_slot::sequence, UINT64_MAX);
+  check_mentions(failure([&] { rig.client()->flash(amplifier(rig.profile, 2).bytes(), RANVIER_NO_PERIOD); }),
+                 {"count of updates"});
+  CHECK(boots(rig) == bytes_of(first));
 }
 
 TEST_CASE("an image that does not read back is rolled back") {

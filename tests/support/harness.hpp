@@ -13,7 +13,10 @@ using namespace ranvier;
 // The device under test.
 const std::string& device_name();
 // The built-in plugins, and those of tests/plugins.
-const Plugins& plugins();
+inline const Plugins& plugins() {
+  static const Plugins loaded({home_folder() / "../test-plugins"});
+  return loaded;
+}
 
 inline BoardProfile small_cores(std::uint64_t neurons, std::uint64_t synmem_words = 1 << 20) {
   BoardProfile board = BoardProfile::load("loihi-like");

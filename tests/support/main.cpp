@@ -13,11 +13,6 @@ std::string chosen_device = "ref";
 
 const std::string& test::device_name() { return chosen_device; }
 
-const ranvier::Plugins& test::plugins() {
-  static const ranvier::Plugins loaded({ranvier::home_folder() / "../test-plugins"});
-  return loaded;
-}
-
 int main(int argc, char** argv) try {
   constexpr int skipped = 77;
   spdlog::set_level(spdlog::level::err);

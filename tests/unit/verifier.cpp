@@ -21,6 +21,16 @@ void reseal(std::vector<std::uint64_t>& words) {
   std::memcpy(words.data(), &header, sizeof header);
 }
 
+// With one number of its tables changed.
+template <class Number>
+std::string refusal_with(const Image& image, const Number& place, Number value) {
+  std::vector<std::uint64_t> words = words_of(image);
+  const auto at = reinterpret_cast<const std::byte*>(&place) - image.bytes().data();
+  std::memcpy(reinterpret_cast<std::byte*>(words.data()) + at, &value, sizeof value);
+  reseal(words);
+  return refusal([&] { Image(std::move(words), "forged"); });
+}
+
 Image small_image() {
   return build(parse(R"(
     inputs.x = {shape = [2, 2, 1], graded = true}
@@ -51,30 +61,46 @@ TEST_CASE("every byte is under a checksum, and every length is known") {
   }
 }
 
-// The sanitizers are what watch the images that pass.
-TEST_CASE("a forged image is refused, or runs within its memory") {
-  const std::vector<std::uint64_t> original = words_of(small_image());
-  Dice dice(0);
-  int refused = 0;
-  int ran = 0;
-  for (int round = 0; round < 4000; ++round) {
-    std::vector<std::uint64_t> words = original;
-    const int at = dice.between(sizeof(core::Header) / 8, std::ssize(words) - 1);
-    const std::uint64_t change = dice.pick({1U, 2U, 0xffffffffU, 1U << dice.between(0, 31)});
-    words[at] ^= change << dice.pick({0, 32});
+TEST_CASE("an empty hook lies in the code section") {
+  const Image image = small_image();
+  const core::Range& finish = image.view().connections[2].finish;
+  REQUIRE(finish.count == 0);
+  check_mentions(refusal_with(image, finish.first, 1U << 30), {"'r'", "outside the code section"});
+}
+
+TEST_CASE("the copies of a kernel are equal, since an engine may keep only one") {
+  const Image image = small_image();
+  const std::uint64_t& word = image.view().words(image.view().connections[1]).back();
+  check_mentions(refusal_with(image, word, word ^ 1), {"'k'", "copies of its kernel differ"});
+}
+
+TEST_CASE("an image that would take hours to verify is refused at once") {
+  // One record is repeated, and its owner given all the copies.
+  const Image image = small_image();
+  const auto with_many = [&]<class Record>(std::span<const Record> table, const core::Range& owned,
+                                           Record record) {
+    constexpr std::uint32_t count = 1 << 21;
+    std::vector<std::uint64_t> words = words_of(image);
+    const auto place = [&](const void* part) {
+      return static_cast<const std::byte*>(part) - image.bytes().data();
+    };
+    const core::Range widened{owned.first, count};
+    std::memcpy(reinterpret_cast<std::byte*>(words.data()) + place(&owned), &widened, sizeof widened);
+    const std::vector<Record> more(count, record);
+    const auto* added = reinterpret_cast<const std::uint64_t*>(more.data());
+    words.insert(words.begin() + place(&table[owned.first]) / 8, added, added + count * sizeof(Record) / 8);
+    auto* size = reinterpret_cast<core::Header*>(words.data())->section_bytes.data();
+    core::visit_sections(
+        [&]<class Other>(std::span<const Other>) {
+          *size++ += std::is_same_v<Other, Record> ? count * sizeof(Record) : 0;
+        },
+        image.view());
     reseal(words);
-    try {
-      const Image image(std::move(words), "forged");
-      if (image.view().state_words() > 1 << 20) continue;
-      Session session = start(image);
-      session.step(3);
-      ++ran;
-    } catch (const InputError&) {
-      ++refused;
-    }
-  }
-  CHECK(refused > 1000);
-  CHECK(ran > 500);
+    return refusal([&] { Image(std::move(words), "forged"); });
+  };
+  const core::ImageView& view = image.view();
+  check_mentions(with_many(view.phases, view.groups[1].phases, view.phases[0]), {"256 collectives"});
+  check_mentions(with_many(view.views, view.connections[0].views, view.views[0]), {"programs overlap"});
 }
 
 TEST_CASE("the first bad synapse gives the fault, on one thread or on all") {

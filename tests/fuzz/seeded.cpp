@@ -1,0 +1,119 @@
+// A short pass over every target, with the same damage each time. The sanitizers are what watch it.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/image_view.hpp"
+#include "fuzz/targets.hpp"
+
+namespace test::fuzz {
+namespace {
+
+// Records are made of 32-bit numbers, and limits lie at powers of two. Returns the place and the number.
+std::pair<std::size_t, std::uint32_t> change_number(std::span<char> bytes, Dice& dice) {
+  if (bytes.size() < 4) return {};
+  const auto any_place = [&] { return &bytes[std::size_t{4} * dice.between(0, std::ssize(bytes) / 4 - 1)]; };
+  char* place = any_place();
+  std::uint32_t number = 0;
+  std::memcpy(&number, dice.one_in(4) ? any_place() : place, 4);
+  const std::uint32_t bit = 1U << dice.between(0, dice.pick({3, 31}));
+  number = dice.pick({number + 1, number - 1, number ^ bit, number ^ bit, bit, bit - 1, 0U, ~0U});
+  std::memcpy(place, &number, 4);
+  return {place - bytes.data(), number};
+}
+
+void damage(std::string& input, Dice& dice) {
+  const auto any_place = [&] { return dice.between(0, std::ssize(input)); };
+  const std::size_t at = any_place();
+  switch (dice.between(0, 7)) {
+    case 0: input.erase(at, dice.between(1, 4)); break;
+    case 1: input.insert(at, input.substr(any_place(), dice.between(1, 8))); break;
+    case 2: input.replace(at, 1, 1, static_cast<char>(dice.between(0, 255))); break;
+    case 3: input.replace(at, 1, 1, static_cast<char>(dice.between('(', '9'))); break;
+    default: change_number(input, dice);
+  }
+}
+
+struct Forgery {
+  Image image;
+  std::string change;  // from the one before it
+};
+
+// Keeps each change that the verifier accepts, so that the last image holds hundreds.
+std::vector<Forgery> forgeries_of(const Image& original, Dice& dice) {
+  std::vector<Forgery> made{{original, "none"}};
+  for (int round = 0; round < 600; ++round) {
+    const Image image = made.back().image;
+    std::string bytes = text_of(image.bytes());
+    std::string change;
+    int section = 0;
+    core::visit_sections(
+        [&, chosen = dice.between(0, core::device_section_count - 1)]<class Record>(
+            std::span<const Record> table) {
+          if (section++ != chosen || sizeof(Record) == 1 || table.empty()) return;
+          const auto start = std::as_bytes(table).data() - image.bytes().data();
+          const auto [at, number] = change_number({&bytes[start], table.size_bytes()}, dice);
+          change = fmt::format("section {}, record {}, byte {} is {:#x}", chosen, at / sizeof(Record),
+                               at % sizeof(Record), number);
+        },
+        image.view());
+    accepts([&] {
+      const Image changed(mended_image(bytes), "forged");
+      if (change.empty() || !is_modest(changed)) return;
+      Session session(Device("ref"), changed);
+      exercise(session);
+      made.push_back({changed, change});
+    });
+  }
+  return made;
+}
+
+}  // namespace
+
+TEST_SUITE_BEGIN("fuzz");
+
+TEST_CASE("damaged input is refused, or used within its memory") {
+  for (const Target* target : all_targets) {
+    INFO(std::string(target->name));
+    const Samples samples = target->samples();
+    for (const std::string& sample : samples) REQUIRE(target->run(sample));
+    Dice dice(0);
+    int accepted = 0;
+    for (int round = 0; round < target->seeded_rounds; ++round) {
+      CAPTURE(round);
+      std::string input = samples[round % samples.size()];
+      for (int i = dice.pick({1, 1, 2, 4}); i > 0; --i) damage(input, dice);
+      accepted += target->run(input) ? 1 : 0;
+    }
+    // Damage must get past the checksums, and not all of it be harmless.
+    CHECK(accepted > target->seeded_rounds / 50);
+    CHECK(accepted < target->seeded_rounds);
+  }
+}
+
+TEST_SUITE_END();
+
+TEST_SUITE_BEGIN("forgeries");
+
+TEST_CASE("an image that was forged many times over, and passes the verifier, gives the bits of ref") {
+  const char* chosen = std::getenv("RANVIER_TEST_SEEDS");
+  const std::vector<Image> originals = sample_images(small_cores(2));
+  for (int seed = 0; seed < (chosen != nullptr ? std::stoi(chosen) : 4); ++seed) {
+    CAPTURE(seed);
+    Dice dice(seed);
+    const std::vector<Forgery> made = forgeries_of(originals[seed % (originals.size() - 1)], dice);
+    REQUIRE(made.size() > 50);
+    const auto agrees = [&](const Forgery& forgery) {
+      Session subject = start(forgery.image, 1 + seed % 3);
+      Session reference(Device("ref"), forgery.image);
+      return exercise(subject) == exercise(reference);
+    };
+    if (!agrees(made.back()))
+      FAIL_CHECK("it differs once ", std::ranges::partition_point(made, agrees)->change);
+  }
+}
+
+TEST_SUITE_END();
+
+}  // namespace test::fuzz
