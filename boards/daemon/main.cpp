@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 #include <sys/prctl.h>
@@ -125,6 +126,8 @@ int main(int argc, char** argv) try {
   // The store survives a stop at any moment, so there is nothing to finish.
   for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, [](int) { std::_Exit(0); });
   for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
+  // Left to itself, malloc soon keeps each link's large buffers in its heaps, where they creep up in number.
+  mallopt(M_MMAP_THRESHOLD, 128 << 10);
   return ranvier::board::run(argc, argv);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "error: %s\n", error.what());

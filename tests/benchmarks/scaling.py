@@ -1,4 +1,4 @@
-"""scaling.py [JOB]...: the processor time and peak memory of each job, at a usual size and at ten times that."""
+"""scaling.py [JOB]...: processor time and peak memory, at a usual size and at ten times that."""
 
 import os
 import subprocess
@@ -73,12 +73,15 @@ def synapses(times):
 
 
 def cores(times):
-    """the same, split for loihi-like"""
-    return [*synapses(times), "--board", "loihi-like"]
+    """2 million, split over 40 cores of loihi-like"""
+    names = [f"p{i}" for i in range(times)]
+    keys = 'type = "random", weights = [1, 9], probability = 0.02'
+    write_network(*(population(10_000, name) for name in names), *(loop(keys, name) for name in names))
+    return ["compile", "net.toml", "-o", "image", "--board", "loihi-like"]
 
 
 def checkpoint(times):
-    """the same, resumed and saved"""
+    """2 million, resumed and saved"""
     sparse_network(times)
     change = ["set", "p_loop.weights", "3", "--network", "net.toml", "--save", "state"]
     subprocess.run([PROGRAM, *change], capture_output=True, check=True)
@@ -104,6 +107,5 @@ def measure(job, times):
 for job in (csv_input, npy_input, inline_array, objects, synapses, cores, checkpoint, recording):
     if job.__name__ in sys.argv[1:] or len(sys.argv) == 1:
         (seconds, mib), (more_seconds, more_mib) = measure(job, 1), measure(job, 10)
-        print(
-            f"{job.__name__:12} {seconds:.2f} to {more_seconds:.2f} s, {mib:.0f} to {more_mib:.0f} MiB: {job.__doc__}"
-        )
+        used = f"{seconds:.2f} to {more_seconds:.2f} s, {mib:.0f} to {more_mib:.0f} MiB"
+        print(f"{job.__name__:12} {used}: {job.__doc__}")
