@@ -5,6 +5,7 @@ option(RANVIER_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSaniti
 option(RANVIER_FUZZ "With RANVIER_SANITIZE and Clang, build for libFuzzer" OFF)
 option(RANVIER_TSAN "Build with ThreadSanitizer" OFF)
 option(RANVIER_CUDA "Build the cuda driver if the CUDA Toolkit is found" ON)
+option(RANVIER_MPI "Build the mpi driver if MPI is found" ON)
 option(RANVIER_UNITY "Compile the sources of a folder together; without it, a small edit builds sooner" ON)
 option(RANVIER_WERROR "Treat warnings as errors" OFF)
 

@@ -61,7 +61,7 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "g++, cmake, make")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "g++, cmake, make, openmpi-bin")
 if(RANVIER_HAS_CUDA) # libcuda comes with a GPU's driver, which the package must not demand
   get_target_property(libcuda CUDA::cuda_driver IMPORTED_LOCATION)
   file(CREATE_LINK ${libcuda} ${PROJECT_BINARY_DIR}/installed/libcuda.so.1 SYMBOLIC)

@@ -9,6 +9,14 @@ if(RANVIER_HAS_CUDA)
   ranvier_use_installed_cuda(driver_cuda)
 endif()
 
+if(RANVIER_HAS_MPI)
+  set(mpi_sources collectives division emulator entry exchange job leader member outline rows share stepper whole_image world)
+  list(TRANSFORM mpi_sources REPLACE ".+" "mpi/\\0.cpp")
+  ranvier_add_driver(mpi SOURCES ${mpi_sources} LIBRARIES ranvier_support MPI::MPI_CXX ${CMAKE_DL_LIBS})
+  target_include_directories(driver_mpi PRIVATE .)
+  target_link_options(driver_mpi PRIVATE LINKER:-z,nodelete) # MPI starts once in a process
+endif()
+
 find_package(OpenSSL 3 REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libusb REQUIRED IMPORTED_TARGET libusb-1.0)

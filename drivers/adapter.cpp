@@ -1,5 +1,7 @@
 #include "adapter.hpp"
 
+#include <algorithm>
+
 #include "core/saved_state.hpp"
 #include "guard.hpp"
 #include "support/fault_text.hpp"
@@ -68,11 +70,25 @@ void resume(kernels::Engine& engine, const core::ImageView& image) {
   });
 }
 
-std::int32_t load(ranvier_device* device, const void* bytes, uint64_t size) {
+void check_portions(const core::ImageView& image) {
+  const auto suits = [](const ranvier_portion& portion, const core::Group& group) {
+    const bool is_mirror = portion.kind >= RANVIER_PROMPT_MIRROR;
+    return portion.kind <= RANVIER_LATE_MIRROR && portion.whole <= core::max_group_size &&
+           uint64_t{portion.first} + group.size <= portion.whole &&
+           (portion.kind == RANVIER_OWN_PORTION || is_mirror == group.is_input());
+  };
+  if (!std::ranges::equal(image.portions, image.groups, suits)) refuse("its portions do not suit its groups");
+}
+
+std::int32_t load_share(ranvier_device* device, const void* bytes, uint64_t size,
+                        const ranvier_portion* portions, uint32_t count) {
   const ranvier_listener& listener = device->listener;
   return guarded(listener, [&] {
+    const std::span whole(static_cast<const std::byte*>(bytes), size);
     core::ImageView image;
-    if (const core::Fault fault = verify_on_host({static_cast<const std::byte*>(bytes), size}, image)) {
+    image.portions = {portions, count};
+    if (count != 0 && !core::locate_sections(whole, image)) check_portions(image);
+    if (const core::Fault fault = verify_on_host(whole, image)) {
       refuse("the image is refused: {}", fault_text(fault, image));
     }
     device->engine.reset();
@@ -82,6 +98,28 @@ std::int32_t load(ranvier_device* device, const void* bytes, uint64_t size) {
       listener.log(listener.context, RANVIER_LOG_WARNING, warning.c_str());
     });
     if (!image.saved_state.empty()) resume(*device->engine, image);
+  });
+}
+
+std::int32_t load(ranvier_device* device, const void* bytes, uint64_t size) {
+  return load_share(device, bytes, size, nullptr, 0);
+}
+
+std::int32_t run_leg(ranvier_device* device, ranvier_run* request, const ranvier_leg* leg) {
+  return when_loaded(device, [&](kernels::Engine& engine, const core::ImageView& image) {
+    const kernels::Slice slice{leg->steps_done,
+                               request->steps,
+                               {request->feeds, request->feed_count},
+                               {request->taps, request->tap_count},
+                               leg};
+    require(core::check_slice(image, slice), image);
+    for (const ranvier_spike& spike : std::span(leg->spikes, leg->spike_count)) {
+      if (spike.group >= image.groups.size() || !image.is_late(spike.group) ||
+          spike.neuron >= image.groups[spike.group].size)
+        refuse("a spike names no neuron of a late mirror");
+    }
+    request->seconds = engine.run(slice);
+    if (leg->kind == RANVIER_LAST_LEG) device->steps_done = slice.steps_done + slice.steps;
   });
 }
 
@@ -137,14 +175,26 @@ std::int32_t write_synmem(ranvier_device* device, uint32_t connection, const uin
   });
 }
 
+constexpr ranvier_shares shares{sizeof(ranvier_shares), &load_share, &run_leg};
+
 }  // namespace
 
 void require_no_address(const std::string& address) {
   if (!address.empty()) refuse("it takes nothing after a ':'");
 }
 
-extern "C" __attribute__((visibility("default"))) const ranvier_driver ranvier_driver_entry{
-    RANVIER_DRIVER_ABI, sizeof(ranvier_driver), &list, &open, &close, &load, &run, &read, &seek,
-    &write_variable,    &write_synmem};
+extern "C" __attribute__((visibility("default")))
+const ranvier_driver ranvier_driver_entry{.abi = RANVIER_DRIVER_ABI,
+                                          .size = sizeof(ranvier_driver),
+                                          .list = &list,
+                                          .open = &open,
+                                          .close = &close,
+                                          .load = &load,
+                                          .run = &run,
+                                          .read = &read,
+                                          .seek = &seek,
+                                          .write_variable = &write_variable,
+                                          .write_synmem = &write_synmem,
+                                          .shares = &shares};
 
 }  // namespace ranvier::drivers

@@ -29,9 +29,11 @@ add_library(
   compiler/random_words.cpp
   compiler/row_sorter.cpp
   compiler/samplers.cpp
+  compiler/wirer.cpp
   compiler/wiring.cpp
   image/fingerprint.cpp
   image/image.cpp
+  image/loan.cpp
   image/operators.cpp
   image/profile.cpp
   image/symbols.cpp
@@ -39,6 +41,7 @@ add_library(
   loader/driver.cpp
   loader/library.cpp
   loader/plugins.cpp
+  loader/ranks.cpp
   network/board.cpp
   network/network.cpp
   network/save.cpp

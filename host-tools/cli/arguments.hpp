@@ -151,15 +151,18 @@ struct Arguments {
 
   void add_device(CLI::App& command) {
     command
-        .add_option("--device", options.device,
-                    "auto, ref, cpu, cuda[:N], usb[:SERIAL], tcp://HOST:PORT or serial:PATH[@BAUD]")
+        .add_option(
+            "--device", options.device,
+            "auto, ref, cpu, cuda[:N], mpi[:ENGINE], usb[:SERIAL], tcp://HOST:PORT or serial:PATH[@BAUD]")
         ->capture_default_str();
     add_link(command);
   }
 
   void add_engine(CLI::App& command) {
     add_device(command);
-    command.add_option("--threads", options.device_options.threads, "Threads of the cpu device")
+    command
+        .add_option("--threads", options.device_options.threads,
+                    "Threads of the cpu device, or of each mpi rank")
         ->transform(count_between(1, 1024));
     add_board(command);
   }

@@ -4,16 +4,18 @@
 
 #include "bench/report.hpp"
 #include "cli/commands.hpp"
+#include "core/image_view.hpp"
 #include "support/text.hpp"
 
 namespace ranvier::cli {
 namespace {
 
-Image image_of(const benchmark::Workload& workload, const Options& options, const BoardProfile& board) {
+Image image_of(const benchmark::Workload& workload, const Options& options, Device& device) {
   if (workload.is_standard()) {
-    return compile_with_progress(workload.parse(), options, board);
+    return options.board.empty() ? device.compile(workload.parse())
+                                 : compile_with_progress(workload.parse(), options, device.profile());
   }
-  Image image = obtain_image(options, board);
+  Image image = obtain_image(options, device);
   for (const std::string& input : image.inputs()) spdlog::warn("the input {} is silent", quote(input));
   return image;
 }
@@ -32,14 +34,18 @@ int bench(const Options& options) {
   Progress progress;
   Device device = open_device(settings, progress);
   const DeviceInfo info = device.info();
-  const Image image = image_of(workload, options, device.profile());
+  const Image image = image_of(workload, options, device);
   benchmark::Measurement measured =
       benchmark::measure({std::move(device), image}, workload, window_steps, progress);
   benchmark::Outcome outcome{workload, info, image.map(), std::move(measured)};
   // After the timing, so that the start time and the peak of memory leave it out.
   if (options.check_steps != 0) {
+    const auto start = [&](Device opened) {
+      const Image own = image.view().lender == nullptr ? image : image_of(workload, options, opened);
+      return Session(std::move(opened), own);
+    };
     outcome.check = benchmark::compare(
-        {open_device(settings, progress), image}, {Device("ref", settings.device_options), image},
+        start(open_device(settings, progress)), start(Device("ref", settings.device_options)),
         std::bind_front(&benchmark::inputs_for, workload.stimulus), options.check_steps, progress);
   }
   progress.clear();

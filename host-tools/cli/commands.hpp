@@ -78,6 +78,8 @@ Device open_device(const Options& options, Progress& progress);
 
 // Loads an image, or compiles a network for --board or else for `usual_board`.
 Image obtain_image(const Options& options, const BoardProfile& usual_board = BoardProfile::load("emulator"));
+// The same for a device, whose ranks then wire only their shares.
+Image obtain_image(const Options& options, Device& device);
 // The same for a network that is already read.
 Image compile_with_progress(const Network& network, const Options& options, const BoardProfile& usual_board);
 // Stores the checkpoint of --resume in an image, if there is one.

@@ -28,6 +28,12 @@ Image obtain_image(const Options& options, const BoardProfile& usual_board) {
   return image;
 }
 
+Image obtain_image(const Options& options, Device& device) {
+  const bool is_network = !Checkpoint::is_checkpoint(options.network) && !Image::is_image(options.network);
+  if (is_network && options.board.empty()) return device.compile(Network::load(options.network));
+  return obtain_image(options, device.profile());
+}
+
 Image with_checkpoint(const Image& image, const Options& options) {
   return options.resume.empty() ? image : Checkpoint::load(options.resume).stored_in(image);
 }

@@ -90,7 +90,7 @@ Launched launch(const Options& options, Progress& progress) {
       check(held.image(), held.steps_done());
       return held;
     }
-    const Image image = obtain_image(options, device.profile());
+    const Image image = obtain_image(options, device);
     device.check_profile(image);
     std::error_code absent;
     const bool had_folder = std::filesystem::exists(options.out, absent);

@@ -11,6 +11,17 @@
 namespace ranvier::cli {
 namespace {
 
+bool names_mpi(std::span<char*> words) {
+  std::string_view before;
+  for (std::string_view word : words) {
+    if (word.starts_with("--device="))
+      word.remove_prefix((before = word.substr(0, word.find('='))).size() + 1);
+    if (before == "--device" && word.substr(0, word.find(':')) == "mpi") return true;
+    before = word;
+  }
+  return false;
+}
+
 class CommandLine : Arguments {
  public:
   CommandLine() {
@@ -95,6 +106,8 @@ class CommandLine : Arguments {
       return 0;
     }
     start_logging(false, false);
+    // First of all, so that only rank 0 reads files, opens ports and reports mistakes.
+    if (names_mpi(std::span(argv, argc))) join_ranks();
     try {
       app.parse(argc, argv);
     } catch (const CLI::Success& request) {

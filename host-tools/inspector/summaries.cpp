@@ -49,7 +49,7 @@ Grid gather_grid(const Shot& shot, const Shot::Part& part, core::Range sources, 
   for (const ranvier_piece& piece : part.excerpt.pieces()) read += piece.count;
   grid.values.reserve(read * core::Packing(field.connection->synapse_bits).per_word());
   const uint64_t* words = shot.gather.words.data() + part.at;
-  const uint64_t* marked = shot.mark ? shot.mark->gather.words.data() : image.words(*field.connection).data();
+  const uint64_t* marked = shot.mark ? shot.mark->gather.words.data() : part.excerpt.loaded_words();
   const Binning row_of(grid.targets, grid.rows);
   const Binning column_of(sources, columns);
   FieldReader value_at(image, field);

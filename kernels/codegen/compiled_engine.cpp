@@ -34,6 +34,12 @@ SliceTables::SliceTables(const core::ImageView& image, const Plan& plan, const S
                          bool uses_rasters)
     : ports(image.groups.size()) {
   for (const ranvier_feed& feed : slice.feeds) ports[feed.group] = {.feed = feed.values, .rows = feed.rows};
+  if (const ranvier_leg* given = slice.leg) {
+    static_assert(sizeof(device::LateSpike) == sizeof(ranvier_spike));
+    leg = {static_cast<int>(given->kind), given->is_quiet != 0, given->was_quiet != 0,
+           static_cast<int>(given->spike_count), reinterpret_cast<const device::LateSpike*>(given->spikes)};
+    for (const GroupPlan& group : plan.groups) ports[group.group].first_id = group.tiling.first_id;
+  }
   for (const ranvier_tap& tap : slice.taps) {
     const HomePlan& home = plan.homes[tap.variable];
     const core::Variable& variable = image.variables[tap.variable];
@@ -75,6 +81,7 @@ void CompiledEngine::fill(Memory& memory) {
 // A tag has 31 bits of the step, and a word may rest for longer than that.
 double CompiledEngine::run(const Slice& slice) {
   const double seconds = run_steps(slice);
+  if (slice.leg != nullptr && slice.leg->kind != RANVIER_LAST_LEG) return seconds;
   steps_done_ = slice.steps_done + slice.steps;
   if (steps_done_ >> 29 != slice.steps_done >> 29) clear_tags();
   return seconds;

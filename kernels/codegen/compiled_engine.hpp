@@ -16,6 +16,7 @@ struct SliceTables {
 
   std::vector<device::Port> ports;
   std::vector<device::Tap> taps;
+  device::Leg leg{};                             // its spikes are still the host's
   std::vector<std::span<std::int32_t>> rasters;  // those that must be zeroed
 };
 

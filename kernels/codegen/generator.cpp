@@ -75,9 +75,11 @@ class StepWriter {
   StepWriter(const core::ImageView& image, const Plan& plan) : image_(image), plan_(plan) {}
 
   std::string run() {
+    const std::string legs = image_.portions.empty() ? "" : other_legs();
     for (const bool copies : {true, false}) {
       for (const GroupPlan& group : plan_.groups) {
-        if (group.tiling.is_copied() == copies && group.follows == none) update(group.group);
+        const bool has_own_leg = image_.has_update_leg() && !image_.groups[group.group].is_input();
+        if (group.tiling.is_copied() == copies && group.follows == none && !has_own_leg) update(group.group);
       }
     }
     passes(When::early);
@@ -85,14 +87,11 @@ class StepWriter {
     passes(When::meanwhile);
     deliver_locally();
     receive();
+    end_deliveries(false);
     Sequence beginning = sequence();
     for (const core::Connection& connection : image_.connections) {
-      if (rows_of(connection).has_bits()) {
+      if (rows_of(connection).has_bits())
         beginning.across(role_of(connection.target), write_.refresh_bits(connection));
-        count_bits(connection);
-      }
-      if (rows_of(connection).sums != none)
-        step_.lanewise(role_of(connection.target), write_.finish(connection));
     }
     passes(When::late);
     const std::string loads = gate_reads_ + move_held(true);
@@ -110,7 +109,7 @@ int* const resident = resident_of(w);
 {}}}
 }}
 )",
-                  write_.definitions(), loads, stores, beginning.text(), step_.text());
+                  write_.definitions(), loads, stores, beginning.text(), legs + step_.text());
   }
 
  private:
@@ -123,8 +122,44 @@ int* const resident = resident_of(w);
   [[nodiscard]] bool has_mail() const { return plan_.mailbox_words != 0; }
   [[nodiscard]] Sequence sequence() const { return Sequence(plan_.role_starts.size()); }
 
+  // Those of a share. Each is a launch of its own.
+  std::string other_legs() {
+    std::string text;
+    const auto end_leg = [&](uint32_t kind) {
+      const std::string calls = std::exchange(step_, sequence()).text();
+      text += format("if (w.launch.leg.kind == {}) {{\n{}return;\n}}\n", kind, calls);
+    };
+    for (uint32_t phase = 0; add_cut_phases(phase); ++phase) end_leg(RANVIER_PHASE_LEG + phase);
+    if (image_.has_update_leg()) {
+      for (uint32_t i = 0; i < image_.groups.size(); ++i) {
+        if (!image_.groups[i].is_input()) update(i);
+      }
+      end_leg(RANVIER_UPDATE_LEG);
+    }
+    if (std::ranges::count(image_.portions, RANVIER_LATE_MIRROR, &ranvier_portion::kind) == 0) return text;
+    step_.plain(
+        none,
+        format("collect_late_spikes(w, [&](const auto& spikes) RANVIER_BODY {{\n{}}});\n", deliveries(true)),
+        true);
+    end_deliveries(true);
+    end_leg(RANVIER_LATE_LEG);
+    return text;
+  }
+
+  bool add_cut_phases(uint32_t phase) {
+    bool has_any = false;
+    for (uint32_t i = 0; i < image_.groups.size(); ++i) {
+      const auto phases = slice(image_.phases, image_.groups[i].phases);
+      if (image_.portion(i).kind != RANVIER_CUT_PORTION || phase + 1 >= phases.size()) continue;
+      step_.lanewise(role_of(i), write_.phase(i, phases[phase]));
+      has_any = true;
+    }
+    return has_any;
+  }
+
   void update(uint32_t index) {
     const core::Group& group = image_.groups[index];
+    if (image_.is_late(index)) return;
     bool has_followers = true;
     const auto update_followers = [&] {
       if (!std::exchange(has_followers, false)) return;
@@ -137,6 +172,9 @@ int* const resident = resident_of(w);
     };
     if (group.is_input()) step_.lanewise(role_of(index), write_.input(index));
     for (const core::Phase& phase : slice(image_.phases, group.phases)) {
+      if (image_.portion(index).kind == RANVIER_CUT_PORTION &&
+          &phase != &image_.phases[group.phases.end() - 1])
+        continue;
       step_.lanewise(role_of(index), write_.phase(index, phase));
       if (phase.collectives.count == 0) continue;
       step_.lanewise(role_of(index), write_.posts(index, phase));
@@ -245,21 +283,36 @@ int* const resident = resident_of(w);
     }
   }
 
+  // Of a list that holds the spikes of several groups: the mail, or those of late mirrors.
+  std::string deliveries(bool are_late) {
+    Sequence calls = sequence();
+    if (plan_.fabric.entries != 0 && (are_late || !plan_.fabric.layout.is_pushed))
+      calls.plain(none, "pull_rows(w, spikes);\n");
+    for (const core::Connection& connection : image_.connections) {
+      if (!rows_of(connection).delivers || plan_.groups[connection.source].is_local) continue;
+      if (image_.is_late(connection.source) == are_late)
+        calls.plain(role_of(connection.target), write_.delivery(connection));
+    }
+    return calls.text();
+  }
+
+  void end_deliveries(bool are_late) {
+    for (const core::Connection& connection : image_.connections) {
+      if (!rows_of(connection).delivers || image_.is_late(connection.source) != are_late) continue;
+      if (rows_of(connection).has_bits()) count_bits(connection);
+      if (rows_of(connection).sums != none)
+        step_.lanewise(role_of(connection.target), write_.finish(connection));
+    }
+  }
+
   void receive() {
     if (has_mail()) {
-      Sequence calls = sequence();
-      if (plan_.fabric.entries != 0 && !plan_.fabric.layout.is_pushed)
-        calls.plain(none, "pull_rows(w, spikes);\n");
-      for (const core::Connection& connection : image_.connections) {
-        if (!rows_of(connection).delivers || plan_.groups[connection.source].is_local) continue;
-        calls.plain(role_of(connection.target), write_.delivery(connection));
-      }
       // Whoever has every worker's spikes knows that all have finished their earlier reads.
       step_.plain(
           none,
           format(
               "collect_spikes(w, [&](const Spikes& spikes) RANVIER_BODY {{\n{}}});\nw.sources_read = {};\n",
-              calls.text(), delivery_reads_shared()),
+              deliveries(false), delivery_reads_shared()),
           true);
     }
     if (plan_.fabric.layout.is_pushed) step_.plain(none, "await_all(w);\n", true);

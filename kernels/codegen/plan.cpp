@@ -57,7 +57,8 @@ class Planner {
     uint32_t room = 6144;
     for (uint32_t i = 0; i < is_copied.size(); ++i) {
       const uint64_t lanes = round_up(image_.groups[i].size, 256);
-      is_copied[i] = is_copied[i] && hardware_.workers > 1 && !plan_.fabric.has_rows(i) && lanes <= room;
+      is_copied[i] = is_copied[i] && hardware_.workers > 1 && !plan_.fabric.has_rows(i) &&
+                     !image_.is_late(i) && lanes <= room;
       if (is_copied[i]) room -= lanes;
     }
     return is_copied;
@@ -70,7 +71,9 @@ class Planner {
       return other.source == connection.source || other.target == connection.source;
     };
     const auto has_collectives = [](const core::Phase& phase) { return phase.collectives.count != 0; };
-    return hardware_.is_gpu && columns_[index] && columns_[index]->blocks > 1 &&
+    const bool is_in_last_leg =
+        !image_.has_update_leg() && image_.portion(connection.target).kind != RANVIER_CUT_PORTION;
+    return hardware_.is_gpu && is_in_last_leg && columns_[index] && columns_[index]->blocks > 1 &&
            std::ranges::count_if(image_.connections, touches) == 1 &&
            connection.source != connection.target &&
            std::ranges::none_of(slice(image_.phases, image_.groups[connection.source].phases),
@@ -152,8 +155,8 @@ class Planner {
       if (tiling.is_copied() || tiling.tile < plan_.block_threads) before += rest;
       group.is_graded = image_.groups[i].graded != 0;
       group.has_rows = plan_.fabric.has_rows(i);
-      group.is_mailed = group.has_rows && !plan_.fabric.layout.is_pushed;
-      group.is_local = tiling.is_copied() || plan_.workers == 1;
+      group.is_mailed = group.has_rows && !plan_.fabric.layout.is_pushed && !image_.is_late(i);
+      group.is_local = (tiling.is_copied() || plan_.workers == 1) && !image_.is_late(i);
       group.role =
           std::ranges::upper_bound(starts, static_cast<uint32_t>(tiling.first_worker)) - starts.begin() - 1;
       if (follows_.contains(i)) group.follows = follows_.at(i);
@@ -217,7 +220,7 @@ class Planner {
 
     GroupPlan& source = plan_.groups[connection.source];
     if (source.is_local) use(image_.groups[connection.source].spikes(), Users::own_worker);
-    source.is_mailed = source.is_mailed || !source.is_local;
+    source.is_mailed = source.is_mailed || (!source.is_local && !image_.is_late(connection.source));
     if (connection.finish.count != 0) {
       rows.sums = add_home(connection.target, image_.delays(connection).count(), Users::own_worker);
     }
@@ -287,6 +290,7 @@ class Planner {
 
   void add_group(uint32_t index) {
     constexpr uint32_t most_posted_keys = 4096;  // a block holds them all in registers
+    if (image_.is_late(index)) return;
     const core::Group& record = image_.groups[index];
     GroupPlan& group = plan_.groups[index];
     for (const core::Phase& phase : slice(image_.phases, record.phases)) {

@@ -97,10 +97,14 @@ struct Printer::Site {
   uint32_t hook;
   std::uint64_t stream;
   const core::Connection* connection;
+  uint32_t first_target;  // of a share
   std::map<const core::Instruction*, int> held_draws;
   std::vector<uint32_t> guards;  // of the instructions that are not printed yet
 
   [[nodiscard]] const char* lanes() const { return hook == RANVIER_SOURCE_PASS ? "source" : "target"; }
+  [[nodiscard]] std::string logical_target() const {
+    return first_target == 0 ? "target" : format("add(target, {})", first_target);
+  }
 };
 
 const char* element_type(uint32_t bytes, bool is_signed) {
@@ -208,7 +212,7 @@ std::string Printer::expression(const core::Instruction& instruction, const Site
       return format("store(target, {}, {})", code_of(*site.connection, instruction.imm), code);
     }
     case RANVIER_OP_SOURCE: return "source";
-    case RANVIER_OP_TARGET: return "target";
+    case RANVIER_OP_TARGET: return site.logical_target();
     case RANVIER_OP_ITER: return iter;
     case RANVIER_OP_STEP: return "static_cast<int>(step)";
     case RANVIER_OP_CLOCK: return format("static_cast<int>(step % {})", instruction.imm);
@@ -218,7 +222,7 @@ std::string Printer::expression(const core::Instruction& instruction, const Site
                         ? format("held_draw(w, {} + 4 * round, ", site.held_draws.at(&instruction))
                         : "random_bits(",
                     site.stream, is_synapse || site.hook == RANVIER_SOURCE_PASS ? "source" : "0",
-                    site.hook == RANVIER_SOURCE_PASS ? "0" : "target",
+                    site.hook == RANVIER_SOURCE_PASS ? "0" : site.logical_target(),
                     is_synapse ? "rows.ordinal(tile, source, at)" : "0", iter, instruction.imm);
     default: return arithmetic(site.code, instruction);
   }
@@ -259,6 +263,7 @@ PrintedProgram Printer::program(core::Range code, uint32_t hook, const core::Con
 
 PrintedProgram Printer::print(core::Range code, uint32_t group, Site site) const {
   site.code = core::slice(image_.code, code);
+  site.first_target = image_.portion(site.connection != nullptr ? site.connection->target : group).first;
   const std::vector<bool> is_uniform = find_uniform(image_, site.code);
   std::vector<bool> is_pinned = is_uniform;
   for (uint32_t i = 0; i < code.count; ++i) {

@@ -146,9 +146,9 @@ std::string StageWriter::declare_rows(const core::Connection& connection) const 
         rows.columns.offset);
   }
   const core::Kernel& k = connection.kernel;
-  return format("const {}KernelRows rows{{{{{}, {}, {}, {}, {}, {}, {}, 0}}}};\n", plan_.is_gpu ? "" : "Cpu",
-                braces(k.x), braces(k.y), k.source_channels, k.target_channels, k.source_pitch,
-                k.target_pitch, k.groups);
+  return format("const {}KernelRows rows{{{{{}, {}, {}, {}, {}, {}, {}, 0}}, {}}};\n",
+                plan_.is_gpu ? "" : "Cpu", braces(k.x), braces(k.y), k.source_channels, k.target_channels,
+                k.source_pitch, k.target_pitch, k.groups, image_.portion(connection.target).first);
 }
 
 std::string StageWriter::bit_weight(const core::Connection& connection) const {

@@ -25,7 +25,7 @@ std::vector<uint64_t> group_costs(const core::ImageView& image) {
     uint64_t instructions = 4;
     for (const core::Phase& phase : slice(image.phases, group.phases))
       instructions += lane_cost(image, phase.code);
-    costs.push_back(instructions * group.size);
+    costs.push_back(image.is_late(costs.size()) ? 1 : instructions * group.size);
   }
   for (const core::Connection& connection : image.connections) {
     const uint64_t synapses = image.reachable_synapses(connection);

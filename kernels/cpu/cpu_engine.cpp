@@ -11,6 +11,7 @@
 
 #include "codegen/compiled_engine.hpp"
 #include "codegen/generator.hpp"
+#include "cpu/crew.hpp"
 
 namespace ranvier::kernels {
 namespace {
@@ -72,17 +73,20 @@ class CpuEngine final : public CompiledEngine {
 
  private:
   double run_steps(const Slice& slice) override {
-    const Stopwatch watch(plan_.workers == 1 ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC);
+    const Stopwatch watch(plan_.workers == 1 && slice.leg == nullptr ? CLOCK_THREAD_CPUTIME_ID
+                                                                     : CLOCK_MONOTONIC);
     const SliceTables tables(image_, plan_, slice, true);
     for (const std::span<std::int32_t> raster : tables.rasters) std::ranges::fill(raster, 0);
     run_workers({reinterpret_cast<int*>(memory_.start()), tables.ports.data(), tables.taps.data(),
                  static_cast<int>(tables.taps.size()), static_cast<int>(slice.steps), slice.steps_done,
-                 slice.steps_done});
+                 slice.steps_done, tables.leg});
     return watch.seconds();
   }
 
-  void run_workers(const device::Launch& launch) const {
+  void run_workers(const device::Launch& launch) {
     const auto run_steps = reinterpret_cast<void (*)(const device::Launch*, int)>(code_.get());
+    if (plan_.workers == 1) return run_steps(&launch, 0);
+    if (!image_.portions.empty()) return crew_.run(plan_.workers, [&](int id) { run_steps(&launch, id); });
     std::vector<std::jthread> helpers;
     // Nobody starts until all exist, or a thread that cannot be made would leave the others waiting for it.
     std::promise<bool> all_exist;
@@ -103,6 +107,7 @@ class CpuEngine final : public CompiledEngine {
 
   HostMemory memory_;
   std::shared_ptr<void> code_;
+  Crew crew_;  // for the short legs of a share
 };
 
 }  // namespace

@@ -92,7 +92,10 @@ class CudaEngine final : public CompiledEngine {
     std::vector<ranvier_feed> feeds(slice.feeds.begin(), slice.feeds.end());
     std::vector<ranvier_tap> taps(slice.taps.begin(), slice.taps.end());
     const bool is_mapped = stage(slice, feeds, taps);
-    SliceTables tables(image_, plan_, {slice.steps_done, slice.steps, feeds, taps}, !is_mapped);
+    SliceTables tables(image_, plan_, {slice.steps_done, slice.steps, feeds, taps, slice.leg}, !is_mapped);
+    device::Leg& leg = tables.leg;
+    leg.is_quiet = false;  // what registers hold must outlast the launch
+    if (leg.spike_count != 0) leg.spikes = late_spikes_.place({leg.spikes, leg.spikes + leg.spike_count});
     const auto tap_count = static_cast<int>(tables.taps.size());
     const device::Launch launch{memory_.start(),
                                 ports_.place(std::move(tables.ports)),
@@ -100,7 +103,8 @@ class CudaEngine final : public CompiledEngine {
                                 tap_count,
                                 0,
                                 slice.steps_done,
-                                slice.steps_done};
+                                slice.steps_done,
+                                leg};
 
     const Stopwatch watch(CLOCK_MONOTONIC);
     for (const std::span<std::int32_t> raster : tables.rasters) zero(raster.data(), raster.size_bytes());
@@ -161,6 +165,7 @@ class CudaEngine final : public CompiledEngine {
   MappedMemory mapped_{most_mapped_bytes};
   GpuTable<device::Port> ports_;
   GpuTable<device::Tap> taps_;
+  GpuTable<device::LateSpike> late_spikes_;
   std::unique_ptr<CUmod_st, CUresult (*)(CUmodule)> module_{nullptr, &cuModuleUnload};
   CUfunction kernel_ = nullptr;
   uint64_t launch_steps_ = 16;

@@ -49,8 +49,8 @@ RANVIER_LANEWISE void fire(Worker& w, const Sender from, const Tile tile, int* s
 
 // A folded DA holds something only after a step that was watched.
 RANVIER_LANEWISE Wide take_unfolded(const Worker& w, Wide lanes, int* sums) {
-  return __builtin_expect(w.step == w.launch.steps_done + 1 || w.launch.tap_count != 0, 0) ? take(lanes, sums)
-                                                                                           : Wide(0);
+  return __builtin_expect(w.step == w.step_after_watch || w.launch.tap_count != 0, 0) ? take(lanes, sums)
+                                                                                      : Wide(0);
 }
 
 inline void post_spikes(Worker& w) {
@@ -80,6 +80,18 @@ void collect_spikes(Worker& w, Deliver deliver) {
     }
   }
   flush();
+}
+
+template <class Deliver>
+void collect_late_spikes(Worker& w, Deliver deliver) {
+  const LateSpikes all{w.launch};
+  Spikes list;
+  for (int k = 0; k < all.count; ++k) {
+    list.append(all.id(k), all.payload(k));
+    if (list.count != list_room && k + 1 != all.count) continue;
+    deliver(list);
+    list.count = 0;
+  }
 }
 
 // Adds this worker's pieces of the spikes' rows. They come from far away, so it asks for them well ahead.

@@ -230,4 +230,21 @@ __forceinline__ void pull_rows(const Worker& w, const Spikes spikes) {
   });
 }
 
+template <class Deliver>
+__forceinline__ void collect_late_spikes(Worker& w, Deliver deliver) {
+  deliver(LateSpikes{w.launch});
+  __syncthreads();
+}
+
+// Rows that are pushed have no sender here, so the blocks take them in turn.
+__forceinline__ void pull_rows(const Worker& w, const LateSpikes spikes) {
+  share<fabric.team>(spikes.count, 0, [&](int k, auto team) {
+    const int id = spikes.id(k);
+    if (id >= fabric.sources || (fabric.is_pushed && k % worker_count != w.id)) return;
+    const U64 piece = fabric.is_pushed ? id : static_cast<U64>(id) * worker_count + w.id;
+    const unsigned* at = w.at<unsigned>(fabric.pieces) + piece;
+    add_piece<fabric.depth>(w, team, {__ldg(at), __ldg(at + 1), mul(factor_of(id), spikes.payload(k))});
+  });
+}
+
 }  // namespace ranvier::device

@@ -90,6 +90,23 @@ struct Tap {
   bool operator==(const Tap&) const = default;
 };
 
+// These two mirror ranvier_spike and ranvier_leg.
+struct LateSpike {
+  int group;
+  int neuron;
+  int payload;
+
+  bool operator==(const LateSpike&) const = default;
+};
+
+struct Leg {
+  int kind;
+  bool is_quiet;
+  bool was_quiet;
+  int spike_count;
+  const LateSpike* spikes;
+};
+
 struct Launch {
   int* state;  // the whole of the plan's memory
   const Port* ports;
@@ -98,6 +115,7 @@ struct Launch {
   int steps;
   U64 origin;  // the step after which feeds and taps begin
   U64 steps_done;
+  Leg leg;
 };
 
 constexpr unsigned unused_place = 0x8000;  // pads a column of cuda_bit_columns.cuh

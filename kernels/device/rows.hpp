@@ -114,6 +114,7 @@ struct IndexedRows {
 
 struct KernelRows {
   core::Kernel kernel;
+  int first_target = 0;  // of a share
 
   template <class Members, class Body>
   void along(const Members team, const Tile tile, int source, Body body) const {
@@ -121,7 +122,7 @@ struct KernelRows {
       const core::Reach hit = core::reach(kernel, source, tap);
       if (hit.row < 0) continue;
       team.each(kernel.columns(), [&](int column) {
-        const int target = hit.first_target + column * kernel.target_pitch;
+        const int target = hit.first_target + column * kernel.target_pitch - first_target;
         if (target >= tile.first && target < tile.first + tile.count) {
           body(source, target, target - tile.first, static_cast<U64>(hit.row) * kernel.columns() + column);
         }

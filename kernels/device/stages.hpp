@@ -76,7 +76,7 @@ RANVIER_STAGE void run_worker(Worker& w) {
   for (int left = w.launch.steps; left != 0; --left) {
     ++w.step;
     w.due = w.next_due();
-    w.is_watched = left == 1 || w.launch.tap_count != 0;
+    w.is_watched = (left == 1 && !w.launch.leg.is_quiet) || w.launch.tap_count != 0;
     step(w);
     if (!w.is_watched) continue;
     store_held(w);

@@ -10,6 +10,7 @@ struct Worker {
   int id;
   int role = role_of(id);  // workers of one role have tiles of the same groups
   U64 step = 0;
+  U64 step_after_watch = launch.leg.was_quiet ? 0 : launch.steps_done + 1;
   unsigned due = 0;         // the start of this step's slot in the fabric's ring
   bool is_watched = false;  // the host may look at this step's variables
   unsigned shared = 0;      // the address of a block's shared memory
@@ -96,6 +97,17 @@ struct Everyone {
   int count;
 
   [[nodiscard]] int id(int k) const { return k; }
+};
+
+// The spikes of a late leg.
+struct LateSpikes {
+  const Launch& launch;
+  int count = launch.leg.spike_count;
+
+  [[nodiscard]] int id(int k) const {
+    return launch.ports[launch.leg.spikes[k].group].first_id + launch.leg.spikes[k].neuron;
+  }
+  [[nodiscard]] int payload(int k) const { return launch.leg.spikes[k].payload; }
 };
 
 }  // namespace ranvier::device

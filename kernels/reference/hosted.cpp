@@ -17,8 +17,8 @@ class ReferenceEngine final : public Engine {
         machine_(image, memory_, synmem_) {}
 
   double run(const Slice& slice) override {
-    const Stopwatch watch(CLOCK_THREAD_CPUTIME_ID);
-    machine_.run(slice);
+    const Stopwatch watch(slice.leg != nullptr ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID);
+    slice.leg != nullptr ? machine_.run_leg(slice) : machine_.run(slice);
     return watch.seconds();
   }
 

@@ -26,6 +26,8 @@ constexpr auto operations = []<int... Offset>(std::integer_sequence<int, Offset.
 void Interpreter::run(const Invocation& call, Block& block) const {
   const uint32_t count = block.count;
   std::fill_n(block.result.data(), count, 0);
+  const uint32_t group = call.connection != nullptr ? call.connection->target : call.group;
+  const auto first = static_cast<int32_t>(call.hook == RANVIER_SOURCE_PASS ? 0 : image_.portion(group).first);
   uint32_t index = 0;
   for (const core::Instruction& instruction : core::slice(image_.code, call.code)) {
     int32_t* out = value(index++);
@@ -45,7 +47,9 @@ void Interpreter::run(const Invocation& call, Block& block) const {
       case RANVIER_OP_STORE_FIELD: access_field(instruction, call, block, out); break;
       case RANVIER_OP_EMIT: std::copy_n(value(instruction.a), count, block.result.data()); break;
       case RANVIER_OP_SOURCE: std::copy_n(block.source.data(), count, out); break;
-      case RANVIER_OP_TARGET: std::copy_n(block.target.data(), count, out); break;
+      case RANVIER_OP_TARGET:
+        for (uint32_t i = 0; i < count; ++i) out[i] = first + block.target[i];
+        break;
       case RANVIER_OP_ITER: std::fill_n(out, count, call.iter); break;
       case RANVIER_OP_STEP: std::fill_n(out, count, static_cast<int32_t>(call.step)); break;
       case RANVIER_OP_CLOCK:
@@ -53,7 +57,7 @@ void Interpreter::run(const Invocation& call, Block& block) const {
         break;
       case RANVIER_OP_RANDOM:
         for (uint32_t i = 0; i < count; ++i) {
-          out[i] = core::random_bits(call.stream, call.step, block.source[i], block.target[i],
+          out[i] = core::random_bits(call.stream, call.step, block.source[i], first + block.target[i],
                                      block.ordinal[i], call.iter, instruction.imm);
         }
         break;

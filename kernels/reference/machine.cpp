@@ -54,16 +54,25 @@ std::span<uint64_t> Machine::words(const Connection& connection) const {
 
 void Machine::step() {
   ++step_;
-  for (const core::Group& group : image_.groups) update(group);
+  update();
+  follow_update();
+}
+
+void Machine::follow_update() {
   run_passes(true);
+  deliver_all(false);
+  run_passes(false);
+}
+
+void Machine::deliver_all(bool from_late_mirrors) {
   for (const Connection& connection : image_.connections) {
+    if (connection.source == none || image_.is_late(connection.source) != from_late_mirrors) continue;
     for (const core::Segment& segment : slice(image_.segments, connection.segments)) {
       const core::SegmentView view(image_, connection, segment);
       deliver(connection, view);
       if (connection.finish.count != 0) finish(connection, view.neurons());
     }
   }
-  run_passes(false);
 }
 
 void Machine::run(const core::Slice& slice) {
@@ -72,6 +81,33 @@ void Machine::run(const core::Slice& slice) {
     step();
     for (const ranvier_tap& tap : slice.taps) record(slice, tap);
   }
+}
+
+void Machine::run_leg(const core::Slice& slice) {
+  const uint32_t kind = slice.leg->kind;
+  step_ = slice.steps_done;
+  for (uint32_t i = 0; i < slice.steps; ++i) {
+    if (kind == RANVIER_LAST_LEG) present_inputs(slice);
+    ++step_;
+    for (uint32_t group = 0; kind >= RANVIER_PHASE_LEG && group < image_.groups.size(); ++group) {
+      const uint32_t phase = kind - RANVIER_PHASE_LEG;
+      if (image_.portion(group).kind == RANVIER_CUT_PORTION && phase + 1 < image_.groups[group].phases.count)
+        run_phase(group, phase);
+    }
+    if (kind == (image_.has_update_leg() ? RANVIER_UPDATE_LEG : RANVIER_LAST_LEG)) update();
+    if (kind == RANVIER_LAST_LEG) follow_update();
+    if (kind == RANVIER_LATE_LEG) deliver_late({slice.leg->spikes, slice.leg->spike_count});
+    for (const ranvier_tap& tap : slice.taps) record(slice, tap);
+  }
+}
+
+void Machine::deliver_late(std::span<const ranvier_spike> spikes) {
+  const auto cell = [&](const ranvier_spike& spike) -> int32_t& {
+    return values(image_.groups[spike.group].spikes())[spike.neuron];
+  };
+  for (const ranvier_spike& spike : spikes) cell(spike) = spike.payload;
+  deliver_all(true);
+  for (const ranvier_spike& spike : spikes) cell(spike) = 0;
 }
 
 void Machine::present_inputs(const core::Slice& slice) {
@@ -106,20 +142,34 @@ void Machine::run_lanes(const Invocation& call, core::Range lanes, Consume consu
   }
 }
 
-void Machine::update(const core::Group& group) {
-  const std::span<int32_t> spikes = values(group.spikes());
-  for (uint32_t i = group.phases.first; i < group.phases.end(); ++i) {
-    const core::Phase& phase = image_.phases[i];
-    const bool last = i + 1 == group.phases.end();
-    for (const core::Core& core : slice(image_.cores, group.cores)) {
-      run_lanes({phase.code, RANVIER_UPDATE, group.stream, step_}, core.neurons,
-                [&](uint32_t neuron, int32_t payload) {
-                  if (last) spikes[neuron] = group.graded != 0 ? payload : static_cast<int32_t>(payload != 0);
-                });
+void Machine::update() {
+  for (uint32_t group = 0; group < image_.groups.size(); ++group) {
+    const auto phases = slice(image_.phases, image_.groups[group].phases);
+    const bool is_cut = image_.portion(group).kind == RANVIER_CUT_PORTION;
+    for (uint32_t i = is_cut ? phases.size() - 1 : 0; i < phases.size(); ++i) {
+      run_phase(group, i);
+      for (const core::Collective& collective : slice(image_.collectives, phases[i].collectives)) {
+        combine(collective);
+      }
     }
-    for (const core::Collective& collective : slice(image_.collectives, phase.collectives)) {
-      combine(collective);
-    }
+  }
+}
+
+void Machine::run_phase(uint32_t group, uint32_t phase) {
+  const core::Group& record = image_.groups[group];
+  const std::span<int32_t> spikes = values(record.spikes());
+  const bool last = phase + 1 == record.phases.count;
+  const Invocation call{image_.phases[record.phases.first + phase].code,
+                        RANVIER_UPDATE,
+                        record.stream,
+                        step_,
+                        nullptr,
+                        0,
+                        group};
+  for (const core::Core& core : slice(image_.cores, record.cores)) {
+    run_lanes(call, core.neurons, [&](uint32_t neuron, int32_t payload) {
+      if (last) spikes[neuron] = record.graded != 0 ? payload : static_cast<int32_t>(payload != 0);
+    });
   }
 }
 

@@ -22,6 +22,8 @@ class Machine {
   void step();
   // Runs a checked slice, with its feeds and taps.
   void run(const core::Slice& slice);
+  // The same for a slice that is a leg.
+  void run_leg(const core::Slice& slice);
 
   void observe(Observer observer) { interpreter_.observer = observer; }
   void seek(uint64_t steps_done) { step_ = steps_done; }
@@ -32,7 +34,11 @@ class Machine {
  private:
   void present_inputs(const core::Slice& slice);
   void record(const core::Slice& slice, const ranvier_tap& tap) const;
-  void update(const core::Group& group);
+  void update();
+  void run_phase(uint32_t group, uint32_t phase);
+  void follow_update();
+  void deliver_all(bool from_late_mirrors);
+  void deliver_late(std::span<const ranvier_spike> spikes);
   void combine(const core::Collective& collective);
   void run_passes(bool early);
   void run_lane_pass(const core::Connection& connection, const core::Pass& pass, const Invocation& call);

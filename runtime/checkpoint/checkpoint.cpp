@@ -114,6 +114,8 @@ void Checkpoint::check(const Image& image) const {
 
 Image Checkpoint::stored_in(const Image& image) const {
   const core::ImageView& view = image.view();
+  if (view.lender != nullptr)
+    refuse("{}: an outline cannot carry it; restore it in the session", contents_->origin);
   const Gather state = to_state(image, *this);
   const auto* first = reinterpret_cast<const uint64_t*>(image.bytes().data());
   // The operators' state and the cores' are the last two sections.

@@ -31,6 +31,69 @@ std::size_t next_due(const core::Variable& variable, uint64_t steps_done) {
   return variable.role == RANVIER_ACCUMULATOR ? (steps_done + 1) % variable.width * variable.lanes * 4 : 0;
 }
 
+void put_code(std::string& array, std::size_t each, uint64_t number, int code) {
+  for (std::size_t i = 0; i < each; ++i) array[number * each + i] = static_cast<char>(code >> 8 * i);
+}
+
+int code_at(const std::string& array, std::size_t each, uint64_t number) {
+  uint32_t code = 0;
+  for (std::size_t i = each; i-- > 0;)
+    code = code << 8 | static_cast<unsigned char>(array[number * each + i]);
+  return std::bit_cast<int>(code);
+}
+
+bool may_have_changed(const core::ImageView& outline, const core::Connection& connection) {
+  return outline.lender->was_written(index_of(outline, connection)) ||
+         std::ranges::count(core::slice(outline.passes, connection.passes), RANVIER_SYNAPSE_PASS,
+                            &core::Pass::hook) != 0;
+}
+
+void save_lent_fields(const core::ImageView& outline, const core::Connection& connection,
+                      std::vector<std::string>& all) {
+  const std::vector<core::Field> fields = changeable_fields(outline, connection);
+  all.resize(all.size() + fields.size());
+  if (fields.empty() || !may_have_changed(outline, connection)) return;
+  const std::span<std::string> arrays = std::span(all).last(fields.size());
+  const LogicalOrder order(outline, connection);
+  for (std::size_t i = 0; i < fields.size(); ++i) arrays[i].resize(order.size() * bytes_of_each(fields[i]));
+  std::array<bool, core::max_fields> differs{};
+  order.for_each_segment([&](const core::Segment& segment, const uint64_t* loaded, auto walk) {
+    std::vector<uint64_t> words(segment.words);
+    outline.lender->read(segment_piece(outline, connection, segment), words.data());
+    walk([&](uint64_t number, uint32_t, core::Slot slot) {
+      for (std::size_t i = 0; i < fields.size(); ++i) {
+        const int code =
+            core::read_field(raw(fields[i]), words.data(), {slot.word - segment.first_word, slot.bit});
+        differs[i] |= code != core::read_field(raw(fields[i]), loaded, slot);
+        put_code(arrays[i], bytes_of_each(fields[i]), number, code);
+      }
+    });
+  });
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    if (!differs[i]) std::string().swap(arrays[i]);
+  }
+}
+
+void write_lent_fields(const core::ImageView& outline, const core::Connection& connection,
+                       std::span<const core::Field> fields, std::span<const std::string> arrays) {
+  uint32_t next = 0;
+  LogicalOrder(outline, connection)
+      .for_each_segment([&](const core::Segment& segment, const uint64_t* loaded, auto walk) {
+        std::vector<uint64_t> words(loaded + segment.first_word, loaded + segment.first_word + segment.words);
+        walk([&](uint64_t number, uint32_t, core::Slot slot) {
+          for (std::size_t i = 0; i < fields.size(); ++i) {
+            if (arrays[i].empty()) continue;
+            core::write_field(raw(fields[i]), words.data(), {slot.word - segment.first_word, slot.bit},
+                              code_at(arrays[i], bytes_of_each(fields[i]), number));
+          }
+        });
+        const uint32_t end =
+            connection.addressing == RANVIER_SHARED_KERNEL ? connection.segments.count : next + 1;
+        for (; next < end; ++next)
+          outline.lender->write_segment(index_of(outline, connection), next, words.data());
+      });
+}
+
 void save_fields(const core::ImageView& image, const core::Connection& connection, const uint64_t* words,
                  std::vector<std::string>& arrays) {
   const std::span<const uint64_t> loaded = image.words(connection);
@@ -41,10 +104,10 @@ void save_fields(const core::ImageView& image, const core::Connection& connectio
     const std::size_t each = bytes_of_each(field);
     std::string array(order.size() * each, 0);
     bool differs = false;
-    order.for_each([&, bits = raw(field)](uint64_t number, uint32_t, core::Slot slot) {
+    order.for_each([&, bits = raw(field)](uint64_t number, uint32_t, core::Slot slot, const uint64_t*) {
       const int code = core::read_field(bits, words, slot);
       differs |= code != core::read_field(bits, loaded.data(), slot);
-      for (std::size_t i = 0; i < each; ++i) array[number * each + i] = static_cast<char>(code >> 8 * i);
+      put_code(array, each, number, code);
     });
     arrays.push_back(differs ? std::move(array) : "");
   }
@@ -65,6 +128,9 @@ class Restorer {
         restore(image_.connections[piece.index], state.words.data() + at);
       }
     });
+    for (const core::Connection& connection : image_.connections) {
+      if (image_.lender != nullptr) check_lengths(connection);
+    }
     require(next_ == saved_.arrays.size());
     return state;
   }
@@ -78,6 +144,15 @@ class Restorer {
   const std::string& next_array() {
     require(next_ < saved_.arrays.size());
     return saved_.arrays[next_++];
+  }
+
+  void check_lengths(const core::Connection& connection) {
+    const uint64_t copies = connection.addressing == RANVIER_SHARED_KERNEL ? connection.segments.count : 1;
+    for (const core::Field& field : changeable_fields(image_, connection)) {
+      const std::string& array = next_array();
+      require(array.empty() ||
+              array.size() == image_.stored_synapses(connection) / copies * bytes_of_each(field));
+    }
   }
 
   void restore(const core::Variable& variable, char* bytes) {
@@ -95,11 +170,8 @@ class Restorer {
       if (array.empty()) continue;
       const std::size_t each = bytes_of_each(field);
       require(array.size() == order.size() * each);
-      order.for_each([&, bits = raw(field)](uint64_t number, uint32_t, core::Slot slot) {
-        uint32_t code = 0;
-        for (std::size_t i = each; i-- > 0;)
-          code = code << 8 | static_cast<unsigned char>(array[number * each + i]);
-        core::write_field(bits, words, slot, std::bit_cast<int>(code));
+      order.for_each([&, bits = raw(field)](uint64_t number, uint32_t, core::Slot slot, const uint64_t*) {
+        core::write_field(bits, words, slot, code_at(array, each, number));
       });
     }
     if (connection.addressing != RANVIER_SHARED_KERNEL) return;
@@ -129,7 +201,8 @@ Gather plan_state(const core::ImageView& image) {
       state.add(core::variable_piece(image, i));
   }
   for (const core::Connection& connection : image.connections) {
-    if (!changeable_fields(image, connection).empty()) state.add(connection_piece(image, connection));
+    if (image.lender == nullptr && !changeable_fields(image, connection).empty())
+      state.add(connection_piece(image, connection));
   }
   return state;
 }
@@ -149,6 +222,9 @@ Checkpoint to_checkpoint(const Image& image, const Gather& state, std::string op
     std::rotate_copy(bytes, bytes + next_due(view.variables[piece.index], state.step), bytes + array.size(),
                      array.begin());
   });
+  for (const core::Connection& connection : view.connections) {
+    if (view.lender != nullptr) save_lent_fields(view, connection, saved->arrays);
+  }
   return Checkpoint(saved);
 }
 
@@ -158,6 +234,19 @@ Gather to_state(const Image& image, const Checkpoint& checkpoint) {
     refuse("{}: the checkpoint is damaged: its operators' state has the wrong length",
            checkpoint.contents().origin);
   return Restorer(image.view(), checkpoint.contents()).run();
+}
+
+void restore_lent_fields(const core::ImageView& image, const Checkpoint& checkpoint) {
+  if (image.lender == nullptr) return;
+  auto rest = std::span(checkpoint.contents().arrays).subspan(plan_state(image).pieces.size());
+  for (const core::Connection& connection : image.connections) {
+    const std::vector<core::Field> fields = changeable_fields(image, connection);
+    const auto arrays = rest.first(fields.size());
+    rest = rest.subspan(fields.size());
+    if (!fields.empty() &&
+        (may_have_changed(image, connection) || !std::ranges::all_of(arrays, &std::string::empty)))
+      write_lent_fields(image, connection, fields, arrays);
+  }
 }
 
 }  // namespace ranvier

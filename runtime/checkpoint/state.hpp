@@ -18,11 +18,14 @@ struct Checkpoint::Contents {
   std::string operator_state;  // the words of every operator's fields
 };
 
-// Everything that can change, still without its words.
+// Everything that can change, still without its words. An outline's fields are left out: they are too many to
+// gather, and go to and from the ranks a segment at a time.
 Gather plan_state(const core::ImageView& image);
 
 Checkpoint to_checkpoint(const Image& image, const Gather& state, std::string operator_state);
 // Refuses a checkpoint of another network.
 Gather to_state(const Image& image, const Checkpoint& checkpoint);
+// Writes what `to_state` has checked and left out.
+void restore_lent_fields(const core::ImageView& image, const Checkpoint& checkpoint);
 
 }  // namespace ranvier

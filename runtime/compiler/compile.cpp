@@ -10,6 +10,7 @@
 #include "compiler/core_bound.hpp"
 #include "compiler/declarations.hpp"
 #include "compiler/partition.hpp"
+#include "compiler/wirer.hpp"
 #include "core/budget.hpp"
 #include "core/verifier.hpp"
 #include "image/profile.hpp"
@@ -33,12 +34,17 @@ class Assembler {
         options_(options),
         origin_(std::move(origin)) {}
 
-  Image run() {
+  std::vector<std::unique_ptr<Wiring>>& lay_out_synapses() {
     draft_.profile.push_back(to_record(board_));
     draft_.profile[0].name = draft_.add_text(board_.name);
     for (uint32_t i = 0; i < draft_.connections.size(); ++i) {
       lay_out_synapse(draft_.connections[i], *declared_.connections[i]);
     }
+    return wirings_;
+  }
+
+  Image run() {
+    lay_out_synapses();
     place_cores();
     add_segments();
     Image image(write_image(), origin_ + ": the compiled network cannot run");
@@ -232,6 +238,12 @@ class Assembler {
 };
 
 }  // namespace
+
+std::vector<std::unique_ptr<Wiring>> lay_out_synapses(Declared& declared, const BoardProfile& board,
+                                                      const CompileOptions& options) {
+  return std::move(Assembler(declared, board, options, "").lay_out_synapses());
+}
+
 }  // namespace compiler
 
 Image compile(const Network& network, const Plugins& plugins, const BoardProfile& board,

@@ -74,23 +74,27 @@ void Wiring::read_chunk(std::uint32_t chunk, Detail detail,
                         const std::function<void(const WiredRow&)>& visit) const {
   const std::uint32_t first = piece_start(rows_, chunk_count(), chunk);
   const std::uint32_t end = piece_start(rows_, chunk_count(), chunk + 1);
+  read_rows({first, end - first}, detail, visit);
+}
+
+void Wiring::read_rows(core::Range rows, Detail detail,
+                       const std::function<void(const WiredRow&)>& visit) const {
   RowSorter sorter(targets_);
   std::vector<std::uint64_t> synapses;
-  instance_.read_rows({first, end - first}, detail == Detail::everything,
-                      [&](std::uint32_t source, const GivenRow& given) {
-                        check_length(given);
-                        WiredRow row{source, given.count, nullptr, nullptr};
-                        if (detail != Detail::length) {
-                          check_targets(given);
-                          row.targets = given.targets;
-                        }
-                        if (detail == Detail::everything && !fields_.empty()) {
-                          encode(given, synapses);
-                          row.fields = synapses.data();
-                        }
-                        sorter.sort(row);
-                        visit(row);
-                      });
+  instance_.read_rows(rows, detail == Detail::everything, [&](std::uint32_t source, const GivenRow& given) {
+    check_length(given);
+    WiredRow row{source, given.count, nullptr, nullptr};
+    if (detail != Detail::length) {
+      check_targets(given);
+      row.targets = given.targets;
+    }
+    if (detail == Detail::everything && !fields_.empty()) {
+      encode(given, synapses);
+      row.fields = synapses.data();
+    }
+    sorter.sort(row);
+    visit(row);
+  });
 }
 
 void for_each_chunk(std::span<const Wiring* const> wirings, std::string_view activity,

@@ -19,6 +19,7 @@ class Wiring {
   // A chunk is a run of rows, which come in order.
   void read_chunk(std::uint32_t chunk, Detail detail,
                   const std::function<void(const WiredRow&)>& visit) const;
+  void read_rows(core::Range rows, Detail detail, const std::function<void(const WiredRow&)>& visit) const;
 
   [[nodiscard]] std::uint32_t chunk_count() const;
   // Of a row and a target: the best guess at its size before it is read.

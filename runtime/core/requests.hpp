@@ -12,6 +12,7 @@ struct Slice {
   uint32_t steps = 0;
   std::span<const ranvier_feed> feeds;
   std::span<const ranvier_tap> taps;
+  const ranvier_leg* leg = nullptr;  // in a share
 };
 
 Fault check_variable(const ImageView& image, uint32_t variable);

@@ -14,6 +14,7 @@ class SegmentView {
       : connection_(connection),
         segment_(segment),
         neurons_(image.cores[segment.core].neurons),
+        first_target_(image.portion(connection.target).first),
         packing_(connection.synapse_bits),
         words_(image.words(connection).data()) {
     if (is_indexed()) axons_ = image.axons.subspan(segment.first_axon, segment.rows);
@@ -70,7 +71,7 @@ class SegmentView {
       const Reach hit = reach(kernel, static_cast<int>(source), tap);
       if (hit.row < 0) continue;
       for_each_stored(row(hit.row), [&](uint32_t column, Slot slot) {
-        const uint32_t target = hit.first_target + column * kernel.target_pitch;
+        const uint32_t target = hit.first_target + column * kernel.target_pitch - first_target_;
         if (neurons_.contains(target)) visit(target, slot);
       });
     }
@@ -79,6 +80,7 @@ class SegmentView {
   const Connection& connection_;
   const Segment& segment_;
   Range neurons_;
+  uint32_t first_target_;  // a kernel reaches logical indices
   Packing packing_;
   const uint64_t* words_;  // the image's own: indices never change
   std::span<const Axon> axons_;

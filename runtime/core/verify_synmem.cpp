@@ -179,7 +179,7 @@ const char* verify_layout(const ImageView& image, const Connection& connection) 
   }
   if (connection.addressing == RANVIER_SHARED_KERNEL &&
       !is_valid(connection.kernel, image.groups[connection.source].size,
-                image.groups[connection.target].size)) {
+                image.portion(connection.target).whole)) {
     return "its kernel is too large or does not suit its source and target";
   }
   return nullptr;

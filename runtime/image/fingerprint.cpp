@@ -35,8 +35,8 @@ class Hash {
 template <class Value>
 std::int64_t hash_synapses(const LogicalOrder& order, Value value_of) {
   uint64_t sum = 0;
-  order.for_each([&](uint64_t number, uint32_t column, core::Slot slot) {
-    const std::array<uint64_t, 2> pair{number, static_cast<uint64_t>(value_of(column, slot))};
+  order.for_each([&](uint64_t number, uint32_t column, core::Slot slot, const uint64_t* words) {
+    const std::array<uint64_t, 2> pair{number, static_cast<uint64_t>(value_of(column, slot, words))};
     sum += XXH3_64bits(pair.data(), sizeof pair);
   });
   return static_cast<std::int64_t>(sum);
@@ -133,16 +133,16 @@ class Examiner {
     Hash wiring;
     wiring.add({connection.addressing}).add(order.starts()).add(std::span(&connection.kernel, 1));
     if (connection.addressing == RANVIER_INDEXED_ROWS) {
-      wiring.add({hash_synapses(order, [](uint32_t target, core::Slot) { return target; })});
+      wiring.add({hash_synapses(order, [](uint32_t target, core::Slot, const uint64_t*) { return target; })});
     }
     note("wiring", wiring.text());
-    const uint64_t* words = image_.words(connection).data();
     for (const core::Field& field : slice(image_.fields, connection.fields)) {
       Hash hash;
       hash.add({field.width, field.shift, field.min, field.max});
       if (field.width != 0) {
-        hash.add({hash_synapses(
-            order, [&](uint32_t, core::Slot slot) { return core::read_field(field, words, slot); })});
+        hash.add({hash_synapses(order, [&](uint32_t, core::Slot slot, const uint64_t* words) {
+          return core::read_field(field, words, slot);
+        })});
       }
       note(quoted(field.name), hash.text());
     }

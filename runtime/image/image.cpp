@@ -18,6 +18,7 @@ struct Image::Contents {
   std::vector<std::uint64_t> words;
   core::ImageView view;
   OperatorGraph operators;
+  std::shared_ptr<const Lender> lender;
   mutable std::once_flag is_examined;
   mutable Fingerprint fingerprint;
 };
@@ -34,6 +35,18 @@ Image::Image(std::vector<std::uint64_t> words, const std::string& origin) {
     at_place(fmt::format("{}: probe {}", origin, quote(probe.name)),
              [&] { resolve_probe(view(), operators(), probe); });
   }
+}
+
+// Each rank has verified its share.
+Image::Image(std::span<const std::uint64_t> outline, std::shared_ptr<const Lender> lender) {
+  const auto contents = std::make_shared<Contents>();
+  contents->words.assign(outline.begin(), outline.end());
+  contents_ = contents;
+  if (const core::Fault fault = core::locate_sections(bytes(), contents->view))
+    throw DeviceError(fmt::format("the driver's outline is damaged: {}", fault_text(fault, view())));
+  contents->view.lender = lender.get();
+  contents->lender = std::move(lender);
+  contents->operators = OperatorGraph::decode(view());
 }
 
 Image Image::load(const std::filesystem::path& file) {
@@ -63,6 +76,8 @@ bool Image::is_image(const std::filesystem::path& file) {
 }
 
 void Image::save(const std::filesystem::path& file) const {
+  if (view().lender != nullptr)
+    refuse("{}: an outline has no synapses, so it cannot be saved", file.string());
   PendingFile pending(file);
   pending.append(bytes());
   pending.commit();

@@ -60,6 +60,9 @@ BoardProfile Device::profile() const {
 
 // The board checks for itself, but only after the upload has taken a small board's memory.
 void Device::check_profile(const Image& image) const {
+  if (const Lender* lender = image.view().lender; lender != nullptr && lender != driver_->lender.get())
+    refuse("{}: the image is an outline, which serves only the device that has just compiled it",
+           info().name);
   if (!is_board()) return;
   const BoardProfile own = profile();
   if (image.board() == own) return;

@@ -71,6 +71,7 @@ std::vector<DeviceInfo> Driver::list() {
 }
 
 void Driver::open(const std::string& address, const DeviceOptions& options) {
+  join();
   progress_ = options.progress;
   const char* usual_key = std::getenv("RANVIER_KEY_FILE");
   const ranvier_settings settings{

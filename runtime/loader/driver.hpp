@@ -1,7 +1,7 @@
 // The host's end of the driver ABI: statuses become exceptions, and messages go to the log.
 #pragma once
 
-#include <ranvier/abi/driver.h>
+#include <ranvier/abi/ranks.h>
 
 #include <ranvier/device.hpp>
 
@@ -28,6 +28,21 @@ class Driver {
       fail(status, info().name + ": ");
     }
   }
+
+  // For a device that is many ranks. Joining any other does nothing, and `wire` returns the outline's bytes.
+  [[nodiscard]] bool has_ranks() const { return table_->ranks != nullptr; }
+  void join();
+  std::span<const std::uint64_t> wire(const std::string& recipe);
+  template <class Function, class... Arguments>
+  void call(Function ranvier_ranks::* function, Arguments... arguments) const {
+    if (const std::int32_t status = (table_->ranks->*function)(device_, arguments...); status != RANVIER_OK)
+      fail(status, info().name + ": ");
+  }
+
+  [[nodiscard]] const decltype(DeviceOptions::progress)& progress() const { return progress_; }
+
+  std::shared_ptr<const Lender> lender;  // of the outline that the ranks hold
+  bool has_session = false;
 
  private:
   [[noreturn]] void refuse_emulator() const;

@@ -52,10 +52,43 @@ class Reading {
   std::size_t at_ = 0;
 };
 
-// Reads a variable or a connection whole, lets `change` alter its words, and writes them back.
+// Of an outline, only the segments that hold the targets come to this host. A kernel's copies must stay
+// equal.
+void rewrite_lent(const core::ImageView& outline, const core::Connection& connection, core::Range targets,
+                  const std::function<void(std::span<uint64_t>)>& change) {
+  const SparseWords room(connection.words);
+  std::map<uint32_t, uint64_t*> touched;
+  for (uint32_t i = 0; i < connection.segments.count; ++i) {
+    const core::Segment& segment = outline.segments[connection.segments.first + i];
+    if (connection.addressing != RANVIER_SHARED_KERNEL && !holds_any(outline, segment, targets)) continue;
+    outline.lender->read(segment_piece(outline, connection, segment),
+                         touched[i] = room.words().data() + segment.first_word);
+  }
+  change(room.words());
+  for (const auto& [segment, words] : touched)
+    outline.lender->write_segment(index_of(outline, connection), segment, words);
+}
+
+// The targets that a list of synapses names, as far as they exist.
+core::Range targets_in(const Tensor& list, uint64_t size) {
+  uint32_t first = UINT32_MAX;
+  uint32_t end = 0;
+  for (std::size_t i = 0; i < list.values.size(); i += 3) {
+    const auto target = static_cast<uint32_t>(list.values[i]);
+    if (target >= size) continue;
+    first = std::min(first, target);
+    end = std::max(end, target + 1);
+  }
+  return end == 0 ? core::Range{} : core::Range{first, end - first};
+}
+
+// Reads a variable or a connection whole, lets `change` alter its words in some rows, and writes them back.
 template <class Change>
-void rewrite(const Session& session, const Driver& driver, const Symbol& symbol, Change change) {
+void rewrite(const Session& session, const Driver& driver, const Symbol& symbol, core::Range rows,
+             Change change) {
   const core::ImageView& image = session.image().view();
+  if (image.lender != nullptr && symbol.variable == nullptr)
+    return rewrite_lent(image, *symbol.connection, rows, change);
   Gather gather;
   gather.add(symbol.variable != nullptr ? core::variable_piece(image, symbol.variable_index)
                                         : connection_piece(image, *symbol.connection));
@@ -110,7 +143,7 @@ void Session::set(const std::string& name, const Tensor& values, std::optional<R
     }
     if (is_real) return running_->operation()->write(symbol, range, values);
     if (symbol.variable != nullptr) require_range(values, symbol.variable->min, symbol.variable->max);
-    rewrite(*this, running_->driver, symbol, [&](std::span<uint64_t> words) {
+    rewrite(*this, running_->driver, symbol, range, [&](std::span<uint64_t> words) {
       if (symbol.variable == nullptr) return write_matrix(view, symbol, values, range, words);
       auto* held = reinterpret_cast<std::int32_t*>(words.data());
       const core::Range part = elements_of_rows(symbol, range);
@@ -131,7 +164,7 @@ void Session::set_synapses(const std::string& name, const Tensor& list) {
     if (list.shape.size() != 2 || list.shape[1] != 3) {
       refuse("the list has shape {}, and needs three columns: post, pre and value", list_text(list.shape));
     }
-    rewrite(*this, running_->driver, symbol,
+    rewrite(*this, running_->driver, symbol, targets_in(list, symbol.shape[0]),
             [&](std::span<uint64_t> words) { write_list(view, symbol, list, words); });
   });
 }
@@ -202,6 +235,7 @@ void Session::restore(const Checkpoint& checkpoint) {
       driver.call(&ranvier_driver::write_synmem, piece.index, state.words.data() + at);
     }
   });
+  restore_lent_fields(running_->view, checkpoint);
 }
 
 }  // namespace ranvier

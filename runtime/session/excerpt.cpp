@@ -16,11 +16,26 @@ bool extend(ranvier_piece& last, uint64_t first, uint64_t count, uint64_t gap) {
   return true;
 }
 
+std::shared_ptr<Loan> borrow(const core::ImageView& image, const core::Connection& connection,
+                             core::Range targets, Sources sources) {
+  if (image.lender == nullptr) return nullptr;
+  std::vector runs{sources.range};
+  if (sources.samples != sources.range.count) {
+    runs.clear();
+    for (uint32_t i = 0; i < sources.samples; ++i) runs.push_back({sources.at(i), 1});
+  }
+  return std::make_shared<Loan>(image, connection, targets, runs);
+}
+
 }  // namespace
 
 Excerpt::Excerpt(const core::ImageView& image, const core::Connection& connection, core::Range targets,
                  Sources sources)
-    : image_(&image), connection_(&connection), targets_(targets), sources_(sources) {
+    : loan_(borrow(image, connection, targets, sources)),
+      image_(loan_ ? &loan_->view() : &image),
+      connection_(&connection),
+      targets_(targets),
+      sources_(sources) {
   const auto index = static_cast<uint32_t>(&connection - image.connections.data());
   for_each_row([&](const core::Segment&, const core::SegmentView&, const Row& row) {
     if (row.words == 0 || (!pieces_.empty() && extend(pieces_.back(), row.first_word, row.words, short_gap)))
@@ -28,6 +43,7 @@ Excerpt::Excerpt(const core::ImageView& image, const core::Connection& connectio
     pieces_.push_back({RANVIER_SYNMEM_PIECE, index, row.first_word, row.words});
   });
   for (uint64_t gap = 2 * short_gap; pieces_.size() > most_pieces; gap *= 2) join_pieces(gap);
+  if (loan_) loan_->fill(pieces_);
 }
 
 void Excerpt::join_pieces(uint64_t gap) {

@@ -1,10 +1,12 @@
 // The part of a connection's SynMem that holds the synapses from some sources into a range of targets.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "core/requests.hpp"
 #include "core/segment_view.hpp"
+#include "image/loan.hpp"
 
 namespace ranvier {
 
@@ -38,6 +40,8 @@ class Excerpt {
   // Its words are these, one after another.
   [[nodiscard]] std::span<const ranvier_piece> pieces() const { return pieces_; }
   [[nodiscard]] core::Range targets() const { return targets_; }
+  // The connection's words as they were loaded, good for the slots of its synapses.
+  [[nodiscard]] const std::uint64_t* loaded_words() const { return image_->words(*connection_).data(); }
 
   // Calls visit(Synapse) by core, source, target and ordinal.
   template <class Visit>
@@ -81,9 +85,7 @@ class Excerpt {
   void for_each_row(Visit visit) const {
     for (const core::Segment& segment : core::slice(image_->segments, connection_->segments)) {
       const core::SegmentView view(*image_, *connection_, segment);
-      if (targets_.count == 0 || view.neurons().end() <= targets_.first ||
-          view.neurons().first >= targets_.end())
-        continue;
+      if (!holds_any(*image_, segment, targets_)) continue;
       if (connection_->addressing == RANVIER_SHARED_KERNEL) {
         for (std::uint32_t i = 0; i < sources_.samples; ++i) {
           visit(segment, view, Row{sources_.at(i), segment.first_word, segment.words, 0, 0});
@@ -103,6 +105,7 @@ class Excerpt {
     }
   }
 
+  std::shared_ptr<Loan> loan_;  // from an outline
   const core::ImageView* image_;
   const core::Connection* connection_;
   core::Range targets_;

@@ -109,6 +109,9 @@ Session::Session(Device device, Image image) : running_(new Running{std::move(im
   for (const Probe& probe : running_->image.probes()) attach(probe);
   running_->device.check_profile(running_->image);
   running_->operation();
+  running_->driver.has_session = true;
+  if (running_->view.lender != nullptr) return;  // the ranks have loaded what they wired
+  running_->driver.lender.reset();
   const auto bytes = running_->image.bytes();
   running_->driver.call(&ranvier_driver::load, bytes.data(), bytes.size());
 }

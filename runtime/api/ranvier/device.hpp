@@ -18,7 +18,7 @@ struct DeviceInfo {
 std::vector<DeviceInfo> list_devices(const std::filesystem::path& home = home_folder());
 
 struct DeviceOptions {
-  unsigned threads = 0;                       // of the cpu device; with 0, the network's size decides
+  unsigned threads = 0;                       // of cpu or of an mpi rank; with 0, the device decides
   std::filesystem::path key_file = {};        // of a board on TCP; if empty, RANVIER_KEY_FILE or none
   std::chrono::duration<double> timeout{10};  // for which a board may fail to answer, reconnecting included
   std::function<void(std::string_view activity, double fraction)> progress = {};
@@ -46,6 +46,10 @@ struct BoardStatus {
   bool store_is_volatile = false;
 };
 
+// Under mpirun, makes every rank but 0 serve the device "mpi" until rank 0 ends; only there does it return.
+// Opening that device does the same, so this is for a program that has other things to do first.
+void join_ranks(const std::filesystem::path& home = home_folder());
+
 class Driver;
 
 // An open device, for one Session.
@@ -63,6 +67,9 @@ class Device {
   // Refuses an image that this device would refuse for its profile.
   void check_profile(const Image& image) const;
   [[nodiscard]] bool is_board() const;
+  // Compiles for this device. On "mpi" each rank wires and holds only its share, and the image is an outline,
+  // which serves this device's session and no other.
+  [[nodiscard]] Image compile(const Network& network);
 
   // The rest is for boards.
   [[nodiscard]] BoardStatus status() const;
@@ -74,7 +81,7 @@ class Device {
 
  private:
   friend class Session;
-  std::unique_ptr<Driver> driver_;
+  std::shared_ptr<Driver> driver_;  // an outline has a weak pointer to it
   std::filesystem::path home_;
   std::vector<std::filesystem::path> plugin_paths_;
 };

@@ -17,6 +17,7 @@ namespace core {
 struct ImageView;
 }
 
+class Lender;
 struct Fingerprint;
 struct OperatorGraph;
 
@@ -93,6 +94,7 @@ class Image {
   [[nodiscard]] std::uint64_t steps_done() const;
 
   // For the runtime's own use.
+  Image(std::span<const std::uint64_t> outline, std::shared_ptr<const Lender> lender);
   [[nodiscard]] const core::ImageView& view() const;
   [[nodiscard]] const OperatorGraph& operators() const;
   [[nodiscard]] const Fingerprint& fingerprint() const;

@@ -106,6 +106,8 @@ typedef struct ranvier_piece {
 } ranvier_piece;
 
 typedef struct ranvier_device ranvier_device;
+struct ranvier_shares;
+struct ranvier_ranks;
 
 typedef struct ranvier_driver {
   uint32_t abi; /* RANVIER_DRIVER_ABI. The host reads nothing else unless it knows this version */
@@ -146,6 +148,10 @@ typedef struct ranvier_driver {
   int32_t (*set_period)(ranvier_device*, uint64_t period_us);
   /* After `attach`: takes the lease or gives it up, and says which step the board is at. */
   int32_t (*control)(ranvier_device*, uint32_t to_control, uint64_t* steps_done);
+
+  /* Null unless the driver has what share.h or ranks.h describes. */
+  const struct ranvier_shares* shares;
+  const struct ranvier_ranks* ranks;
 } ranvier_driver;
 
 #endif

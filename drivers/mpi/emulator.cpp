@@ -1,0 +1,32 @@
+#include "mpi/emulator.hpp"
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+
+#include <filesystem>
+
+namespace ranvier::mpi {
+namespace {
+
+std::filesystem::path library_of(const std::string& scheme) {
+  Dl_info own{};
+  dladdr(reinterpret_cast<void*>(&library_of), &own);
+  return std::filesystem::path(own.dli_fname).replace_filename(scheme + ".so");
+}
+
+}  // namespace
+
+Emulator::Emulator(const std::string& scheme, std::uint32_t threads, std::uint32_t rank_on_host, Voice& voice)
+    : voice_(voice), library_(dlopen(library_of(scheme).c_str(), RTLD_NOW | RTLD_LOCAL), &dlclose) {
+  if (!library_) throw DeviceError(fmt::format("the {} driver cannot be loaded: {}", scheme, dlerror()));
+  table_ = static_cast<const ranvier_driver*>(dlsym(library_.get(), "ranvier_driver_entry"));
+  if (table_ == nullptr || table_->abi != RANVIER_DRIVER_ABI || table_->size < sizeof *table_ ||
+      table_->shares == nullptr)
+    throw DeviceError(fmt::format("the {} driver cannot run a share of a network", scheme));
+  voice.check(table_->list(&voice.listener));
+  const std::string address = voice.devices > 1 ? std::to_string(rank_on_host % voice.devices) : "";
+  const ranvier_settings settings{sizeof settings, threads == 0 ? 1 : threads, "", 0};
+  voice.check(table_->open(address.c_str(), &settings, &voice.listener, &device_));
+}
+
+}  // namespace ranvier::mpi

@@ -1,0 +1,118 @@
+#include "mpi/job.hpp"
+
+#include <unistd.h>
+
+#include <csignal>
+#include <set>
+#include <utility>
+
+namespace ranvier::mpi {
+namespace {
+
+Job* joined = nullptr;  // `leave` ends it, since MPI must be closed before its libraries are
+
+// A launcher signals every rank. Rank 0 may then want to end in good order, which takes the others.
+void outlast_signals() {
+  struct sigaction action{};
+  action.sa_handler = [](int) {
+    constexpr unsigned grace_seconds = 5;
+    alarm(grace_seconds);
+  };
+  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+  for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+}
+
+}  // namespace
+
+void Job::join(const ranvier_wirer& wirer) {
+  static std::once_flag once;
+  std::call_once(once, [&] {
+    joined = new Job(wirer);
+    if (joined->links_.world.rank() == 0) {
+      std::atexit(&leave);
+      return;
+    }
+    outlast_signals();
+    joined->serve();
+    delete joined;
+    std::_Exit(0);
+  });
+}
+
+void Job::leave() {
+  const Voice voice;
+  joined->ask_all(0, Ask::quit, "", voice.listener);
+  delete std::exchange(joined, nullptr);
+}
+
+Job& Job::current() {
+  if (joined == nullptr) throw DeviceError("this program is not among the ranks");
+  return *joined;
+}
+
+Member& Job::member(uint64_t device) {
+  const std::scoped_lock lock(turn_);
+  return members_.try_emplace(device, links_, wirer_).first->second;
+}
+
+std::string Job::answer(uint64_t device, Ask what, std::string_view request) {
+  std::string found = member(device).answer(what, {request, "a request is damaged"});
+  if (what == Ask::close) members_.erase(device);
+  return found;
+}
+
+void Job::serve() {
+  for (Ask what = Ask::open; what != Ask::quit;) {
+    const std::string head = links_.world.receive(0);
+    Unpacker numbers(head, "a request is damaged");
+    const uint64_t device = numbers.number();
+    what = static_cast<Ask>(numbers.number());
+    const std::string found = answer(device, what, links_.world.receive(0));
+    std::vector<MPI_Request> sent;
+    links_.world.send(0, found, sent);
+    links_.world.await(sent);
+  }
+}
+
+std::map<uint32_t, std::string> Job::ask(uint64_t device, Ask what, const Requests& requests,
+                                         const ranvier_listener& listener) {
+  const std::scoped_lock lock(turn_);
+  BytePacker head;
+  head.number(device);
+  head.number(static_cast<uint64_t>(what));
+  std::vector<MPI_Request> sent;
+  for (const auto& [rank, request] : requests) {
+    if (rank == 0) continue;
+    links_.world.send(rank, head.bytes, sent);
+    links_.world.send(rank, request, sent);
+  }
+  links_.world.await(sent);
+  std::map<uint32_t, std::string> answers;
+  for (const auto& [rank, request] : requests)
+    answers[rank] = rank == 0 ? answer(device, what, request) : links_.world.receive(rank);
+
+  std::set<std::string> warnings;
+  for (auto& [rank, text] : answers) {
+    Unpacker parts(text, "an answer is damaged");
+    const auto status = static_cast<int32_t>(parts.number());
+    const std::string cause = parts.text();
+    if (status != RANVIER_OK && !cause.empty()) {
+      const std::string message = rank == 0 ? cause : fmt::format("{} (on rank {})", cause, rank);
+      status == RANVIER_BAD_INPUT ? throw InputError(message) : throw DeviceError(message);
+    }
+    for (uint64_t left = parts.number(); left != 0; --left) warnings.insert(parts.text());
+    text.erase(0, text.size() - parts.left());
+  }
+  for (const std::string& warning : warnings)
+    listener.log(listener.context, RANVIER_LOG_WARNING, warning.c_str());
+  return answers;
+}
+
+std::map<uint32_t, std::string> Job::ask_all(uint64_t device, Ask what, std::string_view request,
+                                             const ranvier_listener& listener) {
+  Requests requests;
+  for (uint32_t rank = 0; rank < ranks(); ++rank) requests[rank] = request;
+  return ask(device, what, requests, listener);
+}
+
+}  // namespace ranvier::mpi

@@ -1,0 +1,208 @@
+#include "mpi/leader.hpp"
+
+#include "guard.hpp"
+#include "mpi/whole_image.hpp"
+
+namespace ranvier::mpi {
+namespace {
+
+Unpacker opened(const std::string& answer) { return {answer, "an answer is damaged"}; }
+
+// Copies one rank's [width][lanes] into a whole variable's.
+void place_lanes(const core::Variable& variable, core::Range lanes, const int32_t* own, int32_t* whole) {
+  for (uint64_t element = 0; element < variable.width; ++element)
+    std::copy_n(own + element * lanes.count, lanes.count, whole + element * variable.lanes + lanes.first);
+}
+
+void set_bit(int32_t* row, uint32_t lane) { row[lane / 32] |= static_cast<int32_t>(1U << lane % 32); }
+
+}  // namespace
+
+Leader::Leader(const std::string& scheme, uint32_t threads, const ranvier_listener& listener)
+    : listener_(listener) {
+  own_.progress = [&listener](const std::string& activity, double fraction) {
+    listener.progress(listener.context, activity.c_str(), fraction);
+  };
+  BytePacker request;
+  request.number(request_version);
+  request.array(scheme);
+  request.number(threads);
+  try {
+    Job::current().ask_all(number_, Ask::open, request.bytes, listener);
+  } catch (...) {
+    close();
+    throw;
+  }
+}
+
+Leader::~Leader() { close(); }
+
+// The program may be ending, and the ranks gone.
+void Leader::close() noexcept {
+  const Voice ignored;
+  drivers::guarded(ignored.listener, [&] { Job::current().ask_all(number_, Ask::close, "", listener_); });
+}
+
+void Leader::load(const core::ImageView& whole) {
+  own_.whole = &whole;
+  BytePacker request;
+  request.array(tables_of(whole));
+  start(Ask::load, request);
+}
+
+void Leader::wire(std::string_view recipe) {
+  BytePacker request;
+  request.array(recipe);
+  start(Ask::wire, request);
+}
+
+void Leader::start(Ask how, const BytePacker& request) {
+  outline_.reset();
+  uint64_t hash = 0;
+  std::vector<std::vector<core::Segment>> segments;
+  for (const auto& [rank, answer] : Job::current().ask_all(number_, how, request.bytes, listener_)) {
+    Unpacker parts = opened(answer);
+    hash = 31 * hash + parts.number();
+    segments.push_back(parts.array<core::Segment>());
+  }
+  outline_ = std::make_unique<Outline>(own_.tables, division(), segments, hash);
+}
+
+std::map<uint32_t, std::string> Leader::ask(Ask what, const Messages& messages) {
+  Job::Requests requests;
+  for (const auto& [rank, message] : messages) requests[rank] = message.bytes;
+  return Job::current().ask(number_, what, requests, listener_);
+}
+
+double Leader::run(const core::Slice& slice) {
+  const core::ImageView& image = outline_->image;
+  BytePacker request;
+  request.number(slice.steps_done);
+  request.number(slice.steps);
+  request.array(slice.taps);
+  request.array(slice.feeds);
+  for (const ranvier_feed& feed : slice.feeds)
+    request.array(std::span(feed.values, uint64_t{feed.rows} * image.groups[feed.group].size));
+  const auto answers = Job::current().ask_all(number_, Ask::run, request.bytes, listener_);
+
+  for (const ranvier_tap& tap : slice.taps) std::fill_n(tap.rows, core::tap_words(image, slice, tap), 0);
+  uint64_t nanoseconds = 0;
+  for (const auto& [rank, answer] : answers) {
+    Unpacker parts = opened(answer);
+    nanoseconds = std::max(nanoseconds, parts.number());
+    place_spikes(slice, parts.array<Fired>());
+    for (const ranvier_tap& tap : slice.taps) place_records(tap, rank, parts.array<int32_t>());
+  }
+  return static_cast<double>(nanoseconds) / 1e9;
+}
+
+void Leader::place_spikes(const core::Slice& slice, const std::vector<Fired>& fired) const {
+  for (const ranvier_tap& tap : slice.taps) {
+    const uint32_t group = division().population_firing(tap.variable);
+    if (group == core::none) continue;
+    const uint64_t length = core::row_words(outline_->image.variables[tap.variable], tap);
+    for (const auto& [offset, spike] : fired) {
+      const uint64_t step = slice.steps_done + offset + 1;
+      if (spike.group != group || step % tap.every != 0) continue;
+      int32_t* row = tap.rows + (step / tap.every - slice.steps_done / tap.every - 1) * length;
+      if (tap.as_bits != 0) set_bit(row, spike.neuron);
+      if (tap.as_bits == 0) row[spike.neuron] = spike.payload;
+    }
+  }
+}
+
+void Leader::place_records(const ranvier_tap& tap, uint32_t rank, std::span<const int32_t> records) const {
+  const core::Variable& variable = outline_->image.variables[tap.variable];
+  const core::Range lanes = division().reported_lanes(tap.variable, rank);
+  for (int32_t* row = tap.rows; !records.empty(); row += core::row_words(variable, tap)) {
+    if (tap.as_bits == 0) place_lanes(variable, lanes, records.data(), row);
+    for (uint32_t i = 0; tap.as_bits != 0 && i < lanes.count; ++i) {
+      if (records[i] != 0) set_bit(row, lanes.first + i);
+    }
+    records = records.subspan(uint64_t{variable.width} * lanes.count);
+  }
+}
+
+void Leader::seek(uint64_t steps_done) {
+  BytePacker request;
+  request.number(steps_done);
+  Job::current().ask_all(number_, Ask::seek, request.bytes, listener_);
+}
+
+void Leader::read(std::span<const ranvier_piece> pieces, uint64_t* words) {
+  std::map<uint32_t, std::vector<ranvier_piece>> wanted;
+  std::map<uint32_t, std::vector<uint64_t*>> places;
+  for (const ranvier_piece& piece : pieces) {
+    if (piece.kind == RANVIER_VARIABLE_PIECE) {
+      words[core::piece_words(piece) - 1] = 0;
+      for (uint32_t rank = 0; rank < division().ranks(); ++rank) {
+        if (division().reported_lanes(piece.index, rank).count == 0) continue;
+        wanted[rank].push_back(piece);
+        places[rank].push_back(words);
+      }
+    } else {
+      for (const core::Segment& segment : outline_->segments_of(piece.index)) {
+        const uint64_t first = std::max(piece.first, segment.first_word);
+        const uint64_t end = std::min(piece.first + piece.count, segment.first_word + segment.words);
+        if (first >= end) continue;
+        wanted[outline_->rank_of(segment)].push_back(
+            {piece.kind, piece.index, first - segment.first_word, end - first});
+        places[outline_->rank_of(segment)].push_back(words + (first - piece.first));
+      }
+    }
+    words += core::piece_words(piece);
+  }
+  Messages messages;
+  for (const auto& [rank, own] : wanted) messages[rank].array(own);
+  for (const auto& [rank, answer] : ask(Ask::read, messages)) {
+    Unpacker parts = opened(answer);
+    for (std::size_t i = 0; i < wanted[rank].size(); ++i) {
+      const ranvier_piece& piece = wanted[rank][i];
+      if (piece.kind != RANVIER_VARIABLE_PIECE) {
+        std::ranges::copy(parts.array<uint64_t>(), places[rank][i]);
+        continue;
+      }
+      place_lanes(outline_->image.variables[piece.index], division().reported_lanes(piece.index, rank),
+                  parts.array<int32_t>().data(), reinterpret_cast<int32_t*>(places[rank][i]));
+    }
+  }
+}
+
+void Leader::write_variable(uint32_t variable, const int32_t* values) {
+  const core::Variable& record = outline_->image.variables[variable];
+  Messages messages;
+  for (uint32_t rank = 0; rank < division().ranks(); ++rank) {
+    const core::Range lanes = division().held_lanes(variable, rank);
+    if (lanes.count == 0) continue;
+    std::vector<int32_t> own;
+    for (uint64_t element = 0; element < record.width; ++element)
+      std::copy_n(values + element * record.lanes + lanes.first, lanes.count, std::back_inserter(own));
+    messages[rank].number(variable);
+    messages[rank].array(own);
+  }
+  ask(Ask::write_variable, messages);
+}
+
+void Leader::write_segments(uint32_t connection, std::span<const core::Segment> segments,
+                            const uint64_t* words) {
+  for (const core::Segment& segment : segments) {
+    Messages messages;
+    BytePacker& message = messages[outline_->rank_of(segment)];
+    message.number(connection);
+    message.array(std::span(words + (segment.first_word - segments[0].first_word), segment.words));
+    ask(Ask::write_words, messages);
+  }
+}
+
+std::vector<core::Axon> Leader::axons(uint32_t connection, const core::Segment& segment,
+                                      std::span<const uint32_t> sources) {
+  Messages messages;
+  BytePacker& message = messages[outline_->rank_of(segment)];
+  message.number(connection);
+  message.array(sources);
+  auto found = opened(ask(Ask::axons, messages).begin()->second).array<core::Axon>();
+  for (core::Axon& axon : found) axon.first_word += segment.first_word;
+  return found;
+}
+
+}  // namespace ranvier::mpi

@@ -1,0 +1,145 @@
+#include "mpi/rows.hpp"
+
+#include <cstring>
+
+#include "core/codec.hpp"
+#include "support/parallel.hpp"
+#include "support/text.hpp"
+
+namespace ranvier::mpi {
+namespace {
+
+constexpr uint64_t round_synapses = 1 << 19;  // that a rank makes at once
+
+class Dealer {
+ public:
+  Dealer(const Division& division, const core::Connection& connection)
+      : division_(division),
+        connection_(connection),
+        index_bits_(division.index_bits(connection)),
+        bits_(connection.synapse_bits - connection.index_bits + index_bits_),
+        packing_(bits_) {}
+
+  // A parcel has rows, each a word with its source and length, and then its words as the share lays them out.
+  void pack(const ranvier_wired_row& row, std::vector<std::vector<uint64_t>>& parcels) const {
+    for_each_keeper(division_, connection_, row, [&](uint32_t rank, uint64_t first, uint64_t count) {
+      std::vector<uint64_t>& parcel = parcels[rank];
+      parcel.push_back(uint64_t{row.source} << 32 | count);
+      const uint32_t first_neuron = division_.neurons(connection_.target, rank).first;
+      for (uint64_t i = first; bits_ != 0 && i < first + count;) {
+        const uint64_t end = std::min(i + packing_.per_word(), first + count);
+        uint64_t word = 0;
+        for (uint32_t bit = 0; i < end; ++i, bit += bits_) {
+          const uint64_t fields =
+              row.fields == nullptr ? 0 : row.fields[i] >> connection_.index_bits << index_bits_;
+          word |= (fields | (row.targets == nullptr ? 0 : row.targets[i] - first_neuron)) << bit;
+        }
+        parcel.push_back(word);
+      }
+    });
+  }
+
+  void keep(std::string_view parcel, Kept& kept) const {
+    std::vector<uint64_t>& block = kept.blocks.back();
+    for (uint64_t head = 0; !parcel.empty();) {
+      std::memcpy(&head, parcel.data(), sizeof head);
+      const core::Axon row{kept.segment.words, static_cast<uint32_t>(head >> 32),
+                           static_cast<uint32_t>(head)};
+      const uint64_t words = packing_.row_words(row.synapses);
+      block.resize(block.size() + words);
+      if (words != 0) std::memcpy(&block[block.size() - words], parcel.data() + 8, 8 * words);
+      parcel.remove_prefix(8 + 8 * words);
+      if (index_bits_ != 0) kept.axons.push_back(row);
+      kept.segment.words += words;
+      kept.segment.synapses += row.synapses;
+      ++kept.segment.rows;
+    }
+  }
+
+  [[nodiscard]] uint32_t synapse_bits() const { return bits_; }
+
+ private:
+  const Division& division_;
+  const core::Connection& connection_;
+  uint32_t index_bits_;
+  uint32_t bits_;
+  core::Packing packing_;
+};
+
+core::Range piece_of(uint32_t rows, uint32_t pieces, uint32_t piece) {
+  const uint32_t first = piece_start(rows, pieces, piece);
+  return {first, piece_start(rows, pieces, piece + 1) - first};
+}
+
+}  // namespace
+
+std::vector<uint64_t> weigh_rows(const World& world, const core::ImageView& tables, const RowSource& source,
+                                 Loads& loads) {
+  std::vector<uint64_t> synapses(tables.connections.size());
+  // The sum over the ranks must count the regular loads once.
+  for (std::vector<uint64_t>& each : loads) {
+    if (world.rank() != 0) std::ranges::fill(each, 0);
+  }
+  world.agree([&] {
+    for (uint32_t i = 0; world.rank() < source.makers && i < synapses.size(); ++i) {
+      const core::Connection& connection = tables.connections[i];
+      const core::Range rows = piece_of(row_count(tables, connection), source.makers, world.rank());
+      if (rows.count == 0) continue;
+      source.progress(fmt::format("counting {}", tables.name(connection.name)),
+                      1.0 * i / static_cast<double>(synapses.size()));
+      if (connection.addressing != RANVIER_INDEXED_ROWS) {
+        const bool is_dense = connection.addressing == RANVIER_DENSE_ROWS;
+        synapses[i] = uint64_t{rows.count} *
+                      (is_dense ? tables.groups[connection.target].size : connection.kernel.columns());
+        continue;
+      }
+      source.read(i, rows, false,
+                  [&, load = synapse_load(tables, connection),
+                   targets = loads[connection.target].data()](const ranvier_wired_row& row) {
+                    for (const uint32_t target : std::span(row.targets, row.count)) targets[target] += load;
+                    synapses[i] += row.count;
+                  });
+    }
+  });
+  for (std::vector<uint64_t>& each : loads) {
+    if (!each.empty()) world.add_up(each);
+  }
+  if (!synapses.empty()) world.add_up(synapses);
+  return synapses;
+}
+
+// In each round the makers take the next runs of rows in their order, so that sources arrive rising.
+Kept deal_rows(const World& world, const core::ImageView& tables, const RowSource& source,
+               const Division& division, uint32_t connection, uint64_t synapses) {
+  const core::Connection& record = tables.connections[connection];
+  const Dealer dealer(division, record);
+  const uint32_t rows = row_count(tables, record);
+  const auto rounds =
+      static_cast<uint32_t>(std::min<uint64_t>(synapses / round_synapses / source.makers + 1, rows));
+  Kept kept;
+  for (uint32_t round = 0; round < rounds; ++round) {
+    std::vector<std::vector<uint64_t>> parcels(world.size());
+    world.agree([&] {
+      if (dealer.synapse_bits() > 64) {
+        refuse("connection {}: a synapse needs {} bits on these ranks, and a SynMem word has 64",
+               quote(tables.name(record.name)), dealer.synapse_bits());
+      }
+      if (world.rank() >= source.makers) return;
+      source.progress(fmt::format("packing {}", tables.name(record.name)), 1.0 * round / rounds);
+      const core::Range own = piece_of(rows, rounds * source.makers, round * source.makers + world.rank());
+      if (own.count != 0)
+        source.read(connection, own, true, [&](const ranvier_wired_row& row) { dealer.pack(row, parcels); });
+    });
+    std::vector<MPI_Request> requests;
+    for (uint32_t rank = 0; world.rank() < source.makers && rank < world.size(); ++rank)
+      world.send(rank, {reinterpret_cast<const char*>(parcels[rank].data()), 8 * parcels[rank].size()},
+                 requests);
+    kept.blocks.emplace_back();
+    for (uint32_t maker = 0; maker < source.makers; ++maker) dealer.keep(world.receive(maker), kept);
+    kept.blocks.back().shrink_to_fit();
+    world.await(requests);
+  }
+  return kept;
+}
+
+}  // namespace ranvier::mpi

@@ -1,0 +1,187 @@
+#include "mpi/share.hpp"
+
+#include <utility>
+
+#include "mpi/tables.hpp"
+#include "support/image_bytes.hpp"
+
+namespace ranvier::mpi {
+namespace {
+
+class ShareWriter {
+ public:
+  ShareWriter(const core::ImageView& whole, const Division& division, uint32_t rank, Share& share)
+      : whole_(whole), division_(division), rank_(rank), share_(share) {}
+
+  std::vector<uint64_t> run(std::vector<Kept>& kept) {
+    Tables::add(out_.text, whole_.text);
+    out_.set_profile(1, core::max_groups);
+    for (uint32_t group = 0; group < whole_.groups.size(); ++group) {
+      if (holds(group)) add_own(group);
+    }
+    for (uint32_t i = 0; i < whole_.connections.size(); ++i) {
+      if (holds(whole_.connections[i].target)) add_source(i);
+    }
+    for (uint32_t i = 0; i < whole_.connections.size(); ++i) {
+      if (holds(whole_.connections[i].target)) add_connection(i, kept[i]);
+    }
+    return image_bytes(out_.view(), blocks_);
+  }
+
+ private:
+  static constexpr uint32_t none = core::none;
+
+  template <class T>
+  static uint32_t count(const Table<T>& table) {
+    return static_cast<uint32_t>(table.size());
+  }
+
+  [[nodiscard]] bool holds(uint32_t group) const { return division_.neurons(group, rank_).count != 0; }
+  [[nodiscard]] uint32_t own_variable(uint32_t index) const {
+    return index == none ? none : share_.variables[index];
+  }
+
+  uint32_t add_variable(uint32_t index, core::Range lanes) {
+    core::Variable variable = whole_.variables[index];
+    if (variable.initial != none) {
+      const auto values = whole_.initial.subspan(std::exchange(variable.initial, count(out_.initial)));
+      for (uint64_t element = 0; element < variable.width; ++element)
+        Tables::add(out_.initial, values.subspan(element * variable.lanes + lanes.first, lanes.count));
+    }
+    variable.lanes = lanes.count;
+    variable.offset = static_cast<uint32_t>(std::exchange(state_words_, state_words_ + variable.words()));
+    out_.variables.push_back(variable);
+    return count(out_.variables) - 1;
+  }
+
+  core::Range add_variables(core::Range range) {
+    const uint32_t first = count(out_.variables);
+    for (uint32_t i = range.first; i < range.end(); ++i)
+      share_.variables[i] = add_variable(i, division_.held_lanes(i, rank_));
+    return {first, range.count};
+  }
+
+  // A source pass sees the spikes of `source`, which may be the mirror of its own target.
+  core::Range add_code(core::Range code, uint32_t hook, uint32_t source = none) {
+    const core::Range added = Tables::add(out_.code, core::slice(whole_.code, code));
+    for (core::Instruction& instruction : core::slice(std::span(out_.code), added)) {
+      const bool names_variable =
+          (instruction.op >= RANVIER_OP_LOAD && instruction.op <= RANVIER_OP_STOREX) ||
+          (instruction.op == RANVIER_OP_TAKE && hook == RANVIER_UPDATE);
+      if (!names_variable) continue;
+      const bool is_source = hook == RANVIER_SOURCE_PASS && is_spikes(instruction.imm);
+      instruction.imm =
+          static_cast<int32_t>(is_source ? out_.groups[source].spikes() : share_.variables[instruction.imm]);
+    }
+    return added;
+  }
+
+  [[nodiscard]] bool is_spikes(uint32_t variable) const {
+    return std::ranges::binary_search(whole_.groups, variable, {}, &core::Group::spikes);
+  }
+
+  uint32_t add_group(core::Group group, core::Range neurons, uint32_t kind) {
+    share_.portions.push_back({kind, neurons.first, group.size});
+    group.cores = {count(out_.cores), group.is_input() ? 0U : 1U};
+    if (!group.is_input())
+      out_.cores.push_back({count(out_.groups), 0, count(out_.cores), {0, neurons.count}});
+    group.size = neurons.count;
+    group.rank = 1;
+    group.shape = {neurons.count};
+    out_.groups.push_back(group);
+    return count(out_.groups) - 1;
+  }
+
+  void add_own(uint32_t index) {
+    core::Group group = whole_.groups[index];
+    group.variables = add_variables(group.variables);
+    const auto phases = core::slice(whole_.phases, group.phases);
+    group.phases.first = count(out_.phases);
+    for (const core::Phase& phase : phases) {
+      const core::Range added =
+          Tables::add(out_.collectives, core::slice(whole_.collectives, phase.collectives));
+      for (core::Collective& collective : core::slice(std::span(out_.collectives), added)) {
+        for (uint32_t* variable : {&collective.key, &collective.mask, &collective.result})
+          *variable = own_variable(*variable);
+        if (division_.is_cut[index]) collective.block = collective.k = 1;
+      }
+      out_.phases.push_back({add_code(phase.code, RANVIER_UPDATE), added});
+    }
+    share_.groups[index] = add_group(group, division_.neurons(index, rank_),
+                                     division_.is_cut[index] ? RANVIER_CUT_PORTION : RANVIER_OWN_PORTION);
+  }
+
+  uint32_t& source_of(uint32_t connection) {
+    return (division_.is_mirrored[connection] ? share_.mirrors
+                                              : share_.groups)[whole_.connections[connection].source];
+  }
+
+  // A mirror, or a copy of an input.
+  void add_source(uint32_t connection) {
+    const uint32_t index = whole_.connections[connection].source;
+    if (index == none || source_of(connection) != none) return;
+    core::Group group = whole_.groups[index];
+    const uint32_t kind = group.is_input() ? uint32_t{RANVIER_OWN_PORTION} : division_.mirrors[index];
+    if (!group.is_input()) group.every = 1;
+    group.variables = {add_variable(group.spikes(), {0, group.size}), 1};
+    out_.variables.back().initial = none;
+    out_.variables.back().fill = 0;
+    group.phases = {count(out_.phases), 0};
+    source_of(connection) = add_group(group, {0, group.size}, kind);
+  }
+
+  void add_connection(uint32_t index, Kept& kept) {
+    core::Connection connection = whole_.connections[index];
+    const uint32_t index_bits = division_.index_bits(connection);
+    if (connection.source != none) connection.source = source_of(index);
+    connection.target = share_.groups[connection.target];
+    connection.accumulator = share_.variables[connection.accumulator];
+    connection.variables = add_variables(connection.variables);
+    connection.fields = Tables::add(out_.fields, core::slice(whole_.fields, connection.fields));
+    out_.set_index_bits(connection, index_bits);
+    connection.weight = add_code(connection.weight, RANVIER_WEIGHT);
+    connection.finish = add_code(connection.finish, RANVIER_FINISH);
+    connection.views = {};
+    connection.passes = Tables::add(out_.passes, core::slice(whole_.passes, connection.passes));
+    for (core::Pass& pass : core::slice(std::span(out_.passes), connection.passes)) {
+      pass.code = add_code(pass.code, pass.hook, connection.source);
+      for (uint32_t* variable : {&pass.gate, &pass.source_flag, &pass.target_flag})
+        *variable = own_variable(*variable);
+    }
+
+    connection.segments = {count(out_.segments), connection.addressing == RANVIER_NO_SYNAPSES ? 0U : 1U};
+    kept.segment.core = out_.groups[connection.target].cores.first;
+    kept.segment.first_axon = out_.axons.size();
+    if (connection.segments.count != 0) out_.segments.push_back(kept.segment);
+    out_.axons.insert(out_.axons.end(), kept.axons.begin(), kept.axons.end());
+    kept.axons = std::vector<core::Axon>();
+    std::ranges::move(kept.blocks, std::back_inserter(blocks_));
+    connection.words = kept.segment.words;
+    connection.first_word = std::exchange(synmem_words_, synmem_words_ + connection.words);
+    share_.connections[index] = count(out_.connections);
+    out_.connections.push_back(connection);
+  }
+
+  const core::ImageView& whole_;
+  const Division& division_;
+  uint32_t rank_;
+  Share& share_;
+  Tables out_;
+  std::vector<std::vector<uint64_t>> blocks_;
+  uint64_t state_words_ = 0;
+  uint64_t synmem_words_ = 0;
+};
+
+}  // namespace
+
+Share::Share(const core::ImageView& tables, const Division& division, uint32_t rank, std::vector<Kept>& kept)
+    : groups(tables.groups.size(), core::none),
+      mirrors(groups),
+      variables(tables.variables.size(), core::none),
+      connections(tables.connections.size(), core::none) {
+  bytes = ShareWriter(tables, division, rank, *this).run(kept);
+  core::locate_sections(std::as_bytes(std::span(bytes)), image);
+  image.portions = portions;
+}
+
+}  // namespace ranvier::mpi

@@ -1,0 +1,157 @@
+#include "mpi/world.hpp"
+
+#include <fmt/core.h>
+#include <ranvier/abi/driver.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+
+namespace ranvier::mpi {
+namespace {
+
+constexpr std::size_t board_words = 1 << 14;
+constexpr std::size_t longest_part = 1 << 30;  // of a message, since MPI counts in ints
+
+}  // namespace
+
+World::World() {
+  int is_started = 0;
+  MPI_Initialized(&is_started);
+  has_started_mpi_ = is_started == 0;
+  int provided = 0;
+  if (has_started_mpi_) MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
+  MPI_Comm_dup(MPI_COMM_WORLD, &ranks_);
+  MPI_Comm_set_errhandler(ranks_, MPI_ERRORS_ARE_FATAL);
+  int rank = 0;
+  int size = 0;
+  MPI_Comm_rank(ranks_, &rank);
+  MPI_Comm_size(ranks_, &size);
+  rank_ = rank;
+  size_ = size;
+
+  MPI_Comm host = MPI_COMM_NULL;
+  MPI_Comm_split_type(ranks_, MPI_COMM_TYPE_SHARED, rank, MPI_INFO_NULL, &host);
+  MPI_Comm_rank(host, &rank);
+  MPI_Comm_size(host, &size);
+  rank_on_host_ = rank;
+  cpu_set_t allowed{};
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  MPI_Allreduce(MPI_IN_PLACE, &allowed, sizeof allowed, MPI_BYTE, MPI_BOR, host);
+  is_crowded_ = size > CPU_COUNT(&allowed);
+  MPI_Comm_free(&host);
+
+  const char* choice = std::getenv("RANVIER_MPI_SHARED_MEMORY");
+  std::array<uint64_t, 1> objections{static_cast<uint32_t>(size) != size_ ||
+                                     (choice != nullptr && std::string_view(choice) == "0")};
+  add_up(objections);
+  if (objections[0] == 0 && size_ > 1) share_memory();
+}
+
+World::~World() {
+  int is_over = 0;
+  MPI_Finalized(&is_over);
+  if (is_over != 0) return;
+  if (window_ != MPI_WIN_NULL) MPI_Win_free(&window_);
+  MPI_Comm_free(&ranks_);
+  if (has_started_mpi_) MPI_Finalize();
+}
+
+// Rank 0 allocates every board, with room to start the first on a cache line.
+void World::share_memory() {
+  constexpr std::size_t line = 128;
+  MPI_Aint bytes = rank_ == 0 ? static_cast<MPI_Aint>(size_ * board_words * 8 + line) : 0;
+  int unit = 1;
+  char* first = nullptr;
+  MPI_Win_allocate_shared(bytes, unit, MPI_INFO_NULL, ranks_, static_cast<void*>(&first), &window_);
+  MPI_Win_shared_query(window_, 0, &bytes, &unit, static_cast<void*>(&first));
+  boards_ = reinterpret_cast<uint64_t*>(first + -reinterpret_cast<std::uintptr_t>(first) % line);
+  std::ranges::fill(board_of(rank_), 0);
+  agree([] {});
+}
+
+std::span<uint64_t> World::board_of(uint32_t rank) const {
+  if (boards_ == nullptr) return {};
+  return {boards_ + rank * board_words, board_words};
+}
+
+// A rank that yields loses its turn to any busy program, and one that sleeps does not. Each sleep is a small
+// part of the wait so far.
+void World::await(const std::function<bool()>& is_done) const {
+  using namespace std::chrono_literals;
+  using Clock = std::chrono::steady_clock;
+  constexpr int tries = 8;  // a collective moves on by one round in each
+  for (Clock::time_point start;;) {
+    for (int i = 0; i < tries; ++i) {
+      if (is_done()) return;
+    }
+    if (start == Clock::time_point()) start = Clock::now();
+    const Clock::duration waited = Clock::now() - start;
+    if (is_crowded_ || waited > 300us)
+      std::this_thread::sleep_for(std::clamp<Clock::duration>(waited / 8, 1us, 2ms));
+  }
+}
+
+void World::await(std::span<MPI_Request> requests) const {
+  await([&] {
+    int are_done = 0;
+    MPI_Testall(static_cast<int>(requests.size()), requests.data(), &are_done, MPI_STATUSES_IGNORE);
+    return are_done != 0;
+  });
+}
+
+// A message ends with its first part that is not full.
+void World::send(uint32_t to, std::string_view message, std::vector<MPI_Request>& requests) const {
+  for (std::size_t at = 0; at <= message.size(); at += longest_part) {
+    const std::string_view part = message.substr(at, longest_part);
+    MPI_Isend(part.data(), static_cast<int>(part.size()), MPI_BYTE, static_cast<int>(to), 0, ranks_,
+              &requests.emplace_back());
+  }
+}
+
+std::string World::receive(uint32_t from) const {
+  std::string message;
+  for (int length = longest_part; length == longest_part;) {
+    MPI_Status status;
+    await([&] {
+      int has_come = 0;
+      MPI_Iprobe(static_cast<int>(from), 0, ranks_, &has_come, &status);
+      return has_come != 0;
+    });
+    MPI_Get_count(&status, MPI_BYTE, &length);
+    const std::size_t at = message.size();
+    message.resize(at + length);
+    std::array<MPI_Request, 1> request{};
+    MPI_Irecv(message.data() + at, length, MPI_BYTE, static_cast<int>(from), 0, ranks_, request.data());
+    await(request);
+  }
+  return message;
+}
+
+void World::add_up(std::span<uint64_t> numbers) const {
+  std::array<MPI_Request, 1> request{};
+  MPI_Iallreduce(MPI_IN_PLACE, numbers.data(), static_cast<int>(numbers.size()), MPI_UINT64_T, MPI_SUM,
+                 ranks_, request.data());
+  await(request);
+}
+
+void World::agree(const std::function<void()>& work) const {
+  JointFailure failure;
+  try {
+    work();
+  } catch (const std::exception&) {
+    failure.cause = std::current_exception();
+  }
+  std::array<uint64_t, 1> failures{failure.cause != nullptr};
+  add_up(failures);
+  if (failures[0] != 0) throw JointFailure(failure);
+}
+
+void World::abort(const char* cause) const {
+  fmt::print(stderr, "error: mpi: rank {}: {}\n", rank_, cause);
+  MPI_Abort(ranks_, RANVIER_DEVICE_FAILED);
+  std::abort();
+}
+
+}  // namespace ranvier::mpi

@@ -1,0 +1,49 @@
+/* What a driver offers if its device is many processes. Every rank starts the same host program, and only
+ * rank 0 gets past `join`. The others serve it from there, and ask their own host for rows of synapses. */
+#ifndef RANVIER_ABI_RANKS_H
+#define RANVIER_ABI_RANKS_H
+
+#include <ranvier/abi/driver.h>
+
+/* In order of target. */
+typedef struct ranvier_wired_row {
+  uint32_t source;
+  uint64_t count;
+  const uint32_t* targets; /* null unless the rows are indexed */
+  const uint64_t* fields;  /* each synapse's bits, with an index of 0; null if there are none */
+} ranvier_wired_row;
+
+typedef struct ranvier_wiring ranvier_wiring;
+
+/* The host's side, on every rank. A call that fails reports to the listener that `open` was given. */
+typedef struct ranvier_wirer {
+  uint32_t size;
+  /* `tables` is the network's image without cores, segments, axons and SynMem. It lives until `close`. */
+  int32_t (*open)(const void* recipe, uint64_t bytes, const ranvier_listener*, ranvier_wiring** out,
+                  const void** tables, uint64_t* table_bytes);
+  /* Visits rows first..first+count-1 in order. It may leave out empty ones. */
+  int32_t (*rows)(ranvier_wiring*, uint32_t connection, uint32_t first, uint32_t count, uint32_t with_fields,
+                  void* context, void (*visit)(void* context, const ranvier_wired_row*));
+  void (*close)(ranvier_wiring*);
+} ranvier_wirer;
+
+typedef struct ranvier_ranks {
+  uint32_t size;
+  /* Comes before `open`, and may be repeated. The other ranks end when the program of rank 0 does. */
+  int32_t (*join)(const ranvier_wirer*, const ranvier_listener*);
+  /* In place of `load`: hands the recipe to each rank's wirer, and starts the network before step 1. Its
+   * *outline* is an image with a core for each share of a population, and without axons or SynMem. That lives
+   * until the next load, and is the image that later calls refer to. */
+  int32_t (*wire)(ranvier_device*, const void* recipe, uint64_t bytes, const void** outline,
+                  uint64_t* outline_bytes);
+
+  /* The rest is for outlines. A segment is counted from its connection's first.
+   * `sources` are rising pairs of a first source and a count. The axons live until the next call. */
+  int32_t (*axons)(ranvier_device*, uint32_t connection, uint32_t segment, const uint32_t* sources,
+                   uint32_t pair_count, const void** axons, uint64_t* count);
+  /* As a driver's `read`, of SynMem as it was wired. */
+  int32_t (*read_wired)(ranvier_device*, const ranvier_piece* pieces, uint32_t count, uint64_t* words);
+  int32_t (*write_segment)(ranvier_device*, uint32_t connection, uint32_t segment, const uint64_t* words);
+} ranvier_ranks;
+
+#endif
