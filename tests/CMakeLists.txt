@@ -20,7 +20,7 @@ set(device_suites accumulators checkpoints clp differential examples operators p
 list(TRANSFORM unit_suites REPLACE ".+" "unit/\\0.cpp" OUTPUT_VARIABLE unit_sources)
 list(TRANSFORM device_suites REPLACE ".+" "devices/\\0.cpp" OUTPUT_VARIABLE device_sources)
 add_executable(ranvier-tests support/main.cpp support/random_networks.cpp boards/protocol.cpp boards/remote.cpp
-                             boards/store.cpp ${unit_sources} ${device_sources})
+                             boards/store.cpp ranks/ranks.cpp ${unit_sources} ${device_sources})
 target_include_directories(ranvier-tests PRIVATE . ../examples)
 target_link_libraries(ranvier-tests PRIVATE ranvier_runtime ranvier_codegen ranvier_firmware ranvier_remote doctest::doctest)
 target_compile_definitions(ranvier-tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
@@ -123,3 +123,4 @@ else()
 endif()
 
 add_subdirectory(nir)
+add_subdirectory(ranks)

@@ -17,9 +17,11 @@ int main(int argc, char** argv) try {
   constexpr int skipped = 77;
   spdlog::set_level(spdlog::level::err);
   if (argc > 1 && argv[1][0] != '-') chosen_device = argv[1];
+  if (chosen_device.starts_with("mpi")) ranvier::join_ranks();
   std::optional<ranvier::Device> gpu;  // keeps its context, which is slow to make
   try {
-    if (chosen_device == "cuda") gpu.emplace(chosen_device);
+    if (chosen_device.ends_with("cuda")) gpu.emplace(chosen_device);
+    if (chosen_device.starts_with("mpi")) gpu.reset();  // the ranks serve one device at a time
   } catch (const ranvier::DeviceError& error) {
     std::puts(error.what());
     return skipped;

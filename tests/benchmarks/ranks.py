@@ -1,0 +1,67 @@
+"""ranks.py PROGRAM COUNT...: cuba-100k on so many MPI ranks, with each one's memory and the cost of an exchange.
+
+MPIRUN in the environment replaces the launcher, options included.
+"""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+# A step that is nothing but its exchange: each rank has a few neurons, and none fires.
+IDLE = """format = 1
+populations.p = {model = "cuba_lif", shape = [1024], rest = -60}
+connections.c = {type = "random", from = "p", to = "p", probability = 0.01, weights = 1}
+"""
+
+
+def peak_mib(process):
+    try:
+        status = Path(f"/proc/{process}/status").read_text()
+        return int(status.split("VmHWM:")[1].split()[0]) // 1024
+    except (OSError, IndexError):  # it has ended
+        return 0
+
+
+def bench(program, ranks, *arguments, **environment):
+    """Returns the report, and the peak memory of each rank."""
+    launcher = shlex.split(os.environ.get("MPIRUN", "mpirun"))
+    command = [*launcher, "-n", str(ranks), program, "bench", *arguments, "--device", "mpi", "--json"]
+    job = subprocess.Popen(command, stdout=subprocess.PIPE, env={**os.environ, **environment})
+    peaks = {}
+    while job.poll() is None:
+        for child in Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text().split():
+            peaks[child] = max(peaks.get(child, 0), peak_mib(child))
+        time.sleep(0.2)
+    if job.returncode != 0:
+        sys.exit(job.returncode)
+    return json.load(job.stdout), list(peaks.values())
+
+
+def main(program, counts):
+    print("ranks  us a step  speed-up  start, s  MiB, rank 0  MiB, others  idle step, us: memory  messages")
+    with tempfile.NamedTemporaryFile("w", suffix=".toml") as idle:
+        idle.write(IDLE)
+        idle.flush()
+        first = None
+        for ranks in counts:
+            report, peaks = bench(program, ranks, "cuba-100k")
+            step = report["us_per_step"]
+            first = first or step
+            in_memory, in_messages = (
+                bench(program, ranks, idle.name, "--steps", "2000", RANVIER_MPI_SHARED_MEMORY=choice)[0]
+                for choice in "10"
+            )
+            print(
+                f"{ranks:5}  {step:9.2f}  {first / step:8.2f}  {report['startup_s']:8.1f}  {peaks[0]:11}  "
+                f"{max(peaks[1:], default=0):11}  {in_memory['us_per_step']:21.2f}  {in_messages['us_per_step']:8.2f}",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], [int(count) for count in sys.argv[2:]])

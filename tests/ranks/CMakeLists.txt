@@ -1,0 +1,33 @@
+# Starting ranks and compiling their code take the time, so each job runs many cases, and most run on ref.
+function(ranvier_add_ranks_test name ranks device)
+  if(RANVIER_HAS_MPI)
+    ranvier_add_test(ranks.${name} tests/ranks/mpirun -n ${ranks} $<TARGET_FILE:ranvier-tests> ${device} ${ARGN})
+  else()
+    ranvier_add_test(ranks.${name} sh -c "exit 77")
+  endif()
+endfunction()
+
+function(ranvier_add_mpirun_test name class)
+  if(RANVIER_HAS_MPI)
+    ranvier_add_test(ranks.${name} ${RANVIER_TEST_PYTHON} tests/ranks/with_mpirun.py ${class})
+  else()
+    ranvier_add_test(ranks.${name} sh -c "exit 77")
+  endif()
+endfunction()
+
+if(RANVIER_SANITIZE)
+  ranvier_add_ranks_test(3 3 mpi:ref --test-suite=ranks "--test-case-exclude=every conformance*")
+  set_property(TEST ranks.3 APPEND PROPERTY ENVIRONMENT RANVIER_TEST_SEEDS=2)
+  return()
+endif()
+
+foreach(ranks 1 2 3 5)
+  ranvier_add_ranks_test(${ranks} ${ranks} mpi:ref --test-suite=ranks)
+endforeach()
+set_property(TEST ranks.3 APPEND PROPERTY ENVIRONMENT RANVIER_MPI_SHARED_MEMORY=0) # as between hosts
+ranvier_add_ranks_test(images 3 mpi:ref --test-suite=examples,session,watching,with_operators)
+ranvier_add_ranks_test(cpu 2 mpi:cpu --test-suite=ranks "--test-case-exclude=every conformance*,shares*,the ranks*")
+set_property(TEST ranks.cpu APPEND PROPERTY ENVIRONMENT RANVIER_TEST_SEEDS=2)
+ranvier_add_ranks_test(cuda 2 mpi:cuda --test-suite=ranks)
+ranvier_add_mpirun_test(command Command)
+ranvier_add_mpirun_test(namespaces Namespaces)

@@ -1,0 +1,224 @@
+// Under mpirun: networks that the ranks wire themselves give the bits of `ref`.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "checkpoint/state.hpp"
+#include "support/random_networks.hpp"
+
+using namespace test;
+
+namespace {
+
+constexpr std::uint64_t steps = 40;
+
+std::uint64_t seed_count(std::uint64_t usual) {
+  const char* chosen = std::getenv("RANVIER_TEST_SEEDS");
+  return chosen != nullptr ? std::stoull(chosen) : usual;
+}
+
+DeviceOptions with_plugins(unsigned threads = 0) {
+  return {.threads = threads,
+          .plugin_paths = {home_folder() / "../test-plugins/chaos.so",
+                           home_folder() / "../test-plugins/instruments.so"}};
+}
+
+Session wired(const Network& network, unsigned threads = 0) {
+  Device device(device_name(), with_plugins(threads));
+  const Image outline = device.compile(network);
+  return {std::move(device), outline};
+}
+
+Session on_ref(const Network& network) { return {Device("ref", with_plugins()), build(network)}; }
+
+// Returns how many recorded values are not 0.
+std::size_t step_both(Session& subject, Session& reference, std::uint64_t count, const Inputs& inputs = {}) {
+  const Recordings found = subject.step(count, inputs);
+  std::size_t nonzero = 0;
+  for (const auto& [name, expected] : reference.step(count, inputs)) {
+    CHECK_MESSAGE(found.at(name).data.values == expected.data.values, name);
+    // As bytes, since an operator may give NaN.
+    CHECK_MESSAGE(std::ranges::equal(std::as_bytes(std::span(found.at(name).data.reals)),
+                                     std::as_bytes(std::span(expected.data.reals))),
+                  name);
+    nonzero += expected.data.values.size() - std::ranges::count(expected.data.values, 0) +
+               expected.data.reals.size();
+  }
+  return nonzero;
+}
+
+// Every variable, queued sum and field.
+void check_same_state(const Session& subject, const Session& reference) {
+  const Checkpoint found = subject.checkpoint();
+  const Checkpoint expected = reference.checkpoint();
+  CHECK(found.contents().fingerprint.traits == expected.contents().fingerprint.traits);
+  CHECK(found.contents().arrays == expected.contents().arrays);
+}
+
+// With delays from `least`, and without learning.
+Network delayed_network(int least) {
+  Network network = parse(fmt::format(R"(
+    inputs.x = {{shape = [9], graded = true, every = 2}}
+    populations.a = {{model = "cuba_lif", shape = [301], rest = -20, refractory = 2}}
+    populations.b = {{model = "graded_vec", shape = [45], vth = 9}}
+    populations.lone = {{model = "lif", shape = [1], bias_mant = 900}}
+    connections.aa = {{type = "random", from = "a", to = "a", probability = 0.1, weights = [0, 90000], delays = [{0}, {1}]}}
+    connections.ab = {{type = "random", from = "a", to = "b", probability = 0.3, weights = [-9, 9], delays = {0}}}
+    connections.ba = {{type = "random", from = "b", to = "a.inhibition", probability = 0.2, weights = -77, delays = {1}, num_message_bits = 8}}
+    connections.xa = {{type = "stdp", from = "x", to = "a", weights = [0, 32768]}}
+    connections.drive = {{type = "poisson_drive", to = "a", mean = 1.5, weight = 700000}}
+    probes.a = {{target = "a.spikes", format = "events"}}
+    probes.b = {{target = "b.spikes", every = 3}}
+    probes.lone = {{target = "lone.spikes"}})",
+                                      least, least + 3));
+  network.connections["halved"] = {{"type", "dense"}, {"from", "a"},
+                                   {"to", "b"},       {"weight_exp", -2},
+                                   {"delays", least}, {"weights", Dice(1).tensor({45, 301}, -99, 99)}};
+  return network;
+}
+
+}  // namespace
+
+TEST_SUITE_BEGIN("ranks");
+
+TEST_CASE("every conformance case") {
+  int cases = 0;
+  for (const auto& entry : std::filesystem::directory_iterator("tests/conformance")) {
+    const std::filesystem::path& folder = entry.path();
+    CAPTURE(folder);
+    const auto spec = nlohmann::json::parse(std::ifstream(folder / "case.json"));
+    const Network network = Network::load(folder / "network.toml");
+    Session reference = on_ref(network);
+    Inputs inputs;
+    for (const auto& [name, file] : spec["inputs"].get<std::map<std::string, std::string>>())
+      inputs[name] =
+          is_real_input(reference.image(), name) ? read_reals(folder / file) : read_tensor(folder / file);
+    Session subject = wired(network);
+    CHECK(step_both(subject, reference, spec["steps"], inputs) > 0);
+    ++cases;
+  }
+  CHECK(cases != 0);
+}
+
+TEST_CASE("random networks, which move between the ranks and one device in mid-run") {
+  for (std::uint64_t seed = 0; seed < seed_count(8); ++seed) {
+    CAPTURE(seed);
+    const RandomNetwork drawn = (seed % 2 == 0 ? random_builtin_network : random_chaos_network)(seed, steps);
+    Session subject = wired(drawn.network, 1 + seed % 3 / 2);
+    Session reference = on_ref(drawn.network);
+    CHECK(step_both(subject, reference, steps / 2, drawn.inputs) > 0);
+    check_same_state(subject, reference);
+    const Checkpoint of_ranks = subject.checkpoint();
+    const Checkpoint of_reference = reference.checkpoint();
+    step_both(subject, reference, 3, drawn.inputs);
+    subject.restore(of_reference);
+    reference.restore(of_ranks);
+    step_both(subject, reference, steps / 2, drawn.inputs);
+    for (const std::string& field : drawn.fields)
+      CHECK_MESSAGE(subject.get(field) == reference.get(field), field);
+  }
+}
+
+TEST_CASE("spikes that wait for as long as their delays allow") {
+  const std::array shortest{7, 0, 1, 2, 63};
+  for (std::uint64_t i = 0; i < std::min<std::uint64_t>(shortest.size(), seed_count(shortest.size())); ++i) {
+    CAPTURE(shortest[i]);
+    const Network network = delayed_network(shortest[i]);
+    Session subject = wired(network);
+    Session reference = on_ref(network);
+    const Inputs inputs{{"x", Dice(i).tensor({30, 9}, 1, 5, 2)}};
+    for (const std::uint64_t length : {1, 6, 7, 2, 150}) step_both(subject, reference, length, inputs);
+    check_same_state(subject, reference);
+    for (Session* session : {&subject, &reference}) session->attach({"ge", "a.ge", 2});
+    CHECK(step_both(subject, reference, 23) > 0);
+    CHECK(std::ranges::min(reference.get("a.gi").values) < 0);
+  }
+}
+
+TEST_CASE("more spikes at once than an exchange has room for, added straight to currents") {
+  const Network network = parse(R"(
+    populations.a = {model = "cuba_lif", shape = [45000], rest = -30, v_high = -45}
+    connections.aa = {type = "random", from = "a", to = "a", probability = 0.00005, weights = 90000}
+    probes.a = {target = "a.spikes", format = "events"})");
+  Session subject = wired(network);
+  Session reference = on_ref(network);
+  CHECK(reference.step(1).at("a").data.shape[0] > 3 * 4096);  // the room of a rank on its board
+  subject.step(1);
+  for (const std::uint64_t length : {9, 1, 2}) step_both(subject, reference, length);
+  check_same_state(subject, reference);
+}
+
+TEST_CASE("collectives whose blocks lie within shares, across two and across all") {
+  Network network;
+  for (const auto& [size, block, k] :
+       {std::array{960, 8, 3}, {1050, 350, 350}, {1400, 700, 41}, {1001, 1001, 1}}) {
+    network.populations[fmt::format("p{}", block)] = {
+        {"model", "ranker"},
+        {"shape", {size}},
+        {"block", block},
+        {"k", k},
+        {"key", Dice(block).tensor({static_cast<std::uint64_t>(size)}, -20, 20)}};
+  }
+  Session subject = wired(network);
+  Session reference = on_ref(network);
+  step_both(subject, reference, 2);
+  check_same_state(subject, reference);
+  CHECK(std::ranges::max(subject.get("p700.winners").values) == 2 * 41);
+}
+
+TEST_CASE("fields and variables are read and written by name, in rows that span ranks") {
+  const Network network = delayed_network(7);
+  Session subject = wired(network);
+  Session reference = on_ref(network);
+  Tensor list = reference.read({{"aa.weights", RowRange{90, 120}, true}}).values[0];
+  CHECK(subject.read({{"aa.weights", RowRange{90, 120}, true}}).values[0] == list);
+  for (std::size_t i = 2; i < list.values.size(); i += 3) list.values[i] /= 2;
+  const Checkpoint unwritten = subject.checkpoint();
+  for (Session* session : {&subject, &reference}) {
+    session->step(30);
+    session->set_synapses("aa.weights", list);
+    session->set("xa.weights", Dice(2).tensor({200, 9}, 0, 999), RowRange{50, 200});
+    session->set("a.v", Dice(3).tensor({301}, -4'000'000, -3'000'000));
+    session->attach({"changes", "xa.weights", 5, Probe::Form::changes});
+  }
+  // A refusal on the last rank's rows must leave the first rank's as they were.
+  Tensor too_large = Dice(4).tensor({301, 9}, 0, 9);
+  too_large.values.back() = 1 << 20;
+  check_mentions(refusal([&] { subject.set("xa.weights", too_large); }), {"[300, 8]", "1048576"});
+  CHECK(step_both(subject, reference, 30) > 0);
+  check_same_state(subject, reference);
+  for (Session* session : {&subject, &reference}) {
+    session->restore(unwritten);
+    session->step(9);
+    session->reset();
+  }
+  CHECK(step_both(subject, reference, 30) > 0);
+  CHECK(subject.get("aa.weights") == reference.get("aa.weights"));
+}
+
+TEST_CASE("shares are balanced by synapses, and not by neurons") {
+  Tensor weights{{400, 2000}, std::vector<std::int32_t>(400 * 2000)};
+  std::fill_n(weights.values.begin(), 100 * 2000, 1);
+  Network network = parse("inputs.x.shape = [2000]\npopulations.p = {model = 'graded_vec', shape = [400]}");
+  network.connections["c"] = {{"type", "sparse"}, {"from", "x"}, {"to", "p"}, {"weights", weights}};
+  const CoreMap map = Device(device_name()).compile(network).map();
+  REQUIRE(map.cores.size() == map.board.chips);
+  if (map.cores.size() > 1)
+    CHECK(3 * map.cores.front().use.at("neurons") < 2 * map.cores.back().use.at("neurons"));
+  CHECK(map.feeds[0].synapses == 100 * 2000);
+}
+
+TEST_CASE("the ranks go on after a refusal, and an outline serves no other device") {
+  Device device(device_name(), with_plugins());
+  const Network mistaken = parse("populations.p = {model = 'lif', shape = [3], vht = 1}");
+  CHECK(refusal([&] { (void)device.compile(mistaken); }) == refusal([&] { build(mistaken); }));
+  const Image outline = device.compile(parse("populations.p = {model = 'lif', shape = [3]}"));
+  check_mentions(refusal([&] { Session(Device("ref"), outline); }), {"outline"});
+  check_mentions(refusal([&] { outline.save("never-written"); }), {"outline"});
+  check_mentions(refusal([] { Device("mpi:usb"); }), {"cpu, cuda or ref"});
+}
+
+TEST_SUITE_END();

@@ -1,0 +1,149 @@
+"""The command under mpirun, as a user starts it."""
+
+import http.client
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+import unittest
+from pathlib import Path
+
+import numpy as np
+from conformance import SKIPPED, compare
+from program import PROGRAM, ROOT, InFolder
+
+MPIRUN = ROOT / "tests/ranks/mpirun"
+PLASTIC = """format = 1
+populations.a = {model = "poisson", shape = [400], probability = 0.1}
+populations.b = {model = "delta_lif", shape = [300], leak = 0.1, threshold = 3000000, v_high = 3000000}
+connections.c = {type = "stdp", from = "a", to = "b", weights = [0, 32768]}
+connections.d = {type = "random", from = "b", to = "b", probability = 0.1, weights = [-9, 9], delays = [0, 3]}
+probes.spikes = {target = "b.spikes", format = "events"}
+"""
+
+
+def on_ranks(count, *arguments, device="mpi:ref"):
+    return [str(word) for word in (MPIRUN, "-n", count, PROGRAM, *arguments, "--device", device)]
+
+
+class OnRanks(InFolder):
+    def setUp(self):
+        super().setUp()
+        self.write("net.toml", PLASTIC)
+
+    def launch(self, command, status=0):
+        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, timeout=200)
+        self.assertEqual(done.returncode, status, done.stderr)
+        return done
+
+    def start(self, command):
+        job = subprocess.Popen(
+            command, cwd=self.folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+        )
+        self.addCleanup(job.communicate)
+        self.addCleanup(job.terminate)
+        return job
+
+    def assert_same_files(self, found, expected):
+        self.assertEqual((self.folder / found).read_bytes(), (self.folder / expected).read_bytes())
+
+
+class Command(OnRanks):
+    def test_a_checkpoint_moves_between_numbers_of_ranks_and_one_device(self):
+        def run(*resume):
+            return "run", "net.toml", "--steps", 40, "--out", "out", "--save", "state", *resume
+
+        said = self.launch(on_ranks(3, *run())).stdout
+        self.assertEqual(said.count("40 steps on mpi:ref"), 1, said)
+        self.call(*run("--resume", "state"), "--device", "ref")
+        self.launch(on_ranks(2, *run("--resume", "state"), device="mpi"))
+        self.call("run", "net.toml", "--steps", 120, "--out", "all", "--save", "whole", "--device", "ref")
+        self.assert_same_files("state", "whole")
+
+    def test_bad_input_is_reported_once(self):
+        self.write("key.toml", PLASTIC.replace("leak", "leek"))
+        mistakes = {
+            "--stpes": ["net.toml", "--stpes", 1],
+            "key.toml:3": ["key.toml"],
+            "absent.npy": ["net.toml", "--resume", "absent.npy"],
+        }
+        for cause, arguments in mistakes.items():
+            message = self.launch(on_ranks(3, "run", *arguments, "--steps", 1, "--out", "out"), 2).stderr
+            self.assertEqual(len(message.splitlines()), 1, message)
+            self.assertIn(cause, message)
+        self.assertFalse((self.folder / "out").exists())
+
+    def test_a_rank_that_dies_ends_the_job_and_leaves_the_checkpoint_whole(self):
+        run = "run", "net.toml", "--out", "out"
+        job = self.start(on_ranks(3, *run, "--steps", 10**12, "--save", "state", "--save-every", 5))
+        while not (self.folder / "state").exists():
+            self.assertIsNone(job.poll())
+            time.sleep(0.02)
+        children = Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text().split()
+        ranks = [Path("/proc", child) for child in children]
+        last = next(rank for rank in ranks if b"OMPI_COMM_WORLD_RANK=2" in (rank / "environ").read_bytes())
+        os.kill(int(last.name), signal.SIGKILL)
+        self.assertNotEqual(job.wait(30), 0)
+
+        said = self.call(*run, "--steps", 0, "--resume", "state", "--device", "ref").stdout
+        step = int(said.split("after step ")[1].split()[0])
+        self.call(*run, "--steps", step, "--save", "whole", "--device", "ref")
+        self.assert_same_files("state", "whole")
+
+    def test_the_inspector_shows_and_changes_synapses_of_every_rank(self):
+        def watch(command):
+            address = self.start(command).stdout.readline().split()[-1]
+            host, token = address.split("/")[2], address.split("=")[1]
+
+            def request(path, body=None):
+                link = http.client.HTTPConnection(host, timeout=60)
+                self.addCleanup(link.close)
+                link.request("POST" if body else "GET", path, body, {"Authorization": f"Bearer {token}"})
+                answer = link.getresponse()
+                self.addCleanup(answer.close)
+                self.assertEqual(answer.status, 200)
+                return answer
+
+            def frame(connection):
+                lines = request(f"/events?connection={connection}&group=1")
+                frames = (json.loads(line[6:]) for line in lines if line.startswith(b"data: "))
+                return next(frame for frame in frames if frame["step"] == 25)
+
+            request("/command", json.dumps({"do": "set", "name": "c.weights", "at": [299, 7], "value": 5}))
+            request("/command", json.dumps({"do": "step", "steps": 25}))
+            return [frame(connection)["heat"] for connection in (0, 1)], json.load(request("/network"))
+
+        arguments = "inspect", "net.toml", "--paused"
+        expected, _ = watch([PROGRAM, *arguments, "--device", "ref"])
+        found, network = watch(on_ranks(3, *arguments))
+        self.assertEqual(found, expected)
+        self.assertGreater(found[1]["synapses"], 1000)
+        self.assertEqual({core["chip"] for core in network["cores"]}, {0, 1, 2})
+
+
+class Namespaces(OnRanks):
+    def test_ranks_in_separate_network_namespaces_talk_over_tcp(self):
+        case = ROOT / "tests/conformance/lava-learn-stdp-epochs"
+        spec = json.loads((case / "case.json").read_text())
+        inputs = [f"--input={name}={case / file}" for name, file in spec["inputs"].items()]
+        run = on_ranks(3, "run", case / "network.toml", "--steps", spec["steps"], "--out", "out", *inputs)
+        said = self.launch([*ISOLATED, ROOT / "tests/ranks/hosts", "3", *run]).stdout
+        compare(case, self.folder / "out")
+        sent = np.array([line.split()[-1] for line in said.splitlines() if " sent " in line], dtype=int)
+        self.assertEqual(len(sent), 3, said)
+        self.assertTrue((sent > spec["steps"]).all(), said)
+
+
+ISOLATED = ["unshare", "--map-root-user", "--net", "--mount"]
+
+if __name__ == "__main__":
+    os.environ["PATH"] += ":/usr/sbin:/sbin"
+    link = "ip link add b type bridge && ip link add v type veth && mount -t tmpfs none /mnt"
+    if shutil.which("mpirun") is None or (
+        "Namespaces" in sys.argv and subprocess.run([*ISOLATED, "sh", "-c", link]).returncode != 0
+    ):
+        sys.exit(SKIPPED)
+    unittest.main()
