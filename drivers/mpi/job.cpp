@@ -80,16 +80,20 @@ std::map<uint32_t, std::string> Job::ask(uint64_t device, Ask what, const Reques
   BytePacker head;
   head.number(device);
   head.number(static_cast<uint64_t>(what));
-  std::vector<MPI_Request> sent;
-  for (const auto& [rank, request] : requests) {
-    if (rank == 0) continue;
-    links_.world.send(rank, head.bytes, sent);
-    links_.world.send(rank, request, sent);
-  }
-  links_.world.await(sent);
   std::map<uint32_t, std::string> answers;
-  for (const auto& [rank, request] : requests)
-    answers[rank] = rank == 0 ? answer(device, what, request) : links_.world.receive(rank);
+  try {
+    std::vector<MPI_Request> sent;
+    for (const auto& [rank, request] : requests) {
+      if (rank == 0) continue;
+      links_.world.send(rank, head.bytes, sent);
+      links_.world.send(rank, request, sent);
+    }
+    links_.world.await(sent);
+    for (const auto& [rank, request] : requests)
+      answers[rank] = rank == 0 ? answer(device, what, request) : links_.world.receive(rank);
+  } catch (const std::bad_alloc&) {
+    links_.world.abort("there is not enough memory for the ranks' answers");
+  }
 
   std::set<std::string> warnings;
   for (auto& [rank, text] : answers) {

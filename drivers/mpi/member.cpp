@@ -125,7 +125,15 @@ void Member::take_share(const RowSource& source, const std::function<void()>& wh
   for (uint32_t i = 0; i < synapses.size(); ++i)
     totals.push_back(kept.emplace_back(deal_rows(world, tables, source, *division, i, synapses[i])).segment);
   when_dealt();
+  std::vector<uint64_t> dealt(totals.size());
+  std::ranges::transform(totals, dealt.begin(), &core::Segment::synapses);
+  if (!dealt.empty()) world.add_up(dealt);
   world.agree([&] {
+    for (uint32_t i = 0; i < dealt.size(); ++i) {
+      if (tables.connections[i].addressing == RANVIER_INDEXED_ROWS && dealt[i] != synapses[i])
+        refuse("connection {}: its rows change from one request to the next",
+               quote(tables.name(tables.connections[i].name)));
+    }
     auto share = std::make_unique<Share>(tables, *division, world.rank(), kept);
     malloc_trim(0);  // or the blocks would stay beside the engine's copy of them
     share_.swap(share);

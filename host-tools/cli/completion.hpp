@@ -10,7 +10,7 @@ namespace ranvier::cli {
 
 inline std::vector<std::string> words_after(const CLI::App& app, std::span<char*> typed) {
   if (!typed.empty() && std::string_view(typed.back()) == "--device")
-    return {"auto", "cpu", "cuda", "ref", "serial:", "tcp://", "usb"};
+    return {"auto", "cpu", "cuda", "mpi", "ref", "serial:", "tcp://", "usb"};
   if (!typed.empty() && std::string_view(typed.back()) == "--board")
     return {"emulator", "loihi-like", "mps2-an500", "stm32f405"};
   const CLI::App* command = &app;

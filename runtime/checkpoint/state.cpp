@@ -57,14 +57,14 @@ void save_lent_fields(const core::ImageView& outline, const core::Connection& co
   const LogicalOrder order(outline, connection);
   for (std::size_t i = 0; i < fields.size(); ++i) arrays[i].resize(order.size() * bytes_of_each(fields[i]));
   std::array<bool, core::max_fields> differs{};
-  order.for_each_segment([&](const core::Segment& segment, const uint64_t* loaded, auto walk) {
-    std::vector<uint64_t> words(segment.words);
-    outline.lender->read(segment_piece(outline, connection, segment), words.data());
+  order.for_each_part([&](const LogicalOrder::Part& part, auto walk) {
+    std::vector<uint64_t> words(part.words.count);
+    outline.lender->read(part.words, words.data());
     walk([&](uint64_t number, uint32_t, core::Slot slot) {
       for (std::size_t i = 0; i < fields.size(); ++i) {
         const int code =
-            core::read_field(raw(fields[i]), words.data(), {slot.word - segment.first_word, slot.bit});
-        differs[i] |= code != core::read_field(raw(fields[i]), loaded, slot);
+            core::read_field(raw(fields[i]), words.data(), {slot.word - part.words.first, slot.bit});
+        differs[i] |= code != core::read_field(raw(fields[i]), part.loaded, slot);
         put_code(arrays[i], bytes_of_each(fields[i]), number, code);
       }
     });
@@ -76,22 +76,25 @@ void save_lent_fields(const core::ImageView& outline, const core::Connection& co
 
 void write_lent_fields(const core::ImageView& outline, const core::Connection& connection,
                        std::span<const core::Field> fields, std::span<const std::string> arrays) {
-  uint32_t next = 0;
-  LogicalOrder(outline, connection)
-      .for_each_segment([&](const core::Segment& segment, const uint64_t* loaded, auto walk) {
-        std::vector<uint64_t> words(loaded + segment.first_word, loaded + segment.first_word + segment.words);
-        walk([&](uint64_t number, uint32_t, core::Slot slot) {
-          for (std::size_t i = 0; i < fields.size(); ++i) {
-            if (arrays[i].empty()) continue;
-            core::write_field(raw(fields[i]), words.data(), {slot.word - segment.first_word, slot.bit},
-                              code_at(arrays[i], bytes_of_each(fields[i]), number));
-          }
-        });
-        const uint32_t end =
-            connection.addressing == RANVIER_SHARED_KERNEL ? connection.segments.count : next + 1;
-        for (; next < end; ++next)
-          outline.lender->write_segment(index_of(outline, connection), next, words.data());
-      });
+  std::vector<uint64_t> words;
+  LogicalOrder(outline, connection).for_each_part([&](const LogicalOrder::Part& part, auto walk) {
+    const core::Segment& segment = outline.segments[connection.segments.first + part.segment];
+    words.reserve(segment.words);
+    std::copy_n(part.loaded + part.words.first, part.words.count, std::back_inserter(words));
+    walk([&](uint64_t number, uint32_t, core::Slot slot) {
+      for (std::size_t i = 0; i < fields.size(); ++i) {
+        if (arrays[i].empty()) continue;
+        core::write_field(raw(fields[i]), words.data(), {slot.word - segment.first_word, slot.bit},
+                          code_at(arrays[i], bytes_of_each(fields[i]), number));
+      }
+    });
+    if (words.size() != segment.words) return;
+    const uint32_t end =
+        connection.addressing == RANVIER_SHARED_KERNEL ? connection.segments.count : part.segment + 1;
+    for (uint32_t i = part.segment; i < end; ++i)
+      outline.lender->write_segment(index_of(outline, connection), i, words.data());
+    words.clear();
+  });
 }
 
 void save_fields(const core::ImageView& image, const core::Connection& connection, const uint64_t* words,

@@ -19,7 +19,7 @@ struct Checkpoint::Contents {
 };
 
 // Everything that can change, still without its words. An outline's fields are left out: they are too many to
-// gather, and go to and from the ranks a segment at a time.
+// gather, and go to and from the ranks a part at a time.
 Gather plan_state(const core::ImageView& image);
 
 Checkpoint to_checkpoint(const Image& image, const Gather& state, std::string operator_state);

@@ -5,8 +5,10 @@
 #include <cstdlib>
 #include <fstream>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "checkpoint/state.hpp"
+#include "session/excerpt.hpp"
 #include "support/random_networks.hpp"
 
 using namespace test;
@@ -107,7 +109,7 @@ TEST_CASE("random networks, which move between the ranks and one device in mid-r
   for (std::uint64_t seed = 0; seed < seed_count(8); ++seed) {
     CAPTURE(seed);
     const RandomNetwork drawn = (seed % 2 == 0 ? random_builtin_network : random_chaos_network)(seed, steps);
-    Session subject = wired(drawn.network, 1 + seed % 3 / 2);
+    Session subject = wired(drawn.network, 2 - seed % 2);
     Session reference = on_ref(drawn.network);
     CHECK(step_both(subject, reference, steps / 2, drawn.inputs) > 0);
     check_same_state(subject, reference);
@@ -199,6 +201,35 @@ TEST_CASE("fields and variables are read and written by name, in rows that span 
   CHECK(subject.get("aa.weights") == reference.get("aa.weights"));
 }
 
+TEST_CASE("a large connection is dealt in rounds, sampled, saved and restored in parts") {
+  const Network network = parse(R"(
+    inputs.x.shape = [3000]
+    populations.p = {model = "graded_vec", shape = [1000]}
+    connections.c = {type = "random", from = "x", to = "p", probability = 0.4, weights = [-2000000000, 2000000000]})");
+  Session subject = wired(network);
+  Session reference = on_ref(network);
+  reference.set("c.weights", {{}, {7}}, RowRange{400, 200});
+  subject.restore(reference.checkpoint());
+  check_same_state(subject, reference);
+
+  const auto sample = [](const Session& session) {
+    const core::ImageView& image = session.image().view();
+    const Excerpt excerpt(image, image.connections[0], {300, 600}, {{100, 2500}, 7});
+    Gather gather;
+    gather.add(excerpt.pieces());
+    session.fetch(gather);
+    std::set<std::array<std::int64_t, 4>> found;
+    excerpt.for_each([&](const Synapse& synapse) {
+      found.insert({synapse.source, synapse.target,
+                    core::read_field(image.fields[0], gather.words.data(), synapse.copied),
+                    core::read_field(image.fields[0], excerpt.loaded_words(), synapse.slot)});
+    });
+    return found;
+  };
+  CHECK(sample(reference).size() > 1000);
+  CHECK(sample(subject) == sample(reference));
+}
+
 TEST_CASE("shares are balanced by synapses, and not by neurons") {
   Tensor weights{{400, 2000}, std::vector<std::int32_t>(400 * 2000)};
   std::fill_n(weights.values.begin(), 100 * 2000, 1);
@@ -215,6 +246,13 @@ TEST_CASE("the ranks go on after a refusal, and an outline serves no other devic
   Device device(device_name(), with_plugins());
   const Network mistaken = parse("populations.p = {model = 'lif', shape = [3], vht = 1}");
   CHECK(refusal([&] { (void)device.compile(mistaken); }) == refusal([&] { build(mistaken); }));
+  const auto clumsy = [&](const char* mistake) {
+    Network network = parse("inputs.x.shape = [3]\npopulations.p = {model = 'lif', shape = [9]}");
+    network.connections["c"] = {{"type", "clumsy"}, {"from", "x"}, {"to", "p"}, {"mistake", mistake}};
+    return refusal([&] { (void)device.compile(network); });
+  };
+  check_mentions(clumsy("far target"),
+                 {"connections.c", "row 2", "target 9"});  // which only the last rank makes
   const Image outline = device.compile(parse("populations.p = {model = 'lif', shape = [3]}"));
   check_mentions(refusal([&] { Session(Device("ref"), outline); }), {"outline"});
   check_mentions(refusal([&] { outline.save("never-written"); }), {"outline"});

@@ -23,6 +23,11 @@ connections.c = {type = "stdp", from = "a", to = "b", weights = [0, 32768]}
 connections.d = {type = "random", from = "b", to = "b", probability = 0.1, weights = [-9, 9], delays = [0, 3]}
 probes.spikes = {target = "b.spikes", format = "events"}
 """
+DELAYED = """format = 1
+populations.p = {model = "cuba_lif", shape = [90], rest = -40}
+connections.c = {type = "random", from = "p", to = "p", probability = 0.2, weights = 90000, delays = [31, 40]}
+probes.spikes = {target = "p.spikes", format = "events"}
+"""
 
 
 def on_ranks(count, *arguments, device="mpi:ref"):
@@ -125,23 +130,36 @@ class Command(OnRanks):
 
 
 class Namespaces(OnRanks):
-    def test_ranks_in_separate_network_namespaces_talk_over_tcp(self):
+    def run_apart(self, *arguments):
+        """Runs three ranks, each in a network namespace, and returns how many packets each has sent."""
+        run = on_ranks(3, "run", *arguments, "--out", "out")
+        said = self.launch([*ISOLATED, ROOT / "tests/ranks/hosts", "3", *run]).stdout
+        sent = [int(line.split()[-1]) for line in said.splitlines() if " sent " in line]
+        self.assertEqual(len(sent), 3, said)
+        return sent
+
+    def test_a_network_that_learns_runs_over_tcp(self):
         case = ROOT / "tests/conformance/lava-learn-stdp-epochs"
         spec = json.loads((case / "case.json").read_text())
         inputs = [f"--input={name}={case / file}" for name, file in spec["inputs"].items()]
-        run = on_ranks(3, "run", case / "network.toml", "--steps", spec["steps"], "--out", "out", *inputs)
-        said = self.launch([*ISOLATED, ROOT / "tests/ranks/hosts", "3", *run]).stdout
+        sent = self.run_apart(case / "network.toml", "--steps", spec["steps"], *inputs)
         compare(case, self.folder / "out")
-        sent = np.array([line.split()[-1] for line in said.splitlines() if " sent " in line], dtype=int)
-        self.assertEqual(len(sent), 3, said)
-        self.assertTrue((sent > spec["steps"]).all(), said)
+        self.assertGreater(min(sent), spec["steps"])
+
+    def test_long_delays_take_fewer_packets_than_steps(self):
+        self.write("net.toml", DELAYED)
+        sent = self.run_apart("net.toml", "--steps", 6000)
+        self.call("run", "net.toml", "--steps", 6000, "--device", "ref", "--out", "alone")
+        self.assert_same_files("out/spikes.npy", "alone/spikes.npy")
+        self.assertGreater(len(np.load(self.folder / "out/spikes.npy")), 1000)
+        self.assertLess(max(sent), 6000 / 2)
 
 
 ISOLATED = ["unshare", "--map-root-user", "--net", "--mount"]
 
 if __name__ == "__main__":
     os.environ["PATH"] += ":/usr/sbin:/sbin"
-    link = "ip link add b type bridge && ip link add v type veth && mount -t tmpfs none /mnt"
+    link = "ip link add type bridge && ip link add type veth && mount -t tmpfs none /mnt"
     if shutil.which("mpirun") is None or (
         "Namespaces" in sys.argv and subprocess.run([*ISOLATED, "sh", "-c", link]).returncode != 0
     ):

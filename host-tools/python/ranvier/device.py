@@ -19,7 +19,7 @@ def open_device(
     info, log = device.info(), logging.getLogger("ranvier")
     if name == "auto":
         log.info("auto chose the device %s: %s", info.name, info.description)
-    if threads not in (None, 1) and info.name != "cpu":
+    if threads not in (None, 1) and info.name not in ("cpu", "mpi:cpu"):
         log.warning("threads has no effect on %s", info.name)
     return device
 
