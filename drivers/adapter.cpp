@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "core/saved_state.hpp"
-#include "guard.hpp"
 #include "support/fault_text.hpp"
+#include "support/guard.hpp"
 #include "support/verify_on_host.hpp"
 
 struct ranvier_device {

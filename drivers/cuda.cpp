@@ -34,6 +34,10 @@ Emulator open_emulator(const std::string& address, unsigned /*threads*/) {
   if (gpu.limits.architecture < oldest_architecture) {
     throw DeviceError(gpu.description + ": its compute capability is below 7.5");
   }
+  if (!kernels::can_compile_for(gpu.limits.architecture)) {
+    throw DeviceError(fmt::format("{}: this CUDA Toolkit cannot compile for sm_{}; build with a newer one",
+                                  gpu.description, gpu.limits.architecture));
+  }
   return {describe(ordinal), [limits = gpu.limits, context = std::make_shared<kernels::GpuContext>(gpu)](
                                  const core::ImageView& image, const auto&) {
             return kernels::make_cuda_engine(image, *context, limits);

@@ -16,11 +16,12 @@ add_executable(
   authoring/checks.cpp authoring/listing.cpp authoring/observed_machine.cpp authoring/trial.cpp
   bench/check.cpp bench/report.cpp bench/stimuli.cpp bench/timing.cpp bench/workloads.cpp
   cli/bench.cpp cli/board.cpp cli/compile.cpp cli/launch.cpp cli/listings.cpp cli/main.cpp cli/map.cpp
-  cli/microcode.cpp cli/plot.cpp cli/plugin_check.cpp cli/plugin_new.cpp cli/run.cpp cli/state.cpp cli/tables.cpp
-  cli/terminal.cpp)
+  cli/microcode.cpp cli/nir_commands.cpp cli/plot.cpp cli/plugin_check.cpp cli/plugin_new.cpp cli/run.cpp cli/state.cpp
+  cli/tables.cpp terminal/terminal.cpp)
 target_include_directories(ranvier PRIVATE .)
 target_compile_definitions(ranvier PRIVATE RANVIER_VERSION="${PROJECT_VERSION}")
-target_link_libraries(ranvier PRIVATE ranvier_inspector ranvier_plot ranvier_reference CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(ranvier PRIVATE ranvier_inspector ranvier_nir ranvier_plot ranvier_reference CLI11::CLI11
+                                      nlohmann_json::nlohmann_json)
 file(GLOB workloads CONFIGURE_DEPENDS ../examples/benchmarks/*.toml)
 ranvier_embed(ranvier benchmarks ${workloads})
 file(GLOB templates CONFIGURE_DEPENDS authoring/templates/*)

@@ -24,6 +24,7 @@ add_library(
   compiler/keys.cpp
   compiler/lowering.cpp
   compiler/operator_graph.cpp
+  compiler/operator_plan.cpp
   compiler/packer.cpp
   compiler/partition.cpp
   compiler/random_words.cpp
@@ -31,24 +32,23 @@ add_library(
   compiler/samplers.cpp
   compiler/wirer.cpp
   compiler/wiring.cpp
+  devices/device.cpp
+  devices/driver.cpp
+  devices/ranks.cpp
   image/fingerprint.cpp
   image/image.cpp
   image/loan.cpp
   image/operators.cpp
   image/profile.cpp
   image/symbols.cpp
-  loader/device.cpp
-  loader/driver.cpp
   loader/library.cpp
   loader/plugins.cpp
-  loader/ranks.cpp
   network/board.cpp
   network/network.cpp
   network/save.cpp
   network/toml_file.cpp
   operators/factory.cpp
   operators/host_processor.cpp
-  operators/plan.cpp
   operators/program.cpp
   operators/schedule.cpp
   session/access.cpp

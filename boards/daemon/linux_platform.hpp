@@ -4,7 +4,7 @@
 #include <ranvier/board.hpp>
 
 #include "daemon/file_flash.hpp"
-#include "loader/driver.hpp"
+#include "devices/driver.hpp"
 #include "server/platform.hpp"
 
 namespace ranvier::board {

@@ -1,7 +1,7 @@
 // The emulator that runs a rank's share, behind the driver that lies beside this one.
 #pragma once
 
-#include <ranvier/abi/share.h>
+#include "core/share.h"
 
 #include <memory>
 

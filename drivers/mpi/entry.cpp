@@ -2,10 +2,10 @@
 #include <utility>
 
 #include "core/saved_state.hpp"
-#include "guard.hpp"
 #include "mpi/leader.hpp"
 #include "mpi/whole_image.hpp"
 #include "support/fault_text.hpp"
+#include "support/guard.hpp"
 #include "support/verify_on_host.hpp"
 
 struct ranvier_device {
@@ -18,8 +18,6 @@ struct ranvier_device {
 
 namespace ranvier::mpi::entry {
 namespace {
-
-using drivers::guarded;
 
 constexpr const char* profile = "emulator";
 

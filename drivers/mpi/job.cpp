@@ -6,10 +6,12 @@
 #include <set>
 #include <utility>
 
+#include "support/guard.hpp"
+
 namespace ranvier::mpi {
 namespace {
 
-Job* joined = nullptr;  // `leave` ends it, since MPI must be closed before its libraries are
+Job* joined = nullptr;  // until MPI is finalized
 
 // A launcher signals every rank. Rank 0 may then want to end in good order, which takes the others.
 void outlast_signals() {
@@ -22,27 +24,47 @@ void outlast_signals() {
   for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
 }
 
+bool is_so(int (*question)(int*)) {
+  int answer = 0;
+  question(&answer);
+  return answer != 0;
+}
+
 }  // namespace
 
 void Job::join(const ranvier_wirer& wirer) {
-  static std::once_flag once;
-  std::call_once(once, [&] {
-    joined = new Job(wirer);
-    if (joined->links_.world.rank() == 0) {
-      std::atexit(&leave);
-      return;
-    }
+  static std::mutex alone;
+  const std::scoped_lock lock(alone);
+  if (joined != nullptr) return;
+  if (is_so(&MPI_Finalized)) throw DeviceError("the program has finalized MPI");
+  const bool starts_mpi = !is_so(&MPI_Initialized);
+  int provided = 0;
+  if (starts_mpi) MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
+  joined = new Job(wirer);
+  if (joined->links_.world.rank() != 0) {
     outlast_signals();
     joined->serve();
     delete joined;
+    MPI_Finalize();
+    std::fflush(nullptr);
     std::_Exit(0);
+  }
+  // Whoever calls MPI_Finalize, it first deletes the attributes of MPI_COMM_SELF, while messages still work.
+  int key = 0;
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, &leave, &key, nullptr);
+  MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);
+  if (!starts_mpi) return;
+  std::atexit([] {
+    if (!is_so(&MPI_Finalized)) MPI_Finalize();
   });
 }
 
-void Job::leave() {
+int Job::leave(MPI_Comm /*self*/, int /*key*/, void* /*value*/, void* /*extra*/) {
   const Voice voice;
-  joined->ask_all(0, Ask::quit, "", voice.listener);
-  delete std::exchange(joined, nullptr);
+  return guarded(voice.listener, [&] {
+    joined->ask_all(0, Ask::quit, "", voice.listener);
+    delete std::exchange(joined, nullptr);
+  });
 }
 
 Job& Job::current() {

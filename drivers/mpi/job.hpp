@@ -32,7 +32,7 @@ class Job {
                                           const ranvier_listener& listener);
 
  private:
-  static void leave();
+  static int leave(MPI_Comm self, int key, void* value, void* extra);
   void serve();
   std::string answer(uint64_t device, Ask what, std::string_view request);
 

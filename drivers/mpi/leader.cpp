@@ -1,7 +1,7 @@
 #include "mpi/leader.hpp"
 
-#include "guard.hpp"
 #include "mpi/whole_image.hpp"
+#include "support/guard.hpp"
 
 namespace ranvier::mpi {
 namespace {
@@ -40,7 +40,7 @@ Leader::~Leader() { close(); }
 // The program may be ending, and the ranks gone.
 void Leader::close() noexcept {
   const Voice ignored;
-  drivers::guarded(ignored.listener, [&] { Job::current().ask_all(number_, Ask::close, "", listener_); });
+  guarded(ignored.listener, [&] { Job::current().ask_all(number_, Ask::close, "", listener_); });
 }
 
 void Leader::load(const core::ImageView& whole) {

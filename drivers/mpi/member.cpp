@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "core/segment_view.hpp"
-#include "guard.hpp"
 #include "mpi/whole_image.hpp"
+#include "support/guard.hpp"
 
 namespace ranvier::mpi {
 
@@ -14,7 +14,7 @@ std::string Member::answer(Ask ask, Unpacker request) noexcept {
   BytePacker found;
   voice_.failure.clear();
   bool is_overruled = false;
-  const int32_t status = drivers::guarded(voice_.listener, [&] {
+  const int32_t status = guarded(voice_.listener, [&] {
     try {
       carry_out(ask, request, found);
     } catch (const JointFailure& failure) {

@@ -1,7 +1,7 @@
 // Rows of synapses on their way from the ranks that make them to the ranks that keep them.
 #pragma once
 
-#include <ranvier/abi/ranks.h>
+#include "support/ranks.h"
 
 #include <algorithm>
 

@@ -17,11 +17,6 @@ constexpr std::size_t longest_part = 1 << 30;  // of a message, since MPI counts
 }  // namespace
 
 World::World() {
-  int is_started = 0;
-  MPI_Initialized(&is_started);
-  has_started_mpi_ = is_started == 0;
-  int provided = 0;
-  if (has_started_mpi_) MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
   MPI_Comm_dup(MPI_COMM_WORLD, &ranks_);
   MPI_Comm_set_errhandler(ranks_, MPI_ERRORS_ARE_FATAL);
   int rank = 0;
@@ -50,12 +45,8 @@ World::World() {
 }
 
 World::~World() {
-  int is_over = 0;
-  MPI_Finalized(&is_over);
-  if (is_over != 0) return;
   if (window_ != MPI_WIN_NULL) MPI_Win_free(&window_);
   MPI_Comm_free(&ranks_);
-  if (has_started_mpi_) MPI_Finalize();
 }
 
 // Rank 0 allocates every board, with room to start the first on a cache line.

@@ -23,7 +23,6 @@ struct JointFailure {
 
 class World {
  public:
-  // Starts MPI, unless the program has.
   World();
   World(const World&) = delete;
   World& operator=(const World&) = delete;
@@ -54,7 +53,6 @@ class World {
  private:
   void share_memory();
 
-  bool has_started_mpi_ = false;
   bool is_crowded_ = false;  // the host has more ranks than processors
   MPI_Comm ranks_ = MPI_COMM_NULL;
   MPI_Win window_ = MPI_WIN_NULL;

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "guard.hpp"
 #include "remote/client.hpp"
+#include "support/guard.hpp"
 
 struct ranvier_device {
   const ranvier_listener& listener;
@@ -13,7 +13,6 @@ struct ranvier_device {
 namespace ranvier::remote {
 namespace {
 
-using drivers::guarded;
 using std::uint32_t;
 using std::uint64_t;
 

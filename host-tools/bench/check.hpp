@@ -3,7 +3,7 @@
 
 #include <ranvier/session.hpp>
 
-#include "cli/terminal.hpp"
+#include "terminal/terminal.hpp"
 
 namespace ranvier::benchmark {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bench/workloads.hpp"
-#include "cli/terminal.hpp"
+#include "terminal/terminal.hpp"
 
 namespace ranvier::benchmark {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/terminal.hpp"
+#include "terminal/terminal.hpp"
 
 namespace ranvier::cli {
 

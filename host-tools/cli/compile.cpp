@@ -1,6 +1,6 @@
 #include "cli/commands.hpp"
-#include "cli/terminal.hpp"
 #include "support/text.hpp"
+#include "terminal/terminal.hpp"
 
 namespace ranvier::cli {
 

@@ -5,9 +5,9 @@
 #include <ranvier/device.hpp>
 
 #include "cli/commands.hpp"
-#include "cli/terminal.hpp"
 #include "loader/kinds.hpp"
 #include "support/text.hpp"
+#include "terminal/terminal.hpp"
 
 namespace ranvier::cli {
 namespace {

@@ -6,7 +6,7 @@
 #include "cli/arguments.hpp"
 #include "cli/completion.hpp"
 #include "cli/nir_arguments.hpp"
-#include "cli/terminal.hpp"
+#include "terminal/terminal.hpp"
 
 namespace ranvier::cli {
 namespace {
@@ -76,8 +76,8 @@ class CommandLine : Arguments {
     CLI::App& timing = add("bench", "Time a standard workload, or any network", &bench);
     timing
         .add_option("NAME", options.network,
-                    "cuba-4k, cuba-100k, cuba-1m, microcircuit, stdp-dense, clp-1280, closed-loop, or a "
-                    "network file or an image")
+                    "cuba-4k, cuba-100k, cuba-1m, microcircuit, stdp-dense, clp-1280, closed-loop, pooler, "
+                    "symbols, kmeans, or a network file or an image")
         ->required();
     timing
         .add_option("--steps", options.steps, "The length of a window; default the workload's own, or 1000")

@@ -2,9 +2,9 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.hpp"
-#include "cli/terminal.hpp"
 #include "plot/map_text.hpp"
 #include "support/text.hpp"
+#include "terminal/terminal.hpp"
 
 namespace ranvier::cli {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/arguments.hpp"
-#include "nir/commands.hpp"
+#include "cli/nir_commands.hpp"
 
 namespace ranvier::cli {
 

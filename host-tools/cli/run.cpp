@@ -4,10 +4,10 @@
 
 #include "cli/interrupts.hpp"
 #include "cli/launch.hpp"
-#include "cli/terminal.hpp"
 #include "inspector/inspector.hpp"
 #include "plot/probe_files.hpp"
 #include "support/text.hpp"
+#include "terminal/terminal.hpp"
 
 namespace ranvier::cli {
 namespace {

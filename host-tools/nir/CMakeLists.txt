@@ -9,9 +9,6 @@ target_compile_options(ranvier_nir PRIVATE -fno-semantic-interposition)
 target_include_directories(ranvier_nir PUBLIC include)
 target_link_libraries(ranvier_nir PUBLIC ranvier_runtime PRIVATE nlohmann_json::nlohmann_json)
 
-target_sources(ranvier PRIVATE commands.cpp)
-target_link_libraries(ranvier PRIVATE ranvier_nir)
-
 # Only this module links HDF5, so the command starts without it. CMake's own search for it needs a C compiler.
 find_package(PkgConfig REQUIRED)
 pkg_search_module(HDF5 IMPORTED_TARGET hdf5-serial hdf5)

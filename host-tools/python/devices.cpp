@@ -182,6 +182,10 @@ void bind_device(nb::module_& module) {
           "close", [](OpenDevice& self) { self.take(); }, Unlocked())
       .def("info", [](OpenDevice& self) { return self.use([](Device& device) { return device.info(); }); })
       .def("profile", [](OpenDevice& self) { return self.use(std::mem_fn(&Device::profile)); })
+      .def("compile",
+           [](OpenDevice& self, const Network& network) {
+             return self.use([&](Device& device) { return device.compile(network); });
+           })
       .def("status", [](OpenDevice& self) { return self.use(std::mem_fn(&Device::status)); })
       .def(
           "flash",

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "image/symbols.hpp"
+#include "network/sections.hpp"
 #include "plot/figures.hpp"
 #include "plot/map_text.hpp"
 #include "python/bindings.hpp"

@@ -85,6 +85,7 @@ class CudaEngine final : public CompiledEngine {
                              static_cast<int>(device::scratch_bytes + plan_.resident_words * 4)),
           "reserve shared memory");
   }
+  ~CudaEngine() override { context_.enter_to_free(); }
 
  private:
   double run_steps(const Slice& slice) override {

@@ -75,6 +75,8 @@ GpuContext::~GpuContext() { cuDevicePrimaryCtxRelease(device_); }
 
 void GpuContext::enter() const { check(cuCtxSetCurrent(context_), "select the device"); }
 
+void GpuContext::enter_to_free() const noexcept { cuCtxSetCurrent(context_); }
+
 GpuMemory::~GpuMemory() { cuMemFree(address_); }
 
 void GpuMemory::reserve(std::size_t bytes) {

@@ -31,6 +31,8 @@ class GpuContext {
 
   // Any thread may use a device, so each call begins with this.
   void enter() const;
+  // Things are freed from the current context, and their owner may end on any thread.
+  void enter_to_free() const noexcept;
 
  private:
   CUdevice device_;

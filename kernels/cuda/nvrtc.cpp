@@ -48,6 +48,14 @@ Plan plan_for_gpu(const core::ImageView& image, const GpuLimits& gpu) {
           {blocks, true, from_environment("RANVIER_CUDA_SHARED_KIB", 0, free_kib).value_or(free_kib) * 256}};
 }
 
+bool can_compile_for(int architecture) {
+  int count = 0;
+  check(nvrtcGetNumSupportedArchs(&count));
+  std::vector<int> known(count);
+  check(nvrtcGetSupportedArchs(known.data()));
+  return std::ranges::binary_search(known, architecture);
+}
+
 std::string compile_for_gpu(const core::ImageView& image, const Plan& plan, int architecture) {
   return compile_cuda(generate(image, plan), "step.cu", architecture);
 }

@@ -17,6 +17,9 @@ struct GpuLimits {
 // RANVIER_CUDA_BLOCKS and RANVIER_CUDA_SHARED_KIB override its choices.
 Plan plan_for_gpu(const core::ImageView& image, const GpuLimits& gpu);
 
+// A toolkit knows no GPU that is newer than itself.
+bool can_compile_for(int architecture);
+
 // These return machine code. Headers are texts by name.
 using CudaHeaders = std::map<std::string, const char*>;
 std::string compile_cuda(const std::string& source, const std::string& name, int architecture,

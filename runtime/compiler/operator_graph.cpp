@@ -4,7 +4,8 @@
 
 #include <algorithm>
 
-#include "operators/plan.hpp"
+#include "compiler/operator_plan.hpp"
+#include "network/sections.hpp"
 
 namespace ranvier::compiler {
 namespace {

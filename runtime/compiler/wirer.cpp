@@ -1,5 +1,6 @@
 #include "compiler/wirer.hpp"
 
+#include "network/sections.hpp"
 #include "support/image_bytes.hpp"
 #include "support/packed.hpp"
 

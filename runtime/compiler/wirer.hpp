@@ -1,7 +1,7 @@
 // The compiler's part in a network that ranks wire together: its tables, and any of its rows on request.
 #pragma once
 
-#include <ranvier/abi/ranks.h>
+#include "support/ranks.h"
 
 #include <ranvier/network.hpp>
 

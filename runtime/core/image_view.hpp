@@ -1,7 +1,7 @@
 // An image's tables, read in place.
 #pragma once
 
-#include <ranvier/abi/share.h>
+#include "core/share.h"
 
 #include <cstddef>
 #include <span>

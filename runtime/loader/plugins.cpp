@@ -39,10 +39,17 @@ void check_parameters(const ranvier_model& model) {
 }
 
 void check_model(const ranvier_model* model) {
-  if (model == nullptr || model->size < sizeof *model || model->name == nullptr || model->doc == nullptr ||
-      model->members == nullptr || model->build == nullptr || model->rows == nullptr ||
-      model->release == nullptr || (model->parameters == nullptr && model->parameter_count != 0)) {
-    refuse("one of its models is malformed");
+  if (model == nullptr || model->size < sizeof *model || model->name == nullptr)
+    refuse("one of its models is null, has no name, or gives too small a size");
+  const std::pair<const char*, bool> needed[] = {
+      {"doc", model->doc != nullptr},
+      {"members", model->members != nullptr},
+      {"parameters", model->parameters != nullptr || model->parameter_count == 0},
+      {"build", model->build != nullptr},
+      {"rows", model->rows != nullptr || model->kind != RANVIER_CONNECTION},
+      {"release", model->release != nullptr}};
+  for (const auto& [member, is_given] : needed) {
+    if (!is_given) refuse("its model '{}' has null for '{}'", model->name, member);
   }
   if (model->kind < RANVIER_NEURON || model->kind > RANVIER_OPERATOR) {
     refuse("its model '{}' is of kind {}, which this release does not know", model->name, model->kind);

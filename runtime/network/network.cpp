@@ -1,5 +1,6 @@
 #include <ranvier/network.hpp>
 
+#include "network/sections.hpp"
 #include "network/toml_file.hpp"
 #include "support/npy.hpp"
 #include "support/text.hpp"

@@ -6,6 +6,7 @@
 #include <set>
 #include <sstream>
 
+#include "network/sections.hpp"
 #include "network/toml_file.hpp"
 #include "support/npy.hpp"
 #include "support/numbers.hpp"

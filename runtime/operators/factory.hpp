@@ -1,7 +1,7 @@
 // The kernel factory: chooses a processor, finds kernels by module and entry, and keeps generated tables.
 #pragma once
 
-#include "operators/plan.hpp"
+#include "compiler/operator_plan.hpp"
 
 namespace ranvier::operators {
 

@@ -1,7 +1,7 @@
 // What a session holds.
 #pragma once
 
-#include "loader/driver.hpp"
+#include "devices/driver.hpp"
 #include "session/operation.hpp"
 #include "session/recorder.hpp"
 

@@ -1,6 +1,7 @@
 """Runs the ranvier command as a user does. RANVIER names the program."""
 
 import os
+import re
 import subprocess
 import tempfile
 import unittest
@@ -69,3 +70,14 @@ class InFolder(unittest.TestCase):
         for part in parts:
             self.assertIn(part, message)
         self.assertEqual(self.contents(), before)
+
+
+def commands(*words):
+    """Each command that begins with these words, with the options that its help lists."""
+    text = ranvier(*words, "--help").stdout
+    options, _, below = text.partition("\nSubcommands:\n")
+    named = " ".join(re.findall(r"^  (-\S+)", options, re.M))
+    found = {" ".join(words): set(re.findall(r"-[\w-]+", named))}
+    for word in re.findall(r"^  (\w+)", below, re.M):
+        found |= commands(*words, word)
+    return found

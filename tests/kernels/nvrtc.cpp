@@ -96,4 +96,9 @@ TEST_CASE("the legs of a share build, with rows that are pushed and that are pul
     CHECK(kernels::compile_for_gpu(share, {share, {blocks, true, 40'000}}, 90).starts_with("\177ELF"));
 }
 
+TEST_CASE("a GPU that is newer than the toolkit is known to be so") {
+  CHECK(kernels::can_compile_for(90));
+  CHECK_FALSE(kernels::can_compile_for(990));
+}
+
 TEST_SUITE_END();

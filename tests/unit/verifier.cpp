@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "loader/driver.hpp"
+#include "devices/driver.hpp"
 #include "support/random_networks.hpp"
 #include "support/verify_on_host.hpp"
 

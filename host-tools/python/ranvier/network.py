@@ -186,14 +186,20 @@ def compile(
     `plugin_path` adds folders or libraries of plugins.
     """
     plugins = _plugins(plugin_path)
-    declared = network._declared(plugins) if isinstance(network, Network) else _core.Network.load(network)
     profile = board if isinstance(board, BoardProfile) else BoardProfile.load(board)
-    return _core.compile(declared, plugins, profile)
+    return _core.compile(_declare(network, plugins), plugins, profile)
 
 
-def obtain_image(source: Source, board: Profile, plugin_path: PluginPath) -> Image:
+def _declare(network: Network | PathLike, plugins: _core.Plugins) -> _core.Network:
+    return network._declared(plugins) if isinstance(network, Network) else _core.Network.load(network)
+
+
+def obtain_image(source: Source, target: Profile | _core.Device, plugin_path: PluginPath) -> Image:
+    """If the target is a device of many ranks, each wires only its share."""
     if isinstance(source, Image):
         return source
     if not isinstance(source, Network) and _core.is_image(source):
         return Image.load(source)
-    return compile(source, board, plugin_path=plugin_path)
+    if isinstance(target, _core.Device):
+        return target.compile(_declare(source, _plugins(plugin_path)))
+    return compile(source, target, plugin_path=plugin_path)

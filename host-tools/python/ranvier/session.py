@@ -162,16 +162,18 @@ def open(
 ) -> Session:
     """Loads a network, an image or the file of either on a device, for use in a `with` statement.
 
-    `device` is "auto", "ref", "cpu", "cuda[:N]", "usb[:SERIAL]", "tcp://HOST:PORT" or "serial:PATH". With no
-    network, a board goes on with what it holds, or with `observe` is only read while another host controls
-    it. The other arguments are the options of `ranvier run`.
+    `device` is "auto", "ref", "cpu", "cuda[:N]", "mpi[:ENGINE]", "usb[:SERIAL]", "tcp://HOST:PORT" or
+    "serial:PATH". With no network, a board goes on with what it holds, or with `observe` is only read while
+    another host controls it. Under mpirun, only rank 0 returns from opening "mpi". The other arguments are
+    the options of `ranvier run`.
     """
     if observe and network is not None:
         raise InputError("an observer reads what a board holds, and so takes no network")
     plugin_path = as_paths(plugin_path)
     with closing(open_device(device, threads, key, timeout, plugin_path)) as opened:
         wanted = board if board is None or isinstance(board, BoardProfile) else BoardProfile.load(board)
-        image = None if network is None else obtain_image(network, wanted or opened.profile(), plugin_path)
+        target = wanted or (opened if device.startswith("mpi") else opened.profile())
+        image = None if network is None else obtain_image(network, target, plugin_path)
         found = opened.profile() if image is None else image.board
         if wanted is not None and wanted != found:
             raise InputError(f"the image is for the board '{found.name}', and board is '{wanted.name}'")

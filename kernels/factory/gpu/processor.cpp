@@ -13,6 +13,7 @@ class GpuProcessor final : public operators::Processor {
  public:
   GpuProcessor(int ordinal, const operators::SharedModules& shared)
       : workshop_(kernels::GpuInfo(ordinal), shared.algebra) {}
+  ~GpuProcessor() override { workshop_.enter_to_free(); }
 
   [[nodiscard]] bool is_gpu() const override { return true; }
 

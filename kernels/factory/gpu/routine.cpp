@@ -51,6 +51,7 @@ class GraphRoutine final : public operators::Routine {
     parts_.front().work.emplace(parts_.front().work.begin(), mover("begin_step"));
     parts_.back().work.emplace_back(mover("end_step"));
   }
+  ~GraphRoutine() override { workshop_.enter_to_free(); }
 
   void run(uint64_t steps, std::span<const Transfer> feeds, std::span<const Transfer> taps) override {
     if (feeds.empty() && taps.empty() && parts_.size() == 1 && parts_[0].work.size() == 2) return;

@@ -10,6 +10,7 @@ class Workshop {
   Workshop(const kernels::GpuInfo& gpu, const ranvier_module* algebra);
 
   void enter() const { context_.enter(); }
+  void enter_to_free() const noexcept { context_.enter_to_free(); }
   [[nodiscard]] CUstream stream() const { return stream_.get(); }
   // These three go on the stream. The host's side of a copy is free, or filled, on return.
   void upload(void* to, const void* from, std::size_t bytes) const;

@@ -149,7 +149,7 @@ typedef struct ranvier_driver {
   /* After `attach`: takes the lease or gives it up, and says which step the board is at. */
   int32_t (*control)(ranvier_device*, uint32_t to_control, uint64_t* steps_done);
 
-  /* Null unless the driver has what share.h or ranks.h describes. */
+  /* Between Ranvier's own emulators and its mpi driver. Other drivers leave them null. */
   const struct ranvier_shares* shares;
   const struct ranvier_ranks* ranks;
 } ranvier_driver;

@@ -194,7 +194,8 @@ typedef struct ranvier_model {
 
   /* Declares the object to the host. Returns an instance, or null after a call of `fail`. */
   void* (*build)(const ranvier_request*);
-  /* [any thread, several at once] Puts rows first..first+count-1, the same each time it is asked. */
+  /* [any thread, several at once] Puts rows first..first+count-1, the same each time it is asked. Only a
+   * connection needs it. */
   void (*rows)(const void* instance, uint32_t first, uint32_t count, ranvier_sink*);
   void (*release)(void* instance);
 } ranvier_model;

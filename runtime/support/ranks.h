@@ -1,7 +1,6 @@
 /* What a driver offers if its device is many processes. Every rank starts the same host program, and only
  * rank 0 gets past `join`. The others serve it from there, and ask their own host for rows of synapses. */
-#ifndef RANVIER_ABI_RANKS_H
-#define RANVIER_ABI_RANKS_H
+#pragma once
 
 #include <ranvier/abi/driver.h>
 
@@ -45,5 +44,3 @@ typedef struct ranvier_ranks {
   int32_t (*read_wired)(ranvier_device*, const ranvier_piece* pieces, uint32_t count, uint64_t* words);
   int32_t (*write_segment)(ranvier_device*, uint32_t connection, uint32_t segment, const uint64_t* words);
 } ranvier_ranks;
-
-#endif

@@ -1,4 +1,4 @@
-#include "cli/terminal.hpp"
+#include "terminal/terminal.hpp"
 
 #include <spdlog/sinks/ostream_sink.h>
 #include <spdlog/spdlog.h>

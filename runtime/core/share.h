@@ -3,8 +3,7 @@
  * A share is an ordinary image. Its populations are runs of the network's, and each population that it hears
  * from elsewhere is a *mirror*: an input of the whole size. Its steps are run in *legs*, between which the
  * ranks talk. */
-#ifndef RANVIER_ABI_SHARE_H
-#define RANVIER_ABI_SHARE_H
+#pragma once
 
 #include <stdint.h>
 
@@ -55,5 +54,3 @@ typedef struct ranvier_shares {
   /* As its `run`. A group's spikes are tapped in the leg that makes them. */
   int32_t (*run)(struct ranvier_device*, struct ranvier_run*, const ranvier_leg*);
 } ranvier_shares;
-
-#endif

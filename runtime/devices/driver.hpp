@@ -1,7 +1,7 @@
 // The host's end of the driver ABI: statuses become exceptions, and messages go to the log.
 #pragma once
 
-#include <ranvier/abi/ranks.h>
+#include "support/ranks.h"
 
 #include <ranvier/device.hpp>
 

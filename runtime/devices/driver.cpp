@@ -1,4 +1,4 @@
-#include "loader/driver.hpp"
+#include "devices/driver.hpp"
 
 #include <spdlog/spdlog.h>
 

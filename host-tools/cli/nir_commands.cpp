@@ -1,4 +1,4 @@
-#include "nir/commands.hpp"
+#include "cli/nir_commands.hpp"
 
 #include <spdlog/spdlog.h>
 

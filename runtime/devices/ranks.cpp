@@ -2,8 +2,8 @@
 #include <set>
 
 #include "compiler/wirer.hpp"
+#include "devices/driver.hpp"
 #include "image/loan.hpp"
-#include "loader/driver.hpp"
 #include "support/text.hpp"
 
 namespace ranvier {

@@ -2,8 +2,9 @@
 #include <bit>
 #include <ranvier/device.hpp>
 
+#include "core/image_view.hpp"
+#include "devices/driver.hpp"
 #include "image/profile.hpp"
-#include "loader/driver.hpp"
 #include "loader/library.hpp"
 #include "support/text.hpp"
 

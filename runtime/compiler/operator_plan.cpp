@@ -1,5 +1,5 @@
 // The host's end of the operator ABI.
-#include "operators/plan.hpp"
+#include "compiler/operator_plan.hpp"
 
 #include <algorithm>
 #include <cstring>

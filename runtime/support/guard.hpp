@@ -5,7 +5,7 @@
 #include <new>
 #include <ranvier/error.hpp>
 
-namespace ranvier::drivers {
+namespace ranvier {
 
 // Turns an exception into a message and a status, since none may cross the driver ABI.
 template <class Action>
@@ -24,4 +24,4 @@ std::int32_t guarded(const ranvier_listener& listener, Action action) noexcept {
   return RANVIER_DEVICE_FAILED;
 }
 
-}  // namespace ranvier::drivers
+}  // namespace ranvier
