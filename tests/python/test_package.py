@@ -1,6 +1,7 @@
 """The package, as pip installs it from the wheel."""
 
 import gc
+import json
 import os
 import re
 import signal
@@ -19,6 +20,7 @@ from numpy.testing import assert_array_equal
 from program import NETWORK, PROGRAM, ROOT
 from program import ranvier as command
 from rigs import daemon
+from surface import surface
 
 import ranvier
 
@@ -254,7 +256,35 @@ class Sessions(InScratch):
             ranvier.open("net.toml", "serial:absent")
 
 
+@unittest.skipUnless((PROGRAM.parent / "drivers/mpi.so").exists(), "no MPI")
+class Ranks(InScratch):
+    RUN = """
+import ranvier
+with ranvier.open("net.toml", "mpi:ref") as session:
+    print(session.step(3, x=[[1, 1, 0]])["p"].tolist(), len(session.image.map.cores))
+"""
+
+    def printed(self, script):
+        command = [ROOT / "tests/ranks/mpirun", "-n", "2", sys.executable, "-c", script]
+        return subprocess.check_output(command, text=True, timeout=100)
+
+    def test_each_rank_wires_its_share_and_only_the_first_goes_on(self):
+        self.assertEqual(self.printed(self.RUN), f"{SUMS} 2\n")
+
+    def test_the_program_may_start_and_end_mpi_itself(self):
+        start = "import ctypes; mpi = ctypes.CDLL('libmpi.so', ctypes.RTLD_GLOBAL); mpi.MPI_Init(None, None)"
+        self.assertEqual(self.printed(start + self.RUN + "mpi.MPI_Finalize()"), f"{SUMS} 2\n")
+
+
 class Whole(InScratch):
+    def test_every_released_name_takes_the_same_arguments(self):
+        found = surface(ranvier)
+        for name, released in json.loads((ROOT / "tests/golden/1/python.json").read_text()).items():
+            in_order = [each for each in released if not each.endswith("!")]
+            self.assertEqual(found[name][: len(in_order)], in_order, name)
+            self.assertLessEqual(set(released), set(found[name]), name)
+            self.assertTrue(all("=" in each for each in set(found[name]) - set(released)), name)
+
     def test_the_manuals_page(self):
         names = {"address": self.board()}
         for block in re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S):

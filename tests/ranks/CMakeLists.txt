@@ -29,5 +29,6 @@ ranvier_add_ranks_test(images 3 mpi:ref --test-suite=checkpoints,examples,pooler
 ranvier_add_ranks_test(cpu 2 mpi:cpu --test-suite=ranks "--test-case-exclude=every conformance*,a large*,shares*,the ranks*")
 set_property(TEST ranks.cpu APPEND PROPERTY ENVIRONMENT RANVIER_TEST_SEEDS=2)
 ranvier_add_ranks_test(cuda 2 mpi:cuda --test-suite=ranks)
+ranvier_add_test(ranks.manual ${RANVIER_TEST_PYTHON} tests/tree/manual.py OnRanks.test_the_page)
 ranvier_add_mpirun_test(command Command)
 ranvier_add_mpirun_test(namespaces Namespaces)
