@@ -48,7 +48,7 @@ endif()
 function(ranvier_add_test name)
   add_test(NAME ${name} COMMAND ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   # g++ 12's leak checker crashes at random on the thread-local storage of libraries loaded at run time.
-  set(python_path ${CMAKE_CURRENT_SOURCE_DIR}/command:${CMAKE_CURRENT_SOURCE_DIR}/boards)
+  set(python_path ${PROJECT_SOURCE_DIR}/tests/command:${PROJECT_SOURCE_DIR}/tests/boards)
   set(environment RANVIER=$<TARGET_FILE:ranvier> XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache PYTHONDONTWRITEBYTECODE=1
                   ASAN_OPTIONS=intercept_tls_get_addr=0 PYTHONPATH=${python_path})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900 ENVIRONMENT "${environment}"

@@ -1,7 +1,7 @@
 // Gives every rank the few words that each has posted. A rank may compute between posting and collecting.
 #pragma once
 
-#include "mpi/world.hpp"
+#include "mpi/relay.hpp"
 
 namespace ranvier::mpi {
 
@@ -18,19 +18,16 @@ class Exchange {
 
  private:
   [[nodiscard]] std::span<uint64_t> slot_of(uint32_t rank) const;
-  void collect_overflow();
+  void read_slots();
 
   const World& world_;
   uint32_t half_;
-  bool is_in_memory_;
   uint32_t round_ = 0;
-  std::size_t slot_words_;  // the same on every rank. A slot's first word has the round and the count
-  std::vector<uint64_t> own_;
-  std::vector<uint64_t> slots_;  // unless they lie on the boards
-  std::vector<uint64_t> overflow_;
-  std::vector<int> counts_;
+  // 0 if there are no boards. A slot's first word has the round and the count.
+  std::size_t slot_words_;
+  Relay relay_;  // for the words that do not fit a slot
+  bool is_relaying_ = false;
   std::vector<std::span<const uint64_t>> collected_;
-  std::array<MPI_Request, 1> request_{MPI_REQUEST_NULL};
 };
 
 }  // namespace ranvier::mpi

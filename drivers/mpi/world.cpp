@@ -76,6 +76,9 @@ void World::await(const std::function<bool()>& is_done) const {
   for (Clock::time_point start;;) {
     for (int i = 0; i < tries; ++i) {
       if (is_done()) return;
+#ifdef __x86_64__
+      __builtin_ia32_pause();  // or it slows a rank on the core's other thread
+#endif
     }
     if (start == Clock::time_point()) start = Clock::now();
     const Clock::duration waited = Clock::now() - start;

@@ -1,4 +1,4 @@
-"""ranks.py PROGRAM COUNT...: cuba-100k on so many MPI ranks, with each one's memory and the cost of an exchange.
+"""ranks.py PROGRAM COUNT...: cuba-100k on so many MPI ranks, their memory, and the cost of an exchange.
 
 MPIRUN in the environment replaces the launcher, options included.
 """
@@ -43,24 +43,24 @@ def bench(program, ranks, *arguments, **environment):
 
 
 def main(program, counts):
-    print("ranks  us a step  speed-up  start, s  MiB, rank 0  MiB, others  idle step, us: memory  messages")
+    print("In us a step, each through shared memory and then by messages.")
+    print("ranks  cuba-100k         idle              speed-up  start, s  MiB of rank 0, and of another")
     with tempfile.NamedTemporaryFile("w", suffix=".toml") as idle:
         idle.write(IDLE)
         idle.flush()
         first = None
         for ranks in counts:
-            report, peaks = bench(program, ranks, "cuba-100k")
-            step = report["us_per_step"]
-            first = first or step
-            in_memory, in_messages = (
-                bench(program, ranks, idle.name, "--steps", "2000", RANVIER_MPI_SHARED_MEMORY=choice)[0]
-                for choice in "10"
-            )
-            print(
-                f"{ranks:5}  {step:9.2f}  {first / step:8.2f}  {report['startup_s']:8.1f}  {peaks[0]:11}  "
-                f"{max(peaks[1:], default=0):11}  {in_memory['us_per_step']:21.2f}  {in_messages['us_per_step']:8.2f}",
-                flush=True,
-            )
+            runs = [
+                bench(program, ranks, *workload, RANVIER_MPI_SHARED_MEMORY=choice)
+                for workload in (["cuba-100k"], [idle.name, "--steps", "2000"])
+                for choice in ("10" if ranks > 1 else "1")
+            ]
+            report, peaks = runs[0]
+            first = first or report["us_per_step"]
+            times = "".join(f"{run['us_per_step']:<{36 // len(runs)}.2f}" for run, _ in runs)
+            speed_up, start = first / report["us_per_step"], report["startup_s"]
+            memory = peaks[0], max(peaks[1:], default="")
+            print(f"{ranks:<7}{times}{speed_up:<10.2f}{start:<9.1f}", *memory, flush=True)
 
 
 if __name__ == "__main__":

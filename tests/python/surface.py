@@ -5,10 +5,11 @@ import re
 
 
 def parameters(thing):
-    if inspect.isfunction(thing):
+    if inspect.isfunction(thing) or inspect.ismethod(thing):
         listed = inspect.signature(thing).parameters.values()
         return [
-            str(each.replace(annotation=each.empty)) + "!" * (each.kind == each.KEYWORD_ONLY)
+            re.sub("<function .*", "...", str(each.replace(annotation=each.empty)))
+            + "!" * (each.kind == each.KEYWORD_ONLY)
             for each in listed
         ]
     signature = getattr(thing, "__nb_signature__", None)

@@ -26,7 +26,8 @@ def anchors(text):
 class Names(unittest.TestCase):
     def test_links_lead_somewhere(self):
         for page, text in PAGES.items():
-            for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", text):
+            prose = re.sub(r"```.*?```", "", text, flags=re.S)
+            for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose):
                 target = (page.parent / file).resolve() if file else page
                 self.assertTrue(target.exists(), f"{page.name}: {file}")
                 self.assertTrue(

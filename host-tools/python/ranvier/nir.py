@@ -18,6 +18,8 @@ from .arrays import PathLike, whole
 from .device import open_device
 from .network import Network, compile
 
+__all__ = ["Evaluation", "Imported", "Samples", "evaluate", "load"]
+
 T = TypeVar("T")
 
 
