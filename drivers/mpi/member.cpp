@@ -121,9 +121,9 @@ void Member::take_share(const RowSource& source, const std::function<void()>& wh
   const std::vector<uint64_t> synapses = weigh_rows(world, tables, source, loads);
   division.emplace(tables, std::exchange(loads, {}), world.size());
   std::vector<Kept> kept;
-  std::vector<core::Segment> totals;
+  std::vector<core::Segment> totals(synapses.size());
   for (uint32_t i = 0; i < synapses.size(); ++i)
-    totals.push_back(kept.emplace_back(deal_rows(world, tables, source, *division, i, synapses[i])).segment);
+    totals[i] = kept.emplace_back(deal_rows(world, tables, source, *division, i, synapses[i])).segment;
   when_dealt();
   std::vector<uint64_t> dealt(totals.size());
   std::ranges::transform(totals, dealt.begin(), &core::Segment::synapses);

@@ -59,7 +59,7 @@ void World::share_memory() {
   MPI_Win_shared_query(window_, 0, &bytes, &unit, static_cast<void*>(&first));
   boards_ = reinterpret_cast<uint64_t*>(first + -reinterpret_cast<std::uintptr_t>(first) % line);
   std::ranges::fill(board_of(rank_), 0);
-  agree([] {});
+  MPI_Barrier(ranks_);
 }
 
 std::span<uint64_t> World::board_of(uint32_t rank) const {

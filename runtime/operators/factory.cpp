@@ -74,9 +74,10 @@ Table Factory::table(const std::string& key, std::uint32_t count, const std::fun
   std::erase_if(tables, [](const auto& entry) { return entry.second.expired(); });
   if (auto existing = tables[key].lock()) return existing;
   // Vectors that straddle lines of the cache are read a sixth more slowly.
-  constexpr std::size_t line_bytes = 64;
-  const auto room = std::make_shared<Words>(zeroed_vector<float>(count + line_bytes / sizeof(float)));
-  float* first = room->data() + -reinterpret_cast<std::uintptr_t>(room->data()) % line_bytes / sizeof(float);
+  constexpr std::size_t line_floats = 16;
+  const auto room = std::make_shared<Words>(zeroed_vector<float>(count + line_floats));
+  const std::size_t skipped = -reinterpret_cast<std::uintptr_t>(room->data()) / sizeof(float) % line_floats;
+  float* first = &(*room)[skipped];
   make(first);
   Table made(room, first);
   tables[key] = made;

@@ -244,7 +244,7 @@ TEST_CASE("reductions, winners and scatters are right for arrays longer than a t
   CHECK(result_of("op = 'reduce', mode = 'argmin'", {x})[0] == std::ranges::min_element(all) - all.begin());
   std::vector<int> order(all.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&](int i) { return all[i]; });
+  std::ranges::sort(order, std::greater(), [&](int i) { return std::pair(all[i], -i); });
   Floats winners(all.size()), cells(3000), tenfold;
   for (int i = 0; i < 700; ++i) winners[order[i]] = 1;
   CHECK(result_of("op = 'quantize', mode = 'top_k', k = 700", {x}) == winners);

@@ -113,7 +113,7 @@ TEST_CASE("today's board answers a released host as it did") {
   Rig rig;
   remote::FrameLink link(rig.connector()());
   std::map<std::uint64_t, std::uint64_t> generations{{0, 0}};
-  wire::Op op{};
+  wire::Op op = wire::Op::status;
   for (int number = 0; const Line& line : read_transcript()) {
     CAPTURE(++number);
     if (line.is_from_host) {
