@@ -11,8 +11,9 @@ namespace {
 // The dot product of each row with b. Several rows at once keep more of memory's lines on their way.
 void dots(Team /*t*/, const float* a, const float* b, float* out, int count, int length, int offset,
           int pitch) {
-  constexpr int together = 4;
-  using Lanes = float __attribute__((vector_size(64), aligned(4), may_alias));
+  constexpr int together = 8;
+  // Vectors wider than the processor's would live on the stack.
+  using Lanes = float __attribute__((vector_size(32), aligned(4), may_alias));
   constexpr int lanes = sizeof(Lanes) / sizeof(float);
   // Going each way in turn, it starts with the rows that are still in the cache. The sums are the same.
   thread_local bool goes_back = false;
@@ -25,6 +26,7 @@ void dots(Team /*t*/, const float* a, const float* b, float* out, int count, int
     Lanes sums[together] = {};
     int i = 0;
     for (; i + lanes <= length; i += lanes) {
+#pragma GCC unroll together
       for (int r = 0; r < together; ++r)
         sums[r] += *reinterpret_cast<const Lanes*>(rows[r] + i) * *reinterpret_cast<const Lanes*>(b + i);
     }
