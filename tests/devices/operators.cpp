@@ -218,10 +218,10 @@ TEST_CASE("the factory reduces ints and complex numbers, and gives each handle i
 TEST_CASE("a repeat ends with the round that closes its gate, or with the last") {
   for (const char* use : {"repeats", "repeats a product"}) {
     Session session = operate(fmt::format("op = 'factory_user', use = '{}'", use), {{{1}, {1}}});
-    for (const int rounds : {3, 1, 4, 5, 39, 40, 50}) {
+    for (const int rounds : {3, 1, 4, 5, 8, 9, 39, 42, 43, 50}) {
       session.step(1, {{"a", {{1}, {rounds}}}});
-      CHECK(session.get("o.out").reals[0] == std::min(rounds, 40));
-      CHECK(session.get("o.grown").reals[0] == std::min(rounds, 40) + 1);
+      CHECK(session.get("o.out").reals[0] == std::min(rounds, 43));
+      CHECK(session.get("o.grown").reals[0] == std::min(rounds, 43) + 1);
     }
   }
 }

@@ -71,7 +71,7 @@ struct FactoryUser : Operator {
       if (*use != "repeats")
         primitives::matmul(p, grown, p.hidden({2, 2}, Lasts::one_step, {1, 0, 1, 1}), next, 1, 2, 2);
       primitives::copy(p, next, grown);
-      p.repeat(3, 40, left);
+      p.repeat(3, 43, left);
     }
     if (*use == "sourceless") p.kernel(sourceless, "mark").grid(1).launch(out);
     if (*use == "faulty") p.kernel(faulty, "mark").grid(1).launch(out);
