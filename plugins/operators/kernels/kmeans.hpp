@@ -15,11 +15,15 @@ inline void assign_tiles(Team t, const float* columns, const float* centroids, i
     float best[tile] = {};
     int label[tile] = {};
     for (int cluster = 0; cluster < clusters; ++cluster) {
-      float square[tile] = {};
-      for (int axis = 0; axis < dimensions; ++axis) {
-        const float* along = columns + axis * pitch + number * tile;
-        const float centre = centroids[cluster * dimensions + axis];
-        for (int i = 0; i < tile; ++i) square[i] += (along[i] - centre) * (along[i] - centre);
+      const auto term = [&](int axis, int i) {
+        const float gap = columns[axis * pitch + number * tile + i] - centroids[cluster * dimensions + axis];
+        return gap * gap;
+      };
+      // Begun with the first term, the sums stay in registers. Zeroed, they are kept in memory.
+      float square[tile];
+      for (int i = 0; i < tile; ++i) square[i] = term(0, i);
+      for (int axis = 1; axis < dimensions; ++axis) {
+        for (int i = 0; i < tile; ++i) square[i] += term(axis, i);
       }
       for (int i = 0; i < tile; ++i) {
         const bool is_nearer = cluster == 0 || square[i] < best[i];
