@@ -39,8 +39,10 @@ class Declarer {
       add_connection({network_, "connections", name, declaration});
     }
     lay_out_state();
+    const core::ImageView declared = draft_.view();
+    const SymbolTable symbols(declared, operators_);
     for (const auto& [name, declaration] : network_.probes) {
-      add_probe({network_, "probes", name, declaration});
+      add_probe({network_, "probes", name, declaration}, symbols);
     }
     return std::move(out_);
   }
@@ -219,7 +221,7 @@ class Declarer {
                     static_cast<std::uint64_t>(ends.values[1] - ends.values[0])};
   }
 
-  void add_probe(const Keys& keys) {
+  void add_probe(const Keys& keys, const SymbolTable& symbols) {
     keys.allow_only({"target", "every", "format", "rows", "start", "stop"});
     const std::string form = keys.text("format", "array", "array|events|changes|synapses");
     const Probe probe{keys.name(),
@@ -229,10 +231,9 @@ class Declarer {
                       read_rows(keys),
                       keys.step("start", 1),
                       keys.step("stop", UINT64_MAX)};
-    const Symbol symbol =
-        at_place(keys.place("target"), [&] { return resolve(draft_.view(), operators_, probe.target); });
+    const Symbol symbol = at_place(keys.place("target"), [&] { return symbols.resolve(probe.target); });
     const core::Range rows = at_place(keys.place("rows"), [&] { return checked_rows(symbol, probe.rows); });
-    at_place(keys.place(), [&] { resolve_probe(draft_.view(), operators_, probe); });
+    at_place(keys.place(), [&] { return symbols.resolve_probe(probe); });
     const core::Range name = append(draft_.probe_text, probe.name);
     draft_.probes.push_back({probe.every, probe.start, probe.stop,
                              probe.rows ? rows : core::Range{0, core::none}, name,

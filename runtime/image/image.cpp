@@ -19,6 +19,8 @@ struct Image::Contents {
   core::ImageView view;
   OperatorGraph operators;
   std::shared_ptr<const Lender> lender;
+  mutable std::once_flag is_indexed;
+  mutable std::optional<SymbolTable> symbols;
   mutable std::once_flag is_examined;
   mutable Fingerprint fingerprint;
 };
@@ -33,7 +35,7 @@ Image::Image(std::vector<std::uint64_t> words, const std::string& origin) {
   contents->operators = at_place(origin, [&] { return OperatorGraph::decode(view()); });
   for (const Probe& probe : probes()) {
     at_place(fmt::format("{}: probe {}", origin, quote(probe.name)),
-             [&] { resolve_probe(view(), operators(), probe); });
+             [&] { return symbols().resolve_probe(probe); });
   }
 }
 
@@ -88,6 +90,11 @@ std::span<const std::byte> Image::bytes() const { return std::as_bytes(std::span
 const core::ImageView& Image::view() const { return contents_->view; }
 
 const OperatorGraph& Image::operators() const { return contents_->operators; }
+
+const SymbolTable& Image::symbols() const {
+  std::call_once(contents_->is_indexed, [&] { contents_->symbols.emplace(view(), operators()); });
+  return *contents_->symbols;
+}
 
 const Fingerprint& Image::fingerprint() const {
   std::call_once(contents_->is_examined,

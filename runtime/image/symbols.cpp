@@ -80,23 +80,25 @@ Members members_of(const OperatorGraph& operators, const OperatorNode& node) {
   return members;
 }
 
-Symbol resolve(const core::ImageView& image, const OperatorGraph& operators, std::string_view name) {
+SymbolTable::SymbolTable(const core::ImageView& image, const OperatorGraph& operators)
+    : image_(image), operators_(operators) {
+  for (const core::Group& group : image.groups) objects_.emplace(image.name(group.name), &group);
+  for (const core::Connection& connection : image.connections)
+    objects_.emplace(image.name(connection.name), &connection);
+}
+
+Symbol SymbolTable::resolve(std::string_view name) const {
   const std::size_t dot = name.find('.');
   const std::string_view object = name.substr(0, dot);
-  const OperatorNode* node = operators.find(object);
-  bool exists = node != nullptr;
-  Members members = exists ? members_of(operators, *node) : Members{};
-  for (const core::Group& group : image.groups) {
-    if (image.name(group.name) != object) continue;
-    exists = true;
-    add_variables(image, group.variables, group, nullptr, members);
+  const OperatorNode* node = operators_.find(object);
+  const auto [first, last] = objects_.equal_range(object);
+  if (node == nullptr && first == last) refuse_object(image_, operators_, object);
+  Members members = node != nullptr ? members_of(operators_, *node) : Members{};
+  for (auto named = first; named != last; ++named) {
+    std::ranges::move(
+        std::visit([&](const auto* owner) { return members_of(image_, *owner); }, named->second),
+        std::back_inserter(members));
   }
-  for (const core::Connection& connection : image.connections) {
-    if (image.name(connection.name) != object) continue;
-    exists = true;
-    std::ranges::move(members_of(image, connection), std::back_inserter(members));
-  }
-  if (!exists) refuse_object(image, operators, object);
 
   const std::string_view member = dot == std::string_view::npos ? "" : name.substr(dot + 1);
   const auto matches = std::ranges::count(members, member, &Members::value_type::first);
@@ -157,14 +159,14 @@ core::Range elements_of_rows(const Symbol& symbol, core::Range rows) {
   return {rows.first * each, rows.count * each};
 }
 
-Symbol resolve_probe(const core::ImageView& image, const OperatorGraph& operators, const Probe& probe) {
+Symbol SymbolTable::resolve_probe(const Probe& probe) const {
   using Form = Probe::Form;
   check_name(probe.name, "/\\");
   if (probe.every == 0) refuse("'every' is 0, and must be at least 1");
   if (probe.start == 0) refuse("'start' is 0, and steps count from 1");
   if (probe.stop < probe.start) refuse("'stop' is {}, which is before 'start', {}", probe.stop, probe.start);
   if (probe.form > Form::synapses) refuse("its format is not known");
-  Symbol symbol = resolve(image, operators, probe.target);
+  Symbol symbol = resolve(probe.target);
   if (symbol.operator_field != nullptr && probe.form != Form::array) {
     refuse("{} holds reals, which can be recorded only as an array", quote(probe.target));
   }

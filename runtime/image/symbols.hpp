@@ -1,7 +1,9 @@
 // Turns the names that users write into places in an image.
 #pragma once
 
+#include <map>
 #include <ranvier/image.hpp>
+#include <variant>
 
 #include "image/operators.hpp"
 
@@ -25,11 +27,23 @@ Members members_of(const core::ImageView& image, const core::Group& group);
 Members members_of(const core::ImageView& image, const core::Connection& connection);
 Members members_of(const OperatorGraph& operators, const OperatorNode& node);
 
-// "OBJECT.MEMBER"
-Symbol resolve(const core::ImageView& image, const OperatorGraph& operators, std::string_view name);
-inline Symbol resolve(const Image& image, std::string_view name) {
-  return resolve(image.view(), image.operators(), name);
-}
+// An index, since a network may have a probe on each of thousands of objects.
+class SymbolTable {
+ public:
+  SymbolTable(const core::ImageView& image, const OperatorGraph& operators);
+
+  // "OBJECT.MEMBER"
+  [[nodiscard]] Symbol resolve(std::string_view name) const;
+  // Also refuses a name that is not safe as the name of a file.
+  [[nodiscard]] Symbol resolve_probe(const Probe& probe) const;
+
+ private:
+  const core::ImageView& image_;
+  const OperatorGraph& operators_;
+  std::multimap<std::string_view, std::variant<const core::Group*, const core::Connection*>> objects_;
+};
+
+inline Symbol resolve(const Image& image, std::string_view name) { return image.symbols().resolve(name); }
 // Null if there is none.
 const core::Group* find_group(const core::ImageView& image, std::string_view name);
 
@@ -50,9 +64,6 @@ core::Range elements_of_rows(const Symbol& symbol, core::Range rows);
 
 // In the order of Probe::Form.
 inline constexpr std::array form_names{"array", "events", "changes", "synapses"};
-
-// Also refuses a name that is not safe as the name of a file.
-Symbol resolve_probe(const core::ImageView& image, const OperatorGraph& operators, const Probe& probe);
 
 inline Extents shape_of(const core::Group& group) {
   return {group.shape.begin(), group.shape.begin() + group.rank};

@@ -13,7 +13,7 @@ class Recorder {
  public:
   Recorder(const Image& image, const Probe& probe)
       : probe_(probe),
-        symbol_(resolve_probe(image.view(), image.operators(), probe)),
+        symbol_(image.symbols().resolve_probe(probe)),
         rows_(checked_rows(symbol_, probe.rows)) {}
 
   [[nodiscard]] const Probe& probe() const { return probe_; }

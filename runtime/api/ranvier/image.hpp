@@ -18,6 +18,7 @@ struct ImageView;
 }
 
 class Lender;
+class SymbolTable;
 struct Fingerprint;
 struct OperatorGraph;
 
@@ -97,6 +98,7 @@ class Image {
   Image(std::span<const std::uint64_t> outline, std::shared_ptr<const Lender> lender);
   [[nodiscard]] const core::ImageView& view() const;
   [[nodiscard]] const OperatorGraph& operators() const;
+  [[nodiscard]] const SymbolTable& symbols() const;
   [[nodiscard]] const Fingerprint& fingerprint() const;
 
  private:
