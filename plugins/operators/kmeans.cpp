@@ -8,8 +8,8 @@ using namespace ranvier::operators;
 namespace {
 
 const Module kernels{"kmeans",
-                     {entry<&assign_tiles>("assign_tiles"), entry<&assign_pairs>("assign_pairs"),
-                      entry<&sum_runs>("sum_runs"), entry<&sum_cells>("sum_cells"), entry<&move>("move"),
+                     {entry<&assign_tiles>("assign_tiles"), entry<&assign_points>("assign_points"),
+                      entry<&sum_runs>("sum_runs"), entry<&sum_quads>("sum_quads"), entry<&move>("move"),
                       entry<&as_floats>("as_floats"), entry<&mark>("mark")}};
 
 struct Kmeans : Operator {
@@ -72,23 +72,27 @@ struct Kmeans : Operator {
     if (!has_weights) primitives::fill(p, weights, 1);
 
     const Floats out = start(p, dimensions);
-    const int k = out.length(0), tiles = (count + tile - 1) / tile;
+    const int k = out.length(0), tiles = (count + tile - 1) / tile, width = (k + flock - 1) / flock * flock;
     // Runs are short, for precision, unless their sums would outweigh the points.
     const int run = tile * std::max(8, (k + 7) / 8), runs = (count + run - 1) / run;
     const Floats columns = p.hidden(lengths(dimensions, tiles * tile));
+    const Floats centres = p.hidden(lengths(dimensions, width));
     const Ints nearest = p.hidden<int>(lengths(tiles * tile));
     const Floats partial = p.hidden(lengths(runs, k, dimensions + 1));
     const Ints moved = p.hidden<int>({1});
     const Floats totals = p.field("weights", lengths(k));
 
     primitives::transpose(p, points, columns);
-    (p.is_for_gpu() ? p.kernel(kernels, "assign_pairs").cover(tiles * tile / 2)
+    primitives::transpose(p, out, centres);
+    (p.is_for_gpu() ? p.kernel(kernels, "assign_points").cover(count)
                     : p.kernel(kernels, "assign_tiles").cover(tiles))
-        .launch(columns, out, nearest, tiles * tile, dimensions, k);
-    (p.is_for_gpu() ? p.kernel(kernels, "sum_cells").cover(partial.size())
+        .launch(columns, centres, nearest, tiles * tile, width, dimensions, k);
+    (p.is_for_gpu() ? p.kernel(kernels, "sum_quads").cover(runs * k * (dimensions / quad + 1))
                     : p.kernel(kernels, "sum_runs").grid(runs))
         .launch(points, weights, nearest, partial, moved, count, run, dimensions, k);
-    p.kernel(kernels, "move").grid(out.size()).launch(partial, out, totals, moved, runs, dimensions, k);
+    p.kernel(kernels, "move")
+        .grid(out.size())
+        .launch(partial, out, centres, totals, moved, runs, width, dimensions, k);
     p.repeat(3, *iterations, moved);
     p.kernel(kernels, "as_floats")
         .cover(count)

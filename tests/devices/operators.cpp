@@ -259,10 +259,14 @@ TEST_CASE("reductions, winners and scatters are right for arrays longer than a t
 }
 
 TEST_CASE("k-means finds what a plain loop finds, with weights and a ragged last run") {
-  constexpr unsigned count = 1400, dimensions = 3, clusters = 11;
+  constexpr unsigned count = 1400;
+  unsigned dimensions = 3, clusters = 11;
+  SUBCASE("with a few numbers") {}
+  SUBCASE("with more than a thread takes at once") { dimensions = 8, clusters = 35; }
   Dice dice(4);
   const Tensor points = random_reals(dice, {count, dimensions}), weights = random_reals(dice, {count});
-  const std::string keys = "op = 'kmeans', data = 'points', clusters = 11, init_min = -1, iterations = ";
+  const std::string keys =
+      fmt::format("op = 'kmeans', data = 'points', clusters = {}, init_min = -1, iterations = ", clusters);
   const Floats before = result_of(keys + "2", {points, weights});
   const Session after = operate(keys + "3", {points, weights});
   Floats labels, centroids = before;
@@ -278,8 +282,9 @@ TEST_CASE("k-means finds what a plain loop finds, with weights and a ragged last
     totals[label] += weight;
     for (unsigned axis = 0; axis < dimensions; ++axis) sums[label * dimensions + axis] += weight * own[axis];
   }
-  for (unsigned i = 0; i < sums.size(); ++i)
-    centroids[i] = static_cast<float>(sums[i] / totals[i / dimensions]);
+  for (unsigned i = 0; i < sums.size(); ++i) {
+    if (totals[i / dimensions] > 0) centroids[i] = static_cast<float>(sums[i] / totals[i / dimensions]);
+  }
   CHECK(after.get("o.labels").reals == labels);
   CHECK(distance_of(after.get("o.out").reals, centroids) < 1e-5);
 }

@@ -6,17 +6,26 @@
 
 using namespace ranvier;
 
-constexpr int tile = 64;  // points whose distances are found together
+constexpr int tile = 64;   // points whose distances vector lanes find together
+constexpr int flock = 16;  // centroids whose distances a thread finds together
+constexpr int quad = 4;    // sums that a thread adds up, and points that it loads at once
 
-// `columns` is [dimensions, pitch], with room for a whole last tile.
-inline void assign_tiles(Team t, const float* columns, const float* centroids, int* nearest, int pitch,
-                         int dimensions, int clusters) {
+// Neighbours that a GPU loads 16 bytes at a time.
+template <class T, int count>
+struct alignas(16) Packed {
+  T of[count];
+};
+
+// Points and centroids are transposed, to [dimensions, pitch] with whole tiles and to [dimensions, width]
+// with whole flocks.
+inline void assign_tiles(Team t, const float* columns, const float* centres, int* nearest, int pitch,
+                         int width, int dimensions, int clusters) {
   for (const int number : t.elements()) {
     float best[tile] = {};
     int label[tile] = {};
     for (int cluster = 0; cluster < clusters; ++cluster) {
       const auto term = [&](int axis, int i) {
-        const float gap = columns[axis * pitch + number * tile + i] - centroids[cluster * dimensions + axis];
+        const float gap = columns[axis * pitch + number * tile + i] - centres[axis * width + cluster];
         return gap * gap;
       };
       // Begun with the first term, the sums stay in registers. Zeroed, they are kept in memory.
@@ -35,31 +44,25 @@ inline void assign_tiles(Team t, const float* columns, const float* centroids, i
   }
 }
 
-// A thread takes two points, half the pitch apart.
-inline void assign_pairs(Team t, const float* columns, const float* centroids, int* nearest, int pitch,
-                         int dimensions, int clusters) {
-  constexpr int together = 8;
+inline void assign_points(Team t, const float* columns, const float* centres, int* nearest, int pitch,
+                          int width, int dimensions, int clusters) {
   for (const int point : t.elements()) {
-    float best[2] = {};
-    int label[2] = {};
-    for (int first = 0; first < clusters; first += together) {
-      float square[together][2] = {};
+    float best = 0;
+    int label = 0;
+    for (int first = 0; first < clusters; first += flock) {
+      float square[flock] = {};
       for (int axis = 0; axis < dimensions; ++axis) {
-        const float along[] = {columns[axis * pitch + point], columns[axis * pitch + pitch / 2 + point]};
-        for (int i = 0; i < together; ++i) {
-          const float centre = centroids[std::min(first + i, clusters - 1) * dimensions + axis];
-          for (int j = 0; j < 2; ++j) square[i][j] += (along[j] - centre) * (along[j] - centre);
-        }
+        const float along = columns[axis * pitch + point];
+        const auto centre = *reinterpret_cast<const Packed<float, flock>*>(centres + axis * width + first);
+        for (int i = 0; i < flock; ++i) square[i] += (along - centre.of[i]) * (along - centre.of[i]);
       }
-      for (int i = 0; i < together; ++i) {
-        for (int j = 0; j < 2; ++j) {
-          const bool is_nearer = first + i == 0 || square[i][j] < best[j];
-          best[j] = is_nearer ? square[i][j] : best[j];
-          label[j] = is_nearer ? first + i : label[j];
-        }
+      for (int i = 0; i < flock; ++i) {
+        const bool is_nearer = first + i == 0 || (first + i < clusters && square[i] < best);
+        best = is_nearer ? square[i] : best;
+        label = is_nearer ? first + i : label;
       }
     }
-    for (int j = 0; j < 2; ++j) nearest[j * pitch / 2 + point] = label[j];
+    nearest[point] = label;
   }
 }
 
@@ -79,41 +82,49 @@ inline void sum_runs(Team t, const float* points, const float* weights, const in
   }
 }
 
-struct alignas(16) FourLabels {
-  int of[4];
-};
+// A bit for each of a tile's first `count` points that has this label.
+inline std::uint64_t members_of(const int* labels, int count, int cluster) {
+  std::uint64_t members = 0;
+  for (int i = 0; i < tile; i += 4) {
+    const auto four = *reinterpret_cast<const Packed<int, 4>*>(labels + i);
+    for (int j = 0; j < 4; ++j) {
+      if (four.of[j] == cluster) members |= std::uint64_t{1} << (i + j);
+    }
+  }
+  return count < tile ? members & ((std::uint64_t{1} << count) - 1) : members;
+}
 
-// The same sums in the same order, with a thread for each. A run is whole tiles.
-inline void sum_cells(Team t, const float* points, const float* weights, const int* nearest, float* partial,
+// The same sums in the same order, with a thread for each quad of them. A run is whole tiles.
+inline void sum_quads(Team t, const float* points, const float* weights, const int* nearest, float* partial,
                       int* moved, int count, int run, int dimensions, int clusters) {
-  for (const int cell : t.elements()) {
-    if (cell == 0) moved[0] = 0;
-    const int axis = cell % (dimensions + 1), cluster = cell / (dimensions + 1) % clusters;
-    const int start = cell / (dimensions + 1) / clusters * run;
-    float sum = 0;
+  const int quads = dimensions / quad + 1;
+  for (const int number : t.elements()) {
+    if (number == 0) moved[0] = 0;
+    const int row = number / quads, axis = number % quads * quad, start = row / clusters * run;
+    float sums[quad] = {};
     for (int first = start; first < std::min(count, start + run); first += tile) {
-      std::uint64_t members = 0;
-      for (int i = 0; i < tile; i += 4) {
-        const FourLabels four = *reinterpret_cast<const FourLabels*>(nearest + first + i);
-        for (int j = 0; j < 4; ++j) {
-          if (four.of[j] == cluster) members |= std::uint64_t{1} << (i + j);
+      for (auto members = members_of(nearest + first, count - first, row % clusters); members != 0;) {
+        float weight[quad], along[quad][quad];
+        for (int i = 0; i < quad; ++i, members &= members - 1) {
+          const int point = first + std::countr_zero(members);
+          weight[i] = members != 0 ? weights[point] : 0;
+          for (int j = 0; j < quad; ++j)
+            along[i][j] = members != 0 && axis + j < dimensions ? points[point * dimensions + axis + j] : 1;
+        }
+        for (int i = 0; i < quad; ++i) {
+          for (int j = 0; j < quad; ++j) sums[j] += weight[i] > 0 ? weight[i] * along[i][j] : 0;
         }
       }
-      if (count - first < tile) members &= (std::uint64_t{1} << (count - first)) - 1;
-      for (; members != 0; members &= members - 1) {
-        const int point = first + std::countr_zero(members);
-        const float weight = weights[point],
-                    along = axis == dimensions ? 1 : points[point * dimensions + axis];
-        sum += weight > 0 ? weight * along : 0;
-      }
     }
-    partial[cell] = sum;
+    for (int j = 0; j < quad; ++j) {
+      if (axis + j <= dimensions) partial[row * (dimensions + 1) + axis + j] = sums[j];
+    }
   }
 }
 
 // A team for each coordinate. Once no centroid moves, further rounds would change nothing.
-inline void move(Team t, const float* partial, float* centroids, float* totals, int* moved, int runs,
-                 int dimensions, int clusters) {
+inline void move(Team t, const float* partial, float* centroids, float* centres, float* totals, int* moved,
+                 int runs, int width, int dimensions, int clusters) {
   const int cluster = t.number() / dimensions, axis = t.number() % dimensions;
   const auto total = [&](int of) {
     return t.sum(
@@ -124,6 +135,7 @@ inline void move(Team t, const float* partial, float* centroids, float* totals, 
   if (axis == 0) totals[cluster] = static_cast<float>(weight);
   if (weight == 0) return;
   const auto mean = static_cast<float>(sum / weight);
+  centres[axis * width + cluster] = mean;
   if (std::exchange(centroids[t.number()], mean) != mean) moved[0] = 1;
 }
 
