@@ -5,8 +5,11 @@
 #include <memory>
 #include <mutex>
 #include <numbers>
+#include <optional>
 #include <ranvier/sdk/modes.hpp>
 #include <unsupported/Eigen/FFT>
+
+#include "factory/quartered_fft.hpp"
 
 namespace ranvier::kernels {
 namespace {
@@ -21,7 +24,10 @@ class Transform {
   explicit Transform(int length) : length_(length) {
     quick_.SetFlag(Eigen::FFT<float>::HalfSpectrum);
     quick_.SetFlag(Eigen::FFT<float>::Unscaled);
-    if (length == 1 || is_quick_length(length)) return;
+    if (is_quick_length(length)) {
+      if (length % 4 == 0 && length >= 8) quartered_.emplace(length);
+      return;
+    }
     padded_.resize(std::bit_ceil(2U * length));
     for (std::int64_t i = 0; i < length; ++i) {
       chirp_.push_back(
@@ -35,6 +41,8 @@ class Transform {
     const std::lock_guard alone(in_use_);
     if (length_ == 1) {
       bins[0] = x[0];
+    } else if (quartered_) {
+      quartered_->forward(x, bins);
     } else if (chirp_.empty()) {
       quick_.fwd(bins, x, length_);
     } else {
@@ -47,6 +55,8 @@ class Transform {
     const std::lock_guard alone(in_use_);
     if (length_ == 1) {
       out[0] = bins[0].real();
+    } else if (quartered_) {
+      quartered_->inverse(bins, out);
     } else if (chirp_.empty()) {
       quick_.inv(out, bins, length_);
     } else {
@@ -67,6 +77,7 @@ class Transform {
 
   int length_;
   std::mutex in_use_;  // Eigen's plans hold their work space
+  std::optional<QuarteredFft> quartered_;
   Eigen::FFT<float> quick_;
   Eigen::FFT<double> wide_;
   std::vector<Wide> chirp_, filter_, padded_, spectrum_;
