@@ -13,7 +13,8 @@ void dots(Team /*t*/, const float* a, const float* b, float* out, int count, int
           int pitch) {
   constexpr int together = 8;
   // Vectors wider than the processor's would live on the stack.
-  using Lanes = float __attribute__((vector_size(32), aligned(4), may_alias));
+  using Lanes [[gnu::vector_size(32), gnu::aligned(4), gnu::may_alias]] = float;
+  static_assert(alignof(Lanes) == alignof(float), "a row starts at any float");
   constexpr int lanes = sizeof(Lanes) / sizeof(float);
   // Going each way in turn, it starts with the rows that are still in the cache. The sums are the same.
   thread_local bool goes_back = false;

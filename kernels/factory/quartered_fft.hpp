@@ -9,7 +9,7 @@
 namespace ranvier::kernels {
 
 struct Lanes {
-  using Four = float __attribute__((vector_size(16), aligned(4), may_alias));
+  using Four [[gnu::vector_size(16), gnu::aligned(4), gnu::may_alias]] = float;
 
   Lanes(double all = 0) : of(Four{1, 1, 1, 1} * static_cast<float>(all)) {}
   Lanes(Four each) : of(each) {}
