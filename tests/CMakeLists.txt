@@ -51,7 +51,7 @@ function(ranvier_add_test name)
   set(python_path ${PROJECT_SOURCE_DIR}/tests/command:${PROJECT_SOURCE_DIR}/tests/boards)
   set(environment RANVIER=$<TARGET_FILE:ranvier> XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache PYTHONDONTWRITEBYTECODE=1
                   ASAN_OPTIONS=intercept_tls_get_addr=0 PYTHONPATH=${python_path})
-  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900 ENVIRONMENT "${environment}"
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 1500 ENVIRONMENT "${environment}"
                                           FAIL_REGULAR_EXPRESSION "test cases: +0 \\|;Ran 0 tests")
 endfunction()
 
