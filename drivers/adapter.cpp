@@ -11,6 +11,7 @@ struct ranvier_device {
   const ranvier_listener& listener;
   ranvier::drivers::Emulator emulator;
   ranvier::core::ImageView image = {};
+  ranvier::Shard shard = {};
   std::unique_ptr<ranvier::kernels::Engine> engine = nullptr;
   std::uint64_t steps_done = 0;
 };
@@ -64,63 +65,70 @@ void resume(kernels::Engine& engine, const core::ImageView& image) {
   }
   core::for_each_saved(image, [&](const ranvier_piece& piece, const uint64_t* words) {
     if (piece.kind == RANVIER_SYNMEM_PIECE) {
-      engine.write_synmem(piece.index, words);
+      engine.write_synmem(piece.index, {{{piece.first, piece.count}}}, words);
     } else {
       engine.write_variable(piece.index, reinterpret_cast<const std::int32_t*>(words));
     }
   });
 }
 
-void check_portions(const core::ImageView& image) {
-  const auto suits = [](const ranvier_portion& portion, const core::Group& group) {
-    const bool is_mirror = portion.kind >= RANVIER_PROMPT_MIRROR;
-    return portion.kind <= RANVIER_LATE_MIRROR && portion.whole <= core::max_group_size &&
-           uint64_t{portion.first} + group.size <= portion.whole &&
-           (portion.kind == RANVIER_OWN_PORTION || is_mirror == group.is_input());
+// Returns the size of each whole population.
+std::vector<uint32_t> check_ranges(const core::ImageView& image, Shard shard) {
+  const auto suits = [](const ranvier_local_range& range, const core::Group& group) {
+    const bool is_ghost = range.kind >= RANVIER_GHOST;
+    return range.kind <= RANVIER_DELAYED_GHOST && range.whole <= core::max_group_size &&
+           uint64_t{range.first} + group.size <= range.whole &&
+           (range.kind == RANVIER_LOCAL_RANGE || is_ghost == group.is_input());
   };
-  if (!std::ranges::equal(image.portions, image.groups, suits)) refuse("its portions do not suit its groups");
+  if (!std::ranges::equal(shard.ranges, image.groups, suits))
+    refuse("its local ranges do not suit its groups");
+  std::vector<uint32_t> sizes;
+  for (const ranvier_local_range& range : shard.ranges) sizes.push_back(range.whole);
+  return sizes;
 }
 
-std::int32_t load_share(ranvier_device* device, const void* bytes, uint64_t size,
-                        const ranvier_portion* portions, uint32_t count) {
+std::int32_t load_shard(ranvier_device* device, const void* bytes, uint64_t size,
+                        const ranvier_local_range* ranges, uint32_t count) {
   const ranvier_listener& listener = device->listener;
   return guarded(listener, [&] {
     const std::span whole(static_cast<const std::byte*>(bytes), size);
+    const Shard shard{{ranges, count}};
     core::ImageView image;
-    image.portions = {portions, count};
-    if (count != 0 && !core::locate_sections(whole, image)) check_portions(image);
-    if (const core::Fault fault = verify_on_host(whole, image)) {
+    std::vector<uint32_t> whole_sizes;
+    if (count != 0 && !core::locate_sections(whole, image)) whole_sizes = check_ranges(image, shard);
+    if (const core::Fault fault = verify_on_host(whole, image, whole_sizes)) {
       refuse("the image is refused: {}", fault_text(fault, image));
     }
     device->engine.reset();
     device->image = image;
+    device->shard = shard;
     device->steps_done = core::saved_step(image);
-    device->engine = device->emulator.load(device->image, [&](const std::string& warning) {
-      listener.log(listener.context, RANVIER_LOG_WARNING, warning.c_str());
-    });
+    device->engine =
+        device->emulator.load({device->image, shard, [&](const std::string& warning) {
+                                 listener.log(listener.context, RANVIER_LOG_WARNING, warning.c_str());
+                               }});
     if (!image.saved_state.empty()) resume(*device->engine, image);
   });
 }
 
 std::int32_t load(ranvier_device* device, const void* bytes, uint64_t size) {
-  return load_share(device, bytes, size, nullptr, 0);
+  return load_shard(device, bytes, size, nullptr, 0);
 }
 
-std::int32_t run_leg(ranvier_device* device, ranvier_run* request, const ranvier_leg* leg) {
+std::int32_t run_stages(ranvier_device* device, ranvier_run* request, const ranvier_stage_range* stages) {
   return when_loaded(device, [&](kernels::Engine& engine, const core::ImageView& image) {
-    const kernels::Slice slice{leg->steps_done,
+    const kernels::Slice slice{stages->steps_done,
                                request->steps,
                                {request->feeds, request->feed_count},
-                               {request->taps, request->tap_count},
-                               leg};
+                               {request->taps, request->tap_count}};
     require(core::check_slice(image, slice), image);
-    for (const ranvier_spike& spike : std::span(leg->spikes, leg->spike_count)) {
-      if (spike.group >= image.groups.size() || !image.is_late(spike.group) ||
+    for (const ranvier_spike& spike : std::span(stages->spikes, stages->spike_count)) {
+      if (spike.group >= image.groups.size() || !device->shard.is(spike.group, RANVIER_DELAYED_GHOST) ||
           spike.neuron >= image.groups[spike.group].size)
-        refuse("a spike names no neuron of a late mirror");
+        refuse("a spike names no neuron of a delayed ghost");
     }
-    core::answer(*request, engine.run(slice));
-    if (leg->kind == RANVIER_LAST_LEG) device->steps_done = slice.steps_done + slice.steps;
+    core::answer(*request, engine.run(slice, stages));
+    if (stages->entry == RANVIER_MAIN_ENTRY) device->steps_done = slice.steps_done + slice.steps;
   });
 }
 
@@ -131,7 +139,7 @@ std::int32_t run(ranvier_device* device, ranvier_run* request) {
                                {request->feeds, request->feed_count},
                                {request->taps, request->tap_count}};
     require(core::check_slice(image, slice), image);
-    const core::Outcome outcome = engine.run(slice);
+    const core::Outcome outcome = engine.run(slice, nullptr);
     core::answer(*request, outcome);
     device->steps_done += outcome.steps;
   });
@@ -146,7 +154,7 @@ std::int32_t read(ranvier_device* device, const ranvier_piece* pieces, uint32_t 
         words[core::piece_words(piece) - 1] = 0;
         engine.read_variable(piece.index, reinterpret_cast<std::int32_t*>(words));
       } else if (piece.count != 0) {
-        engine.read_synmem(piece.index, piece.first, piece.count, words);
+        engine.read_synmem(piece.index, {{{piece.first, piece.count}}}, words);
       }
       words += core::piece_words(piece);
     }
@@ -173,11 +181,16 @@ std::int32_t write_synmem(ranvier_device* device, uint32_t connection, const uin
   return when_loaded(device, [&](kernels::Engine& engine, const core::ImageView& image) {
     require(core::check_connection(image, connection), image);
     require(core::check_words(image, image.connections[connection], words), image);
-    engine.write_synmem(connection, words);
+    engine.write_synmem(connection, {{{0, image.connections[connection].words}}}, words);
   });
 }
 
-constexpr ranvier_shares shares{sizeof(ranvier_shares), &load_share, &run_leg};
+constexpr ranvier_shards shards{sizeof(ranvier_shards), &load_shard, &run_stages};
+
+const void* get_extension(ranvier_device* /*device*/, const char* name) {
+  if (std::string_view(name) == RANVIER_SHARDS) return &shards;
+  return nullptr;
+}
 
 }  // namespace
 
@@ -197,6 +210,6 @@ const ranvier_driver ranvier_driver_entry{.abi = RANVIER_DRIVER_ABI,
                                           .seek = &seek,
                                           .write_variable = &write_variable,
                                           .write_synmem = &write_synmem,
-                                          .shares = &shares};
+                                          .get_extension = &get_extension};
 
 }  // namespace ranvier::drivers

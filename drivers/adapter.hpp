@@ -17,11 +17,16 @@ struct Found {
   bool is_usable = true;
 };
 
+// An image that has been verified, and outlives its engine.
+struct Load {
+  const core::ImageView& image;
+  Shard shard;
+  std::function<void(const std::string&)> warn;
+};
+
 struct Emulator {
   Found found;
-  std::function<std::unique_ptr<kernels::Engine>(const core::ImageView&,
-                                                 const std::function<void(const std::string&)>& warn)>
-      load;
+  std::function<std::unique_ptr<kernels::Engine>(const Load&)> load;
 };
 
 // Both throw InputError or DeviceError.

@@ -10,15 +10,15 @@ std::vector<Found> list_emulators() { return {{"cpu", "vector code for this mach
 
 Emulator open_emulator(const std::string& address, unsigned threads) {
   require_no_address(address);
-  return {list_emulators()[0], [threads](const core::ImageView& image, const auto& warn) {
+  return {list_emulators()[0], [threads](const Load& load) {
             try {
-              return kernels::make_cpu_engine(image, kernels::NativeCompiler(), threads);
+              return kernels::make_cpu_engine({load.image, load.shard}, kernels::NativeCompiler(), threads);
             } catch (const kernels::CompilerError& error) {
-              warn(
+              load.warn(
                   fmt::format("cpu: interpreting, which is slower, because {}. RANVIER_CXX can name g++ 11 "
                               "or later, or a current Clang",
                               error.what()));
-              return kernels::make_reference_engine(image);
+              return kernels::make_reference_engine(load.image, load.shard);
             }
           }};
 }

@@ -52,9 +52,9 @@ Emulator open_emulator(const std::string& address, unsigned /*threads*/) {
     throw DeviceError(fmt::format("{}: this CUDA Toolkit cannot compile for sm_{}; build with a newer one",
                                   gpu.description, gpu.limits.architecture));
   }
-  return {describe(ordinal), [limits = gpu.limits, context = std::make_shared<kernels::GpuContext>(gpu)](
-                                 const core::ImageView& image, const auto&) {
-            return kernels::make_cuda_engine(image, *context, limits);
+  return {describe(ordinal),
+          [limits = gpu.limits, context = std::make_shared<kernels::GpuContext>(gpu)](const Load& load) {
+            return kernels::make_cuda_engine({load.image, load.shard}, *context, limits);
           }};
 }
 

@@ -8,7 +8,7 @@ std::vector<Found> list_emulators() { return {{"ref", "the reference interpreter
 Emulator open_emulator(const std::string& address, unsigned /*threads*/) {
   require_no_address(address);
   return {list_emulators()[0],
-          [](const core::ImageView& image, const auto&) { return kernels::make_reference_engine(image); }};
+          [](const Load& load) { return kernels::make_reference_engine(load.image, load.shard); }};
 }
 
 }  // namespace ranvier::drivers

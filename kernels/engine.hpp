@@ -5,10 +5,12 @@
 #include <ctime>
 
 #include "core/requests.hpp"
+#include "support/shard.hpp"
 
 namespace ranvier::kernels {
 
 using core::Slice;
+using core::WordRange;
 
 class Engine {
  public:
@@ -17,15 +19,18 @@ class Engine {
   Engine& operator=(const Engine&) = delete;
   virtual ~Engine() = default;
 
-  virtual core::Outcome run(const Slice& slice) = 0;
+  // `stages` is null unless the image is a shard.
+  virtual core::Outcome run(const Slice& slice, const ranvier_stage_range* stages) = 0;
   // Sets the step counter. DAs then mean nothing until they are written.
   virtual void seek(std::uint64_t steps_done) = 0;
   virtual void read_variable(std::uint32_t variable, std::int32_t* values) = 0;
   virtual void write_variable(std::uint32_t variable, const std::int32_t* values) = 0;
-  // `first` is counted from the connection's first word.
-  virtual void read_synmem(std::uint32_t connection, std::uint64_t first, std::uint64_t count,
+  // These two cost what they touch. The ranges rise and do not overlap, and their words follow each other. A
+  // write to a shared kernel gives every core's copy.
+  virtual void read_synmem(std::uint32_t connection, std::span<const WordRange> ranges,
                            std::uint64_t* words) = 0;
-  virtual void write_synmem(std::uint32_t connection, const std::uint64_t* words) = 0;
+  virtual void write_synmem(std::uint32_t connection, std::span<const WordRange> ranges,
+                            const std::uint64_t* words) = 0;
 };
 
 class Stopwatch {

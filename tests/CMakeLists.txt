@@ -5,6 +5,7 @@ set(test_plugins ${PROJECT_BINARY_DIR}/test-plugins)
 ranvier_add_plugin(instruments plugins/instruments.cpp FOLDER ${test_plugins})
 ranvier_add_plugin(factory_user plugins/factory_user.cpp KERNELS plugins/factory_kernels.hpp FOLDER ${test_plugins})
 ranvier_add_plugin(chaos plugins/chaos.cpp FOLDER ${test_plugins})
+target_include_directories(plugin_chaos PRIVATE ../runtime) # for the table of opcodes
 ranvier_add_plugin(from_the_future plugins/from_the_future.cpp FOLDER ${test_plugins}/refused)
 ranvier_add_plugin(matrix outside/matrix/matrix.cpp FOLDER ${test_plugins})
 ranvier_add_plugin(faulty plugins/faulty.cpp FOLDER ${test_plugins}/checked)

@@ -20,7 +20,7 @@ void for_each_collective(const core::ImageView& tables, uint32_t group, Visit vi
 
 bool reads_only_settings(const core::ImageView& tables, core::Range code) {
   return std::ranges::all_of(slice(tables.code, code), [&](const core::Instruction& instruction) {
-    if (instruction.op != RANVIER_OP_LOAD && instruction.op != RANVIER_OP_LOADX) return true;
+    if (!core::loads_variable(instruction.op)) return true;
     const core::Variable& variable = tables.variables[instruction.imm];
     return (variable.role == RANVIER_PARAMETER || variable.role == RANVIER_TABLE) &&
            variable.side != RANVIER_SOURCES;
@@ -151,8 +151,7 @@ void Division::choose_mirrors() {
     is_mirrored.push_back(stops ? has_fired_source(connection) : crosses(connection));
     if (!is_mirrored.back()) continue;
     uint32_t& kind = mirrors[connection.source];
-    kind =
-        std::min<uint32_t>(kind, can_wait(tables_, connection) ? RANVIER_LATE_MIRROR : RANVIER_PROMPT_MIRROR);
+    kind = std::min<uint32_t>(kind, can_wait(tables_, connection) ? RANVIER_DELAYED_GHOST : RANVIER_GHOST);
     const bool has_synapses = connection.addressing != RANVIER_NO_SYNAPSES;
     lag = std::min(lag, stops ? 0 : has_synapses ? tables_.delays(connection).min : core::max_delay);
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <vector>
+#include "support/shard.hpp"
 
 #include "core/image_view.hpp"
 

@@ -20,8 +20,10 @@ Emulator::Emulator(const std::string& scheme, std::uint32_t threads, std::uint32
     : voice_(voice), library_(dlopen(library_of(scheme).c_str(), RTLD_NOW | RTLD_LOCAL), &dlclose) {
   if (!library_) throw DeviceError(fmt::format("the {} driver cannot be loaded: {}", scheme, dlerror()));
   table_ = static_cast<const ranvier_driver*>(dlsym(library_.get(), "ranvier_driver_entry"));
-  if (table_ == nullptr || table_->abi != RANVIER_DRIVER_ABI || table_->size < sizeof *table_ ||
-      table_->shares == nullptr)
+  if (table_ != nullptr && table_->abi == RANVIER_DRIVER_ABI &&
+      table_->size > offsetof(ranvier_driver, get_extension) && table_->get_extension != nullptr)
+    shards_ = static_cast<const ranvier_shards*>(table_->get_extension(nullptr, RANVIER_SHARDS));
+  if (shards_ == nullptr)
     throw DeviceError(fmt::format("the {} driver cannot run a share of a network", scheme));
   voice.check(table_->list(&voice.listener));
   const std::string address = voice.devices > 1 ? std::to_string(rank_on_host % voice.devices) : "";

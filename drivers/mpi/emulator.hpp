@@ -1,7 +1,7 @@
 // The emulator that runs a rank's share, behind the driver that lies beside this one.
 #pragma once
 
-#include "core/share.h"
+#include "support/shards.h"
 
 #include <memory>
 
@@ -22,14 +22,15 @@ class Emulator {
     voice_.check((table_->*function)(device_, arguments...));
   }
   template <class Function, class... Arguments>
-  void call(Function ranvier_shares::* function, Arguments... arguments) const {
-    voice_.check((table_->shares->*function)(device_, arguments...));
+  void call(Function ranvier_shards::* function, Arguments... arguments) const {
+    voice_.check((shards_->*function)(device_, arguments...));
   }
 
  private:
   Voice& voice_;
   std::unique_ptr<void, int (*)(void*)> library_;
   const ranvier_driver* table_ = nullptr;
+  const ranvier_shards* shards_ = nullptr;
   ranvier_device* device_ = nullptr;
 };
 

@@ -210,6 +210,10 @@ int32_t axons(ranvier_device* device, uint32_t connection, uint32_t segment, con
 
 constexpr ranvier_ranks ranks{sizeof(ranvier_ranks), &join, &wire, &axons, &read_wired, &write_segment};
 
+const void* get_extension(ranvier_device* /*device*/, const char* name) {
+  return std::string_view(name) == RANVIER_RANKS ? &ranks : nullptr;
+}
+
 }  // namespace
 
 extern "C" __attribute__((visibility("default")))
@@ -224,6 +228,6 @@ const ranvier_driver ranvier_driver_entry{.abi = RANVIER_DRIVER_ABI,
                                           .seek = &seek,
                                           .write_variable = &write_variable,
                                           .write_synmem = &write_synmem,
-                                          .ranks = &ranks};
+                                          .get_extension = &get_extension};
 
 }  // namespace ranvier::mpi::entry

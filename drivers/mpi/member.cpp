@@ -148,7 +148,7 @@ void Member::take_share(const RowSource& source, Weighing weighing, const std::f
     malloc_trim(0);  // or the blocks would stay beside the engine's copy of them
     share_.swap(share);
     if (share_->portions.empty()) return;
-    emulator_->call(&ranvier_shares::load, share_->bytes.data(), 8 * share_->bytes.size(),
+    emulator_->call(&ranvier_shards::load, share_->bytes.data(), 8 * share_->bytes.size(),
                     share_->portions.data(), static_cast<uint32_t>(share_->portions.size()));
   });
   out.number(share_->image.map_hash);

@@ -65,10 +65,7 @@ class ShareWriter {
   core::Range add_code(core::Range code, uint32_t hook, uint32_t source = none) {
     const core::Range added = Tables::add(out_.code, core::slice(whole_.code, code));
     for (core::Instruction& instruction : core::slice(std::span(out_.code), added)) {
-      const bool names_variable =
-          (instruction.op >= RANVIER_OP_LOAD && instruction.op <= RANVIER_OP_STOREX) ||
-          (instruction.op == RANVIER_OP_TAKE && hook == RANVIER_UPDATE);
-      if (!names_variable) continue;
+      if (!core::names_variable(instruction.op, hook)) continue;
       const bool is_source = hook == RANVIER_SOURCE_PASS && is_spikes(instruction.imm);
       instruction.imm =
           static_cast<int32_t>(is_source ? out_.groups[source].spikes() : share_.variables[instruction.imm]);
@@ -108,7 +105,7 @@ class ShareWriter {
       out_.phases.push_back({add_code(phase.code, RANVIER_UPDATE), added});
     }
     share_.groups[index] = add_group(group, division_.neurons(index, rank_),
-                                     division_.is_cut[index] ? RANVIER_CUT_PORTION : RANVIER_OWN_PORTION);
+                                     division_.is_cut[index] ? RANVIER_SPLIT_RANGE : RANVIER_LOCAL_RANGE);
   }
 
   uint32_t& source_of(uint32_t connection) {
@@ -121,7 +118,7 @@ class ShareWriter {
     const uint32_t index = whole_.connections[connection].source;
     if (index == none || source_of(connection) != none) return;
     core::Group group = whole_.groups[index];
-    const uint32_t kind = group.is_input() ? uint32_t{RANVIER_OWN_PORTION} : division_.mirrors[index];
+    const uint32_t kind = group.is_input() ? uint32_t{RANVIER_LOCAL_RANGE} : division_.mirrors[index];
     if (!group.is_input()) group.every = 1;
     group.variables = {add_variable(group.spikes(), {0, group.size}), 1};
     out_.variables.back().initial = none;
@@ -181,7 +178,6 @@ Share::Share(const core::ImageView& tables, const Division& division, uint32_t r
       connections(tables.connections.size(), core::none) {
   bytes = ShareWriter(tables, division, rank, *this).run(kept);
   core::locate_sections(std::as_bytes(std::span(bytes)), image);
-  image.portions = portions;
 }
 
 }  // namespace ranvier::mpi

@@ -10,7 +10,7 @@ struct Share {
   Share(const core::ImageView& tables, const Division& division, uint32_t rank, std::vector<Kept>& kept);
 
   std::vector<uint64_t> bytes;
-  std::vector<ranvier_portion> portions;
+  std::vector<ranvier_local_range> portions;
   core::ImageView image;
   // By their numbers in the network: their numbers here, or none.
   std::vector<uint32_t> groups;

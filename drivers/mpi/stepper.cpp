@@ -23,10 +23,10 @@ Stepper::Stepper(const core::ImageView& tables, const Division& division, const 
   window_ = patience + 1 - lead_;
   volleys_.resize(window_);
   for (uint32_t group = 0; group < share.portions.size(); ++group)
-    prompt_rows_.emplace_back(
-        share.portions[group].kind == RANVIER_PROMPT_MIRROR ? share.image.groups[group].size : 0);
+    prompt_rows_.emplace_back(share.portions[group].kind == RANVIER_GHOST ? share.image.groups[group].size
+                                                                          : 0);
   has_late_finish_ = std::ranges::any_of(share.image.connections, [&](const core::Connection& connection) {
-    return connection.finish.count != 0 && share.image.is_late(connection.source);
+    return connection.finish.count != 0 && Shard{share.portions}.is(connection.source, RANVIER_DELAYED_GHOST);
   });
   for (const ranvier_tap& tap : slice.taps) {
     const bool is_spikes = division.population_firing(tap.variable) != core::none;
@@ -71,14 +71,14 @@ void Stepper::step_together() {
   window_start_ = done_;
   outgoing_.clear();
   run_cut_phases();
-  run_leg(has_update_leg_ ? RANVIER_UPDATE_LEG : RANVIER_LAST_LEG, 1);
+  run_leg(has_update_leg_ ? RANVIER_UPDATE_ENTRY : RANVIER_MAIN_ENTRY, 1);
   links_.spikes.post(outgoing_);
   if (!has_late_finish_) {
     hear(outgoing_);
     deliver(done_);
   }
   hear_all(has_late_finish_);
-  if (has_update_leg_) run_leg(RANVIER_LAST_LEG, 1);
+  if (has_update_leg_) run_leg(RANVIER_MAIN_ENTRY, 1);
   deliver(done_++);
   for (int32_t* cell : prompt_cells_) *cell = 0;
   prompt_cells_.clear();
@@ -108,29 +108,29 @@ void Stepper::run_windows() {
 void Stepper::advance(uint64_t steps) {
   for (const uint64_t end = done_ + steps, each = cut_phases_ == 0 ? steps : 1; done_ < end; done_ += each) {
     run_cut_phases();
-    run_leg(RANVIER_LAST_LEG, each);
+    run_leg(RANVIER_MAIN_ENTRY, each);
   }
 }
 
 void Stepper::run_cut_phases() {
   for (uint32_t phase = 0; phase < cut_phases_; ++phase) {
     const auto has_phase = [&](const core::Group& group) {
-      return share_.portions[&group - share_.image.groups.data()].kind == RANVIER_CUT_PORTION &&
+      return share_.portions[&group - share_.image.groups.data()].kind == RANVIER_SPLIT_RANGE &&
              phase + 1 < group.phases.count;
     };
-    if (std::ranges::any_of(share_.image.groups, has_phase)) run_leg(RANVIER_PHASE_LEG + phase, 1);
+    if (std::ranges::any_of(share_.image.groups, has_phase)) run_leg(RANVIER_PHASE_ENTRY + phase, 1);
     combine_across(tables_, division_, share_, phase, emulator_, links_.collectives);
   }
 }
 
 void Stepper::run_leg(uint32_t kind, uint64_t steps) {
-  const bool fires = kind == (has_update_leg_ ? RANVIER_UPDATE_LEG : RANVIER_LAST_LEG);
+  const bool fires = kind == (has_update_leg_ ? RANVIER_UPDATE_ENTRY : RANVIER_MAIN_ENTRY);
   for (Speaker& speaker : speakers_) {
     speaker.tap.rows = speaker.rows.data();
     if (fires) taps_.push_back(speaker.tap);
   }
-  if (kind == RANVIER_LAST_LEG) choose_feeds(steps);
-  for (std::size_t i = 0; kind == RANVIER_LAST_LEG && is_recording_ && i < records.size(); ++i) {
+  if (kind == RANVIER_MAIN_ENTRY) choose_feeds(steps);
+  for (std::size_t i = 0; kind == RANVIER_MAIN_ENTRY && is_recording_ && i < records.size(); ++i) {
     if (records[i].empty()) continue;
     const uint64_t every = slice_.taps[i].every;
     const uint32_t variable = share_.variables[slice_.taps[i].variable];
@@ -138,13 +138,13 @@ void Stepper::run_leg(uint32_t kind, uint64_t steps) {
         (done_ / every - slice_.steps_done / every) * share_.image.variables[variable].words();
     taps_.push_back({variable, 0, every, records[i].data() + taken});
   }
-  call({.steps_done = done_, .kind = kind}, steps);
+  call({.steps_done = done_, .entry = kind}, steps);
   for (uint32_t row = 0; fires && row < steps; ++row) {
     for (const Speaker& speaker : speakers_) list_spikes(speaker, row);
   }
 }
 
-void Stepper::call(ranvier_leg leg, uint64_t steps) {
+void Stepper::call(ranvier_stage_range leg, uint64_t steps) {
   leg.is_quiet = !is_recording_ && leg.steps_done + steps != end_ ? 1 : 0;
   leg.was_quiet = !is_recording_ && leg.steps_done != slice_.steps_done ? 1 : 0;
   ranvier_run request{sizeof request,
@@ -154,7 +154,7 @@ void Stepper::call(ranvier_leg leg, uint64_t steps) {
                       taps_.data(),
                       static_cast<uint32_t>(taps_.size()),
                       0};
-  if (!share_.portions.empty()) emulator_.call(&ranvier_shares::run, &request, &leg);
+  if (!share_.portions.empty()) emulator_.call(&ranvier_shards::run, &request, &leg);
   overflow = core::first_of(overflow, request.overflow);
   feeds_.clear();
   taps_.clear();
@@ -241,7 +241,7 @@ void Stepper::deliver(uint64_t steps_done) {
   for (std::vector<ranvier_spike>& volley : volleys_) {
     if (!volley.empty()) {
       call({.steps_done = steps_done,
-            .kind = RANVIER_LATE_LEG,
+            .entry = RANVIER_GHOST_ENTRY,
             .spike_count = static_cast<uint32_t>(volley.size()),
             .spikes = volley.data()},
            1);

@@ -49,7 +49,7 @@ class Stepper {
   void advance(uint64_t steps);
   void run_cut_phases();
   void run_leg(uint32_t kind, uint64_t steps);
-  void call(ranvier_leg leg, uint64_t steps);
+  void call(ranvier_stage_range leg, uint64_t steps);
   void choose_feeds(uint64_t steps);
   void list_spikes(const Speaker& speaker, uint32_t row);
   void hear(std::span<const uint64_t> words);
@@ -65,7 +65,7 @@ class Stepper {
   uint64_t done_ = slice_.steps_done;
   uint64_t end_ = done_ + slice_.steps;
   uint32_t cut_phases_ = cut_phases(tables_, division_);
-  bool has_update_leg_ = share_.image.has_update_leg();
+  bool has_update_leg_ = Shard{share_.portions}.has(RANVIER_GHOST);
   bool has_late_finish_ = false;
   bool is_recording_ = false;  // variables, which the engine must then keep exact in every step
   uint64_t window_ = 1;        // the steps from one exchange to the next

@@ -206,7 +206,7 @@ const ranvier_driver ranvier_driver_entry{RANVIER_DRIVER_ABI,
                                           &flash,
                                           &set_period,
                                           &control,
-                                          nullptr,
+                                          {},
                                           nullptr,
                                           &last_overflow};
 

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <utility>
 
 #include "support/text.hpp"
@@ -13,21 +14,11 @@ namespace {
 
 using std::uint32_t;
 
-constexpr std::array opcode_names{"const",       "load",          "store",
-                                  "loadx",       "storex",        "load_field",
-                                  "store_field", "take",          "emit",
-                                  "add",         "sub",           "mul",
-                                  "div",         "mulshift_down", "mulshift_zero",
-                                  "min",         "max",           "and",
-                                  "or",          "xor",           "eq",
-                                  "lt",          "shl",           "shr",
-                                  "sar",         "select",        "source",
-                                  "target",      "iter",          "step",
-                                  "clock",       "random",        "sum",
-                                  "min",         "max",           "top_first",
-                                  "top_last",    "check_range",   "check_exact",
-                                  "assume_range"};
-static_assert(opcode_names.size() == RANVIER_OP_ASSUME_RANGE + 1);
+// Listings leave the "block_" off a collective's name, since the line goes on to give the blocks.
+std::string opcode_name(int op) {
+  const std::string name = boost::to_lower_copy(std::string(core::opcode_names[op]));
+  return name.starts_with("block_") ? name.substr(name.find('_') + 1) : name;
+}
 
 // A connection's programs also read variables of its source and its target.
 std::string variable_text(const core::ImageView& image, const core::Connection* reader, uint32_t index) {
@@ -66,8 +57,8 @@ void add_phases(const core::ImageView& image, const core::Group& group, std::vec
     for (const core::Collective& collective : core::slice(image.collectives, phase.collectives)) {
       const auto named = [&](uint32_t variable) { return variable_text(image, nullptr, variable); };
       program.afterwards.push_back(fmt::format(
-          "then {} = {} of {}{}, in blocks of {}", named(collective.result), opcode_names[collective.op],
-          named(collective.key),
+          "then {} = {} of {}{}, in blocks of {}", named(collective.result),
+          opcode_name(static_cast<int>(collective.op)), named(collective.key),
           collective.k == 0 ? "" : fmt::format(", {} among {}", collective.k, named(collective.mask)),
           collective.block));
     }
@@ -115,20 +106,22 @@ std::vector<Program> programs_of(const core::ImageView& image, const std::string
 std::string instruction_text(const core::ImageView& image, const Program& program, uint32_t place) {
   const auto [op, a, b, c, imm] = image.code[program.code.first + place];
   std::vector<std::string> parts;
-  if (op == RANVIER_OP_LOAD_FIELD || op == RANVIER_OP_STORE_FIELD) {
+  if (core::has_immediate(op, core::Immediate::field)) {
     parts.emplace_back(image.name(image.fields[program.connection->fields.first + imm].name));
   } else if (op == RANVIER_OP_TAKE && program.hook == RANVIER_FINISH) {
     parts.emplace_back("the sum");
-  } else if (op >= RANVIER_OP_LOAD && op <= RANVIER_OP_TAKE) {
+  } else if (core::has_immediate(op, core::Immediate::variable)) {
     parts.push_back(variable_text(image, program.connection, imm));
   }
   if (op == RANVIER_OP_LOADX || op == RANVIER_OP_STOREX)
     parts[0] += fmt::format("[%{}]", op == RANVIER_OP_LOADX ? a : b);
   const int operands = core::operand_count(op) - (op == RANVIER_OP_LOADX || op == RANVIER_OP_STOREX ? 1 : 0);
   for (int k = 0; k < operands; ++k) parts.push_back(fmt::format("%{}", std::array{a, b, c}[k]));
-  if (op == RANVIER_OP_CONST || op == RANVIER_OP_CLOCK || op == RANVIER_OP_RANDOM || core::is_product(op))
+  using enum core::Immediate;
+  if (const core::Immediate kind = core::opcodes[op].immediate;
+      kind == value || kind == modulus || kind == draw || kind == shift)
     parts.push_back(std::to_string(imm));
-  return fmt::format("{}{}{}{}", core::is_effect(op) ? "" : fmt::format("%{} = ", place), opcode_names[op],
+  return fmt::format("{}{}{}{}", core::is_effect(op) ? "" : fmt::format("%{} = ", place), opcode_name(op),
                      parts.empty() ? "" : " ", fmt::join(parts, ", "));
 }
 

@@ -14,7 +14,7 @@ using core::none;
 using std::uint32_t;
 
 // Whether the weight is 0 or 1 whatever the fields hold, and follows from them alone.
-bool has_bit_weights(const core::ImageView& image, const core::Connection& connection) {
+bool has_bit_weights(const ShardView& image, const core::Connection& connection) {
   std::vector<bool> is_bit;
   bool emits_bit = false;
   for (const auto [op, a, b, c, imm] : core::slice(image.code, connection.weight)) {
@@ -38,7 +38,7 @@ bool has_bit_weights(const core::ImageView& image, const core::Connection& conne
   return emits_bit;
 }
 
-bool learns_only_by_column(const core::ImageView& image, const core::Connection& connection) {
+bool learns_only_by_column(const ShardView& image, const core::Connection& connection) {
   return std::ranges::all_of(core::slice(image.passes, connection.passes), [](const core::Pass& pass) {
     return pass.hook != RANVIER_SYNAPSE_PASS || (pass.target_flag != none && pass.source_flag == none);
   });
@@ -63,7 +63,7 @@ Span ColumnShape::gpu_span(const device::Tiling& tiling) const {
   return is_worthwhile && has_places ? span : Span{};
 }
 
-std::optional<ColumnShape> column_shape(const core::ImageView& image, const core::Connection& connection) {
+std::optional<ColumnShape> column_shape(const ShardView& image, const core::Connection& connection) {
   if (connection.addressing != RANVIER_INDEXED_ROWS || connection.finish.count != 0 ||
       image.is_late(connection.source) || image.delays(connection).count() != 1 ||
       image.stored_synapses(connection) == 0 || image.carries_of(connection.accumulator) != none ||

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "core/image_view.hpp"
+#include "codegen/shard_view.hpp"
 #include "device/launch.hpp"
 
 namespace ranvier::kernels {
@@ -28,6 +28,6 @@ struct ColumnShape {
 };
 
 // Nothing unless the weights are bits that learn only by column.
-std::optional<ColumnShape> column_shape(const core::ImageView& image, const core::Connection& connection);
+std::optional<ColumnShape> column_shape(const ShardView& image, const core::Connection& connection);
 
 }  // namespace ranvier::kernels

@@ -31,13 +31,13 @@ Window tiles_of(const HomePlan& home, uint64_t element) {
 
 }  // namespace
 
-SliceTables::SliceTables(const core::ImageView& image, const Plan& plan, const Slice& slice,
-                         bool uses_rasters)
+SliceTables::SliceTables(const ShardView& image, const Plan& plan, const Slice& slice,
+                         const ranvier_stage_range* leg_, bool uses_rasters)
     : ports(image.groups.size()) {
   for (const ranvier_feed& feed : slice.feeds) ports[feed.group] = {.feed = feed.values, .rows = feed.rows};
-  if (const ranvier_leg* given = slice.leg) {
+  if (const ranvier_stage_range* given = leg_) {
     static_assert(sizeof(device::LateSpike) == sizeof(ranvier_spike));
-    leg = {static_cast<int>(given->kind), given->is_quiet != 0, given->was_quiet != 0,
+    leg = {static_cast<int>(given->entry), given->is_quiet != 0, given->was_quiet != 0,
            static_cast<int>(given->spike_count), reinterpret_cast<const device::LateSpike*>(given->spikes)};
     for (const GroupPlan& group : plan.groups) ports[group.group].first_id = group.tiling.first_id;
   }
@@ -81,10 +81,11 @@ void CompiledEngine::fill(Memory& memory) {
 }
 
 // A tag has 31 bits of the step, and a word may rest for longer than that.
-core::Outcome CompiledEngine::run(const Slice& slice) {
+core::Outcome CompiledEngine::run(const Slice& slice, const ranvier_stage_range* stages) {
+  leg_ = stages;
   core::Outcome outcome{run_steps(slice), slice.steps};
   if (std::exchange(alerts().has_overflowed, 0) != 0) outcome.overflow = take_overflow(slice.steps_done);
-  if (slice.leg != nullptr && slice.leg->kind != RANVIER_LAST_LEG) return outcome;
+  if (leg_ != nullptr && leg_->entry != RANVIER_MAIN_ENTRY) return outcome;
   steps_done_ = slice.steps_done + slice.steps;
   if (steps_done_ >> 29 != slice.steps_done >> 29) clear_tags();
   return outcome;
@@ -169,12 +170,25 @@ void CompiledEngine::write_variable(uint32_t variable, const int32_t* values) {
   alerts().is_near_limits = 1;
 }
 
-void CompiledEngine::read_synmem(uint32_t connection, uint64_t first, uint64_t count, uint64_t* words) {
-  std::copy_n(fabric_->words(connection) + first, count, words);
-  if (planes_.contains(connection)) planes_.at(connection).read(first, {words, count});
+void CompiledEngine::read_synmem(uint32_t connection, std::span<const WordRange> ranges, uint64_t* words) {
+  for (const auto [first, count] : ranges) {
+    std::copy_n(fabric_->words(connection) + first, count, words);
+    if (planes_.contains(connection)) planes_.at(connection).read(first, {words, count});
+    words += count;
+  }
 }
 
-void CompiledEngine::write_synmem(uint32_t connection, const uint64_t* words) {
+void CompiledEngine::write_synmem(uint32_t connection, std::span<const WordRange> ranges,
+                                  const uint64_t* words) {
+  std::vector<uint64_t> all;
+  if (const uint64_t size = image_.connections[connection].words;
+      ranges.size() != 1 || ranges[0].count != size) {
+    all.resize(size);
+    read_synmem(connection, {{{0, size}}}, all.data());
+    for (const auto [first, count] : ranges)
+      std::copy_n(std::exchange(words, words + count), count, &all[first]);
+    words = all.data();
+  }
   if (plan_.fabric.holds(connection)) fabric_->write(connection, words);
   if (planes_.contains(connection)) planes_.at(connection).write(words);
 }

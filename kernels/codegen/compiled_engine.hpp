@@ -5,6 +5,7 @@
 
 #include "codegen/fabric_rows.hpp"
 #include "codegen/planes.hpp"
+#include "codegen/shard_view.hpp"
 #include "engine.hpp"
 
 namespace ranvier::kernels {
@@ -12,7 +13,8 @@ namespace ranvier::kernels {
 // A slice's feeds and taps, as generated code reads them. Their pointers must be the device's.
 struct SliceTables {
   // Rasters suit a long run. Without them a tap writes every word itself.
-  SliceTables(const core::ImageView& image, const Plan& plan, const Slice& slice, bool uses_rasters);
+  SliceTables(const ShardView& image, const Plan& plan, const Slice& slice, const ranvier_stage_range* leg_,
+              bool uses_rasters);
 
   std::vector<device::Port> ports;
   std::vector<device::Tap> taps;
@@ -22,16 +24,16 @@ struct SliceTables {
 
 class CompiledEngine : public Engine {
  public:
-  core::Outcome run(const Slice& slice) final;
+  core::Outcome run(const Slice& slice, const ranvier_stage_range* stages) final;
   void seek(std::uint64_t steps_done) final;
   void read_variable(std::uint32_t variable, std::int32_t* values) final;
   void write_variable(std::uint32_t variable, const std::int32_t* values) final;
-  void read_synmem(std::uint32_t connection, std::uint64_t first, std::uint64_t count,
-                   std::uint64_t* words) final;
-  void write_synmem(std::uint32_t connection, const std::uint64_t* words) final;
+  void read_synmem(std::uint32_t connection, std::span<const WordRange> ranges, std::uint64_t* words) final;
+  void write_synmem(std::uint32_t connection, std::span<const WordRange> ranges,
+                    const std::uint64_t* words) final;
 
  protected:
-  CompiledEngine(const core::ImageView& image, Plan plan) : image_(image), plan_(std::move(plan)) {}
+  CompiledEngine(const ShardView& image, Plan plan) : image_(image), plan_(std::move(plan)) {}
 
   // Gives the memory, which must last, the image as it is before step 1.
   void fill(Memory& memory);
@@ -42,7 +44,8 @@ class CompiledEngine : public Engine {
   // Gives a launch what the last one found.
   void pass_on_alerts(device::Launch& launch);
 
-  const core::ImageView& image_;
+  const ranvier_stage_range* leg_ = nullptr;
+  const ShardView image_;
   const Plan plan_;
 
  private:

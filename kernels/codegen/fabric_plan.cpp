@@ -14,19 +14,19 @@ using std::uint32_t;
 using std::uint64_t;
 
 // Larger matrices go faster as vectors.
-bool has_scattered_rows(const core::ImageView& image, const core::Connection& connection) {
+bool has_scattered_rows(const ShardView& image, const core::Connection& connection) {
   if (connection.addressing != RANVIER_DENSE_ROWS) return connection.addressing == RANVIER_INDEXED_ROWS;
   return image.groups[connection.target].size < 16 || image.stored_synapses(connection) <= 4096;
 }
 
-bool may_join(const core::ImageView& image, const core::Connection& connection) {
+bool may_join(const ShardView& image, const core::Connection& connection) {
   return has_scattered_rows(image, connection) && image.stored_synapses(connection) != 0 &&
          connection.finish.count == 0 &&
          (connection.graded != 0 || image.groups[connection.source].graded == 0);
 }
 
 // All DAs in the ring get its length, so one long delay must not multiply the memory of a large network.
-uint32_t longest_worthwhile_ring(const core::ImageView& image, const std::set<uint32_t>& accumulators) {
+uint32_t longest_worthwhile_ring(const ShardView& image, const std::set<uint32_t>& accumulators) {
   std::map<uint32_t, uint64_t> lanes_by_width;
   for (const uint32_t variable : accumulators) {
     lanes_by_width[image.variables[variable].width] += image.variables[variable].lanes;
@@ -44,7 +44,7 @@ uint32_t longest_worthwhile_ring(const core::ImageView& image, const std::set<ui
 
 }  // namespace
 
-FabricPlan::FabricPlan(const core::ImageView& image) {
+FabricPlan::FabricPlan(const ShardView& image) {
   std::set<uint32_t> accumulators;
   for (uint32_t i = 0; i < image.connections.size(); ++i) {
     if (!may_join(image, image.connections[i])) continue;
@@ -66,7 +66,7 @@ FabricPlan::FabricPlan(const core::ImageView& image) {
   });
 }
 
-void FabricPlan::lay_out(const core::ImageView& image, const Hardware& hardware, uint32_t workers,
+void FabricPlan::lay_out(const ShardView& image, const Hardware& hardware, uint32_t workers,
                          std::vector<Tiling>& groups) {
   int next_id = 0;
   for (const bool is_source : {true, false}) {
@@ -89,7 +89,7 @@ void FabricPlan::lay_out(const core::ImageView& image, const Hardware& hardware,
   layout = {.slots = 1, .team = 1, .depth = 1};
 }
 
-bool FabricPlan::shape_ring(const core::ImageView& image, const Hardware& hardware, uint32_t workers,
+bool FabricPlan::shape_ring(const ShardView& image, const Hardware& hardware, uint32_t workers,
                             const std::vector<Tiling>& groups) {
   std::vector<uint64_t> used(workers);
   for (uint32_t group = 0; group < groups.size(); ++group) {
@@ -126,8 +126,7 @@ bool FabricPlan::shape_ring(const core::ImageView& image, const Hardware& hardwa
   return slot_pitch * layout.slots < uint64_t{1} << 31;
 }
 
-void FabricPlan::shape_entries(const core::ImageView& image, uint32_t workers,
-                               const std::vector<Tiling>& groups) {
+void FabricPlan::shape_entries(const ShardView& image, uint32_t workers, const std::vector<Tiling>& groups) {
   constexpr std::size_t most_factors = 4;  // each costs every spike a comparison
   uint32_t longest_delay = 0;
   int bits = 1;
@@ -157,7 +156,7 @@ void FabricPlan::shape_entries(const core::ImageView& image, uint32_t workers,
 }
 
 // Most pieces should take one round of loads, and most steps one round of teams.
-void FabricPlan::size_teams(const core::ImageView& image, const std::vector<Tiling>& groups) {
+void FabricPlan::size_teams(const ShardView& image, const std::vector<Tiling>& groups) {
   double squares = 0;
   for (const auto& [group, connections] : outgoing) {
     std::map<std::pair<int, int>, double> rows;  // their mean length, by the workers that they are cut up for

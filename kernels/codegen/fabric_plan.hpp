@@ -10,11 +10,11 @@ namespace ranvier::kernels {
 
 struct FabricPlan {
   // Chooses the connections.
-  explicit FabricPlan(const core::ImageView& image);
+  explicit FabricPlan(const ShardView& image);
 
   // Numbers the groups' spikes, its own sources' first, and sets all of `layout` but its offsets. A ring too
   // large to address gives up every connection.
-  void lay_out(const core::ImageView& image, const Hardware& hardware, std::uint32_t workers,
+  void lay_out(const ShardView& image, const Hardware& hardware, std::uint32_t workers,
                std::vector<device::Tiling>& groups);
 
   [[nodiscard]] bool holds(std::uint32_t connection) const { return weights.contains(connection); }
@@ -36,11 +36,11 @@ struct FabricPlan {
   std::uint32_t row_pieces = 1;
 
  private:
-  bool shape_ring(const core::ImageView& image, const Hardware& hardware, std::uint32_t workers,
+  bool shape_ring(const ShardView& image, const Hardware& hardware, std::uint32_t workers,
                   const std::vector<device::Tiling>& groups);
-  void shape_entries(const core::ImageView& image, std::uint32_t workers,
+  void shape_entries(const ShardView& image, std::uint32_t workers,
                      const std::vector<device::Tiling>& groups);
-  void size_teams(const core::ImageView& image, const std::vector<device::Tiling>& groups);
+  void size_teams(const ShardView& image, const std::vector<device::Tiling>& groups);
 };
 
 }  // namespace ranvier::kernels

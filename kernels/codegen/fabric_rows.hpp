@@ -8,7 +8,7 @@ namespace ranvier::kernels {
 
 class FabricRows {
  public:
-  FabricRows(const core::ImageView& image, const Plan& plan, Memory& memory)
+  FabricRows(const ShardView& image, const Plan& plan, Memory& memory)
       : image_(image), plan_(plan), memory_(memory) {}
 
   void fill();
@@ -35,7 +35,7 @@ class FabricRows {
   void fill_chunk(const Chunk& chunk);
   void fill_chunks(const std::vector<Chunk>& chunks);
 
-  const core::ImageView& image_;
+  const ShardView& image_;
   const Plan& plan_;
   Memory& memory_;
   std::vector<std::uint32_t> starts_;  // of each piece

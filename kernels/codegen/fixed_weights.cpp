@@ -25,8 +25,7 @@ void FixedWeights::admit(int weight) {
   zero_bits = std::min(zero_bits, std::countr_zero(static_cast<unsigned>(weight)));
 }
 
-std::optional<FixedWeights> FixedWeights::of(const core::ImageView& image,
-                                             const core::Connection& connection) {
+std::optional<FixedWeights> FixedWeights::of(const ShardView& image, const core::Connection& connection) {
   const auto passes = core::slice(image.passes, connection.passes);
   if (std::ranges::count(passes, RANVIER_SYNAPSE_PASS, &core::Pass::hook) != 0) return std::nullopt;
 

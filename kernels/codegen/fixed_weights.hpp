@@ -4,15 +4,15 @@
 #include <optional>
 #include <vector>
 
+#include "codegen/shard_view.hpp"
 #include "core/codec.hpp"
-#include "core/image_view.hpp"
 
 namespace ranvier::kernels {
 
 class FixedWeights {
  public:
   // Empty unless a weight follows from one field alone.
-  static std::optional<FixedWeights> of(const core::ImageView& image, const core::Connection& connection);
+  static std::optional<FixedWeights> of(const ShardView& image, const core::Connection& connection);
 
   [[nodiscard]] int at(const std::uint64_t* words, core::Slot slot) const {
     if (by_code_.empty()) return core::read_field(field_, words, slot);

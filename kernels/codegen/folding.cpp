@@ -9,7 +9,7 @@ using core::slice;
 using std::uint32_t;
 
 // How many instructions and tables read each variable, or add to it past the fabric.
-std::vector<int> count_uses(const core::ImageView& image, const FabricPlan& fabric) {
+std::vector<int> count_uses(const ShardView& image, const FabricPlan& fabric) {
   std::vector<int> uses(image.variables.size());
   const auto use = [&](uint32_t variable) {
     if (variable < uses.size()) ++uses[variable];
@@ -38,8 +38,8 @@ std::vector<int> count_uses(const core::ImageView& image, const FabricPlan& fabr
   return uses;
 }
 
-void add_folds(const core::ImageView& image, std::span<const core::Instruction> code,
-               const std::vector<int>& uses, std::map<uint32_t, uint32_t>& folds) {
+void add_folds(const ShardView& image, std::span<const core::Instruction> code, const std::vector<int>& uses,
+               std::map<uint32_t, uint32_t>& folds) {
   std::vector<int> readers(code.size());
   std::map<int, std::size_t> first_stores;
   for (std::size_t i = 0; i < code.size(); ++i) {
@@ -67,7 +67,7 @@ void add_folds(const core::ImageView& image, std::span<const core::Instruction> 
 
 }  // namespace
 
-std::map<uint32_t, uint32_t> find_folds(const core::ImageView& image, const FabricPlan& fabric,
+std::map<uint32_t, uint32_t> find_folds(const ShardView& image, const FabricPlan& fabric,
                                         const std::map<uint32_t, SafeRegion>& safe_regions) {
   if (fabric.layout.slots != 1) return {};
   const std::vector<int> uses = count_uses(image, fabric);

@@ -10,7 +10,7 @@ namespace ranvier::kernels {
 // The variable that takes each DA's place. It is empty unless every DA of the fabric has one. A check
 // needs the two apart, which they are in each step that is not safe; so a group with checks needs a safe
 // region.
-std::map<std::uint32_t, std::uint32_t> find_folds(const core::ImageView& image, const FabricPlan& fabric,
+std::map<std::uint32_t, std::uint32_t> find_folds(const ShardView& image, const FabricPlan& fabric,
                                                   const std::map<std::uint32_t, SafeRegion>& safe_regions);
 
 }  // namespace ranvier::kernels

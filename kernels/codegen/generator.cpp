@@ -74,7 +74,7 @@ constexpr int role_of(int worker) {{ return {}; }}
 // Puts the stages in an order that gives the reference's results, with the least waiting.
 class StepWriter {
  public:
-  StepWriter(const core::ImageView& image, const Plan& plan) : image_(image), plan_(plan) {}
+  StepWriter(const ShardView& image, const Plan& plan) : image_(image), plan_(plan) {}
 
   std::string run() {
     const std::string legs = image_.portions.empty() ? "" : other_legs();
@@ -136,21 +136,22 @@ int* const resident = resident_of(w);
       const std::string calls = std::exchange(step_, sequence()).text();
       text += fmt::format("if (w.launch.leg.kind == {}) {{\n{}return;\n}}\n", kind, calls);
     };
-    for (uint32_t phase = 0; add_cut_phases(phase); ++phase) end_leg(RANVIER_PHASE_LEG + phase);
+    for (uint32_t phase = 0; add_cut_phases(phase); ++phase) end_leg(RANVIER_PHASE_ENTRY + phase);
     if (image_.has_update_leg()) {
       pace_checks();
       for (uint32_t i = 0; i < image_.groups.size(); ++i) {
         if (!image_.groups[i].is_input()) update(i);
       }
-      end_leg(RANVIER_UPDATE_LEG);
+      end_leg(RANVIER_UPDATE_ENTRY);
     }
-    if (std::ranges::count(image_.portions, RANVIER_LATE_MIRROR, &ranvier_portion::kind) == 0) return text;
+    if (std::ranges::count(image_.portions, RANVIER_DELAYED_GHOST, &ranvier_local_range::kind) == 0)
+      return text;
     step_.plain(none,
                 fmt::format("collect_late_spikes(w, [&](const auto& spikes) RANVIER_BODY {{\n{}}});\n",
                             deliveries(true)),
                 true);
     end_deliveries(true);
-    end_leg(RANVIER_LATE_LEG);
+    end_leg(RANVIER_GHOST_ENTRY);
     return text;
   }
 
@@ -158,7 +159,7 @@ int* const resident = resident_of(w);
     bool has_any = false;
     for (uint32_t i = 0; i < image_.groups.size(); ++i) {
       const auto phases = slice(image_.phases, image_.groups[i].phases);
-      if (image_.portion(i).kind != RANVIER_CUT_PORTION || phase + 1 >= phases.size()) continue;
+      if (image_.portion(i).kind != RANVIER_SPLIT_RANGE || phase + 1 >= phases.size()) continue;
       step_.lanewise(role_of(i), write_.phase(i, phases[phase]));
       has_any = true;
     }
@@ -180,7 +181,7 @@ int* const resident = resident_of(w);
     };
     if (group.is_input()) step_.lanewise(role_of(index), write_.input(index));
     for (const core::Phase& phase : slice(image_.phases, group.phases)) {
-      if (image_.portion(index).kind == RANVIER_CUT_PORTION &&
+      if (image_.portion(index).kind == RANVIER_SPLIT_RANGE &&
           &phase != &image_.phases[group.phases.end() - 1])
         continue;
       const std::string call = write_.phase(index, phase);
@@ -342,7 +343,7 @@ int* const resident = resident_of(w);
     return calls.text();
   }
 
-  const core::ImageView& image_;
+  const ShardView& image_;
   const Plan& plan_;
   StageWriter write_{image_, plan_};
   Sequence step_ = sequence();
@@ -352,7 +353,7 @@ int* const resident = resident_of(w);
 
 }  // namespace
 
-std::string generate(const core::ImageView& image, const Plan& plan) {
+std::string generate(const ShardView& image, const Plan& plan) {
   const std::string folds =
       fmt::format("namespace ranvier::device {{\nconstexpr bool has_folds = {};\n}}\n", !plan.folds.empty());
   return embedded({"arithmetic", "philox", "kernel", "launch"}) + sizes(plan) +

@@ -9,6 +9,6 @@ namespace ranvier::kernels {
 
 constexpr const char* generated_entry = "ranvier_run_steps";
 
-std::string generate(const core::ImageView& image, const Plan& plan);
+std::string generate(const ShardView& image, const Plan& plan);
 
 }  // namespace ranvier::kernels

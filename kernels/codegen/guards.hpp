@@ -4,7 +4,7 @@
 #include <array>
 #include <vector>
 
-#include "core/image_view.hpp"
+#include "codegen/shard_view.hpp"
 
 namespace ranvier::kernels {
 

@@ -14,7 +14,7 @@ using device::Tiling;
 using std::uint32_t;
 using std::uint64_t;
 
-bool loads_source_variable(const core::ImageView& image, core::Range code) {
+bool loads_source_variable(const ShardView& image, core::Range code) {
   return std::ranges::any_of(slice(image.code, code), [&](const core::Instruction& instruction) {
     return is_load(instruction) && image.variables[instruction.imm].side == RANVIER_SOURCES;
   });
@@ -25,7 +25,7 @@ enum class Users : std::uint8_t { host, own_thread, own_worker, all_workers };
 
 class Planner {
  public:
-  Planner(const core::ImageView& image, const Hardware& hardware, Plan& plan)
+  Planner(const ShardView& image, const Hardware& hardware, Plan& plan)
       : image_(image), hardware_(hardware), plan_(plan) {}
 
   void run() {
@@ -73,7 +73,7 @@ class Planner {
     };
     const auto has_collectives = [](const core::Phase& phase) { return phase.collectives.count != 0; };
     const bool is_in_last_leg =
-        !image_.has_update_leg() && image_.portion(connection.target).kind != RANVIER_CUT_PORTION;
+        !image_.has_update_leg() && image_.portion(connection.target).kind != RANVIER_SPLIT_RANGE;
     return hardware_.is_gpu && is_in_last_leg && columns_[index] && columns_[index]->blocks > 1 &&
            std::ranges::count_if(image_.connections, touches) == 1 &&
            connection.source != connection.target &&
@@ -445,7 +445,7 @@ class Planner {
     fabric.layout.entries = allocate(fabric.entries * fabric.entry_bytes + 16);  // prefetches round up
   }
 
-  const core::ImageView& image_;
+  const ShardView& image_;
   const Hardware& hardware_;
   Plan& plan_;
   std::vector<std::optional<ColumnShape>> columns_;  // by connection
@@ -456,11 +456,11 @@ class Planner {
 
 }  // namespace
 
-Plan::Plan(const core::ImageView& image, const Hardware& hardware) : is_gpu(hardware.is_gpu), fabric(image) {
+Plan::Plan(const ShardView& image, const Hardware& hardware) : is_gpu(hardware.is_gpu), fabric(image) {
   Planner(image, hardware, *this).run();
 }
 
-bool reads_sources(const core::ImageView& image, const core::Pass& pass) {
+bool reads_sources(const ShardView& image, const core::Pass& pass) {
   return pass.hook == RANVIER_SYNAPSE_PASS &&
          (pass.source_flag != none || loads_source_variable(image, pass.code));
 }

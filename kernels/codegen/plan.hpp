@@ -66,7 +66,7 @@ struct HomePlan : device::Home {
 };
 
 struct Plan {
-  Plan(const core::ImageView& image, const Hardware& hardware);
+  Plan(const ShardView& image, const Hardware& hardware);
 
   bool is_gpu;
   bool shares_code = false;  // see definitions.hpp; nothing is then held in registers
@@ -98,7 +98,7 @@ struct Plan {
 };
 
 // Whether a pass uses variables of sources at the synapses.
-bool reads_sources(const core::ImageView& image, const core::Pass& pass);
+bool reads_sources(const ShardView& image, const core::Pass& pass);
 
 // Whether every run of a collective lies in one tile.
 inline bool is_local(const core::Collective& collective, const device::Tiling& tiling) {

@@ -25,7 +25,7 @@ void with_room(const Plane& plane, const Window& window, Visit visit) {
 
 }  // namespace
 
-Planes::Planes(const core::ImageView& image, const Plan& plan, uint32_t connection, Memory& memory)
+Planes::Planes(const ShardView& image, const Plan& plan, uint32_t connection, Memory& memory)
     : image_(image),
       connection_(image.connections[connection]),
       rows_(plan.connections[connection]),

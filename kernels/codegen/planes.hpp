@@ -8,7 +8,7 @@ namespace ranvier::kernels {
 
 class Planes {
  public:
-  Planes(const core::ImageView& image, const Plan& plan, std::uint32_t connection, Memory& memory);
+  Planes(const ShardView& image, const Plan& plan, std::uint32_t connection, Memory& memory);
 
   void write(const std::uint64_t* words);
   // Changes the fields in a copy of these words of the image. It fetches only the rows that they hold.
@@ -33,7 +33,7 @@ class Planes {
   template <class Index>
   void fill_columns(const std::vector<std::uint32_t>& pieces, const std::vector<Index>& targets);
 
-  const core::ImageView& image_;
+  const ShardView& image_;
   const core::Connection& connection_;
   const RowsPlan& rows_;
   const device::Tiling& tiling_;

@@ -48,7 +48,7 @@ std::string arithmetic(Code code, const core::Instruction& instruction) {
   return fmt::format("{}({}, {})", text, value(a), value(b));
 }
 
-std::vector<bool> find_uniform(const core::ImageView& image, Code code) {
+std::vector<bool> find_uniform(const ShardView& image, Code code) {
   std::vector<bool> is_uniform;
   for (const core::Instruction& instruction : code) {
     const int op = instruction.op;

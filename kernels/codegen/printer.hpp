@@ -18,7 +18,7 @@ struct PrintedProgram {
 
 class Printer {
  public:
-  Printer(const core::ImageView& image, const Plan& plan) : image_(image), plan_(plan) {}
+  Printer(const ShardView& image, const Plan& plan) : image_(image), plan_(plan) {}
 
   [[nodiscard]] PrintedProgram program(core::Range code, std::uint32_t group, bool skips_checks) const;
   [[nodiscard]] PrintedProgram program(core::Range code, std::uint32_t hook,
@@ -46,7 +46,7 @@ class Printer {
   [[nodiscard]] std::string expression(const core::Instruction& instruction, const Site& site) const;
   [[nodiscard]] std::string guarded_block(std::uint32_t condition, std::uint32_t chosen, Site& site) const;
 
-  const core::ImageView& image_;
+  const ShardView& image_;
   const Plan& plan_;
 };
 

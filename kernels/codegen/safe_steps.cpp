@@ -30,7 +30,7 @@ std::vector<core::Known> evaluate(Code code, Read read) {
 
 class Search {
  public:
-  Search(const core::ImageView& image, Code code) : image_(image), code_(code) {
+  Search(const ShardView& image, Code code) : image_(image), code_(code) {
     for (const auto [op, a, b, c, imm] : code) {
       if (op == RANVIER_OP_ASSUME_RANGE && code[b].op == RANVIER_OP_CONST && code[c].op == RANVIER_OP_CONST &&
           code[b].imm <= code[c].imm)
@@ -105,7 +105,7 @@ class Search {
     return most_steps;
   }
 
-  const core::ImageView& image_;
+  const ShardView& image_;
   Code code_;
   std::map<uint32_t, Interval> assumed_;  // by instruction
   std::map<int, uint32_t> stored_;        // by variable: the value, or none if that is not known
@@ -114,13 +114,13 @@ class Search {
 
 }  // namespace
 
-std::optional<SafeRegion> find_safe_region(const core::ImageView& image, const core::Group& group) {
+std::optional<SafeRegion> find_safe_region(const ShardView& image, const core::Group& group) {
   if (group.phases.count != 1) return std::nullopt;
   const Code code = core::slice(image.code, image.phases[group.phases.first].code);
   return has_checks(code) ? Search(image, code).run() : std::nullopt;
 }
 
-std::int64_t greatest_weight(const core::ImageView& image, const core::Connection& connection) {
+std::int64_t greatest_weight(const ShardView& image, const core::Connection& connection) {
   const Code code = core::slice(image.code, connection.weight);
   const std::vector<core::Known> known = evaluate(code, [&](uint32_t i) {
     return code[i].op == RANVIER_OP_LOAD_FIELD

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/image_view.hpp"
+#include "codegen/shard_view.hpp"
 
 namespace ranvier::kernels {
 
@@ -16,10 +16,10 @@ struct SafeRegion {
 };
 
 // Empty if the group's update has no checks, or if too few steps are safe.
-std::optional<SafeRegion> find_safe_region(const core::ImageView& image, const core::Group& group);
+std::optional<SafeRegion> find_safe_region(const ShardView& image, const core::Group& group);
 
 // The greatest size of what a synapse delivers for a payload of 1.
-std::int64_t greatest_weight(const core::ImageView& image, const core::Connection& connection);
+std::int64_t greatest_weight(const ShardView& image, const core::Connection& connection);
 
 inline bool has_checks(std::span<const core::Instruction> code) {
   for (const core::Instruction& instruction : code) {

@@ -9,8 +9,7 @@ namespace ranvier::kernels {
 
 class StageWriter {
  public:
-  StageWriter(const core::ImageView& image, const Plan& plan)
-      : image_(image), plan_(plan), print_(image, plan) {}
+  StageWriter(const ShardView& image, const Plan& plan) : image_(image), plan_(plan), print_(image, plan) {}
 
   std::string input(std::uint32_t group);
   std::string phase(std::uint32_t group, const core::Phase& phase, bool skips_checks = false);
@@ -50,7 +49,7 @@ class StageWriter {
   [[nodiscard]] std::string declare_rows(const core::Connection& connection) const;
   [[nodiscard]] std::string visit_synapses(const core::Connection& connection, const core::Pass& pass) const;
 
-  const core::ImageView& image_;
+  const ShardView& image_;
   const Plan& plan_;
   Printer print_;
   Definitions definitions_{plan_.shares_code};

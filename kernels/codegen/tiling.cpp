@@ -11,7 +11,7 @@ using device::Tiling;
 using std::uint32_t;
 using std::uint64_t;
 
-uint64_t lane_cost(const core::ImageView& image, core::Range code) {
+uint64_t lane_cost(const ShardView& image, core::Range code) {
   uint64_t cost = 0;
   for (const core::Instruction& instruction : slice(image.code, code)) {
     if (core::is_assertion(instruction.op)) continue;  // most are skipped in most steps
@@ -20,7 +20,7 @@ uint64_t lane_cost(const core::ImageView& image, core::Range code) {
   return cost;
 }
 
-std::vector<uint64_t> group_costs(const core::ImageView& image) {
+std::vector<uint64_t> group_costs(const ShardView& image) {
   std::vector<uint64_t> costs;
   for (const core::Group& group : image.groups) {
     uint64_t instructions = 4;
@@ -53,7 +53,7 @@ Tiling cut(uint64_t size, uint64_t most_tiles, uint64_t first_worker, uint64_t g
 
 class Tiler {
  public:
-  Tiler(const core::ImageView& image, const std::vector<bool>& is_copied, const std::vector<uint32_t>& grains)
+  Tiler(const ShardView& image, const std::vector<bool>& is_copied, const std::vector<uint32_t>& grains)
       : image_(image), grains_(grains), costs_(group_costs(image)), tilings_(costs_.size()) {
     for (uint32_t group = 0; group < costs_.size(); ++group) {
       if (is_copied[group]) continue;
@@ -111,7 +111,7 @@ class Tiler {
     return used;
   }
 
-  const core::ImageView& image_;
+  const ShardView& image_;
   const std::vector<uint32_t>& grains_;
   std::vector<uint64_t> costs_;
   std::vector<Tiling> tilings_;
@@ -121,12 +121,12 @@ class Tiler {
 
 }  // namespace
 
-uint64_t step_cost(const core::ImageView& image) {
+uint64_t step_cost(const ShardView& image) {
   const std::vector<uint64_t> costs = group_costs(image);
   return std::accumulate(costs.begin(), costs.end(), uint64_t{0});
 }
 
-std::vector<Tiling> tile_groups(const core::ImageView& image, const Hardware& hardware,
+std::vector<Tiling> tile_groups(const ShardView& image, const Hardware& hardware,
                                 const std::vector<bool>& is_copied, const std::vector<uint32_t>& grains) {
   Tiler tiler(image, is_copied, grains);
   std::vector<Tiling> tilings =

@@ -54,7 +54,7 @@ class HostMemory final : public Memory {
   void* mapping_;
 };
 
-unsigned useful_threads(const core::ImageView& image) {
+unsigned useful_threads(const ShardView& image) {
   constexpr std::uint64_t cost_per_thread = 400'000;  // several times what meeting the others costs
   cpu_set_t allowed;
   const int processors = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
@@ -63,7 +63,7 @@ unsigned useful_threads(const core::ImageView& image) {
 
 class CpuEngine final : public CompiledEngine {
  public:
-  CpuEngine(const core::ImageView& image, const NativeCompiler& compiler, unsigned threads)
+  CpuEngine(const ShardView& image, const NativeCompiler& compiler, unsigned threads)
       : CompiledEngine(image, {image, {.workers = threads}}), memory_(plan_.bytes) {
     auto building = std::async(std::launch::async,
                                [&] { return compiler.build(generate(image_, plan_), generated_entry); });
@@ -73,9 +73,8 @@ class CpuEngine final : public CompiledEngine {
 
  private:
   double run_steps(const Slice& slice) override {
-    const Stopwatch watch(plan_.workers == 1 && slice.leg == nullptr ? CLOCK_THREAD_CPUTIME_ID
-                                                                     : CLOCK_MONOTONIC);
-    const SliceTables tables(image_, plan_, slice, true);
+    const Stopwatch watch(plan_.workers == 1 && leg_ == nullptr ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC);
+    const SliceTables tables(image_, plan_, slice, leg_, true);
     for (const std::span<std::int32_t> raster : tables.rasters) std::ranges::fill(raster, 0);
     run_workers({reinterpret_cast<int*>(memory_.start()), tables.ports.data(), tables.taps.data(),
                  static_cast<int>(tables.taps.size()), static_cast<int>(slice.steps), slice.steps_done,
@@ -116,7 +115,7 @@ class CpuEngine final : public CompiledEngine {
 
 }  // namespace
 
-std::unique_ptr<Engine> make_cpu_engine(const core::ImageView& image, const NativeCompiler& compiler,
+std::unique_ptr<Engine> make_cpu_engine(const ShardView& image, const NativeCompiler& compiler,
                                         unsigned threads) {
   return std::make_unique<CpuEngine>(image, compiler, threads == 0 ? useful_threads(image) : threads);
 }

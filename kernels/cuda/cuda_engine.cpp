@@ -72,7 +72,7 @@ class GpuTable {
 
 class CudaEngine final : public CompiledEngine {
  public:
-  CudaEngine(const core::ImageView& image, const GpuContext& context, const GpuLimits& limits)
+  CudaEngine(const ShardView& image, const GpuContext& context, const GpuLimits& limits)
       : CompiledEngine(image, plan_for_gpu(image, limits)), context_(context), memory_(context, plan_.bytes) {
     auto building =
         std::async(std::launch::async, [&] { return compile_for_gpu(image_, plan_, limits.architecture); });
@@ -93,7 +93,7 @@ class CudaEngine final : public CompiledEngine {
     std::vector<ranvier_feed> feeds(slice.feeds.begin(), slice.feeds.end());
     std::vector<ranvier_tap> taps(slice.taps.begin(), slice.taps.end());
     const bool is_mapped = stage(slice, feeds, taps);
-    SliceTables tables(image_, plan_, {slice.steps_done, slice.steps, feeds, taps, slice.leg}, !is_mapped);
+    SliceTables tables(image_, plan_, {slice.steps_done, slice.steps, feeds, taps}, leg_, !is_mapped);
     device::Leg& leg = tables.leg;
     leg.is_quiet = false;  // what registers hold must outlast the launch
     if (leg.spike_count != 0) leg.spikes = late_spikes_.place({leg.spikes, leg.spikes + leg.spike_count});
@@ -184,7 +184,7 @@ class CudaEngine final : public CompiledEngine {
 
 }  // namespace
 
-std::unique_ptr<Engine> make_cuda_engine(const core::ImageView& image, const GpuContext& context,
+std::unique_ptr<Engine> make_cuda_engine(const ShardView& image, const GpuContext& context,
                                          const GpuLimits& limits) {
   return std::make_unique<CudaEngine>(image, context, limits);
 }

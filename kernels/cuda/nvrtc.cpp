@@ -66,7 +66,7 @@ std::string run_nvrtc(const std::string& source, const std::string& name, const 
 
 }  // namespace
 
-Plan plan_for_gpu(const core::ImageView& image, const GpuLimits& gpu) {
+Plan plan_for_gpu(const ShardView& image, const GpuLimits& gpu) {
   // Below this cost, one block finishes a step sooner than several could exchange their spikes.
   constexpr std::uint64_t lone_block_cost = 300'000;
   // With eight words for each, one round of a block's threads reads every mailbox.
@@ -88,7 +88,7 @@ bool can_compile_for(int architecture) {
   return std::ranges::binary_search(known, architecture);
 }
 
-std::string compile_for_gpu(const core::ImageView& image, const Plan& plan, int architecture) {
+std::string compile_for_gpu(const ShardView& image, const Plan& plan, int architecture) {
   return compile_cuda(generate(image, plan), "step.cu", architecture);
 }
 

@@ -15,7 +15,7 @@ struct GpuLimits {
 };
 
 // RANVIER_CUDA_BLOCKS and RANVIER_CUDA_SHARED_KIB override its choices.
-Plan plan_for_gpu(const core::ImageView& image, const GpuLimits& gpu);
+Plan plan_for_gpu(const ShardView& image, const GpuLimits& gpu);
 
 // A toolkit knows no GPU that is newer than itself.
 bool can_compile_for(int architecture);
@@ -24,6 +24,6 @@ bool can_compile_for(int architecture);
 using CudaHeaders = std::map<std::string, const char*>;
 std::string compile_cuda(const std::string& source, const std::string& name, int architecture,
                          const CudaHeaders& headers = {});
-std::string compile_for_gpu(const core::ImageView& image, const Plan& plan, int architecture);
+std::string compile_for_gpu(const ShardView& image, const Plan& plan, int architecture);
 
 }  // namespace ranvier::kernels

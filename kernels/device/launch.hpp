@@ -91,7 +91,7 @@ struct Tap {
   bool operator==(const Tap&) const = default;
 };
 
-// These two mirror ranvier_spike and ranvier_leg.
+// These two mirror ranvier_spike and ranvier_stage_range.
 struct LateSpike {
   int group;
   int neuron;

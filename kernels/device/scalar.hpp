@@ -6,8 +6,10 @@
 
 namespace ranvier::device {
 
-using core::add, core::sub, core::mul, core::divide, core::lesser, core::greater;
-using core::shl, core::shr, core::sar, core::random_bits;
+using core::add, core::sub, core::mul, core::divide, core::shl;
+constexpr int lesser(int a, int b) { return core::min(a, b); }
+constexpr int greater(int a, int b) { return core::max(a, b); }
+using core::shr, core::sar, core::random_bits;
 
 constexpr int bit_and(int a, int b) { return a & b; }
 constexpr int bit_or(int a, int b) { return a | b; }

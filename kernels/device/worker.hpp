@@ -75,7 +75,7 @@ constexpr Tile tile_of(const Worker& w, const Tiling tiling) {
   const int index = (worker_count == 1 ? 0 : w.id) - tiling.first_worker;
   if (tiling.copies == worker_count) return {index, 0, tiling.size};
   if (index < 0 || index >= tiling.tiles) return {0, 0, 0};
-  return {index, tiling.first_of(index), core::lesser(tiling.tile, tiling.size - tiling.first_of(index))};
+  return {index, tiling.first_of(index), core::min(tiling.tile, tiling.size - tiling.first_of(index))};
 }
 
 constexpr U64 raster_words(int lanes) { return (lanes + 31) / 32; }

@@ -7,6 +7,6 @@
 
 namespace ranvier::kernels {
 
-std::unique_ptr<Engine> make_reference_engine(const core::ImageView& image);
+std::unique_ptr<Engine> make_reference_engine(const core::ImageView& image, Shard shard);
 
 }  // namespace ranvier::kernels

@@ -17,17 +17,22 @@ void compute_lanes(const int32_t* a, const int32_t* b, const int32_t* c, int32_t
 }
 
 // One loop for each opcode, so that the choice is made once a block and not once a lane.
-constexpr auto operations = []<int... Offset>(std::integer_sequence<int, Offset...>) {
-  return std::array<Operation, sizeof...(Offset)>{&compute_lanes<RANVIER_OP_ADD + Offset>...};
-}(std::make_integer_sequence<int, RANVIER_OP_SELECT - RANVIER_OP_ADD + 1>{});
+template <int Op>
+constexpr Operation operation_of() {
+  if constexpr (core::is_arithmetic(Op)) return &compute_lanes<Op>;
+  return nullptr;
+}
+
+constexpr auto operations = []<int... Op>(std::integer_sequence<int, Op...>) {
+  return std::array{operation_of<Op>()...};
+}(std::make_integer_sequence<int, RANVIER_OPCODE_COUNT>{});
 
 }  // namespace
 
 void Interpreter::run(const Invocation& call, Block& block) {
   const uint32_t count = block.count;
   std::fill_n(block.result.data(), count, 0);
-  const uint32_t group = call.connection != nullptr ? call.connection->target : call.group;
-  const auto first = static_cast<int32_t>(call.hook == RANVIER_SOURCE_PASS ? 0 : image_.portion(group).first);
+  const auto first = static_cast<int32_t>(call.hook == RANVIER_SOURCE_PASS ? 0 : call.first_target);
   uint32_t index = 0;
   for (const core::Instruction& instruction : core::slice(image_.code, call.code)) {
     int32_t* out = value(index++);
@@ -65,8 +70,8 @@ void Interpreter::run(const Invocation& call, Block& block) {
       case RANVIER_OP_CHECK_EXACT: check(instruction, call, block, first); break;
       case RANVIER_OP_ASSUME_RANGE: break;
       default:
-        operations[instruction.op - RANVIER_OP_ADD](value(instruction.a), value(instruction.b),
-                                                    value(instruction.c), instruction.imm, count, out);
+        operations[instruction.op](value(instruction.a), value(instruction.b), value(instruction.c),
+                                   instruction.imm, count, out);
     }
   }
   if (observer.tell != nullptr) observer.tell(observer.context, call, block, values_);

@@ -37,7 +37,7 @@ struct Invocation {
   uint64_t step = 0;
   const core::Connection* connection = nullptr;
   int32_t iter = 0;
-  uint32_t group = 0;  // of an update
+  uint32_t first_target = 0;  // the logical index of neuron or target 0
 };
 
 // Is told of each program that has run. Instruction i gave lane l values[i * lane_count + l].

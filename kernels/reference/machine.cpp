@@ -38,8 +38,10 @@ uint64_t Machine::memory_words(const core::ImageView& image) {
          uint64_t{core::longest_program(image)} * lane_count;
 }
 
-Machine::Machine(const core::ImageView& image, std::span<int32_t> memory, std::span<uint64_t> synmem)
+Machine::Machine(const core::ImageView& image, std::span<int32_t> memory, std::span<uint64_t> synmem,
+                 std::span<const uint32_t> first_neurons)
     : image_(image),
+      first_neurons_(first_neurons),
       state_(memory.data()),
       sums_(state_ + image.state_words()),
       synmem_(synmem.data()),
@@ -60,25 +62,29 @@ std::span<uint64_t> Machine::words(const Connection& connection) const {
 
 void Machine::step() {
   ++step_;
-  update();
-  follow_update();
-}
-
-void Machine::follow_update() {
+  for (uint32_t group = 0; group < image_.groups.size(); ++group) {
+    const auto phases = slice(image_.phases, image_.groups[group].phases);
+    for (uint32_t i = 0; i < phases.size(); ++i) {
+      run_phase(group, i);
+      for (const core::Collective& collective : slice(image_.collectives, phases[i].collectives))
+        combine(collective);
+    }
+  }
   run_passes(true);
-  deliver_all(false);
+  for (const Connection& connection : image_.connections) deliver(connection);
   run_passes(false);
 }
 
-void Machine::deliver_all(bool from_late_mirrors) {
-  for (const Connection& connection : image_.connections) {
-    if (connection.source == none || image_.is_late(connection.source) != from_late_mirrors) continue;
-    for (const core::Segment& segment : slice(image_.segments, connection.segments)) {
-      const core::SegmentView view(image_, connection, segment);
-      deliver(connection, view);
-      if (connection.finish.count != 0) finish(connection, view.neurons());
-    }
+void Machine::deliver(const Connection& connection) {
+  for (const core::Segment& segment : slice(image_.segments, connection.segments)) {
+    const core::SegmentView view(image_, connection, segment);
+    deliver(connection, view);
+    if (connection.finish.count != 0) finish(connection, view.neurons());
   }
+}
+
+Invocation Machine::invocation(const Connection& connection, core::Range code, uint32_t hook) const {
+  return {code, hook, connection.stream, step_, &connection, 0, first_neuron(connection.target)};
 }
 
 void Machine::run(const core::Slice& slice) {
@@ -87,33 +93,6 @@ void Machine::run(const core::Slice& slice) {
     step();
     for (const ranvier_tap& tap : slice.taps) record(slice, tap);
   }
-}
-
-void Machine::run_leg(const core::Slice& slice) {
-  const uint32_t kind = slice.leg->kind;
-  step_ = slice.steps_done;
-  for (uint32_t i = 0; i < slice.steps; ++i) {
-    if (kind == RANVIER_LAST_LEG) present_inputs(slice);
-    ++step_;
-    for (uint32_t group = 0; kind >= RANVIER_PHASE_LEG && group < image_.groups.size(); ++group) {
-      const uint32_t phase = kind - RANVIER_PHASE_LEG;
-      if (image_.portion(group).kind == RANVIER_CUT_PORTION && phase + 1 < image_.groups[group].phases.count)
-        run_phase(group, phase);
-    }
-    if (kind == (image_.has_update_leg() ? RANVIER_UPDATE_LEG : RANVIER_LAST_LEG)) update();
-    if (kind == RANVIER_LAST_LEG) follow_update();
-    if (kind == RANVIER_LATE_LEG) deliver_late({slice.leg->spikes, slice.leg->spike_count});
-    for (const ranvier_tap& tap : slice.taps) record(slice, tap);
-  }
-}
-
-void Machine::deliver_late(std::span<const ranvier_spike> spikes) {
-  const auto cell = [&](const ranvier_spike& spike) -> int32_t& {
-    return values(image_.groups[spike.group].spikes())[spike.neuron];
-  };
-  for (const ranvier_spike& spike : spikes) cell(spike) = spike.payload;
-  deliver_all(true);
-  for (const ranvier_spike& spike : spikes) cell(spike) = 0;
 }
 
 void Machine::present_inputs(const core::Slice& slice) {
@@ -148,19 +127,6 @@ void Machine::run_lanes(const Invocation& call, core::Range lanes, Consume consu
   }
 }
 
-void Machine::update() {
-  for (uint32_t group = 0; group < image_.groups.size(); ++group) {
-    const auto phases = slice(image_.phases, image_.groups[group].phases);
-    const bool is_cut = image_.portion(group).kind == RANVIER_CUT_PORTION;
-    for (uint32_t i = is_cut ? phases.size() - 1 : 0; i < phases.size(); ++i) {
-      run_phase(group, i);
-      for (const core::Collective& collective : slice(image_.collectives, phases[i].collectives)) {
-        combine(collective);
-      }
-    }
-  }
-}
-
 void Machine::run_phase(uint32_t group, uint32_t phase) {
   const core::Group& record = image_.groups[group];
   const std::span<int32_t> spikes = values(record.spikes());
@@ -171,7 +137,7 @@ void Machine::run_phase(uint32_t group, uint32_t phase) {
                         step_,
                         nullptr,
                         0,
-                        group};
+                        first_neuron(group)};
   for (const core::Core& core : slice(image_.cores, record.cores)) {
     run_lanes(call, core.neurons, [&](uint32_t neuron, int32_t payload) {
       if (last) spikes[neuron] = record.graded != 0 ? payload : static_cast<int32_t>(payload != 0);
@@ -209,17 +175,19 @@ void Machine::combine(const core::Collective& collective) {
 void Machine::run_passes(bool early) {
   for (const Connection& connection : image_.connections) {
     for (const core::Pass& pass : slice(image_.passes, connection.passes)) {
-      if ((pass.early != 0) != early || step_ % pass.period != 0) continue;
-      if (pass.gate != none && values(pass.gate)[0] == 0) continue;
-      for (uint32_t iter = 0; iter < pass.repeat; ++iter) {
-        const Invocation call{pass.code, pass.hook,   connection.stream,
-                              step_,     &connection, static_cast<int32_t>(iter)};
-        if (pass.hook == RANVIER_SYNAPSE_PASS) {
-          run_synapse_pass(connection, pass, call);
-        } else {
-          run_lane_pass(connection, pass, call);
-        }
-      }
+      if ((pass.early != 0) == early) run_pass(connection, pass);
+    }
+  }
+}
+
+void Machine::run_pass(const Connection& connection, const core::Pass& pass) {
+  if (step_ % pass.period != 0 || (pass.gate != none && values(pass.gate)[0] == 0)) return;
+  for (Invocation call = invocation(connection, pass.code, pass.hook); std::cmp_less(call.iter, pass.repeat);
+       ++call.iter) {
+    if (pass.hook == RANVIER_SYNAPSE_PASS) {
+      run_synapse_pass(connection, pass, call);
+    } else {
+      run_lane_pass(connection, pass, call);
     }
   }
 }
@@ -291,7 +259,7 @@ void Machine::deliver(const Connection& connection, const core::SegmentView& seg
   const uint32_t carries = carry_distance(connection);
 
   const auto flush = [&] {
-    interpreter_.run({connection.weight, RANVIER_WEIGHT, connection.stream, step_, &connection}, block_);
+    interpreter_.run(invocation(connection, connection.weight, RANVIER_WEIGHT), block_);
     for (uint32_t i = 0; i < block_.count; ++i) {
       const auto delay = static_cast<uint32_t>(core::read_field(delays, synmem, block_.slot[i]));
       const auto target = static_cast<uint32_t>(block_.target[i]);
@@ -313,13 +281,16 @@ void Machine::deliver(const Connection& connection, const core::SegmentView& seg
   block_.count = 0;
   for (uint32_t source = 0; source < spikes.size(); ++source) {
     if (spikes[source] == 0) continue;
-    segment.for_each_from(source, [&](uint32_t target, core::Slot slot) {
-      const uint32_t lane = block_.count++;
-      block_.source[lane] = static_cast<int32_t>(source);
-      block_.target[lane] = static_cast<int32_t>(target);
-      block_.slot[lane] = slot;
-      if (block_.count == lane_count) flush();
-    });
+    segment.for_each_from(
+        source,
+        [&](uint32_t target, core::Slot slot) {
+          const uint32_t lane = block_.count++;
+          block_.source[lane] = static_cast<int32_t>(source);
+          block_.target[lane] = static_cast<int32_t>(target);
+          block_.slot[lane] = slot;
+          if (block_.count == lane_count) flush();
+        },
+        first_neuron(connection.target));
   }
   if (block_.count != 0) flush();
 }
@@ -337,7 +308,7 @@ void Machine::finish(const Connection& connection, core::Range neurons) {
         block_.sum[i] = *sum;
         *sum = 0;
       }
-      interpreter_.run({connection.finish, RANVIER_FINISH, connection.stream, step_, &connection}, block_);
+      interpreter_.run(invocation(connection, connection.finish, RANVIER_FINISH), block_);
       for (uint32_t i = 0; i < block_.count; ++i) {
         if (block_.sum[i] != 0) accumulate(due + first + i, carries, block_.result[i]);
       }

@@ -15,15 +15,24 @@ class Machine {
   // The 32-bit words of working memory that a verified image needs beside its SynMem.
   static uint64_t memory_words(const core::ImageView& image);
 
-  // Starts the image before step 1. `synmem` has room for a copy of the image's.
-  Machine(const core::ImageView& image, std::span<int32_t> memory, std::span<uint64_t> synmem);
+  // Starts the image before step 1. `synmem` has room for a copy of the image's. If the image holds only
+  // parts of its populations, `first_neurons` has the logical index at which each group starts.
+  Machine(const core::ImageView& image, std::span<int32_t> memory, std::span<uint64_t> synmem,
+          std::span<const uint32_t> first_neurons = {});
 
   // Runs one step. Each input emits what its spikes variable holds.
   void step();
   // Runs a checked slice, with its feeds and taps, up to the end of a step that overflows.
   void run(const core::Slice& slice);
-  // The same for a slice that is a leg.
-  void run_leg(const core::Slice& slice);
+
+  // The stages of `run`, for a caller that orders them itself. Inputs are presented before `seek` moves on to
+  // their step, and the rest work on the step that it has moved to.
+  void present_inputs(const core::Slice& slice);
+  void run_phase(uint32_t group, uint32_t phase);
+  void combine(const core::Collective& collective);
+  void run_pass(const core::Connection& connection, const core::Pass& pass);
+  void deliver(const core::Connection& connection);
+  void record(const core::Slice& slice, const ranvier_tap& tap) const;
 
   // The first since this was last called.
   [[nodiscard]] ranvier_overflow take_overflow() { return std::exchange(interpreter_.overflow, {}); }
@@ -35,14 +44,11 @@ class Machine {
   [[nodiscard]] std::span<uint64_t> words(const core::Connection& connection) const;
 
  private:
-  void present_inputs(const core::Slice& slice);
-  void record(const core::Slice& slice, const ranvier_tap& tap) const;
-  void update();
-  void run_phase(uint32_t group, uint32_t phase);
-  void follow_update();
-  void deliver_all(bool from_late_mirrors);
-  void deliver_late(std::span<const ranvier_spike> spikes);
-  void combine(const core::Collective& collective);
+  [[nodiscard]] uint32_t first_neuron(uint32_t group) const {
+    return first_neurons_.empty() ? 0 : first_neurons_[group];
+  }
+  [[nodiscard]] Invocation invocation(const core::Connection& connection, core::Range code,
+                                      uint32_t hook) const;
   void run_passes(bool early);
   void run_lane_pass(const core::Connection& connection, const core::Pass& pass, const Invocation& call);
   void run_synapse_pass(const core::Connection& connection, const core::Pass& pass, const Invocation& call);
@@ -56,6 +62,7 @@ class Machine {
   void run_lanes(const Invocation& call, core::Range lanes, Consume consume);
 
   const core::ImageView& image_;
+  std::span<const uint32_t> first_neurons_;
   int32_t* state_;
   int32_t* sums_;  // [delay][neuron of the core], on their way to a finish hook
   uint64_t* synmem_;

@@ -18,8 +18,6 @@ Interval sum_of(Interval term, double count) {
   return hull({total(term.min), total(term.max)}, {0, 0});
 }
 
-bool is_store(int op) { return op == RANVIER_OP_STORE || op == RANVIER_OP_STOREX; }
-
 // Marks the instructions that some use needs exact, and returns those that some use does not.
 std::vector<bool> find_demands(const Program& program, std::vector<bool>& must_be_exact) {
   std::vector<bool> may_be_inexact(program.code.size());
@@ -58,7 +56,7 @@ Bounds::Bounds(const Source& source, const Draft& draft, std::span<const uint32_
     start_variables(connection.variables);
     for (const Program& program : connection.programs) {
       for (const core::Instruction& instruction : program.code) {
-        if (is_store(instruction.op)) variables_[instruction.imm] = {};
+        if (core::stores_variable(instruction.op)) variables_[instruction.imm] = {};
       }
     }
   }
@@ -106,7 +104,7 @@ void Bounds::settle_group(uint32_t group) {
     has_widened = false;
     const Analysis analysis = analyse(own.programs[0], own.overflow, group);
     for (const core::Instruction& instruction : own.programs[0].code) {
-      if (!is_store(instruction.op) ||
+      if (!core::stores_variable(instruction.op) ||
           variables_[instruction.imm].holds(analysis.known[instruction.a].values))
         continue;
       variables_[instruction.imm] = {};
@@ -170,7 +168,7 @@ Analysis Bounds::analyse(const Program& program, Overflow overflow, uint32_t ind
     bool is_limited = !may_be_inexact[i] || core::is_product(op);
     if (core::is_arithmetic(op) || op == RANVIER_OP_DITHER) {
       exact = core::exact_interval(program.code, found.known, i);
-    } else if (op == RANVIER_OP_LOAD || op == RANVIER_OP_LOADX) {
+    } else if (core::loads_variable(op)) {
       exact = variables_[imm];
     } else if (op == RANVIER_OP_TAKE) {
       exact = program.settings.hook == RANVIER_FINISH ? finish_sum : variables_[imm];

@@ -104,7 +104,8 @@ class Assembler {
       keys.fail("", "it does not fit the board {}: its longest delay is {}, and a core allows {}",
                 quote(board_.name), delay, limit.delay);
     }
-    if (const char* cause = core::verify_layout(draft_.view(), connection)) {
+    if (const char* cause =
+            core::verify_layout(draft_.view(), connection, draft_.groups[connection.target].size)) {
       instance.blame([&] { refuse("{}", cause); });
     }
     const bool has_synapses = connection.addressing != RANVIER_NO_SYNAPSES;

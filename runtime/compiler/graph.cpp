@@ -10,7 +10,7 @@ Graph::Graph(std::span<const core::Instruction> code, std::uint32_t hook,
   constant(0);  // node 0, which is what unused operands name
   std::vector<std::uint32_t> values;
   for (const core::Instruction& instruction : code) {
-    if (instruction.op > RANVIER_OP_DITHER) {
+    if (!core::is_opcode(instruction.op)) {
       refuse("it uses opcode {}, which does not exist", instruction.op);
     }
     Node node{instruction.op, {}, instruction.imm};
@@ -29,10 +29,10 @@ Graph::Graph(std::span<const core::Instruction> code, std::uint32_t hook,
 std::uint32_t Graph::apply(const Node& node) {
   const auto [a, b, c] = node.operands;
   const auto index = static_cast<std::uint32_t>(node.imm);
-  if (names_variable(node.op, hook_) && index >= variables_.size()) {
+  if (core::names_variable(node.op, hook_) && index >= variables_.size()) {
     refuse("a hook uses a variable that does not exist");
   }
-  if ((node.op == RANVIER_OP_LOAD_FIELD || node.op == RANVIER_OP_STORE_FIELD) && index >= fields_.size()) {
+  if (core::has_immediate(node.op, core::Immediate::field) && index >= fields_.size()) {
     refuse("a hook uses field {}, and there are {}", node.imm, fields_.size());
   }
   if (core::is_product(node.op) && index > core::max_product_shift) {
@@ -125,7 +125,7 @@ std::uint32_t Graph::compute(int op, std::uint32_t a, std::uint32_t b, std::uint
       break;
     default: break;
   }
-  return intern({op, {a, b, c}, core::is_product(op) ? imm : 0});
+  return intern({op, {a, b, c}, core::has_immediate(op, core::Immediate::unused) ? 0 : imm});
 }
 
 std::uint32_t Graph::clamped(std::int32_t variable, std::uint32_t element) {

@@ -18,11 +18,6 @@ struct Node {
   friend auto operator<=>(const Node&, const Node&) = default;
 };
 
-constexpr bool names_variable(int op, std::uint32_t hook) {
-  return (op >= RANVIER_OP_LOAD && op <= RANVIER_OP_STOREX) ||
-         (op == RANVIER_OP_TAKE && hook != RANVIER_FINISH);
-}
-
 class Graph {
  public:
   // Throws InputError if the code is malformed. `fields` are the connection's.

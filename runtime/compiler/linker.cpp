@@ -77,7 +77,7 @@ class Linker {
         program, {is_plain_ ? Overflow::wrap : object.overflow, !is_plain_, source_, draft_, bounds_, index,
                   [&](const std::string& finding) { return number_check(finding); }});
     for (core::Instruction& instruction : code) {
-      if (!names_variable(instruction.op, program.settings.hook)) continue;
+      if (!core::names_variable(instruction.op, program.settings.hook)) continue;
       const bool takes_carries = instruction.op == RANVIER_OP_TAKE && instruction.b == 1;
       instruction.imm = static_cast<std::int32_t>(number_of(instruction.imm) + (takes_carries ? 1 : 0));
     }

@@ -10,8 +10,8 @@ static_assert(sizeof(int) == 4 && sizeof(U64) == 8);
 constexpr int add(int a, int b) { return static_cast<int>(static_cast<unsigned>(a) + b); }
 constexpr int sub(int a, int b) { return static_cast<int>(static_cast<unsigned>(a) - b); }
 constexpr int mul(int a, int b) { return static_cast<int>(static_cast<unsigned>(a) * b); }
-constexpr int lesser(int a, int b) { return a < b ? a : b; }
-constexpr int greater(int a, int b) { return a < b ? b : a; }
+constexpr int min(int a, int b) { return a < b ? a : b; }
+constexpr int max(int a, int b) { return a < b ? b : a; }
 
 constexpr int divide(int a, int b) {
   if (b == 0) return 0;
@@ -50,7 +50,7 @@ constexpr int wrap_bits(int value, int width, bool is_signed) {
   return is_signed ? sar(raised, 32 - width) : shr(raised, 32 - width);
 }
 
-constexpr int clamp_element(int element, int width) { return lesser(greater(element, 0), width - 1); }
+constexpr int clamp_element(int element, int width) { return min(max(element, 0), width - 1); }
 
 // How many rows an input emits in steps 1..steps.
 constexpr U64 rows_due(unsigned every, U64 steps) { return (steps + every - 1) / every; }

@@ -1,8 +1,6 @@
 // An image's tables, read in place.
 #pragma once
 
-#include "core/share.h"
-
 #include <cstddef>
 #include <span>
 #include <string_view>
@@ -33,18 +31,7 @@ struct DelayRange {
 
 struct ImageView : Sections<ConstSpan> {
   uint64_t map_hash = 0;
-  std::span<const ranvier_portion> portions;  // empty unless it is one rank's share
-  const Lender* lender = nullptr;             // set in an outline, whose axons and SynMem lie with the ranks
-
-  [[nodiscard]] ranvier_portion portion(uint32_t group) const {
-    return portions.empty() ? ranvier_portion{RANVIER_OWN_PORTION, 0, groups[group].size} : portions[group];
-  }
-  [[nodiscard]] bool is_late(uint32_t group) const { return portion(group).kind == RANVIER_LATE_MIRROR; }
-  [[nodiscard]] bool has_update_leg() const {
-    bool has_prompt_mirror = false;
-    for (const ranvier_portion& each : portions) has_prompt_mirror |= each.kind == RANVIER_PROMPT_MIRROR;
-    return has_prompt_mirror;
-  }
+  const Lender* lender = nullptr;  // set in an outline, whose axons and SynMem lie with the ranks
 
   [[nodiscard]] std::string_view name(Range range) const { return {text.data() + range.first, range.count}; }
 

@@ -95,7 +95,11 @@ constexpr Interval exact_interval(int op, Interval a, Interval b, Interval c, in
     case RANVIER_OP_EQ:
     case RANVIER_OP_LT: return {0, 1};
     case RANVIER_OP_SELECT: return hull(b, c);
-    default: return shifted_interval(op, a, b);
+    case RANVIER_OP_SHL:
+    case RANVIER_OP_SHR:
+    case RANVIER_OP_SAR: return shifted_interval(op, a, b);
+    // An opcode with no rule here may give any value, and if it can wrap it is checked.
+    default: return can_wrap(op) ? Interval{I64{INT_MIN} - 1, I64{INT_MAX} + 1} : Interval{};
   }
 }
 

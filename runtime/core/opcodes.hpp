@@ -1,7 +1,10 @@
-// The shape of each opcode, and the value of those that depend on their operands alone.
+// The table of opcodes as data, and the result of each opcode that depends on its operands alone.
 #pragma once
 
-#include <ranvier/abi/microcode.h>
+#include <ranvier/abi/plugin.h>
+
+#include <array>
+#include <cstdint>
 
 #include "core/arithmetic.hpp"
 
@@ -11,29 +14,104 @@ using Instruction = ranvier_instruction;
 
 constexpr int max_product_shift = 62;
 
-constexpr bool is_arithmetic(int op) { return op >= RANVIER_OP_ADD && op <= RANVIER_OP_SELECT; }
-constexpr bool is_collective(int op) { return op >= RANVIER_OP_BLOCK_SUM && op <= RANVIER_OP_TOP_LAST; }
+enum class OpcodeClass : std::uint8_t {
+  constant,
+  load,
+  store,
+  take,
+  emit,
+  arithmetic,  // a function of its operands and its immediate
+  wrapping,    // arithmetic whose exact result may not fit, so that CHECK_EXACT applies to it
+  index,       // the lane's number
+  time,        // the same in every lane
+  random,
+  collective,
+  check,
+  assumption,
+  annotation,
+};
+
+enum class Immediate : std::uint8_t { unused, value, variable, field, shift, modulus, draw, block, check };
+
+// Sets of hooks, with one bit for each ranvier_hook.
+namespace hooks {
+constexpr unsigned nowhere = 0;
+constexpr unsigned all = ~0U;
+constexpr unsigned with_source =
+    1U << RANVIER_SOURCE_PASS | 1U << RANVIER_WEIGHT | 1U << RANVIER_SYNAPSE_PASS;
+constexpr unsigned with_target = ~(1U << RANVIER_SOURCE_PASS | 1U << RANVIER_VIEW);
+// Weights, finish hooks and views are pure functions, which an engine may evaluate early or not at all.
+constexpr unsigned with_time = ~(1U << RANVIER_WEIGHT | 1U << RANVIER_FINISH | 1U << RANVIER_VIEW);
+}  // namespace hooks
+
+struct Opcode {
+  unsigned hooks;
+  std::uint8_t operands;
+  OpcodeClass kind;
+  Immediate immediate;
+  std::uint8_t cost;
+};
+
+// By number. The texts are in tables of their own, which the firmware does not link.
+inline constexpr std::array opcodes{
+#define RANVIER_OPCODE(name, number, operands, kind, immediate, allowed, cost, function) \
+  Opcode{hooks::allowed, operands, OpcodeClass::kind, Immediate::immediate, cost},
+#include <ranvier/abi/opcodes.def>
+#undef RANVIER_OPCODE
+};
+static_assert(opcodes.size() == RANVIER_OPCODE_COUNT, "the table has a row for every number");
+
+inline constexpr std::array opcode_names{
+#define RANVIER_OPCODE(name, ...) #name,
+#include <ranvier/abi/opcodes.def>
+#undef RANVIER_OPCODE
+};
+
+constexpr bool is_opcode(int op) { return op >= 0 && op < RANVIER_OPCODE_COUNT; }
+constexpr bool has_class(int op, OpcodeClass kind) { return is_opcode(op) && opcodes[op].kind == kind; }
+constexpr bool has_immediate(int op, Immediate kind) {
+  return is_opcode(op) && opcodes[op].immediate == kind;
+}
+constexpr int operand_count(int op) { return is_opcode(op) ? opcodes[op].operands : 0; }
+
+constexpr bool can_wrap(int op) { return has_class(op, OpcodeClass::wrapping); }
+constexpr bool is_arithmetic(int op) { return has_class(op, OpcodeClass::arithmetic) || can_wrap(op); }
+constexpr bool is_product(int op) { return has_immediate(op, Immediate::shift); }
+constexpr bool is_collective(int op) { return has_class(op, OpcodeClass::collective); }
 constexpr bool is_top_k(int op) { return op == RANVIER_OP_TOP_FIRST || op == RANVIER_OP_TOP_LAST; }
-constexpr bool is_product(int op) { return op == RANVIER_OP_MULSHIFT_DOWN || op == RANVIER_OP_MULSHIFT_ZERO; }
-constexpr bool can_wrap(int op) {
-  return op == RANVIER_OP_ADD || op == RANVIER_OP_SUB || op == RANVIER_OP_MUL || op == RANVIER_OP_SHL;
-}
-constexpr bool is_check(int op) { return op == RANVIER_OP_CHECK_RANGE || op == RANVIER_OP_CHECK_EXACT; }
-// These change no value.
-constexpr bool is_assertion(int op) { return is_check(op) || op == RANVIER_OP_ASSUME_RANGE; }
+constexpr bool is_check(int op) { return has_class(op, OpcodeClass::check); }
+// Assertions change no value.
+constexpr bool is_assertion(int op) { return is_check(op) || has_class(op, OpcodeClass::assumption); }
 
-// Stores, emit and assertions yield no value.
+// Effects yield no value.
 constexpr bool is_effect(int op) {
-  return op == RANVIER_OP_STORE || op == RANVIER_OP_STOREX || op == RANVIER_OP_STORE_FIELD ||
-         op == RANVIER_OP_EMIT || is_assertion(op);
+  return has_class(op, OpcodeClass::store) || has_class(op, OpcodeClass::emit) || is_assertion(op);
 }
 
-constexpr int operand_count(int op) {
-  if (op == RANVIER_OP_CHECK_EXACT || op == RANVIER_OP_DITHER) return 2;
-  if (op == RANVIER_OP_SELECT || is_top_k(op) || is_assertion(op) || op == RANVIER_OP_FIT) return 3;
-  if (is_arithmetic(op) || op == RANVIER_OP_STOREX) return 2;
-  return is_effect(op) || is_collective(op) || op == RANVIER_OP_LOADX || op == RANVIER_OP_MODULAR ? 1 : 0;
+// Whether an instruction's immediate is the number of a variable. A finish hook's TAKE names none.
+constexpr bool names_variable(int op, std::uint32_t hook) {
+  return has_immediate(op, Immediate::variable) && !(op == RANVIER_OP_TAKE && hook == RANVIER_FINISH);
 }
+constexpr bool loads_variable(int op) {
+  return has_class(op, OpcodeClass::load) && has_immediate(op, Immediate::variable);
+}
+constexpr bool stores_variable(int op) {
+  return has_class(op, OpcodeClass::store) && has_immediate(op, Immediate::variable);
+}
+
+// The opcodes for which `is_arithmetic` holds, in order.
+inline constexpr auto arithmetic_opcodes = [] {
+  constexpr int count = [] {
+    int found = 0;
+    for (int op = 0; op < RANVIER_OPCODE_COUNT; ++op) found += is_arithmetic(op) ? 1 : 0;
+    return found;
+  }();
+  std::array<int, count> all{};
+  for (int op = 0, next = 0; next < count; ++op) {
+    if (is_arithmetic(op)) all[next++] = op;
+  }
+  return all;
+}();
 
 // Whether the result of an opcode that can wrap differs from the exact one.
 constexpr bool wrapped(int op, int a, int b, int result) {
@@ -45,6 +123,7 @@ constexpr bool wrapped(int op, int a, int b, int result) {
   }
 }
 
+// The interpreter's arithmetic, which defines it for every engine.
 constexpr int compute(int op, int a, int b, int c, int imm) {
   switch (op) {
     case RANVIER_OP_ADD: return add(a, b);
@@ -53,8 +132,8 @@ constexpr int compute(int op, int a, int b, int c, int imm) {
     case RANVIER_OP_DIV: return divide(a, b);
     case RANVIER_OP_MULSHIFT_DOWN: return saturate(product_down(a, b, imm));
     case RANVIER_OP_MULSHIFT_ZERO: return saturate(product_toward_zero(a, b, imm));
-    case RANVIER_OP_MIN: return lesser(a, b);
-    case RANVIER_OP_MAX: return greater(a, b);
+    case RANVIER_OP_MIN: return min(a, b);
+    case RANVIER_OP_MAX: return max(a, b);
     case RANVIER_OP_AND: return a & b;
     case RANVIER_OP_OR: return a | b;
     case RANVIER_OP_XOR: return a ^ b;

@@ -14,7 +14,14 @@ struct Slice {
   uint32_t steps = 0;
   std::span<const ranvier_feed> feeds;
   std::span<const ranvier_tap> taps;
-  const ranvier_leg* leg = nullptr;  // in a share
+};
+
+// A run of SynMem words, counted from a connection's first.
+struct WordRange {
+  uint64_t first = 0;
+  uint64_t count = 0;
+
+  [[nodiscard]] constexpr uint64_t end() const { return first + count; }
 };
 
 // What came of running a slice.

@@ -14,7 +14,6 @@ class SegmentView {
       : connection_(connection),
         segment_(segment),
         neurons_(image.cores[segment.core].neurons),
-        first_target_(image.portion(connection.target).first),
         packing_(connection.synapse_bits),
         words_(image.words(connection).data()) {
     if (is_indexed()) axons_ = image.axons.subspan(segment.first_axon, segment.rows);
@@ -49,11 +48,12 @@ class SegmentView {
     }
   }
 
-  // Calls visit(target, slot) for each synapse from a source into this core.
+  // Calls visit(target, slot) for each synapse from a source into this core. If the image holds only part of
+  // the target population, `first_target` is where that part starts: a kernel addresses the whole.
   template <class Visit>
-  void for_each_from(uint32_t source, Visit visit) const {
+  void for_each_from(uint32_t source, Visit visit, uint32_t first_target = 0) const {
     if (is_kernel()) {
-      for_each_tap(source, visit);
+      for_each_tap(source, visit, first_target);
     } else if (const uint32_t index = first_row_from(source);
                index < row_count() && row(index).source == source) {
       for_each_stored(row(index), visit);
@@ -65,13 +65,13 @@ class SegmentView {
   [[nodiscard]] bool is_kernel() const { return connection_.addressing == RANVIER_SHARED_KERNEL; }
 
   template <class Visit>
-  void for_each_tap(uint32_t source, Visit& visit) const {
+  void for_each_tap(uint32_t source, Visit& visit, uint32_t first_target) const {
     const Kernel& kernel = connection_.kernel;
     for (int tap = 0; tap < kernel.taps(); ++tap) {
       const Reach hit = reach(kernel, static_cast<int>(source), tap);
       if (hit.row < 0) continue;
       for_each_stored(row(hit.row), [&](uint32_t column, Slot slot) {
-        const uint32_t target = hit.first_target + column * kernel.target_pitch - first_target_;
+        const uint32_t target = hit.first_target + column * kernel.target_pitch - first_target;
         if (neurons_.contains(target)) visit(target, slot);
       });
     }
@@ -80,7 +80,6 @@ class SegmentView {
   const Connection& connection_;
   const Segment& segment_;
   Range neurons_;
-  uint32_t first_target_;  // a kernel reaches logical indices
   Packing packing_;
   const uint64_t* words_;  // the image's own: indices never change
   std::span<const Axon> axons_;

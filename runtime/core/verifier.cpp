@@ -34,7 +34,8 @@ class Claims {
 
 class Verifier {
  public:
-  Verifier(const ImageView& image, Executor executor) : image_(image), executor_(executor) {}
+  Verifier(const ImageView& image, Executor executor, std::span<const uint32_t> whole_sizes)
+      : image_(image), executor_(executor), whole_sizes_(whole_sizes) {}
 
   Fault run() {
     if (image_.profile.size() != 1 || !is_text(image_.profile[0].name)) return {"it has no board profile"};
@@ -189,7 +190,7 @@ class Verifier {
       const Variable& variable = image_.variables[index];
       for (const Phase& other : slice(image_.phases, group.phases)) {
         for (const Instruction& instruction : slice(image_.code, other.code)) {
-          const bool stores = instruction.op == RANVIER_OP_STORE || instruction.op == RANVIER_OP_STOREX;
+          const bool stores = stores_variable(instruction.op);
           if (&other != &phase && stores && static_cast<uint32_t>(instruction.imm) == index) return false;
         }
       }
@@ -231,7 +232,9 @@ class Verifier {
       return "its tables or its SynMem are not its own";
     }
     next_word_ += connection.words;
-    if (const char* cause = verify_layout(image_, connection)) return cause;
+    const uint32_t targets =
+        whole_sizes_.empty() ? image_.groups[connection.target].size : whole_sizes_[connection.target];
+    if (const char* cause = verify_layout(image_, connection, targets)) return cause;
     if (const char* cause = verify_segments(image_, connection, executor_)) return cause;
     return check_hooks(connection, sources);
   }
@@ -310,6 +313,7 @@ class Verifier {
 
   const ImageView& image_;
   Executor executor_;
+  std::span<const uint32_t> whole_sizes_;
   Claims<Variable> variables_{image_.variables};
   Claims<Phase> phases_{image_.phases};
   Claims<Collective> collectives_{image_.collectives};
@@ -325,14 +329,15 @@ class Verifier {
 
 }  // namespace
 
-Fault verify(std::span<const std::byte> bytes, ImageView& view, Executor executor) {
+Fault verify(std::span<const std::byte> bytes, ImageView& view, Executor executor,
+             std::span<const uint32_t> whole_sizes) {
   if (const Fault fault = locate_sections(bytes, view)) return fault;
   const Header expected = sealed_header(bytes);
   if (std::memcmp(&expected, bytes.data(), sizeof expected) != 0) {
     return {expected.map_hash != view.map_hash ? "the checksum of its core map and SynMem does not match"
                                                : "the checksum of its header and probes does not match"};
   }
-  return Verifier(view, executor).run();
+  return Verifier(view, executor, whole_sizes).run();
 }
 
 }  // namespace ranvier::core

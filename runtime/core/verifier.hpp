@@ -10,8 +10,10 @@ using PieceCheck = const char* (*)(const void* context, uint32_t piece);
 using Executor = const char* (*)(uint32_t pieces, PieceCheck check, const void* context);
 
 // Checks the checksums and then every table. `view` is usable only if there is no fault, and the
-// fault does not depend on the executor.
-Fault verify(std::span<const std::byte> bytes, ImageView& view, Executor executor = nullptr);
+// fault does not depend on the executor. If the image holds only parts of its populations, `whole_sizes` has
+// each group's whole size, which shared kernels address.
+Fault verify(std::span<const std::byte> bytes, ImageView& view, Executor executor = nullptr,
+             std::span<const uint32_t> whole_sizes = {});
 
 // Where a program runs, which decides what it may touch. A neuron's update has no connection.
 struct ProgramSite {
@@ -23,7 +25,7 @@ struct ProgramSite {
 
 // The parts of `verify`. Each returns the cause, or null, and relies on the tables that it refers to.
 const char* verify_program(const ImageView& image, Range code, const ProgramSite& site);
-const char* verify_layout(const ImageView& image, const Connection& connection);
+const char* verify_layout(const ImageView& image, const Connection& connection, uint32_t target_size);
 const char* verify_segments(const ImageView& image, const Connection& connection, Executor executor);
 
 template <class T>

@@ -65,20 +65,15 @@ const char* verify_access(const ImageView& image, const Instruction& instruction
 }
 
 bool suits_hook(const Instruction& instruction, uint32_t hook) {
-  const bool has_source = hook == RANVIER_SOURCE_PASS || is_per_synapse(hook);
-  const bool is_pure = hook == RANVIER_WEIGHT || hook == RANVIER_FINISH || hook == RANVIER_VIEW;
-  switch (instruction.op) {
-    case RANVIER_OP_SOURCE: return has_source;
-    case RANVIER_OP_TARGET: return hook != RANVIER_SOURCE_PASS && hook != RANVIER_VIEW;
-    case RANVIER_OP_ITER:
-    case RANVIER_OP_STEP: return !is_pure;
-    case RANVIER_OP_CLOCK: return !is_pure && instruction.imm >= 1;
-    case RANVIER_OP_RANDOM: return !is_pure && instruction.imm >= 0 && instruction.imm < max_draws;
-    case RANVIER_OP_CHECK_RANGE:
-    case RANVIER_OP_CHECK_EXACT: return !is_pure && static_cast<uint32_t>(instruction.imm) < max_checks;
-    case RANVIER_OP_ASSUME_RANGE: return !is_pure;
-    default:
-      return !is_product(instruction.op) || (instruction.imm >= 0 && instruction.imm <= max_product_shift);
+  const Opcode& opcode = opcodes[instruction.op];
+  const auto number = static_cast<uint32_t>(instruction.imm);
+  if ((opcode.hooks >> hook & 1) == 0) return false;
+  switch (opcode.immediate) {
+    case Immediate::modulus: return instruction.imm >= 1;
+    case Immediate::draw: return number < max_draws;
+    case Immediate::check: return number < max_checks;
+    case Immediate::shift: return number <= max_product_shift;
+    default: return true;
   }
 }
 
@@ -98,7 +93,7 @@ const char* verify_program(const ImageView& image, Range code, const ProgramSite
   uint32_t emits = 0;
   for (uint32_t i = 0; i < program.size(); ++i) {
     const Instruction& instruction = program[i];
-    if (instruction.op > RANVIER_OP_RANDOM && !is_assertion(instruction.op))
+    if (!is_opcode(instruction.op) || opcodes[instruction.op].hooks == hooks::nowhere)
       return "a program has an unknown opcode";
     const std::array operands{instruction.a, instruction.b, instruction.c};
     for (int k = 0; k < 3; ++k) {

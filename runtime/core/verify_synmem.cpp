@@ -155,7 +155,7 @@ class SynapseCheck {
 
 }  // namespace
 
-const char* verify_layout(const ImageView& image, const Connection& connection) {
+const char* verify_layout(const ImageView& image, const Connection& connection, uint32_t target_size) {
   const bool indexed = connection.addressing == RANVIER_INDEXED_ROWS;
   if (indexed != (connection.index_bits != 0) || connection.index_bits > 31) {
     return "its index bits do not suit its addressing";
@@ -178,8 +178,7 @@ const char* verify_layout(const ImageView& image, const Connection& connection) 
     return "a delay is negative or longer than its accumulator's ring";
   }
   if (connection.addressing == RANVIER_SHARED_KERNEL &&
-      !is_valid(connection.kernel, image.groups[connection.source].size,
-                image.portion(connection.target).whole)) {
+      !is_valid(connection.kernel, image.groups[connection.source].size, target_size)) {
     return "its kernel is too large or does not suit its source and target";
   }
   return nullptr;

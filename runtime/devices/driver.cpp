@@ -76,7 +76,7 @@ ranvier_board_status Driver::status() const {
 
 void Driver::load_library(const fs::path& library) try {
   table_ = std::static_pointer_cast<const ranvier_driver>(load_entry(
-      library, "ranvier_driver_entry", RANVIER_DRIVER_ABI, offsetof(ranvier_driver, last_overflow)));
+      library, "ranvier_driver_entry", RANVIER_DRIVER_ABI, offsetof(ranvier_driver, get_extension)));
 } catch (const InputError& error) {
   // The dynamic linker names a missing library without a path, and a damaged one with it.
   if (std::string_view(error.what()).find(" libcuda.so.1: ") != std::string_view::npos) {

@@ -45,14 +45,27 @@ class Driver {
     return found;
   }
 
+  // The table of an extension, or null.
+  template <class Table>
+  [[nodiscard]] const Table* extension(const char* name) const {
+    if (table_->size <= offsetof(ranvier_driver, get_extension) || table_->get_extension == nullptr)
+      return nullptr;
+    return static_cast<const Table*>(table_->get_extension(device_, name));
+  }
+  // Calls a function of such a table on the open device.
+  template <class... Parameters, class... Arguments>
+  void call(std::int32_t (*function)(ranvier_device*, Parameters...), Arguments... arguments) const {
+    if (const std::int32_t status = function(device_, arguments...); status != RANVIER_OK)
+      fail(status, info().name + ": ");
+  }
+
   // For a device that is many ranks. Joining any other does nothing, and `wire` returns the outline's bytes.
-  [[nodiscard]] bool has_ranks() const { return table_->ranks != nullptr; }
+  [[nodiscard]] bool has_ranks() const { return extension<ranvier_ranks>(RANVIER_RANKS) != nullptr; }
   void join();
   std::span<const std::uint64_t> wire(const std::string& recipe);
   template <class Function, class... Arguments>
   void call(Function ranvier_ranks::* function, Arguments... arguments) const {
-    if (const std::int32_t status = (table_->ranks->*function)(device_, arguments...); status != RANVIER_OK)
-      fail(status, info().name + ": ");
+    call(extension<ranvier_ranks>(RANVIER_RANKS)->*function, arguments...);
   }
 
   [[nodiscard]] const decltype(DeviceOptions::progress)& progress() const { return options_.progress; }

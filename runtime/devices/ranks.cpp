@@ -70,7 +70,9 @@ void join_ranks(const std::filesystem::path& home) {
 
 void Driver::join() {
   if (!has_ranks()) return;
-  if (const std::int32_t status = table_->ranks->join(&compiler::wirer(), &listener_); status != RANVIER_OK)
+  if (const std::int32_t status =
+          extension<ranvier_ranks>(RANVIER_RANKS)->join(&compiler::wirer(), &listener_);
+      status != RANVIER_OK)
     fail(status);
 }
 
@@ -80,8 +82,8 @@ std::span<const std::uint64_t> Driver::wire(const std::string& recipe) {
   std::uint64_t bytes = 0;
   lender.reset();
   // What is wrong with a network is said as on any other device.
-  if (const std::int32_t status =
-          table_->ranks->wire(device_, recipe.data(), recipe.size(), &outline, &bytes);
+  if (const std::int32_t status = extension<ranvier_ranks>(RANVIER_RANKS)
+                                      ->wire(device_, recipe.data(), recipe.size(), &outline, &bytes);
       status != RANVIER_OK)
     fail(status, status == RANVIER_BAD_INPUT ? "" : info().name + ": ");
   return {static_cast<const std::uint64_t*>(outline), bytes / 8};

@@ -4,6 +4,8 @@
 
 #include <ranvier/abi/driver.h>
 
+#define RANVIER_RANKS "ranvier.ranks/draft-1"
+
 /* In order of target. */
 typedef struct ranvier_wired_row {
   uint32_t source;

@@ -86,12 +86,11 @@ TEST_CASE("the legs of a share build, with rows that are pushed and that are pul
     connections.a = {type = "random", from = "late", to = "q", probability = 0.2, weights = [0, 9], delays = [1, 2]}
     connections.b = {type = "dense", from = "late", to = "q", weights = 3, weight_exp = -1}
     connections.c = {type = "stdp", from = "prompt", to = "q", weights = [0, 9]})"));
-  const ranvier_portion portions[] = {{RANVIER_LATE_MIRROR, 0, 70},
-                                      {RANVIER_PROMPT_MIRROR, 0, 50},
-                                      {RANVIER_CUT_PORTION, 96, 192},
-                                      {RANVIER_OWN_PORTION, 300, 600}};
-  core::ImageView share = image.view();
-  share.portions = portions;
+  const ranvier_local_range portions[] = {{RANVIER_DELAYED_GHOST, 0, 70},
+                                          {RANVIER_GHOST, 0, 50},
+                                          {RANVIER_SPLIT_RANGE, 96, 192},
+                                          {RANVIER_LOCAL_RANGE, 300, 600}};
+  const kernels::ShardView share(image.view(), {portions});
   for (const std::uint32_t blocks : {1, 9})
     CHECK(kernels::compile_for_gpu(share, {share, {blocks, true, 40'000}}, 90).starts_with("\177ELF"));
 }

@@ -3,6 +3,8 @@
 #include <ranvier/connection.hpp>
 #include <ranvier/neuron.hpp>
 
+#include "core/opcodes.hpp"
+
 using namespace ranvier;
 
 namespace {
@@ -25,9 +27,9 @@ class Scribbler {
       total = total * 31 + input;
     }
     for (int i = 0; i < operations; ++i) {
-      const int op = RANVIER_OP_ADD + below(RANVIER_OP_SELECT - RANVIER_OP_ADD + 1);
+      const int op = core::arithmetic_opcodes[below(core::arithmetic_opcodes.size())];
       const Value a = any();
-      const bool is_shift = op >= RANVIER_OP_SHL && op <= RANVIER_OP_SAR;
+      const bool is_shift = op == RANVIER_OP_SHL || op == RANVIER_OP_SHR || op == RANVIER_OP_SAR;
       const Value b = is_shift && below(2) == 0 ? any() & 31 : any();
       const Value c = any();
       add(Value::record(op, below(63), a, b, c));

@@ -31,7 +31,8 @@ TEST_SUITE_BEGIN("intervals");
 TEST_CASE("every result lies in its interval, and none wraps if that fits") {
   Dice dice(1);
   for (int round = 0; round < 200'000; ++round) {
-    const int op = dice.between(RANVIER_OP_ADD, RANVIER_OP_SELECT), shift = dice.between(0, 62);
+    const int op = core::arithmetic_opcodes[dice.between(0, std::ssize(core::arithmetic_opcodes) - 1)],
+              shift = dice.between(0, 62);
     const Interval a = any_interval(dice), b = any_interval(dice), c = any_interval(dice);
     const Interval exact = core::exact_interval(op, a, b, c, shift);
     const int x = member(dice, a), y = member(dice, b);

@@ -52,8 +52,9 @@ std::vector<Instruction> random_program(Dice& dice) {
   std::vector<std::uint16_t> usable{0};
   const auto operand = [&] { return usable[dice.between(0, std::ssize(usable) - 1)]; };
   while (code.size() < 40) {
-    const int op = dice.one_in(2) ? dice.between(RANVIER_OP_ADD, RANVIER_OP_SELECT)
-                                  : dice.pick({0, 0, 1, 2, 3, 4, 5, 6, 8});
+    const int op = dice.one_in(2)
+                       ? core::arithmetic_opcodes[dice.between(0, std::ssize(core::arithmetic_opcodes) - 1)]
+                       : dice.pick({0, 0, 1, 2, 3, 4, 5, 6, 8});
     int imm = dice.between(0, op == RANVIER_OP_LOAD_FIELD || op == RANVIER_OP_STORE_FIELD ? 1 : 2);
     if (op == RANVIER_OP_CONST) imm = dice.pick({0, 0, 1, 1, 2, -1, 33, INT_MIN});
     code.push_back({static_cast<std::uint16_t>(op), operand(), operand(), operand(), imm});

@@ -120,8 +120,6 @@ typedef struct ranvier_piece {
 } ranvier_piece;
 
 typedef struct ranvier_device ranvier_device;
-struct ranvier_shares;
-struct ranvier_ranks;
 
 typedef struct ranvier_driver {
   uint32_t abi; /* RANVIER_DRIVER_ABI. The host reads nothing else unless it knows this version */
@@ -163,9 +161,11 @@ typedef struct ranvier_driver {
   /* Takes the lease or gives it up, and says which step the board is at. */
   int32_t (*control)(ranvier_device*, uint32_t to_control, uint64_t* steps_done);
 
-  /* Between Ranvier's own emulators and its mpi driver. Other drivers leave them null. */
-  const struct ranvier_shares* shares;
-  const struct ranvier_ranks* ranks;
+  const void* reserved[2]; /* null */
+
+  /* Returns the table of an optional ability, by a name such as "ranvier.partial-writes/1", or null if the
+   * device lacks it. The device is null before `open`. The table lives as long as the library. */
+  const void* (*get_extension)(ranvier_device*, const char* name);
 
   /* For boards: the overflow at which it has stopped, until it is loaded or written to. */
   int32_t (*last_overflow)(ranvier_device*, ranvier_overflow*);
