@@ -1,4 +1,4 @@
-// What the two halves of the spatial pooler share. docs/pooler.md defines it.
+// What the two halves of the spatial pooler share. docs/guides/pooler.md defines it.
 #pragma once
 
 #include <ranvier/sdk/parameters.hpp>

@@ -1,5 +1,5 @@
-// Keeps the board's image and state in its store from an orderly stop to the next start. docs/boards.md gives
-// the rules, and docs/porting.md the bytes.
+// Keeps the board's image and state in its store from an orderly stop to the next start.
+// docs/guides/boards.md gives the rules, and docs/contributing/porting.md the bytes.
 #pragma once
 
 #include <filesystem>

@@ -1,4 +1,4 @@
-// What a bare-metal board must supply. docs/porting.md is the guide.
+// What a bare-metal board must supply. docs/contributing/porting.md is the guide.
 #pragma once
 
 #include "server/platform.hpp"

@@ -1,4 +1,4 @@
-// Runs a workload's windows through the ordinary path. docs/performance.md gives the method.
+// Runs a workload's windows through the ordinary path. docs/reference/performance.md gives the method.
 #pragma once
 
 #include "bench/workloads.hpp"

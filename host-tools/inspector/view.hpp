@@ -8,7 +8,7 @@
 namespace ranvier::inspector {
 
 struct View {
-  // Refuses a query that does not suit the image. docs/inspector.md has the keys.
+  // Refuses a query that does not suit the image. docs/guides/inspector.md has the keys.
   static View parse(std::string_view query, const Image& whole);
 
   std::optional<Symbol> field;

@@ -1,4 +1,4 @@
-// Imports the .net files of lava-dl onto the Loihi models. docs/lava-dl.md is its guide.
+// Imports the .net files of lava-dl onto the Loihi models. docs/guides/lava-dl.md is its guide.
 #pragma once
 
 #include <ranvier/nir.hpp>

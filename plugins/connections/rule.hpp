@@ -1,4 +1,4 @@
-// Loihi's learning rules: sums of products, parsed from text. docs/learning.md gives the grammar.
+// Loihi's learning rules: sums of products, parsed from text. docs/guides/learning.md gives the grammar.
 #pragma once
 
 #include <cstdint>

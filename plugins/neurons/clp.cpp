@@ -1,5 +1,5 @@
-// The neurons of CLP, a continual learner that keeps prototypes of what it has seen. docs/clp.md follows a
-// sample through them.
+// The neurons of CLP, a continual learner that keeps prototypes of what it has seen. docs/guides/clp.md
+// follows a sample through them.
 #include <ranvier/neuron.hpp>
 
 using namespace ranvier;

@@ -16,8 +16,8 @@ struct Checkpoint::Contents {
   std::uint64_t version = checkpoint_version;  // of the file that it was read from
   std::uint64_t steps_done = 0;
   Fingerprint fingerprint;
-  // In the image's order, each variable that can change and then each such field. docs/checkpoints.md has
-  // their bytes.
+  // In the image's order, each variable that can change and then each such field. docs/guides/checkpoints.md
+  // has their bytes.
   std::vector<std::string> arrays;
   std::string operator_state;  // the words of every operator's fields
   RunPosition position;

@@ -1,5 +1,5 @@
-// What a link costs, beside the bare thing. link.sh sets up the boards, and docs/performance.md has the
-// method.
+// What a link costs, beside the bare thing. link.sh sets up the boards, and docs/reference/performance.md has
+// the method.
 #include <fmt/format.h>
 #include <libusb.h>
 #include <netinet/in.h>

@@ -1,11 +1,11 @@
 #!/usr/bin/env python3
-"""Draws docs/performance.svg from the tables of docs/performance.md. It needs matplotlib."""
+"""Draws docs/reference/performance.svg from the tables of the page beside it. It needs matplotlib."""
 
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 
-DOCS = Path(__file__).resolve().parents[2] / "docs"
+DOCS = Path(__file__).resolve().parents[2] / "docs/reference"
 
 
 def table_after(heading):

@@ -67,7 +67,7 @@ class StrictFlash final : public board::Flash {
   Dice dice_{0};
 };
 
-// The start of a slot, as docs/porting.md gives it.
+// The start of a slot, as docs/contributing/porting.md gives it.
 struct SlotRecord {
   void seal_into(std::byte* cells) {
     check = wire::checksum(wire::bytes_of(*this).first(offsetof(SlotRecord, check)));

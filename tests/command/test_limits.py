@@ -1,4 +1,4 @@
-"""Input past a limit of docs/limits.md is refused before it takes memory."""
+"""Input past a limit of docs/reference/limits.md is refused before it takes memory."""
 
 import io
 import os

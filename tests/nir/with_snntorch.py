@@ -128,9 +128,9 @@ class WithSnnTorch(Importing):
             self.assertLessEqual((result["answers"] != theirs).sum(), 2)
 
     def test_the_guide(self):
-        """The program of docs/pytorch.md, as it is printed."""
+        """The program of docs/guides/pytorch.md, as it is printed."""
         required("ranvier")
-        (program,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/pytorch.md").read_text(), re.S)
+        (program,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/guides/pytorch.md").read_text(), re.S)
         program = textwrap.dedent(program) + (
             "utils.reset(model)\n"
             "np.save('theirs.npy', sum(model(images[1500:]) for _ in range(16)).argmax(1))\n"

@@ -102,7 +102,7 @@ class Projects(Installed):
     def test_the_tutorial_as_it_is_printed(self):
         script = ""
         for language, block in re.findall(
-            r"```(\w+)\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.S
+            r"```(\w+)\n(.*?)```", (ROOT / "docs/guides/plugins.md").read_text(), re.S
         ):
             file = {"cpp": "tagged.cpp", "toml": "network.toml"}.get(language)
             script += f"cat > {file} <<'END'\n{block}END\n" if file else block.replace("&&", ";")

@@ -304,7 +304,9 @@ class Whole(InScratch):
 
     def test_the_manuals_page(self):
         names = {"address": self.board()}
-        for block in re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S):
+        for block in re.findall(
+            r"```python\n(.*?)```", (ROOT / "docs/reference/python.md").read_text(), re.S
+        ):
             exec(block, names)
         self.assertGreater(names["found"]["spikes"].sum(), 0)
         self.assertTrue(Path("spikes.png").read_bytes().startswith(b"\x89PNG"))

@@ -11,7 +11,7 @@ import numpy as np
 from program import PROGRAM, ROOT, commands
 from rigs import OnBoard, daemon
 
-PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]}
 
 
 def blocks(page, language):
@@ -34,9 +34,11 @@ class Names(unittest.TestCase):
                     not anchor or anchor in anchors(PAGES[target]), f"{page.name}: {file}#{anchor}"
                 )
 
-    def test_the_readme_lists_every_page(self):
-        listed = re.findall(r"^\| \[(\S+)\]", PAGES[ROOT / "README.md"], re.M)
-        self.assertCountEqual(listed, [page.name for page in PAGES if page.parent.name == "docs"])
+    def test_the_index_lists_every_page(self):
+        docs = ROOT / "docs"
+        listed = re.findall(r"^\| \[.*?\]\((\S+)\)", PAGES[docs / "README.md"], re.M)
+        pages = [str(page.relative_to(docs)) for page in PAGES if page.name != "README.md"]
+        self.assertCountEqual(listed, pages)
 
     def test_files_of_the_tree_exist(self):
         tops = "boards|drivers|examples|host-tools|kernels|plugins|runtime|tests"
@@ -86,12 +88,12 @@ class Commands(OnBoard):
         for name in ("train", "test"):
             np.save(self.folder / f"{name}.npy", np.eye(2))
         self.ask("run", "net.toml", "--steps", 7, "--out", "out")
-        said = self.shell("".join(blocks("docs/checkpoints.md", "sh")))
+        said = self.shell("".join(blocks("docs/guides/checkpoints.md", "sh")))
         self.assertIn("5000 steps after step 100000", said)
         self.assertIn("with its state after step 7", said)
 
     def test_state(self):
-        (session,) = blocks("docs/state.md", "console")
+        (session,) = blocks("docs/guides/state.md", "console")
         self.ask("run", "net.toml", "--steps", 5200, "--out", "out")
         script = "".join(re.findall(r"^\$ (.*\n)", session, re.M))
         self.assertEqual(self.shell(script), re.sub(r"^\$ .*\n", "", session, flags=re.M))
@@ -99,7 +101,7 @@ class Commands(OnBoard):
     def test_the_fragments_of_networks_compile(self):
         self.write("w.npy", "1,2\n3,4\n5,6\n")
         start = blocks("README.md", "toml")[0] + "[inputs.bits]\nshape = [1024]\n"
-        for page in ("learning", "pooler", "operators"):
+        for page in ("guides/learning", "guides/pooler", "reference/operators"):
             fragment = blocks(f"docs/{page}.md", "toml")[0]
             self.write("net.toml", ("format = 2\n" if "[inputs" in fragment else start) + fragment)
             self.run_network()
@@ -112,7 +114,7 @@ class OnRanks(Commands):
         rows = np.random.default_rng(1).integers(2, size=(2000, 2))
         np.savetxt(self.folder / "x.csv", rows, "%d", ",", header="a,b", comments="")
         script = f'mpirun() {{ "{ROOT}/tests/ranks/mpirun" "$@"; }}; SLURM_NTASKS=3\n'
-        said = self.shell(script + "".join(blocks("docs/mpi.md", "sh")))
+        said = self.shell(script + "".join(blocks("docs/guides/mpi.md", "sh")))
         self.assertRegex(said, r"(?s)steps on mpi:cpu.*steps after step 1000 on mpi:cpu")
         self.call(
             "run", "net.toml", "--steps", 2000, "--input", "x=x.csv", "--device", "ref", "--out", "whole"

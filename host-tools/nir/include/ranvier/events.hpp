@@ -1,4 +1,4 @@
-// Recordings of event cameras and other spiking sensors. docs/recordings.md is their guide.
+// Recordings of event cameras and other spiking sensors. docs/guides/recordings.md is their guide.
 #pragma once
 
 #include <cstdint>

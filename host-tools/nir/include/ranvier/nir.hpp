@@ -1,4 +1,5 @@
-// Brings in a trained network from a NIR file, and runs data sets through it. docs/nir.md is its guide.
+// Brings in a trained network from a NIR file, and runs data sets through it. docs/guides/nir.md is its
+// guide.
 //
 // A row is one step of the NIR graph, dt long. Rows count from 0.
 #pragma once
