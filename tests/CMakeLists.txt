@@ -15,7 +15,7 @@ foreach(name aborts_on_load missing_symbol throws_on_load)
 endforeach()
 target_link_options(plugin_missing_symbol PRIVATE LINKER:-z,undefs)
 
-set(unit_suites benchmark_models core_map declarations intervals learning microcode outside saving verifier wiring)
+set(unit_suites benchmark_models core_map declarations intervals learning microcode outside saving threads verifier wiring)
 set(device_suites accumulators checkpoints clp differential examples operators overflow pooler readback session watching
                   with_operators)
 list(TRANSFORM unit_suites REPLACE ".+" "unit/\\0.cpp" OUTPUT_VARIABLE unit_sources)
