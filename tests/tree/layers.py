@@ -1,4 +1,4 @@
-"""Every #include of the product follows the table of layers in the manual, which point one way."""
+"""Every #include of the product follows the layers of docs/contributing/layers.md, which point one way."""
 
 import graphlib
 import os
@@ -17,7 +17,7 @@ FREESTANDING = ("runtime/abi", "runtime/core", "boards/server", "boards/firmware
 def read_layers():
     """Each folder of the table, with all that it may use: what its row names, and what those may use."""
     rows = re.findall(
-        r"^\| `([\w/-]+)` \|.*\|(.*)\|$", (ROOT / "docs/contributing/architecture.md").read_text(), re.M
+        r"^\| `([\w/-]+)` \|.*\|(.*)\|$", (ROOT / "docs/contributing/layers.md").read_text(), re.M
     )
     named = {folder: re.findall(r"`([\w/-]+)`", uses) for folder, uses in rows}
     layers = {}
