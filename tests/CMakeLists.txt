@@ -88,6 +88,7 @@ endforeach()
 ranvier_add_test(gpu_memory.cuda ranvier-tests cuda --test-suite=gpu_memory)
 ranvier_add_test(command ${RANVIER_TEST_PYTHON} -m unittest discover -s tests/command)
 ranvier_add_test(manual ${RANVIER_TEST_PYTHON} tests/tree/manual.py Names Commands)
+ranvier_add_test(manual.firmware ${RANVIER_TEST_PYTHON} tests/tree/manual.py OnFirmware)
 ranvier_add_test(layers ${RANVIER_TEST_PYTHON} tests/tree/layers.py)
 
 add_executable(released-program golden/1/program.cpp)

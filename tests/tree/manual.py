@@ -9,13 +9,18 @@ import unittest
 
 import numpy as np
 from program import PROGRAM, ROOT, commands
-from rigs import OnBoard, daemon
+from rigs import FIRMWARE, OnBoard, daemon, qemu
 
 PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]}
 
 
+def listings(page):
+    """The language and the text of each fenced block."""
+    return re.findall(r"^```(\w+)\n(.*?)^```", PAGES[ROOT / page], re.S | re.M)
+
+
 def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", PAGES[ROOT / page], re.S | re.M)
+    return [text for kind, text in listings(page) if kind == language]
 
 
 def anchors(text):
@@ -62,14 +67,17 @@ class Names(unittest.TestCase):
             self.assertEqual(unnamed, set(), command)
 
 
-class Commands(OnBoard):
-    """Each page's commands, on the README's network. A daemon stands in for the board that they name."""
+class OnFirstNetwork(OnBoard):
+    """Runs a page in a folder that holds the README's network. `self.board` stands in for any board."""
 
     def setUp(self):
         super().setUp()
         self.write("net.toml", blocks("README.md", "toml")[0])
         (self.folder / "build").symlink_to(PROGRAM.parents[1])
-        self.started(daemon("--engine", "ref"))
+        self.started(self.new_board())
+
+    def new_board(self):
+        return daemon("--engine", "ref")
 
     def shell(self, script):
         script = re.sub(r"--device (usb|serial:\S+)", f"--device {self.board.device}", script)
@@ -79,10 +87,52 @@ class Commands(OnBoard):
         self.assertEqual(done.returncode, 0, done.stdout)
         return done.stdout
 
+    def follow(self, page):
+        """Does as a reader would. A console block must print what it shows, a text block must be part of what
+        the commands before it printed, and a comment after a print in Python must end in its output."""
+        said = ""
+        for language, text in listings(page):
+            if language == "toml":
+                self.write("net.toml", (self.folder / "net.toml").read_text() + text)
+            elif language == "sh":
+                said = self.shell(text)
+            elif language == "text":
+                self.assertIn(text.strip(), said)
+            elif language == "console":
+                script = "".join(re.findall(r"^\$ (.*\n)", text, re.M))
+                self.assertEqual(self.shell(script), re.sub(r"^\$ .*\n", "", text, flags=re.M))
+            else:
+                self.assertEqual(language, "python")
+                printed = self.shell(f"'{sys.executable}' - <<'END'\n{text}END").splitlines()
+                self.assertEqual(printed, re.findall(r"^print.*  # (?:.*: )?(.*)", text, re.M))
+
+    def follow_the_first_pages(self):
+        self.follow("docs/getting-started/first-network.md")
+        self.follow("docs/getting-started/first-board.md")
+        self.assertGreater(self.status()["steps_done"], 60)
+
+
+class Commands(OnFirstNetwork):
     def test_the_readme(self):
         self.shell("".join(block for block in blocks("README.md", "sh") if "./dev" not in block))
-        self.assertEqual(self.load("w.npy"), [[4, 0], [0, 8], [6, 6]])
+        self.assertEqual(self.load("w.npy"), [[20, 0], [0, 30], [30, 30]])
+        self.assertEqual(self.load("board/v.npy"), self.load("out/v.npy"))
+        # In step 2, v moves from rest toward rest plus the weights of channel 0.
+        millivolts = -65 - np.expm1(-1 / 20) * np.array([20, 0, 30])
+        np.testing.assert_allclose(np.array(self.load("out/v.npy")[1]) / 65536, millivolts, atol=2 / 65536)
+
+    def test_getting_started(self):
+        self.follow_the_first_pages()
+
+    def test_coming_from_lava(self):
+        self.write("net.toml", blocks("docs/getting-started/coming-from.md", "toml")[0])
+        self.write("x.csv", "1,0\n1,1\n0,1\n")
+        self.run_network("--input", "x=x.csv")
         self.assertEqual(self.load("out/v.npy")[1], [256, 0, 384])
+
+    def test_finding_an_overflow(self):
+        self.write("x.csv", "1,0\n1,1\n0,1\n")
+        self.follow("docs/concepts/fixed-point.md")
 
     def test_checkpoints(self):
         for name in ("train", "test"):
@@ -93,10 +143,8 @@ class Commands(OnBoard):
         self.assertIn("with its state after step 7", said)
 
     def test_state(self):
-        (session,) = blocks("docs/guides/state.md", "console")
         self.ask("run", "net.toml", "--steps", 5200, "--out", "out")
-        script = "".join(re.findall(r"^\$ (.*\n)", session, re.M))
-        self.assertEqual(self.shell(script), re.sub(r"^\$ .*\n", "", session, flags=re.M))
+        self.follow("docs/guides/state.md")
 
     def test_the_fragments_of_networks_compile(self):
         self.write("w.npy", "1,2\n3,4\n5,6\n")
@@ -107,7 +155,17 @@ class Commands(OnBoard):
             self.run_network()
 
 
-class OnRanks(Commands):
+class OnFirmware(OnFirstNetwork):
+    def new_board(self):
+        if not (FIRMWARE / "mps2-an500.elf").exists() or not shutil.which("qemu-system-arm"):
+            sys.exit(77)
+        return qemu("mps2-an500")
+
+    def test_getting_started(self):
+        self.follow_the_first_pages()
+
+
+class OnRanks(OnFirstNetwork):
     def test_the_page(self):
         if not (PROGRAM.parent / "drivers/mpi.so").exists() or not shutil.which("mpirun"):
             sys.exit(77)
