@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/capabilities.hpp"
 #include "core/saved_state.hpp"
 #include "support/fault_text.hpp"
 #include "support/guard.hpp"
@@ -188,6 +189,7 @@ std::int32_t write_synmem(ranvier_device* device, uint32_t connection, const uin
 constexpr ranvier_shards shards{sizeof(ranvier_shards), &load_shard, &run_stages};
 
 const void* get_extension(ranvier_device* /*device*/, const char* name) {
+  if (std::string_view(name) == RANVIER_CAPABILITIES) return &core::own_capabilities_extension;
   if (std::string_view(name) == RANVIER_SHARDS) return &shards;
   return nullptr;
 }

@@ -36,8 +36,10 @@ add_library(
   compiler/samplers.cpp
   compiler/wirer.cpp
   compiler/wiring.cpp
+  devices/capabilities.cpp
   devices/device.cpp
   devices/driver.cpp
+  devices/driver_search.cpp
   devices/ranks.cpp
   image/fingerprint.cpp
   image/image.cpp
@@ -48,6 +50,7 @@ add_library(
   image/symbols.cpp
   loader/library.cpp
   loader/plugins.cpp
+  loader/search_path.cpp
   network/board.cpp
   network/migration.cpp
   network/network.cpp

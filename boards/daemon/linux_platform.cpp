@@ -35,13 +35,14 @@ LinuxPlatform::LinuxPlatform(const LinuxBoard& board)
     refuse("--engine: {} is a board, and not one of this machine's emulators", quote(board.engine));
   }
   kind_ = kind_of(*driver);
+  capabilities_ = driver->capabilities();
 }
 
 // `auto` chooses anew for each image, since one may fit the GPU and the next not.
 std::unique_ptr<Driver> LinuxPlatform::open_engine() const {
   return std::make_unique<Driver>(
       board_.engine == "auto" ? std::vector<std::string>{"cuda", "cpu"} : std::vector{board_.engine},
-      DeviceOptions{.threads = board_.threads});
+      DeviceOptions{.threads = board_.threads, .driver_paths = board_.driver_paths});
 }
 
 Identity LinuxPlatform::identity() const {
@@ -83,7 +84,7 @@ Result LinuxPlatform::start(const core::ImageView& image, Bytes bytes) {
   return attempt([&] {
     staged_.engine.reset();
     std::unique_ptr<Driver> driver = open_engine();
-    driver->load_or_fall_back([&] { driver->call(&ranvier_driver::load, bytes.data(), bytes.size()); });
+    driver->load_or_fall_back([&] { driver->load(bytes); });
     kind_ = kind_of(*driver);
     staged_.engine = std::move(driver);
     running_ = &staged_;

@@ -15,6 +15,7 @@ struct LinuxBoard {
   std::string engine = "auto";
   unsigned threads = 0;
   std::filesystem::path store;
+  std::vector<std::filesystem::path> driver_paths;
 };
 
 class LinuxPlatform final : public Platform {
@@ -22,6 +23,7 @@ class LinuxPlatform final : public Platform {
   explicit LinuxPlatform(const LinuxBoard& board);
 
   [[nodiscard]] Identity identity() const override;
+  [[nodiscard]] ranvier_capabilities capabilities() const override { return capabilities_; }
   uint64_t microseconds() override;
   Flash& flash() override { return flash_; }
   [[nodiscard]] uint64_t message_room() const override { return most_message_bytes; }
@@ -61,6 +63,7 @@ class LinuxPlatform final : public Platform {
   LinuxBoard board_;
   core::Profile record_;
   std::string kind_;
+  ranvier_capabilities capabilities_{};  // of the engine
   FileFlash flash_;
   Resident committed_;
   Resident staged_;

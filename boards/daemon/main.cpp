@@ -73,7 +73,10 @@ int run(int argc, char** argv) {
   app.add_option("--store", board.store,
                  "The folder that keeps flashed images, and the state across a restart; without one, both "
                  "end with this program");
-  app.add_option("--engine", board.engine, "auto, cuda[:N], cpu or ref")->capture_default_str();
+  app.add_option("--engine", board.engine, "auto, cuda[:N], cpu, ref or an outside driver's device")
+      ->capture_default_str();
+  app.add_option("--driver-path", board.driver_paths,
+                 "A further folder or library of drivers; may be repeated");
   app.add_option("--threads", board.threads, "Threads of the cpu engine")->check(CLI::Range(1, 1024));
   CLI::Option* keyed =
       app.add_option("--key", key_file, "A key file, which turns on TLS; needed beyond loopback");

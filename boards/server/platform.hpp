@@ -1,6 +1,7 @@
 // What the board server needs of the machine that it runs on. Arguments are checked before they get here.
 #pragma once
 
+#include "core/capabilities.hpp"
 #include "core/requests.hpp"
 #include "server/flash.hpp"
 #include "server/result.hpp"
@@ -18,6 +19,7 @@ struct Identity {
 class Platform {
  public:
   [[nodiscard]] virtual Identity identity() const = 0;
+  [[nodiscard]] virtual ranvier_capabilities capabilities() const { return core::own_capabilities(); }
   virtual uint64_t microseconds() = 0;
   virtual Flash& flash() = 0;
   [[nodiscard]] virtual uint64_t message_room() const = 0;

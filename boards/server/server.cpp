@@ -112,6 +112,7 @@ Result Server::carry_out(const wire::Header& header, Call& call) {
     case Op::status: return describe(call);
     case Op::acquire: return acquire(header.nonce);
     case Op::spare_memory: return call.answer_with(wire::bytes_of(platform_.spare_memory()));
+    case Op::capabilities: return call.answer_with(wire::bytes_of(platform_.capabilities()));
     case Op::release:
       end_lease();
       controller_ = 0;

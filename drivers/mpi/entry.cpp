@@ -1,6 +1,7 @@
 // The mpi driver's side of the driver ABI. It checks every image and argument before a rank sees it.
 #include <utility>
 
+#include "core/capabilities.hpp"
 #include "core/saved_state.hpp"
 #include "mpi/leader.hpp"
 #include "mpi/whole_image.hpp"
@@ -211,6 +212,7 @@ int32_t axons(ranvier_device* device, uint32_t connection, uint32_t segment, con
 constexpr ranvier_ranks ranks{sizeof(ranvier_ranks), &join, &wire, &axons, &read_wired, &write_segment};
 
 const void* get_extension(ranvier_device* /*device*/, const char* name) {
+  if (std::string_view(name) == RANVIER_CAPABILITIES) return &core::own_capabilities_extension;
   return std::string_view(name) == RANVIER_RANKS ? &ranks : nullptr;
 }
 

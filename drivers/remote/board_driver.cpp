@@ -1,6 +1,7 @@
 #include "remote/board_driver.hpp"
 
 #include <fmt/format.h>
+#include <ranvier/abi/last_overflow.h>
 
 #include "remote/backup.hpp"
 #include "support/guard.hpp"
@@ -17,7 +18,7 @@ class Interrupted : public ranvier::DeviceError {
 struct ranvier_device {
   void report(const char* activity, double fraction) const {
     listener.progress(listener.context, activity, fraction);
-    const bool may_ask = listener.size > offsetof(ranvier_listener, go_on) && listener.go_on != nullptr;
+    const bool may_ask = RANVIER_HAS_MEMBER(&listener, ranvier_listener, go_on) && listener.go_on != nullptr;
     if (may_ask && !is_restoring && listener.go_on(listener.context) == 0) throw Interrupted();
   }
 
@@ -110,6 +111,10 @@ std::int32_t last_overflow(ranvier_device* device, ranvier_overflow* out) {
   });
 }
 
+std::int32_t capabilities(ranvier_device* device, ranvier_capabilities* out) {
+  return guarded(device->listener, [&] { *out = device->client.capabilities(); });
+}
+
 std::int32_t attach(ranvier_device* device, uint32_t to_control, const void** image, uint64_t* bytes,
                     uint64_t* steps_done) {
   return guarded(device->listener, [&] {
@@ -187,6 +192,15 @@ std::int32_t flash(ranvier_device* device, const void* image, uint64_t bytes, ui
   });
 }
 
+const void* get_extension(ranvier_device* /*device*/, const char* name) {
+  static constexpr ranvier_capabilities_extension capabilities_table{sizeof capabilities_table,
+                                                                     &capabilities};
+  static constexpr ranvier_last_overflow_extension overflow_table{sizeof overflow_table, &last_overflow};
+  if (std::string_view(name) == RANVIER_CAPABILITIES) return &capabilities_table;
+  if (std::string_view(name) == RANVIER_LAST_OVERFLOW) return &overflow_table;
+  return nullptr;
+}
+
 }  // namespace
 
 extern "C" __attribute__((visibility("default")))
@@ -207,7 +221,6 @@ const ranvier_driver ranvier_driver_entry{RANVIER_DRIVER_ABI,
                                           &set_period,
                                           &control,
                                           {},
-                                          nullptr,
-                                          &last_overflow};
+                                          &get_extension};
 
 }  // namespace ranvier::remote

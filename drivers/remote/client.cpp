@@ -73,6 +73,12 @@ const ranvier_board_status& Client::status() {
   return status_;
 }
 
+ranvier_capabilities Client::capabilities() {
+  const Answer& answer = send({Op::capabilities});
+  wire::Bytes body = answer.status == Status::ok ? answer.body : wire::Bytes();
+  return wire::take<ranvier_capabilities>(body).value_or(ranvier_capabilities{});
+}
+
 // A dead host's lease runs out, and a live one's is renewed. Watching it tells which.
 void Client::acquire() {
   if (keeper_.joinable()) return;

@@ -1,6 +1,8 @@
 // A board, through a channel: its lease, its images and its state. Failures are InputError and DeviceError.
 #pragma once
 
+#include <ranvier/abi/capabilities.h>
+
 #include <condition_variable>
 #include <mutex>
 #include <thread>
@@ -22,6 +24,8 @@ class Client {
   const ranvier_board_status& status();
   // As of the latest status.
   [[nodiscard]] const ranvier_overflow& overflow() const { return overflow_; }
+  // All zeros if the board does not know the request.
+  ranvier_capabilities capabilities();
   // The bytes must live as long as they are the loaded image.
   void load(wire::Bytes image);
   // Takes control, and loads the image unless the board holds it already. Its state is then unspecified.

@@ -78,7 +78,7 @@ int list_devices(const Options& options) {
     rows.push_back({device.name, device.available ? device.profile : "-",
                     (device.available ? "" : "not available: ") + device.description});
   };
-  if (options.names.empty()) std::ranges::for_each(ranvier::list_devices(), add);
+  if (options.names.empty()) std::ranges::for_each(ranvier::list_devices(options.device_options), add);
   for (const std::string& name : options.names) {
     try {
       add(Device(name, options.device_options).info());

@@ -30,6 +30,9 @@ class CommandLine : Arguments {
     app.set_version_flag("--version", RANVIER_VERSION);
     app.add_option("--plugin-path", options.plugin_paths, "A further folder or library of plugins")
         ->allow_extra_args(false);
+    app.add_option("--driver-path", options.device_options.driver_paths,
+                   "A further folder or library of drivers")
+        ->allow_extra_args(false);
     app.add_flag("-v,--verbose", verbose_, "Log details too");
     app.add_flag("-q,--quiet", quiet_, "Log only warnings and errors");
     app.require_subcommand(0, 1)->fallthrough();

@@ -54,7 +54,7 @@ bool uses(const Network& network, const ranvier_model& model) {
 std::vector<std::string> devices_to_check(const Options& options) {
   if (!options.devices.empty()) return options.devices;
   std::vector<std::string> names;
-  for (const DeviceInfo& info : ranvier::list_devices()) {
+  for (const DeviceInfo& info : ranvier::list_devices(options.device_options)) {
     if (info.name == "mpi") continue;  // it runs the other emulators, and needs mpirun
     if (info.name.starts_with("usb:") && info.available && Device(info.name).status().loaded) {
       report("skipped", info.name, "it holds an image; name it with --device");

@@ -1,5 +1,7 @@
 #include "compiler/instance.hpp"
 
+#include <ranvier/abi/sizes.h>
+
 #include <algorithm>
 #include <bit>
 #include <cstring>
@@ -189,7 +191,8 @@ core::Range Instance::claim_name(const char* name, bool is_accumulator) {
 }
 
 std::int32_t Instance::add_variable(const ranvier_variable& declared) {
-  if (declared.size < sizeof declared) refuse("a variable's record is too short");
+  if (!RANVIER_HAS_MEMBER(&declared, ranvier_variable, initial_count))
+    refuse("a variable's record is too short");
   const core::Range name = claim_name(declared.name, declared.role == RANVIER_ACCUMULATOR);
   const std::array<std::uint64_t, 3> lanes{1, request_.source.count, request_.target.count};
   const bool is_accumulator = declared.role == RANVIER_ACCUMULATOR;
@@ -223,7 +226,7 @@ std::int32_t Instance::add_variable(const ranvier_variable& declared) {
 }
 
 void Instance::add_field(const ranvier_field& declared) {
-  if (declared.size < sizeof declared || model_.kind != RANVIER_CONNECTION) {
+  if (!RANVIER_HAS_MEMBER(&declared, ranvier_field, shift) || model_.kind != RANVIER_CONNECTION) {
     refuse("it declares a field that it cannot have");
   }
   core::Field field{.name = claim_name(declared.name), .min = declared.min, .max = declared.max};

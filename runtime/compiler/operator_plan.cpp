@@ -1,6 +1,8 @@
 // The host's end of the operator ABI.
 #include "compiler/operator_plan.hpp"
 
+#include <ranvier/abi/sizes.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -39,7 +41,7 @@ int32_t add(Plan& plan, Buffer buffer) {
 }
 
 int32_t add_buffer(ranvier_plan& self, const ranvier_buffer* declared) {
-  if (declared->size < sizeof *declared || declared->role > RANVIER_KEPT_LEARNT ||
+  if (!RANVIER_HAS_MEMBER(declared, ranvier_buffer, initial) || declared->role > RANVIER_KEPT_LEARNT ||
       (declared->name != nullptr && declared->holds_ints != 0))
     refuse("it declares a buffer that it cannot have");
   Buffer buffer{{declared->shape.extents, declared->shape.extents + declared->shape.rank},
@@ -71,7 +73,8 @@ int32_t add_table(ranvier_plan& self, const char* key, std::uint64_t count,
 }
 
 int32_t add_module(ranvier_plan& self, const ranvier_module* module) {
-  if (module->size < sizeof *module || module->name == nullptr) refuse("one of its modules is malformed");
+  if (!RANVIER_HAS_MEMBER(module, ranvier_module, source) || module->name == nullptr)
+    refuse("one of its modules is malformed");
   if (std::ranges::count(self.plan.modules, module) == 0) self.plan.modules.push_back(module);
   return 0;
 }
@@ -83,8 +86,8 @@ void require_buffer(const Plan& plan, int32_t handle, bool holds_ints) {
 }
 
 int32_t add_launch(ranvier_plan& self, const ranvier_launch* given) {
-  if (given->size < sizeof *given || given->module == nullptr || given->entry == nullptr ||
-      given->signature == nullptr)
+  if (!RANVIER_HAS_MEMBER(given, ranvier_launch, arguments) || given->module == nullptr ||
+      given->entry == nullptr || given->signature == nullptr)
     refuse("one of its launches is malformed");
   if (std::strlen(given->signature) > RANVIER_MOST_ARGUMENTS)
     refuse("it gives {} more than {} arguments", quote(given->entry), int{RANVIER_MOST_ARGUMENTS});

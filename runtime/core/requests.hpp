@@ -42,7 +42,7 @@ constexpr ranvier_overflow first_of(const ranvier_overflow& a, const ranvier_ove
 // Fills in what a host's request has room for.
 inline void answer(ranvier_run& request, const Outcome& outcome) {
   request.seconds = outcome.seconds;
-  if (request.size >= sizeof request) request.overflow = outcome.overflow;
+  if (RANVIER_HAS_MEMBER(&request, ranvier_run, overflow)) request.overflow = outcome.overflow;
 }
 
 Fault check_variable(const ImageView& image, uint32_t variable);

@@ -38,6 +38,7 @@ enum class Op : std::uint16_t {
   read = 3,
   acquire = 5,
   spare_memory = 6,
+  capabilities = 7,
   // These need the lease.
   release = 16,
   begin_upload = 17,

@@ -1,12 +1,14 @@
+// The public Device, over a Driver.
 #include <algorithm>
 #include <bit>
 #include <ranvier/device.hpp>
 
 #include "core/image_view.hpp"
 #include "devices/driver.hpp"
+#include "devices/driver_search.hpp"
 #include "devices/running_board.hpp"
 #include "image/profile.hpp"
-#include "loader/library.hpp"
+#include "loader/search_path.hpp"
 #include "support/text.hpp"
 
 namespace ranvier {
@@ -20,16 +22,26 @@ BoardStatus::Held held(std::uint64_t map_hash, std::uint64_t bytes, std::uint64_
 
 }  // namespace
 
-std::vector<DeviceInfo> list_devices(const fs::path& home) {
+std::vector<DeviceInfo> list_devices(const DeviceOptions& options) {
   std::vector<DeviceInfo> devices;
-  for (const fs::path& library : libraries_in(home / "drivers")) {
+  for (const DriverLibrary& library : find_drivers(options)) {
     try {
-      std::ranges::move(Driver(library).list(), std::back_inserter(devices));
+      if (!library.refusal.empty()) refuse("{} (in the driver {})", library.refusal, library.path.string());
+      std::ranges::move(Driver(library.path).list(), std::back_inserter(devices));
     } catch (const Error& error) {
-      devices.push_back({library.stem(), error.what(), "", false});
+      devices.push_back({library.scheme(), error.what(), "", false});
     }
   }
+  for (const fs::path& path : paths_in_variable(driver_path_variable)) {
+    if (std::error_code absent; !fs::exists(path, absent))
+      devices.push_back(
+          {path, fmt::format("{} names it, but it does not exist", driver_path_variable), "", false});
+  }
   return devices;
+}
+
+std::vector<DeviceInfo> list_devices(const fs::path& home) {
+  return list_devices(DeviceOptions{.home = home});
 }
 
 Device::Device(const std::string& name, const DeviceOptions& options)
@@ -61,7 +73,7 @@ void Device::check_profile(const Image& image) const {
            info().name);
   if (!is_board()) return;
   const BoardProfile own = profile();
-  if (image.board() == own) return;
+  if (image.board() == own) return driver_->require_capabilities(image.bytes());
   refuse(
       "{}: the image was compiled for the profile {}, and this board has {} {}; compile its network for this "
       "board",
@@ -103,8 +115,7 @@ void Device::flash(const Image& image, std::optional<Period> period, const Flash
   };
   try {
     if (!options.discard) running_board::require_nothing_discarded(*driver_, image);
-    driver_->call(&ranvier_driver::flash, image.bytes().data(), image.bytes().size(),
-                  period ? period->count() : RANVIER_NO_PERIOD);
+    driver_->flash(image.bytes(), period ? period->count() : RANVIER_NO_PERIOD);
   } catch (...) {
     if (!failure) failure = std::current_exception();
   }

@@ -3,6 +3,8 @@
 
 #include "support/ranks.h"
 
+#include <ranvier/abi/capabilities.h>
+
 #include <deque>
 #include <ranvier/device.hpp>
 
@@ -20,39 +22,38 @@ class Driver {
 
   std::vector<DeviceInfo> list();
   [[nodiscard]] const DeviceInfo& info() const { return info_; }
-  [[nodiscard]] bool is_board() const { return table_->status != nullptr; }
+  [[nodiscard]] bool is_board() const { return table_.status != nullptr; }
 
   [[nodiscard]] ranvier_board_status status() const;
 
-  // Calls `load`, which readies the device for an image. If that fails on an emulator, such as a GPU with too
-  // little memory, this driver says so, becomes the next of its devices, and calls `load` again.
-  void load_or_fall_back(const std::function<void()>& load);
+  // All zeros if the device does not say what it can run.
+  [[nodiscard]] ranvier_capabilities capabilities() const;
+  // Refuses a verified image if the device says that it lacks the image's version or one of its opcodes.
+  void require_capabilities(std::span<const std::byte> image) const;
+  // These two take a verified image, and explain a refusal that comes from the device's age.
+  void load(std::span<const std::byte> image) const;
+  void flash(std::span<const std::byte> image, std::uint64_t period_us) const;
 
-  // Calls a function of the open device: call(&ranvier_driver::load, bytes, size)
+  // Calls `prepare`, which readies the device for an image. If that fails on an emulator that `auto` chose,
+  // such as a GPU with too little memory, this warns, opens the next device and calls `prepare` again.
+  void load_or_fall_back(const std::function<void()>& prepare);
+
+  // Calls a function of the open device: call(&ranvier_driver::seek, steps_done)
   template <class Function, class... Arguments>
   void call(Function ranvier_driver::* function, Arguments... arguments) const {
-    if (table_.get()->*function == nullptr) refuse_emulator();
-    if (const std::int32_t status = (table_.get()->*function)(device_, arguments...); status != RANVIER_OK) {
-      fail(status, info().name + ": ");
-    }
+    if (table_.*function == nullptr) refuse_empty_slot(&(table_.*function));
+    call(table_.*function, arguments...);
   }
 
-  // None unless this is a board that has stopped at one.
-  [[nodiscard]] ranvier_overflow last_overflow() const {
-    ranvier_overflow found{};
-    if (table_->size > offsetof(ranvier_driver, last_overflow) && table_->last_overflow != nullptr)
-      call(&ranvier_driver::last_overflow, &found);
-    return found;
-  }
+  // The overflow at which a board has stopped. Its step is 0 if there is none.
+  [[nodiscard]] ranvier_overflow last_overflow() const;
 
-  // The table of an extension, or null.
+  // The table of an extension, or null. A table that is too short for its name counts as absent.
   template <class Table>
   [[nodiscard]] const Table* extension(const char* name) const {
-    if (table_->size <= offsetof(ranvier_driver, get_extension) || table_->get_extension == nullptr)
-      return nullptr;
-    return static_cast<const Table*>(table_->get_extension(device_, name));
+    return static_cast<const Table*>(find_extension(name, sizeof(Table)));
   }
-  // Calls a function of such a table on the open device.
+  // Calls a function of an extension's table on the open device.
   template <class... Parameters, class... Arguments>
   void call(std::int32_t (*function)(ranvier_device*, Parameters...), Arguments... arguments) const {
     if (const std::int32_t status = function(device_, arguments...); status != RANVIER_OK)
@@ -81,17 +82,21 @@ class Driver {
   void open_named(const std::string& name);
   void close();
   [[nodiscard]] bool lists_a_device();
-  [[noreturn]] void refuse_emulator() const;
+  [[nodiscard]] const void* find_extension(const char* name, std::size_t size) const;
+  void offer(std::span<const std::byte> image, const std::function<void()>& hand_over) const;
+  [[nodiscard]] bool reports_overflows() const;
+  [[noreturn]] void refuse_empty_slot(const void* slot) const;
   [[noreturn]] void fail(std::int32_t status, const std::string& prefix = "") const;
 
-  std::shared_ptr<const ranvier_driver> table_;
+  std::shared_ptr<void> library_;
+  ranvier_driver table_{};  // a copy, in which the slots that the library's table is too short for are null
   ranvier_listener listener_ = make_listener();
   ranvier_device* device_ = nullptr;
   std::vector<DeviceInfo> found_;
   DeviceInfo info_;
   std::string failure_;
   DeviceOptions options_;
-  std::deque<std::string> untried_;
+  std::deque<std::string> untried_;  // the devices that `auto` may still fall back to
 };
 
 }  // namespace ranvier

@@ -1,3 +1,4 @@
+// The three kinds of model, and the keys of a network file that the host reads for each.
 #pragma once
 
 #include <ranvier/abi/plugin.h>

@@ -5,7 +5,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <boost/dll/runtime_symbol_info.hpp>
 #include <boost/dll/shared_library.hpp>
 #include <cstring>
@@ -18,13 +17,14 @@ namespace ranvier {
 
 namespace fs = std::filesystem;
 
-// Found as the library loads, since the path that it was loaded by may be relative.
+// Resolved at start-up, since libranvier.so may have been loaded by a relative path and the program may
+// change folder.
 static const fs::path own_folder = fs::canonical(boost::dll::this_line_location()).parent_path();
 
 namespace {
 
 constexpr std::string_view survived = "ok";
-int report_end = -1;  // in the child
+int report_end = -1;  // the pipe on which try_loading's child reports
 
 [[noreturn]] void end_with(std::string_view report) {
   _exit(write(report_end, report.data(), report.size()) < 0 ? 1 : 0);
@@ -67,7 +67,7 @@ std::shared_ptr<void> load_entry(const fs::path& library, const char* symbol, st
     const char* cause = dlerror();
     refuse("it cannot be loaded: {}", cause != nullptr ? cause : failed.message());
   }
-  if (!loaded->has(symbol)) refuse("it does not export the symbol {}", symbol);
+  if (!loaded->has(symbol)) throw MissingEntry(fmt::format("it does not export the symbol {}", symbol));
   auto& entry = loaded->get<Preamble>(symbol);
   if (entry.abi != abi) {
     refuse("it was built for ABI version {}, and this release has version {}", entry.abi, abi);
@@ -76,6 +76,12 @@ std::shared_ptr<void> load_entry(const fs::path& library, const char* symbol, st
     refuse("its entry has {} bytes, and needs at least {}", entry.size, least_size);
   }
   return {loaded, &entry};
+}
+
+bool exports_symbol(const fs::path& library, const char* symbol) {
+  std::error_code failed;
+  const boost::dll::shared_library loaded(fs::absolute(library), failed, boost::dll::load_mode::rtld_now);
+  return !failed && loaded.has(symbol);
 }
 
 void try_loading(const fs::path& library) {
@@ -94,16 +100,6 @@ void try_loading(const fs::path& library) {
   if (length <= 0) refuse("it crashed while it was being loaded");
   report.resize(length);
   if (report != survived) refuse("{}", report);
-}
-
-std::vector<fs::path> libraries_in(const fs::path& folder) {
-  std::vector<fs::path> libraries;
-  std::error_code absent;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder, absent)) {
-    if (entry.path().extension() == ".so") libraries.push_back(entry.path());
-  }
-  std::ranges::sort(libraries);
-  return libraries;
 }
 
 }  // namespace ranvier

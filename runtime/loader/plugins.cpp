@@ -1,14 +1,15 @@
+// Loads plugins from their search path, and checks what they declare.
 #include <ranvier/abi/plugin.h>
+#include <ranvier/abi/sizes.h>
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <ranvier/plugins.hpp>
 #include <set>
-#include <sstream>
 
 #include "loader/kinds.hpp"
 #include "loader/library.hpp"
+#include "loader/search_path.hpp"
 #include "support/text.hpp"
 
 namespace ranvier {
@@ -23,8 +24,9 @@ std::pair<std::uint32_t, std::string_view> identity(const Plugins::Entry& entry)
 void check_parameters(const ranvier_model& model) {
   std::set<std::string_view> names(kind_of(model).host_keys.begin(), kind_of(model).host_keys.end());
   for (const ranvier_parameter* parameter : std::span(model.parameters, model.parameter_count)) {
-    if (parameter == nullptr || parameter->size < sizeof *parameter || parameter->name == nullptr ||
-        parameter->doc == nullptr || parameter->type < RANVIER_INTEGER || parameter->type > RANVIER_TEXT) {
+    if (parameter == nullptr || !RANVIER_HAS_MEMBER(parameter, ranvier_parameter, choices) ||
+        parameter->name == nullptr || parameter->doc == nullptr || parameter->type < RANVIER_INTEGER ||
+        parameter->type > RANVIER_TEXT) {
       refuse("a parameter of its model '{}' is malformed", model.name);
     }
     if (!names.insert(parameter->name).second) {
@@ -39,7 +41,7 @@ void check_parameters(const ranvier_model& model) {
 }
 
 void check_model(const ranvier_model* model) {
-  if (model == nullptr || model->size < sizeof *model || model->name == nullptr)
+  if (model == nullptr || !RANVIER_HAS_MEMBER(model, ranvier_model, release) || model->name == nullptr)
     refuse("one of its models is null, has no name, or gives too small a size");
   const std::pair<const char*, bool> needed[] = {
       {"doc", model->doc != nullptr},
@@ -66,24 +68,24 @@ Plugins::Plugins(const std::vector<fs::path>& paths, const fs::path& home) {
     if (!fs::exists(path, absent)) refuse("{}: this plugin path does not exist", path.string());
     places.push_back(path);
   }
-  const char* variable = std::getenv("RANVIER_PLUGIN_PATH");
-  std::istringstream listed(variable != nullptr ? variable : "");
-  for (std::string path; std::getline(listed, path, ':');) {
+  for (const fs::path& path : paths_in_variable(plugin_path_variable)) {
     if (fs::exists(path, absent)) {
-      places.emplace_back(path);
-    } else if (!path.empty()) {
-      refusals_.push_back({path, "RANVIER_PLUGIN_PATH names it, but it does not exist"});
+      places.push_back(path);
+    } else {
+      refusals_.push_back({path, fmt::format("{} names it, but it does not exist", plugin_path_variable)});
     }
   }
 
   std::set<fs::path> seen;
   for (const fs::path& place : places) {
-    for (const fs::path& library :
-         fs::is_regular_file(place, absent) ? std::vector{place} : libraries_in(place)) {
+    for (const fs::path& library : libraries_at(place)) {
       if (!seen.insert(fs::weakly_canonical(library, absent)).second) continue;
       try {
         if (place != places.front()) try_loading(library);
         load(library);
+      } catch (const MissingEntry& error) {
+        // Drivers may lie beside plugins.
+        if (!exports_symbol(library, driver_symbol)) refusals_.push_back({library, error.what()});
       } catch (const InputError& error) {
         refusals_.push_back({library, error.what()});
       }
@@ -106,7 +108,8 @@ const ranvier_model& Plugins::find(std::uint32_t kind, const std::string& name) 
 }
 
 void Plugins::load(const fs::path& library) {
-  const auto entry = load_entry(library, "ranvier_plugin_entry", RANVIER_PLUGIN_ABI, sizeof(ranvier_plugin));
+  const auto entry =
+      load_entry(library, plugin_symbol, RANVIER_PLUGIN_ABI, RANVIER_SIZE_THROUGH(ranvier_plugin, models));
   const auto list = static_cast<const ranvier_plugin*>(entry.get())->models;
   std::uint32_t count = 0;
   const char* error = nullptr;

@@ -126,8 +126,7 @@ Session::Session(Device device, Image image) : running_(new Running{std::move(im
     running.driver.has_session = true;
     if (running.view.lender != nullptr) return;  // the ranks have loaded what they wired
     running.driver.lender.reset();
-    const auto bytes = running.image.bytes();
-    running.driver.call(&ranvier_driver::load, bytes.data(), bytes.size());
+    running.driver.load(running.image.bytes());
   });
   running_->open_journal(running_->view.lender == nullptr, std::chrono::steady_clock::now() - began);
 }

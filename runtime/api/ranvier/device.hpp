@@ -1,3 +1,4 @@
+// Finding and opening devices, and managing boards.
 #pragma once
 
 #include <array>
@@ -14,9 +15,6 @@ struct DeviceInfo {
   bool available = true;
 };
 
-// The emulators, and the boards on USB.
-std::vector<DeviceInfo> list_devices(const std::filesystem::path& home = home_folder());
-
 struct DeviceOptions {
   unsigned threads = 0;                       // of cpu or of an mpi rank; with 0, the device decides
   std::filesystem::path key_file = {};        // of a board on TCP; if empty, RANVIER_KEY_FILE or none
@@ -24,7 +22,15 @@ struct DeviceOptions {
   std::function<void(std::string_view activity, double fraction)> progress = {};
   std::filesystem::path home = home_folder();
   std::vector<std::filesystem::path> plugin_paths = {};  // for operators, which are loaded with an image
+  // Folders or libraries. Drivers are looked for in home/drivers, here, in RANVIER_DRIVER_PATH, and last
+  // wherever plugins are.
+  std::vector<std::filesystem::path> driver_paths = {};
 };
+
+// The emulators, the boards on USB and the devices of outside drivers. A driver that was refused, or that an
+// earlier one of its name hides, is listed as not available, with the cause.
+std::vector<DeviceInfo> list_devices(const DeviceOptions& options);
+std::vector<DeviceInfo> list_devices(const std::filesystem::path& home = home_folder());
 
 // The time from one step to the next of a board that runs on its own. 0 is as fast as it can.
 using Period = std::chrono::duration<std::uint64_t, std::micro>;
@@ -63,7 +69,8 @@ class Driver;
 // An open device, for one Session.
 class Device {
  public:
-  // "auto" takes a USB board, else CUDA, else the CPU. Any other name never falls back.
+  // "auto" takes a USB board, else CUDA, else the CPU. It never takes an outside driver's device. Any other
+  // name never falls back.
   explicit Device(const std::string& name = "auto", const DeviceOptions& options = {});
   Device(Device&&) noexcept;
   Device& operator=(Device&&) noexcept;
@@ -72,11 +79,12 @@ class Device {
   [[nodiscard]] const DeviceInfo& info() const;
   // What to compile for. A board runs no image of another profile, and an emulator runs any.
   [[nodiscard]] BoardProfile profile() const;
-  // Refuses an image that this device would refuse for its profile.
+  // Refuses an image that this device would refuse for its profile. A board also refuses here an opcode that
+  // it lacks.
   void check_profile(const Image& image) const;
   [[nodiscard]] bool is_board() const;
-  // Compiles for this device. On "mpi" each rank wires and holds only its share, and the image is an outline,
-  // which serves this device's session and no other.
+  // Compiles for this device. On "mpi" each rank wires and holds only its shard. The result is then a
+  // metadata image, without synapses, which serves this device's session and no other.
   [[nodiscard]] Image compile(const Network& network);
 
   // The rest is for boards.
@@ -92,7 +100,7 @@ class Device {
 
  private:
   friend class Session;
-  std::shared_ptr<Driver> driver_;  // an outline has a weak pointer to it
+  std::shared_ptr<Driver> driver_;  // a metadata image has a weak pointer to it
   std::filesystem::path home_;
   std::vector<std::filesystem::path> plugin_paths_;
 };

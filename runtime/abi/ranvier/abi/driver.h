@@ -1,11 +1,13 @@
 /* The driver ABI. A library named SCHEME.so exports one data symbol, `ranvier_driver_entry`, of type
  * ranvier_driver, and serves the devices SCHEME and SCHEME:ADDRESS.
  *
- * Drivers see images and never plugins. One thread at a time uses a device. Structs that begin with `size`
- * may grow at the end. No exception crosses this interface. */
+ * Drivers see images (image.h) and never plugins. One thread at a time uses a device. A struct that begins
+ * with `size` may be shorter or longer than this header has it: see sizes.h. No exception crosses this
+ * interface. */
 #ifndef RANVIER_ABI_DRIVER_H
 #define RANVIER_ABI_DRIVER_H
 
+#include <ranvier/abi/sizes.h>
 #include <stdint.h>
 
 #define RANVIER_DRIVER_ABI 1
@@ -15,13 +17,15 @@ enum ranvier_status { RANVIER_OK = 0, RANVIER_BAD_INPUT = 2, RANVIER_DEVICE_FAIL
 
 enum ranvier_log_level { RANVIER_LOG_DEBUG = 0, RANVIER_LOG_WARNING = 1, RANVIER_LOG_FAILURE = 2 };
 
-/* The host's side of a call or of an open device. Strings need only outlive the callback. */
+/* The host's callbacks, for one call of `list` or for an open device. Strings need only outlive the callback.
+ */
 typedef struct ranvier_listener {
   uint32_t size;
   void* context;
   void (*log)(void* context, uint32_t level, const char* message);
   /* Called by `list` for each device, and by `open` for the one that it opened. A device that cannot be
-   * used has an empty profile, and the cause as its description. */
+   * used has an empty profile, and the cause as its description. Otherwise `profile` names the board profile
+   * that networks are compiled for, such as "emulator". */
   void (*found)(void* context, const char* device, const char* description, const char* profile);
   void (*progress)(void* context, const char* activity, double fraction);
   /* Null, or absent if `size` is too small. A driver may ask this during `attach` and `flash`. If it returns
@@ -38,6 +42,7 @@ typedef struct ranvier_settings {
 
 #define RANVIER_NO_PERIOD UINT64_MAX
 
+/* One of the two places for an image in a board's store. */
 typedef struct ranvier_slot {
   uint64_t sequence; /* 0 if the slot holds no confirmed image. The highest whole one boots */
   uint64_t map_hash;
@@ -70,14 +75,16 @@ typedef struct ranvier_board_status {
   ranvier_slot slots[2];
 } ranvier_board_status;
 
-/* Rows for one input, which emits them in the steps in which it is due and is silent afterwards. */
+/* Payloads for one input. The input emits the next row in each step in which it is due, and is silent once
+ * the rows are used up. */
 typedef struct ranvier_feed {
   uint32_t group;
   uint32_t rows;
   const int32_t* values; /* [rows][size of the input] */
 } ranvier_feed;
 
-/* Records a per-neuron, per-source or per-target variable after each step that is a multiple of `every`. */
+/* A probe: records a per-neuron, per-source or per-target variable after each step that is a multiple of
+ * `every`. */
 typedef struct ranvier_tap {
   uint32_t variable;
   uint32_t as_bits; /* a row is one bit a lane, set where element 0 is not 0, padded to 32 bits */
@@ -103,15 +110,15 @@ typedef struct ranvier_run {
   /* Out: the time of the steps, without moving feeds and taps to and from the device. It is wall time, or
    * the processor time of the calling thread if that does all the work. */
   double seconds;
-  /* Out. After an overflow the device's state is wrong, and may be that of any later step of the call, so the
-   * host loads or restores it. */
+  /* Out, and absent if `size` is too small. A run that overflows still returns RANVIER_OK. The device's state
+   * is then wrong, and may be that of any later step of the call, so the host loads or restores it. */
   ranvier_overflow overflow;
 } ranvier_run;
 
 enum ranvier_piece_kind { RANVIER_VARIABLE_PIECE = 0, RANVIER_SYNMEM_PIECE = 1 };
 
-/* A whole variable, as [width][lanes], or a run of a connection's words as the image lays them out. Also a
- * record of the wire protocol. */
+/* A region to read: a whole variable, as [width][lanes], or a range of a connection's words as the image lays
+ * them out. Also a record of the wire protocol. */
 typedef struct ranvier_piece {
   uint32_t kind;
   uint32_t index; /* of the variable or the connection */
@@ -121,10 +128,13 @@ typedef struct ranvier_piece {
 
 typedef struct ranvier_device ranvier_device;
 
+/* `list`, `open`, `close`, `load` and `run` are required. A later slot may be null or lie beyond `size`, and
+ * the host then refuses what needs it. The table gains no more slots: new abilities are extensions. */
 typedef struct ranvier_driver {
   uint32_t abi; /* RANVIER_DRIVER_ABI. The host reads nothing else unless it knows this version */
   uint32_t size;
 
+  /* Reports each device that can be found without being named. */
   int32_t (*list)(const ranvier_listener*);
   /* `address` is empty for the default device. The listener lives until `close`. */
   int32_t (*open)(const char* address, const ranvier_settings*, const ranvier_listener*,
@@ -132,8 +142,9 @@ typedef struct ranvier_driver {
   void (*close)(ranvier_device*);
 
   /* Verifies an image and starts it before step 1, or from the checkpoint that it carries. The bytes are
-   * 8-aligned and live until `close`. */
+   * 8-aligned, and live until `close` or until a later `load` has succeeded. */
   int32_t (*load)(ranvier_device*, const void* image, uint64_t bytes);
+  /* Takes the next steps. */
   int32_t (*run)(ranvier_device*, ranvier_run*);
 
   /* Reads all the pieces between the same two steps, and says which. They follow each other in `words`, each
@@ -164,11 +175,9 @@ typedef struct ranvier_driver {
   const void* reserved[2]; /* null */
 
   /* Returns the table of an optional ability, by a name such as "ranvier.partial-writes/1", or null if the
-   * device lacks it. The device is null before `open`. The table lives as long as the library. */
+   * device lacks it. The device is null before `open`. The table begins with its size and lives as long as
+   * the library. A table that changes gets a new revision in its name. */
   const void* (*get_extension)(ranvier_device*, const char* name);
-
-  /* For boards: the overflow at which it has stopped, until it is loaded or written to. */
-  int32_t (*last_overflow)(ranvier_device*, ranvier_overflow*);
 } ranvier_driver;
 
 #endif
