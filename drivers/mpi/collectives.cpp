@@ -9,11 +9,12 @@
 namespace ranvier::mpi {
 namespace {
 
-// One collective over a rank's neurons. A *term* is a key, or for a top-k its rank.
-class Tally {
+// One collective, reduced over this rank's neurons. A *term* is a neuron's key, or for a top-k its
+// core::rank_key.
+class PartialCollective {
  public:
-  Tally(const core::Collective& how, core::Range neurons, const std::vector<int32_t>& keys,
-        const std::vector<int32_t>& masks)
+  PartialCollective(const core::Collective& how, core::Range neurons, const std::vector<int32_t>& keys,
+                    const std::vector<int32_t>& masks)
       : how_(how), neurons_(neurons), terms_(neurons.count) {
     for (uint32_t i = 0; i < neurons.count; ++i) {
       const auto place = static_cast<int>((neurons.first + i) % how.block);
@@ -27,8 +28,9 @@ class Tally {
     }
   }
 
-  // Each is a word with the collective and the block, a count, and the terms that can still matter.
-  void post_shared_blocks(uint32_t collective, std::vector<uint64_t>& words) const {
+  // Appends each block that other ranks have part of: a word with the collective and the block, a count, and
+  // the terms that can still decide the result.
+  void append_shared_blocks(uint32_t collective, std::vector<uint64_t>& words) const {
     for (uint32_t i = 0; i < parts_.size(); ++i) {
       if (lanes_of(first_block() + i).count == how_.block) continue;
       words.insert(words.end(), {uint64_t{collective} << 32 | (first_block() + i), parts_[i].size()});
@@ -36,14 +38,14 @@ class Tally {
     }
   }
 
-  // A shared block takes every rank's part, this one's included.
+  // The exchange returns this rank's own terms too, so they must not be counted twice.
   void drop_shared_blocks() {
     for (uint32_t i = 0; i < parts_.size(); ++i) {
       if (lanes_of(first_block() + i).count != how_.block) parts_[i].clear();
     }
   }
 
-  void hear(uint32_t block, std::span<const uint64_t> terms) {
+  void add_terms(uint32_t block, std::span<const uint64_t> terms) {
     if (const uint32_t i = block - first_block(); i < parts_.size())
       parts_[i].insert(parts_[i].end(), terms.begin(), terms.end());
   }
@@ -70,7 +72,7 @@ class Tally {
     return {first - neurons_.first, std::min((block + 1) * how_.block, neurons_.end()) - first};
   }
 
-  // To the k largest, or to one.
+  // Leaves the k largest terms of a top-k, or the single total of any other collective.
   void reduce(std::vector<uint64_t>& terms) const {
     if (is_top_k()) {
       if (terms.size() <= how_.k) return;
@@ -90,54 +92,55 @@ class Tally {
   const core::Collective& how_;
   core::Range neurons_;
   std::vector<uint64_t> terms_;
-  std::vector<std::vector<uint64_t>> parts_;  // for each block that the neurons touch
+  std::vector<std::vector<uint64_t>> parts_;  // the reduced terms of each block that this rank has neurons of
 };
 
 }  // namespace
 
-uint32_t cut_phases(const core::ImageView& tables, const Division& division) {
+uint32_t split_phases(const core::ImageView& tables, const Partition& partition) {
   uint32_t phases = 0;
   for (uint32_t group = 0; group < tables.groups.size(); ++group) {
-    if (division.is_cut[group]) phases = std::max(phases, tables.groups[group].phases.count - 1);
+    if (partition.is_split[group]) phases = std::max(phases, tables.groups[group].phases.count - 1);
   }
   return phases;
 }
 
-void combine_across(const core::ImageView& tables, const Division& division, const Share& share,
+void combine_across(const core::ImageView& tables, const Partition& partition, const ShardImage& shard,
                     uint32_t phase, const Emulator& emulator, Exchange& exchange) {
   const auto read = [&](uint32_t variable) {
     return variable == core::none ? std::vector<int32_t>()
-                                  : read_variable(emulator, share, share.variables[variable]);
+                                  : read_variable(emulator, shard, shard.variables[variable]);
   };
-  std::map<uint32_t, Tally> tallies;
-  std::vector<uint64_t> posted;
+  std::map<uint32_t, PartialCollective> partials;
+  std::vector<uint64_t> published;
   for (uint32_t group = 0; group < tables.groups.size(); ++group) {
     const core::Range phases = tables.groups[group].phases;
-    const uint32_t own = share.groups[group];
-    if (!division.is_cut[group] || own == core::none || phase >= phases.count) continue;
+    const uint32_t own = shard.groups[group];
+    if (!partition.is_split[group] || own == core::none || phase >= phases.count) continue;
     const core::Range collectives = tables.phases[phases.first + phase].collectives;
-    const core::Range neurons{share.portions[own].first, share.image.groups[own].size};
+    const core::Range neurons{shard.ranges[own].first, shard.image.groups[own].size};
     for (uint32_t i = collectives.first; i < collectives.end(); ++i) {
       const core::Collective& how = tables.collectives[i];
-      Tally& tally = tallies.try_emplace(i, how, neurons, read(how.key), read(how.mask)).first->second;
-      tally.post_shared_blocks(i, posted);
-      tally.drop_shared_blocks();
+      PartialCollective& partial =
+          partials.try_emplace(i, how, neurons, read(how.key), read(how.mask)).first->second;
+      partial.append_shared_blocks(i, published);
+      partial.drop_shared_blocks();
     }
   }
-  exchange.post(posted);
+  exchange.publish(published);
   for (std::span<const uint64_t> words : exchange.collect()) {
     for (; !words.empty(); words = words.subspan(2 + words[1])) {
-      if (const auto found = tallies.find(words[0] >> 32); found != tallies.end())
-        found->second.hear(static_cast<uint32_t>(words[0]), words.subspan(2, words[1]));
+      if (const auto found = partials.find(words[0] >> 32); found != partials.end())
+        found->second.add_terms(static_cast<uint32_t>(words[0]), words.subspan(2, words[1]));
     }
   }
-  for (auto& [collective, tally] : tallies)
-    emulator.call(&ranvier_driver::write_variable, share.variables[tables.collectives[collective].result],
-                  tally.results().data());
+  for (auto& [collective, partial] : partials)
+    emulator.call(&ranvier_driver::write_variable, shard.variables[tables.collectives[collective].result],
+                  partial.results().data());
 }
 
-std::vector<int32_t> read_variable(const Emulator& emulator, const Share& share, uint32_t own_variable) {
-  const ranvier_piece piece = core::variable_piece(share.image, own_variable);
+std::vector<int32_t> read_variable(const Emulator& emulator, const ShardImage& shard, uint32_t own_variable) {
+  const ranvier_piece piece = core::variable_piece(shard.image, own_variable);
   std::vector<uint64_t> words(core::piece_words(piece));
   uint64_t step = 0;
   emulator.call(&ranvier_driver::read, &piece, 1U, words.data(), &step);

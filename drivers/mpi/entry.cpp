@@ -12,7 +12,8 @@
 struct ranvier_device {
   const ranvier_listener& listener;
   ranvier::mpi::Leader leader;
-  std::optional<ranvier::core::ImageView> whole = {};  // unless the ranks have wired the network
+  std::optional<ranvier::core::ImageView> whole =
+      {};  // the loaded image; none if the ranks wired the network
   std::uint64_t steps_done = 0;
   std::vector<ranvier::core::Axon> axons = {};
 };
@@ -26,7 +27,7 @@ template <class Action>
 int32_t when_loaded(ranvier_device* device, Action action) noexcept {
   return guarded(device->listener, [&] {
     if (!device->leader.is_loaded()) refuse("no image is loaded");
-    action(device->leader, device->whole ? *device->whole : device->leader.outline().image);
+    action(device->leader, device->whole ? *device->whole : device->leader.metadata().image);
   });
 }
 
@@ -35,11 +36,11 @@ void require(const core::Fault& fault, const core::ImageView& image) {
 }
 
 const core::Segment& find_segment(const ranvier_device& device, uint32_t connection, uint32_t segment) {
-  if (device.whole) refuse("its image is not an outline");
-  const Outline& outline = device.leader.outline();
-  require(core::check_connection(outline.image, connection), outline.image);
-  if (segment >= outline.segments_of(connection).size()) refuse("the connection has no segment {}", segment);
-  return outline.segments_of(connection)[segment];
+  if (device.whole) refuse("its image is not a metadata image");
+  const MetadataImage& metadata = device.leader.metadata();
+  require(core::check_connection(metadata.image, connection), metadata.image);
+  if (segment >= metadata.segments_of(connection).size()) refuse("the connection has no segment {}", segment);
+  return metadata.segments_of(connection)[segment];
 }
 
 int32_t list(const ranvier_listener* listener) {
@@ -57,7 +58,7 @@ int32_t open(const char* address, const ranvier_settings* settings, const ranvie
   return guarded(*listener, [&] {
     const std::string scheme = *address == 0 ? "cpu" : address;
     if (scheme != "cpu" && scheme != "cuda" && scheme != "ref")
-      refuse("a rank's engine is cpu, cuda or ref, as in mpi:cuda");
+      refuse("a rank's engine is cpu, cuda or ref, as in mpi:cuda; no other driver can run a shard");
     *out = new ranvier_device{*listener, {scheme, settings->threads, *listener}};
     const uint32_t ranks = Job::current().ranks();
     listener->found(listener->context, ("mpi:" + scheme).c_str(),
@@ -72,8 +73,8 @@ void write_connection(ranvier_device& device, uint32_t connection, const uint64_
   Leader& leader = device.leader;
   std::vector<uint64_t> converted;
   if (device.whole)
-    converted = to_outline(*device.whole, leader.division(), leader.outline(), connection, words);
-  leader.write_segments(connection, leader.outline().segments_of(connection),
+    converted = to_metadata_layout(*device.whole, leader.partition(), leader.metadata(), connection, words);
+  leader.write_segments(connection, leader.metadata().segments_of(connection),
                         device.whole ? converted.data() : words);
 }
 
@@ -86,7 +87,7 @@ int32_t load(ranvier_device* device, const void* bytes, uint64_t size) {
     device->steps_done = core::saved_step(image);
     if (image.saved_state.empty()) return;
     device->leader.seek(device->steps_done);
-    // An engine's rings turn with the step, so what a DA starts with is written again.
+    // A DA's ring is indexed by the step, so after a seek its initial values are written again.
     for (uint32_t i = 0; i < image.variables.size(); ++i) {
       std::vector<int32_t> values(image.variables[i].words());
       image.initialise(image.variables[i], values.data());
@@ -99,14 +100,14 @@ int32_t load(ranvier_device* device, const void* bytes, uint64_t size) {
   });
 }
 
-int32_t wire(ranvier_device* device, const void* recipe, uint64_t bytes, const void** outline,
-             uint64_t* outline_bytes) {
+int32_t wire(ranvier_device* device, const void* recipe, uint64_t bytes, const void** metadata,
+             uint64_t* metadata_bytes) {
   return guarded(device->listener, [&] {
     device->whole.reset();
     device->steps_done = 0;
     device->leader.wire({static_cast<const char*>(recipe), bytes});
-    *outline = device->leader.outline().bytes.data();
-    *outline_bytes = 8 * device->leader.outline().bytes.size();
+    *metadata = device->leader.metadata().bytes.data();
+    *metadata_bytes = 8 * device->leader.metadata().bytes.size();
   });
 }
 
@@ -122,7 +123,7 @@ int32_t run(ranvier_device* device, ranvier_run* request) {
   });
 }
 
-// An image's layout is not the ranks', so a connection is fetched whole, once for all its pieces.
+// The image's layout differs from the shards', so a connection is fetched whole, once for all its pieces.
 void read_converted(ranvier_device& device, std::span<const ranvier_piece> pieces, uint64_t* words) {
   Leader& leader = device.leader;
   uint32_t held = core::none;
@@ -133,10 +134,11 @@ void read_converted(ranvier_device& device, std::span<const ranvier_piece> piece
     } else if (piece.count != 0) {
       if (std::exchange(held, piece.index) != piece.index) {
         const ranvier_piece all{RANVIER_SYNMEM_PIECE, held, 0,
-                                leader.outline().image.connections[held].words};
+                                leader.metadata().image.connections[held].words};
         synmem.resize(all.count);
         leader.read({&all, 1}, synmem.data());
-        synmem = from_outline(*device.whole, leader.division(), leader.outline(), held, synmem.data());
+        synmem =
+            from_metadata_layout(*device.whole, leader.partition(), leader.metadata(), held, synmem.data());
       }
       std::copy_n(&synmem[piece.first], piece.count, words);
     }
@@ -162,7 +164,7 @@ int32_t read_wired(ranvier_device* device, const ranvier_piece* first, uint32_t 
     for (ranvier_piece& piece : pieces) {
       require(core::check_piece(image, piece), image);
       if (device->whole || piece.kind != RANVIER_SYNMEM_PIECE)
-        refuse("only an outline's SynMem is read as it was wired");
+        refuse("only a metadata image's SynMem is read as it was wired");
       piece.kind = wired_piece;
     }
     leader.read(pieces, words);
@@ -184,7 +186,7 @@ int32_t write_variable(ranvier_device* device, uint32_t variable, const int32_t*
   });
 }
 
-// Each rank checks its own words of an outline.
+// With a metadata image there are no words here to compare with, so each rank checks its own.
 int32_t write_synmem(ranvier_device* device, uint32_t connection, const uint64_t* words) {
   return when_loaded(device, [&](Leader&, const core::ImageView& image) {
     require(core::check_connection(image, connection), image);

@@ -17,8 +17,9 @@ namespace {
 
 Job* joined = nullptr;  // until MPI is finalized
 
-// A launcher signals every rank. Rank 0 may then want to end in good order, which takes the others.
-void outlast_signals() {
+// mpirun passes a signal to every rank. The other ranks stay alive for a few seconds more, since rank 0 needs
+// them to save a checkpoint and end cleanly.
+void delay_signals() {
   struct sigaction action{};
   action.sa_handler = [](int) {
     constexpr unsigned grace_seconds = 5;
@@ -33,7 +34,7 @@ void outlast_signals() {
   }
 }
 
-bool is_so(int (*question)(int*)) {
+bool query_flag(int (*question)(int*)) {
   int answer = 0;
   question(&answer);
   return answer != 0;
@@ -62,35 +63,36 @@ void Job::join(const ranvier_wirer& wirer) {
   static std::mutex alone;
   const std::scoped_lock lock(alone);
   if (joined != nullptr) return;
-  if (is_so(&MPI_Finalized)) throw DeviceError("the program has finalized MPI");
-  const bool starts_mpi = !is_so(&MPI_Initialized);
+  if (query_flag(&MPI_Finalized)) throw DeviceError("the program has finalized MPI");
+  const bool starts_mpi = !query_flag(&MPI_Initialized);
   int provided = 0;
   if (starts_mpi) {
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
     std::atexit([] {
-      if (!is_so(&MPI_Finalized)) MPI_Finalize();
+      if (!query_flag(&MPI_Finalized)) MPI_Finalize();
     });
   }
   require_own_launcher();
   joined = new Job(wirer);
   if (joined->links_.world.rank() != 0) {
-    outlast_signals();
+    delay_signals();
     joined->serve();
     delete joined;
     MPI_Finalize();
     std::fflush(nullptr);
     std::_Exit(0);
   }
-  // Whoever calls MPI_Finalize, it first deletes the attributes of MPI_COMM_SELF, while messages still work.
+  // MPI_Finalize deletes the attributes of MPI_COMM_SELF while messages still work. This attribute's
+  // destructor therefore dismisses the other ranks, whoever finalizes.
   int key = 0;
   MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, &leave, &key, nullptr);
   MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);
 }
 
 int Job::leave(MPI_Comm /*self*/, int /*key*/, void* /*value*/, void* /*extra*/) {
-  const Voice voice;
-  return guarded(voice.listener, [&] {
-    joined->ask_all(0, Ask::quit, "", voice.listener);
+  const ErrorSink errors;
+  return guarded(errors.listener, [&] {
+    joined->ask_all(0, RequestKind::quit, "", errors.listener);
     delete std::exchange(joined, nullptr);
   });
 }
@@ -100,23 +102,23 @@ Job& Job::current() {
   return *joined;
 }
 
-Member& Job::member(uint64_t device) {
-  const std::scoped_lock lock(turn_);
-  return members_.try_emplace(device, links_, wirer_).first->second;
+RankServer& Job::server(uint64_t device) {
+  const std::scoped_lock lock(mutex_);
+  return servers_.try_emplace(device, links_, wirer_).first->second;
 }
 
-std::string Job::answer(uint64_t device, Ask what, std::string_view request) {
-  std::string found = member(device).answer(what, {request, "a request is damaged"});
-  if (what == Ask::close) members_.erase(device);
+std::string Job::answer(uint64_t device, RequestKind what, std::string_view request) {
+  std::string found = server(device).answer(what, {request, "a request is damaged"});
+  if (what == RequestKind::close) servers_.erase(device);
   return found;
 }
 
 void Job::serve() {
-  for (Ask what = Ask::open; what != Ask::quit;) {
+  for (RequestKind what = RequestKind::open; what != RequestKind::quit;) {
     const std::string head = links_.world.receive(0);
     Unpacker numbers(head, "a request is damaged");
     const uint64_t device = numbers.number();
-    what = static_cast<Ask>(numbers.number());
+    what = static_cast<RequestKind>(numbers.number());
     const std::string found = answer(device, what, links_.world.receive(0));
     std::vector<MPI_Request> sent;
     links_.world.send(0, found, sent);
@@ -124,9 +126,9 @@ void Job::serve() {
   }
 }
 
-std::map<uint32_t, std::string> Job::ask(uint64_t device, Ask what, const Requests& requests,
+std::map<uint32_t, std::string> Job::ask(uint64_t device, RequestKind what, const Requests& requests,
                                          const ranvier_listener& listener) {
-  const std::scoped_lock lock(turn_);
+  const std::scoped_lock lock(mutex_);
   BytePacker head;
   head.number(device);
   head.number(static_cast<uint64_t>(what));
@@ -162,7 +164,7 @@ std::map<uint32_t, std::string> Job::ask(uint64_t device, Ask what, const Reques
   return answers;
 }
 
-std::map<uint32_t, std::string> Job::ask_all(uint64_t device, Ask what, std::string_view request,
+std::map<uint32_t, std::string> Job::ask_all(uint64_t device, RequestKind what, std::string_view request,
                                              const ranvier_listener& listener) {
   Requests requests;
   for (uint32_t rank = 0; rank < ranks(); ++rank) requests[rank] = request;

@@ -28,7 +28,7 @@ Leader::Leader(const std::string& scheme, uint32_t threads, const ranvier_listen
   request.array(scheme);
   request.number(threads);
   try {
-    Job::current().ask_all(number_, Ask::open, request.bytes, listener);
+    Job::current().ask_all(number_, RequestKind::open, request.bytes, listener);
   } catch (...) {
     close();
     throw;
@@ -37,27 +37,27 @@ Leader::Leader(const std::string& scheme, uint32_t threads, const ranvier_listen
 
 Leader::~Leader() { close(); }
 
-// The program may be ending, and the ranks gone.
+// Failures are ignored, since the program may be ending and the other ranks gone.
 void Leader::close() noexcept {
-  const Voice ignored;
-  guarded(ignored.listener, [&] { Job::current().ask_all(number_, Ask::close, "", listener_); });
+  const ErrorSink ignored;
+  guarded(ignored.listener, [&] { Job::current().ask_all(number_, RequestKind::close, "", listener_); });
 }
 
 void Leader::load(const core::ImageView& whole) {
   own_.whole = &whole;
   BytePacker request;
   request.array(tables_of(whole));
-  start(Ask::load, request);
+  start(RequestKind::load, request);
 }
 
 void Leader::wire(std::string_view recipe) {
   BytePacker request;
   request.array(recipe);
-  start(Ask::wire, request);
+  start(RequestKind::wire, request);
 }
 
-void Leader::start(Ask how, const BytePacker& request) {
-  outline_.reset();
+void Leader::start(RequestKind how, const BytePacker& request) {
+  metadata_.reset();
   uint64_t hash = 0;
   std::vector<std::vector<core::Segment>> segments;
   for (const auto& [rank, answer] : Job::current().ask_all(number_, how, request.bytes, listener_)) {
@@ -65,17 +65,17 @@ void Leader::start(Ask how, const BytePacker& request) {
     hash = 31 * hash + parts.number();
     segments.push_back(parts.array<core::Segment>());
   }
-  outline_ = std::make_unique<Outline>(own_.tables, division(), segments, hash);
+  metadata_ = std::make_unique<MetadataImage>(own_.tables, partition(), segments, hash);
 }
 
-std::map<uint32_t, std::string> Leader::ask(Ask what, const Messages& messages) {
+std::map<uint32_t, std::string> Leader::ask(RequestKind what, const Messages& messages) {
   Job::Requests requests;
   for (const auto& [rank, message] : messages) requests[rank] = message.bytes;
   return Job::current().ask(number_, what, requests, listener_);
 }
 
 core::Outcome Leader::run(const core::Slice& slice) {
-  const core::ImageView& image = outline_->image;
+  const core::ImageView& image = metadata_->image;
   BytePacker request;
   request.number(slice.steps_done);
   request.number(slice.steps);
@@ -83,7 +83,7 @@ core::Outcome Leader::run(const core::Slice& slice) {
   request.array(slice.feeds);
   for (const ranvier_feed& feed : slice.feeds)
     request.array(std::span(feed.values, uint64_t{feed.rows} * image.groups[feed.group].size));
-  const auto answers = Job::current().ask_all(number_, Ask::run, request.bytes, listener_);
+  const auto answers = Job::current().ask_all(number_, RequestKind::run, request.bytes, listener_);
 
   for (const ranvier_tap& tap : slice.taps) std::fill_n(tap.rows, core::tap_words(image, slice, tap), 0);
   uint64_t nanoseconds = 0;
@@ -92,17 +92,17 @@ core::Outcome Leader::run(const core::Slice& slice) {
     Unpacker parts = opened(answer);
     nanoseconds = std::max(nanoseconds, parts.number());
     overflow = core::first_of(overflow, parts.array<ranvier_overflow>().at(0));
-    place_spikes(slice, parts.array<Fired>());
+    place_spikes(slice, parts.array<TappedSpike>());
     for (const ranvier_tap& tap : slice.taps) place_records(tap, rank, parts.array<int32_t>());
   }
   return {static_cast<double>(nanoseconds) / 1e9, slice.steps, overflow};
 }
 
-void Leader::place_spikes(const core::Slice& slice, const std::vector<Fired>& fired) const {
+void Leader::place_spikes(const core::Slice& slice, const std::vector<TappedSpike>& fired) const {
   for (const ranvier_tap& tap : slice.taps) {
-    const uint32_t group = division().population_firing(tap.variable);
+    const uint32_t group = partition().population_firing(tap.variable);
     if (group == core::none) continue;
-    const uint64_t length = core::row_words(outline_->image.variables[tap.variable], tap);
+    const uint64_t length = core::row_words(metadata_->image.variables[tap.variable], tap);
     for (const auto& [offset, spike] : fired) {
       const uint64_t step = slice.steps_done + offset + 1;
       if (spike.group != group || step % tap.every != 0) continue;
@@ -114,8 +114,8 @@ void Leader::place_spikes(const core::Slice& slice, const std::vector<Fired>& fi
 }
 
 void Leader::place_records(const ranvier_tap& tap, uint32_t rank, std::span<const int32_t> records) const {
-  const core::Variable& variable = outline_->image.variables[tap.variable];
-  const core::Range lanes = division().reported_lanes(tap.variable, rank);
+  const core::Variable& variable = metadata_->image.variables[tap.variable];
+  const core::Range lanes = partition().reported_lanes(tap.variable, rank);
   for (int32_t* row = tap.rows; !records.empty(); row += core::row_words(variable, tap)) {
     if (tap.as_bits == 0) place_lanes(variable, lanes, records.data(), row);
     for (uint32_t i = 0; tap.as_bits != 0 && i < lanes.count; ++i) {
@@ -128,7 +128,7 @@ void Leader::place_records(const ranvier_tap& tap, uint32_t rank, std::span<cons
 void Leader::seek(uint64_t steps_done) {
   BytePacker request;
   request.number(steps_done);
-  Job::current().ask_all(number_, Ask::seek, request.bytes, listener_);
+  Job::current().ask_all(number_, RequestKind::seek, request.bytes, listener_);
 }
 
 void Leader::read(std::span<const ranvier_piece> pieces, uint64_t* words) {
@@ -137,26 +137,26 @@ void Leader::read(std::span<const ranvier_piece> pieces, uint64_t* words) {
   for (const ranvier_piece& piece : pieces) {
     if (piece.kind == RANVIER_VARIABLE_PIECE) {
       words[core::piece_words(piece) - 1] = 0;
-      for (uint32_t rank = 0; rank < division().ranks(); ++rank) {
-        if (division().reported_lanes(piece.index, rank).count == 0) continue;
+      for (uint32_t rank = 0; rank < partition().ranks(); ++rank) {
+        if (partition().reported_lanes(piece.index, rank).count == 0) continue;
         wanted[rank].push_back(piece);
         places[rank].push_back(words);
       }
     } else {
-      for (const core::Segment& segment : outline_->segments_of(piece.index)) {
+      for (const core::Segment& segment : metadata_->segments_of(piece.index)) {
         const uint64_t first = std::max(piece.first, segment.first_word);
         const uint64_t end = std::min(piece.first + piece.count, segment.first_word + segment.words);
         if (first >= end) continue;
-        wanted[outline_->rank_of(segment)].push_back(
+        wanted[metadata_->rank_of(segment)].push_back(
             {piece.kind, piece.index, first - segment.first_word, end - first});
-        places[outline_->rank_of(segment)].push_back(words + (first - piece.first));
+        places[metadata_->rank_of(segment)].push_back(words + (first - piece.first));
       }
     }
     words += core::piece_words(piece);
   }
   Messages messages;
   for (const auto& [rank, own] : wanted) messages[rank].array(own);
-  for (const auto& [rank, answer] : ask(Ask::read, messages)) {
+  for (const auto& [rank, answer] : ask(RequestKind::read, messages)) {
     Unpacker parts = opened(answer);
     for (std::size_t i = 0; i < wanted[rank].size(); ++i) {
       const ranvier_piece& piece = wanted[rank][i];
@@ -164,17 +164,17 @@ void Leader::read(std::span<const ranvier_piece> pieces, uint64_t* words) {
         std::ranges::copy(parts.array<uint64_t>(), places[rank][i]);
         continue;
       }
-      place_lanes(outline_->image.variables[piece.index], division().reported_lanes(piece.index, rank),
+      place_lanes(metadata_->image.variables[piece.index], partition().reported_lanes(piece.index, rank),
                   parts.array<int32_t>().data(), reinterpret_cast<int32_t*>(places[rank][i]));
     }
   }
 }
 
 void Leader::write_variable(uint32_t variable, const int32_t* values) {
-  const core::Variable& record = outline_->image.variables[variable];
+  const core::Variable& record = metadata_->image.variables[variable];
   Messages messages;
-  for (uint32_t rank = 0; rank < division().ranks(); ++rank) {
-    const core::Range lanes = division().held_lanes(variable, rank);
+  for (uint32_t rank = 0; rank < partition().ranks(); ++rank) {
+    const core::Range lanes = partition().held_lanes(variable, rank);
     if (lanes.count == 0) continue;
     std::vector<int32_t> own;
     for (uint64_t element = 0; element < record.width; ++element)
@@ -182,27 +182,27 @@ void Leader::write_variable(uint32_t variable, const int32_t* values) {
     messages[rank].number(variable);
     messages[rank].array(own);
   }
-  ask(Ask::write_variable, messages);
+  ask(RequestKind::write_variable, messages);
 }
 
 void Leader::write_segments(uint32_t connection, std::span<const core::Segment> segments,
                             const uint64_t* words) {
   for (const core::Segment& segment : segments) {
     Messages messages;
-    BytePacker& message = messages[outline_->rank_of(segment)];
+    BytePacker& message = messages[metadata_->rank_of(segment)];
     message.number(connection);
     message.array(std::span(words + (segment.first_word - segments[0].first_word), segment.words));
-    ask(Ask::write_words, messages);
+    ask(RequestKind::write_words, messages);
   }
 }
 
 std::vector<core::Axon> Leader::axons(uint32_t connection, const core::Segment& segment,
                                       std::span<const uint32_t> sources) {
   Messages messages;
-  BytePacker& message = messages[outline_->rank_of(segment)];
+  BytePacker& message = messages[metadata_->rank_of(segment)];
   message.number(connection);
   message.array(sources);
-  auto found = opened(ask(Ask::axons, messages).begin()->second).array<core::Axon>();
+  auto found = opened(ask(RequestKind::axons, messages).begin()->second).array<core::Axon>();
   for (core::Axon& axon : found) axon.first_word += segment.first_word;
   return found;
 }

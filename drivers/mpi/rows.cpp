@@ -10,23 +10,24 @@
 namespace ranvier::mpi {
 namespace {
 
-constexpr uint64_t round_synapses = 1 << 19;  // that a rank makes at once
+constexpr uint64_t round_synapses = 1 << 19;  // that a rank produces in one round, which bounds its memory
 
-class Dealer {
+class RowScatter {
  public:
-  Dealer(const Division& division, const core::Connection& connection)
-      : division_(division),
+  RowScatter(const Partition& partition, const core::Connection& connection)
+      : partition_(partition),
         connection_(connection),
-        index_bits_(division.index_bits(connection)),
+        index_bits_(partition.index_bits(connection)),
         bits_(connection.synapse_bits - connection.index_bits + index_bits_),
         packing_(bits_) {}
 
-  // A parcel has rows, each a word with its source and length, and then its words as the share lays them out.
-  void pack(const ranvier_wired_row& row, std::vector<std::vector<uint64_t>>& parcels) const {
-    for_each_keeper(division_, connection_, row, [&](uint32_t rank, uint64_t first, uint64_t count) {
-      std::vector<uint64_t>& parcel = parcels[rank];
-      parcel.push_back(uint64_t{row.source} << 32 | count);
-      const uint32_t first_neuron = division_.neurons(connection_.target, rank).first;
+  // Appends a row's parts to the messages for their owners: a word with the source and the length, and then
+  // the synapses as the shard lays them out.
+  void pack(const ranvier_wired_row& row, std::vector<std::vector<uint64_t>>& messages) const {
+    for_each_owner(partition_, connection_, row, [&](uint32_t rank, uint64_t first, uint64_t count) {
+      std::vector<uint64_t>& message = messages[rank];
+      message.push_back(uint64_t{row.source} << 32 | count);
+      const uint32_t first_neuron = partition_.neurons(connection_.target, rank).first;
       for (uint64_t i = first; bits_ != 0 && i < first + count;) {
         const uint64_t end = std::min(i + packing_.per_word(), first + count);
         uint64_t word = 0;
@@ -35,47 +36,47 @@ class Dealer {
               row.fields == nullptr ? 0 : row.fields[i] >> connection_.index_bits << index_bits_;
           word |= (fields | (row.targets == nullptr ? 0 : row.targets[i] - first_neuron)) << bit;
         }
-        parcel.push_back(word);
+        message.push_back(word);
       }
     });
   }
 
-  void keep(std::string_view parcel, Kept& kept) const {
-    std::vector<uint64_t>& block = kept.blocks.back();
-    for (uint64_t head = 0; !parcel.empty();) {
-      std::memcpy(&head, parcel.data(), sizeof head);
-      const core::Axon row{kept.segment.words, static_cast<uint32_t>(head >> 32),
+  void unpack(std::string_view message, LocalRows& local_rows) const {
+    std::vector<uint64_t>& block = local_rows.blocks.back();
+    for (uint64_t head = 0; !message.empty();) {
+      std::memcpy(&head, message.data(), sizeof head);
+      const core::Axon row{local_rows.segment.words, static_cast<uint32_t>(head >> 32),
                            static_cast<uint32_t>(head)};
       const uint64_t words = packing_.row_words(row.synapses);
       block.resize(block.size() + words);
-      if (words != 0) std::memcpy(&block[block.size() - words], parcel.data() + 8, 8 * words);
-      parcel.remove_prefix(8 + 8 * words);
-      if (index_bits_ != 0) kept.axons.push_back(row);
-      kept.segment.words += words;
-      kept.segment.synapses += row.synapses;
-      ++kept.segment.rows;
+      if (words != 0) std::memcpy(&block[block.size() - words], message.data() + 8, 8 * words);
+      message.remove_prefix(8 + 8 * words);
+      if (index_bits_ != 0) local_rows.axons.push_back(row);
+      local_rows.segment.words += words;
+      local_rows.segment.synapses += row.synapses;
+      ++local_rows.segment.rows;
     }
   }
 
   [[nodiscard]] uint32_t synapse_bits() const { return bits_; }
 
  private:
-  const Division& division_;
+  const Partition& partition_;
   const core::Connection& connection_;
   uint32_t index_bits_;
   uint32_t bits_;
   core::Packing packing_;
 };
 
-core::Range piece_of(uint32_t rows, uint32_t pieces, uint32_t piece) {
+core::Range chunk_of(uint32_t rows, uint32_t pieces, uint32_t piece) {
   const uint32_t first = piece_start(rows, pieces, piece);
   return {first, piece_start(rows, pieces, piece + 1) - first};
 }
 
 }  // namespace
 
-Weighing weigh_rows(const World& world, const core::ImageView& tables, const RowSource& source) {
-  Weighing found{regular_loads(tables), {}, std::vector<uint32_t>(tables.connections.size())};
+RowCounts count_rows(const World& world, const core::ImageView& tables, const RowProducer& source) {
+  RowCounts found{regular_loads(tables), {}, std::vector<uint32_t>(tables.connections.size())};
   for (uint32_t i = 0; i < tables.connections.size(); ++i) {
     const core::Connection& connection = tables.connections[i];
     const uint32_t rows = row_count(tables, connection);
@@ -86,9 +87,9 @@ Weighing weigh_rows(const World& world, const core::ImageView& tables, const Row
       continue;
     }
     std::vector<uint64_t> counts(loads.size());
-    world.agree([&] {
+    world.run_jointly([&] {
       const core::Range own =
-          world.rank() < source.makers ? piece_of(rows, source.makers, world.rank()) : core::Range{};
+          world.rank() < source.producers ? chunk_of(rows, source.producers, world.rank()) : core::Range{};
       if (own.count == 0) return;
       source.progress(fmt::format("counting {}", tables.name(connection.name)),
                       1.0 * i / static_cast<double>(tables.connections.size()));
@@ -96,7 +97,7 @@ Weighing weigh_rows(const World& world, const core::ImageView& tables, const Row
         for (const uint32_t target : std::span(row.targets, row.count)) ++counts[target];
       });
     });
-    world.add_up(counts);
+    world.all_reduce_sum(counts);
     found.synapses.push_back(std::accumulate(counts.begin(), counts.end(), uint64_t{0}));
     found.fan_ins[i] = static_cast<uint32_t>(std::min<uint64_t>(std::ranges::max(counts), UINT32_MAX));
     std::ranges::transform(loads, counts, loads.begin(),
@@ -107,38 +108,41 @@ Weighing weigh_rows(const World& world, const core::ImageView& tables, const Row
   return found;
 }
 
-// In each round the makers take the next runs of rows in their order, so that sources arrive rising.
-Kept deal_rows(const World& world, const core::ImageView& tables, const RowSource& source,
-               const Division& division, uint32_t connection, uint64_t synapses) {
+// In each round the producers take consecutive ranges of rows in order of rank, so sources arrive sorted.
+LocalRows scatter_rows(const World& world, const core::ImageView& tables, const RowProducer& source,
+                       const Partition& partition, uint32_t connection, uint64_t synapses) {
   const core::Connection& record = tables.connections[connection];
-  const Dealer dealer(division, record);
+  const RowScatter scatter(partition, record);
   const uint32_t rows = row_count(tables, record);
   const auto rounds =
-      static_cast<uint32_t>(std::min<uint64_t>(synapses / round_synapses / source.makers + 1, rows));
-  Kept kept;
+      static_cast<uint32_t>(std::min<uint64_t>(synapses / round_synapses / source.producers + 1, rows));
+  LocalRows local_rows;
   for (uint32_t round = 0; round < rounds; ++round) {
-    std::vector<std::vector<uint64_t>> parcels(world.size());
-    world.agree([&] {
-      if (dealer.synapse_bits() > 64) {
+    std::vector<std::vector<uint64_t>> messages(world.size());
+    world.run_jointly([&] {
+      if (scatter.synapse_bits() > 64) {
         refuse("connection {}: a synapse needs {} bits on these ranks, and a SynMem word has 64",
-               quote(tables.name(record.name)), dealer.synapse_bits());
+               quote(tables.name(record.name)), scatter.synapse_bits());
       }
-      if (world.rank() >= source.makers) return;
+      if (world.rank() >= source.producers) return;
       source.progress(fmt::format("packing {}", tables.name(record.name)), 1.0 * round / rounds);
-      const core::Range own = piece_of(rows, rounds * source.makers, round * source.makers + world.rank());
+      const core::Range own =
+          chunk_of(rows, rounds * source.producers, round * source.producers + world.rank());
       if (own.count != 0)
-        source.read(connection, own, true, [&](const ranvier_wired_row& row) { dealer.pack(row, parcels); });
+        source.read(connection, own, true,
+                    [&](const ranvier_wired_row& row) { scatter.pack(row, messages); });
     });
     std::vector<MPI_Request> requests;
-    for (uint32_t rank = 0; world.rank() < source.makers && rank < world.size(); ++rank)
-      world.send(rank, {reinterpret_cast<const char*>(parcels[rank].data()), 8 * parcels[rank].size()},
+    for (uint32_t rank = 0; world.rank() < source.producers && rank < world.size(); ++rank)
+      world.send(rank, {reinterpret_cast<const char*>(messages[rank].data()), 8 * messages[rank].size()},
                  requests);
-    kept.blocks.emplace_back();
-    for (uint32_t maker = 0; maker < source.makers; ++maker) dealer.keep(world.receive(maker), kept);
-    kept.blocks.back().shrink_to_fit();
+    local_rows.blocks.emplace_back();
+    for (uint32_t producer = 0; producer < source.producers; ++producer)
+      scatter.unpack(world.receive(producer), local_rows);
+    local_rows.blocks.back().shrink_to_fit();
     world.await(requests);
   }
-  return kept;
+  return local_rows;
 }
 
 }  // namespace ranvier::mpi

@@ -1,10 +1,10 @@
-// The tables of an image that the driver puts together.
+// Growable tables, from which the driver builds shards and metadata images.
 #pragma once
 
 #include <string>
 
 #include "core/text_trailer.hpp"
-#include "mpi/division.hpp"
+#include "mpi/partition.hpp"
 
 namespace ranvier::mpi {
 
@@ -28,7 +28,7 @@ struct Tables : core::Sections<Table> {
                 cores_per_chip,
                 {core::max_group_size, core::max_state_words, core::max_state_words, most_words, most_words,
                  core::max_delay, core::max_program_length}}};
-    add(text, std::span(notes));  // they are found at the text's end
+    add(text, std::span(notes));  // readers look for the notes at the end of the text
   }
 
   // Moves a connection's fields to follow an index of another width.

@@ -40,21 +40,22 @@ void for_each_joined_row(const core::ImageView& whole, const core::Connection& c
   }
 }
 
-// Calls visit(slot in the image, slot in the outline, index there) for each synapse that a rank stores.
+// Calls visit(slot in the image, slot in the metadata image, target index there) for each synapse that a rank
+// stores.
 template <class Visit>
-void for_each_twin(const core::ImageView& whole, const Division& division, const Outline& outline,
-                   uint32_t index, Visit visit) {
+void for_each_slot_pair(const core::ImageView& whole, const Partition& partition,
+                        const MetadataImage& metadata, uint32_t index, Visit visit) {
   const core::Connection& connection = whole.connections[index];
-  const core::Packing packing(outline.image.connections[index].synapse_bits);
+  const core::Packing packing(metadata.image.connections[index].synapse_bits);
   if (connection.synapse_bits == 0) return;
-  std::vector<uint64_t> next_words(division.ranks());
-  for (const core::Segment& segment : outline.segments_of(index))
-    next_words[outline.rank_of(segment)] = segment.first_word;
+  std::vector<uint64_t> next_words(partition.ranks());
+  for (const core::Segment& segment : metadata.segments_of(index))
+    next_words[metadata.rank_of(segment)] = segment.first_word;
   for_each_joined_row(
       whole, connection, {0, row_count(whole, connection)},
       [&](const ranvier_wired_row& row, const std::vector<core::Slot>& slots) {
-        for_each_keeper(division, connection, row, [&](uint32_t rank, uint64_t first, uint64_t count) {
-          const uint32_t first_neuron = division.neurons(connection.target, rank).first;
+        for_each_owner(partition, connection, row, [&](uint32_t rank, uint64_t first, uint64_t count) {
+          const uint32_t first_neuron = partition.neurons(connection.target, rank).first;
           core::Slot slot{next_words[rank], 0};
           for (uint64_t i = first; i < first + count; ++i, packing.advance(slot))
             visit(slots[i], slot, row.targets == nullptr ? 0 : row.targets[i] - first_neuron);
@@ -89,31 +90,33 @@ void read_rows(const core::ImageView& whole, uint32_t connection, core::Range ro
   });
 }
 
-std::vector<uint64_t> to_outline(const core::ImageView& whole, const Division& division,
-                                 const Outline& outline, uint32_t connection, const uint64_t* words) {
+std::vector<uint64_t> to_metadata_layout(const core::ImageView& whole, const Partition& partition,
+                                         const MetadataImage& metadata, uint32_t connection,
+                                         const uint64_t* words) {
   const core::Connection& from = whole.connections[connection];
-  const core::Connection& to = outline.image.connections[connection];
+  const core::Connection& to = metadata.image.connections[connection];
   std::vector<uint64_t> converted(to.words);
-  for_each_twin(whole, division, outline, connection,
-                [&, mask = field_mask(from)](core::Slot given, core::Slot slot, uint32_t index) {
-                  const uint64_t fields = (words[given.word] >> given.bit & mask) >> from.index_bits
-                                                                                         << to.index_bits;
-                  converted[slot.word] |= (fields | index) << slot.bit;
-                });
+  for_each_slot_pair(whole, partition, metadata, connection,
+                     [&, mask = field_mask(from)](core::Slot given, core::Slot slot, uint32_t index) {
+                       const uint64_t fields =
+                           (words[given.word] >> given.bit & mask) >> from.index_bits << to.index_bits;
+                       converted[slot.word] |= (fields | index) << slot.bit;
+                     });
   return converted;
 }
 
-std::vector<uint64_t> from_outline(const core::ImageView& whole, const Division& division,
-                                   const Outline& outline, uint32_t connection, const uint64_t* words) {
-  const core::Connection& from = outline.image.connections[connection];
+std::vector<uint64_t> from_metadata_layout(const core::ImageView& whole, const Partition& partition,
+                                           const MetadataImage& metadata, uint32_t connection,
+                                           const uint64_t* words) {
+  const core::Connection& from = metadata.image.connections[connection];
   const core::Connection& to = whole.connections[connection];
   std::vector<uint64_t> converted(whole.words(to).begin(), whole.words(to).end());
-  for_each_twin(whole, division, outline, connection,
-                [&, mask = field_mask(to)](core::Slot slot, core::Slot given, uint32_t) {
-                  const uint64_t fields =
-                      words[given.word] >> given.bit >> from.index_bits << to.index_bits & mask;
-                  converted[slot.word] = (converted[slot.word] & ~(mask << slot.bit)) | fields << slot.bit;
-                });
+  for_each_slot_pair(
+      whole, partition, metadata, connection,
+      [&, mask = field_mask(to)](core::Slot slot, core::Slot given, uint32_t) {
+        const uint64_t fields = words[given.word] >> given.bit >> from.index_bits << to.index_bits & mask;
+        converted[slot.word] = (converted[slot.word] & ~(mask << slot.bit)) | fields << slot.bit;
+      });
   if (to.addressing != RANVIER_SHARED_KERNEL) return converted;
   for (const core::Segment& copy : core::slice(whole.segments, to.segments).subspan(1))
     std::copy_n(converted.data(), copy.words, converted.data() + copy.first_word);

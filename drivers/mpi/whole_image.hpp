@@ -1,21 +1,23 @@
-// An image that rank 0 was given whole. Its rows are dealt out, and its SynMem keeps its own layout for the
-// host.
+// Support for an ordinary image that rank 0 was given to load. Its rows are scattered to the ranks, but the
+// host goes on reading and writing SynMem in that image's layout.
 #pragma once
 
-#include "mpi/outline.hpp"
+#include "mpi/metadata_image.hpp"
 #include "mpi/rows.hpp"
 
 namespace ranvier::mpi {
 
-// Without cores, synapses and checkpoint.
+// The image without its cores, synapses and checkpoint.
 std::vector<uint64_t> tables_of(const core::ImageView& whole);
 
 void read_rows(const core::ImageView& whole, uint32_t connection, core::Range rows, const VisitRow& visit);
 
-// Convert all of a connection's words between the image's layout and the outline's.
-std::vector<uint64_t> to_outline(const core::ImageView& whole, const Division& division,
-                                 const Outline& outline, uint32_t connection, const uint64_t* words);
-std::vector<uint64_t> from_outline(const core::ImageView& whole, const Division& division,
-                                   const Outline& outline, uint32_t connection, const uint64_t* words);
+// Convert all of a connection's words between the image's layout and the metadata image's.
+std::vector<uint64_t> to_metadata_layout(const core::ImageView& whole, const Partition& partition,
+                                         const MetadataImage& metadata, uint32_t connection,
+                                         const uint64_t* words);
+std::vector<uint64_t> from_metadata_layout(const core::ImageView& whole, const Partition& partition,
+                                           const MetadataImage& metadata, uint32_t connection,
+                                           const uint64_t* words);
 
 }  // namespace ranvier::mpi

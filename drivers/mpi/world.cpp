@@ -11,7 +11,7 @@
 namespace ranvier::mpi {
 namespace {
 
-constexpr std::size_t board_words = 1 << 14;
+constexpr std::size_t shm_area_words = 1 << 14;
 constexpr std::size_t longest_part = 1 << 30;  // of a message, since MPI counts in ints
 
 }  // namespace
@@ -34,14 +34,14 @@ World::World() {
   cpu_set_t allowed{};
   sched_getaffinity(0, sizeof allowed, &allowed);
   MPI_Allreduce(MPI_IN_PLACE, &allowed, sizeof allowed, MPI_BYTE, MPI_BOR, host);
-  is_crowded_ = size > CPU_COUNT(&allowed);
+  is_oversubscribed_ = size > CPU_COUNT(&allowed);
   MPI_Comm_free(&host);
 
   const char* choice = std::getenv("RANVIER_MPI_SHARED_MEMORY");
-  std::array<uint64_t, 1> objections{static_cast<uint32_t>(size) != size_ ||
-                                     (choice != nullptr && std::string_view(choice) == "0")};
-  add_up(objections);
-  if (objections[0] == 0 && size_ > 1) share_memory();
+  std::array<uint64_t, 1> vetoes{static_cast<uint32_t>(size) != size_ ||
+                                 (choice != nullptr && std::string_view(choice) == "0")};
+  all_reduce_sum(vetoes);
+  if (vetoes[0] == 0 && size_ > 1) share_memory();
 }
 
 World::~World() {
@@ -49,40 +49,40 @@ World::~World() {
   MPI_Comm_free(&ranks_);
 }
 
-// Rank 0 allocates every board, with room to start the first on a cache line.
+// Rank 0 allocates the whole window, with padding so that it can start on a cache line.
 void World::share_memory() {
   constexpr std::size_t line = 128;
-  MPI_Aint bytes = rank_ == 0 ? static_cast<MPI_Aint>(size_ * board_words * 8 + line) : 0;
+  MPI_Aint bytes = rank_ == 0 ? static_cast<MPI_Aint>(size_ * shm_area_words * 8 + line) : 0;
   int unit = 1;
   char* first = nullptr;
   MPI_Win_allocate_shared(bytes, unit, MPI_INFO_NULL, ranks_, static_cast<void*>(&first), &window_);
   MPI_Win_shared_query(window_, 0, &bytes, &unit, static_cast<void*>(&first));
-  boards_ = reinterpret_cast<uint64_t*>(first + -reinterpret_cast<std::uintptr_t>(first) % line);
-  std::ranges::fill(board_of(rank_), 0);
+  shm_ = reinterpret_cast<uint64_t*>(first + -reinterpret_cast<std::uintptr_t>(first) % line);
+  std::ranges::fill(shm_area(rank_), 0);
   MPI_Barrier(ranks_);
 }
 
-std::span<uint64_t> World::board_of(uint32_t rank) const {
-  if (boards_ == nullptr) return {};
-  return {boards_ + rank * board_words, board_words};
+std::span<uint64_t> World::shm_area(uint32_t rank) const {
+  if (shm_ == nullptr) return {};
+  return {shm_ + rank * shm_area_words, shm_area_words};
 }
 
-// A rank that yields loses its turn to any busy program, and one that sleeps does not. Each sleep is a small
-// part of the wait so far.
+// Spins, and then sleeps for an eighth of the wait so far. It never yields, since the scheduler would then
+// give any busy program a whole time slice.
 void World::await(const std::function<bool()>& is_done) const {
   using namespace std::chrono_literals;
   using Clock = std::chrono::steady_clock;
-  constexpr int tries = 8;  // a collective moves on by one round in each
+  constexpr int tries = 8;  // each poll advances an MPI collective by one round
   for (Clock::time_point start;;) {
     for (int i = 0; i < tries; ++i) {
       if (is_done()) return;
 #ifdef __x86_64__
-      __builtin_ia32_pause();  // or it slows a rank on the core's other thread
+      __builtin_ia32_pause();  // spinning without it slows a rank on the core's other hardware thread
 #endif
     }
     if (start == Clock::time_point()) start = Clock::now();
     const Clock::duration waited = Clock::now() - start;
-    if (is_crowded_ || waited > 300us)
+    if (is_oversubscribed_ || waited > 300us)
       std::this_thread::sleep_for(std::clamp<Clock::duration>(waited / 8, 1us, 2ms));
   }
 }
@@ -95,7 +95,7 @@ void World::await(std::span<MPI_Request> requests) const {
   });
 }
 
-// A message ends with its first part that is not full.
+// A long message goes in parts, and ends with the first part that is shorter than longest_part.
 void World::send(uint32_t to, std::string_view message, std::vector<MPI_Request>& requests) const {
   for (std::size_t at = 0; at <= message.size(); at += longest_part) {
     const std::string_view part = message.substr(at, longest_part);
@@ -123,14 +123,14 @@ std::string World::receive(uint32_t from) const {
   return message;
 }
 
-void World::add_up(std::span<uint64_t> numbers) const {
+void World::all_reduce_sum(std::span<uint64_t> numbers) const {
   std::array<MPI_Request, 1> request{};
   MPI_Iallreduce(MPI_IN_PLACE, numbers.data(), static_cast<int>(numbers.size()), MPI_UINT64_T, MPI_SUM,
                  ranks_, request.data());
   await(request);
 }
 
-void World::agree(const std::function<void()>& work) const {
+void World::run_jointly(const std::function<void()>& work) const {
   JointFailure failure;
   try {
     work();
@@ -138,7 +138,7 @@ void World::agree(const std::function<void()>& work) const {
     failure.cause = std::current_exception();
   }
   std::array<uint64_t, 1> failures{failure.cause != nullptr};
-  add_up(failures);
+  all_reduce_sum(failures);
   if (failures[0] != 0) throw JointFailure(failure);
 }
 

@@ -166,13 +166,13 @@ TEST_CASE("more spikes at once than an exchange has room for, added straight to 
     probes.a = {target = "a.spikes", format = "events"})");
   Session subject = wired(network);
   Session reference = on_ref(network);
-  CHECK(reference.step(1).at("a").data.shape[0] > 3 * 4096);  // the room of a rank on its board
+  CHECK(reference.step(1).at("a").data.shape[0] > 3 * 4096);  // more than a rank's shared-memory slot holds
   subject.step(1);
   for (const std::uint64_t length : {9, 1, 2}) step_both(subject, reference, length);
   check_same_state(subject, reference);
 }
 
-TEST_CASE("collectives whose blocks lie within shares, across two and across all") {
+TEST_CASE("collectives whose blocks lie within shards, across two and across all") {
   Network network;
   for (const auto& [size, block, k] :
        {std::array{960, 8, 3}, {1050, 350, 350}, {1400, 700, 41}, {1001, 1001, 1}}) {
@@ -249,7 +249,7 @@ TEST_CASE("a large connection is dealt in rounds, sampled, saved and restored in
   CHECK(sample(subject) == sample(reference));
 }
 
-TEST_CASE("shares are balanced by synapses, and not by neurons") {
+TEST_CASE("shards are balanced by synapses, and not by neurons") {
   Tensor weights{{400, 2000}, std::vector<std::int32_t>(400 * 2000)};
   std::fill_n(weights.values.begin(), 100 * 2000, 1);
   Network network = parse("inputs.x.shape = [2000]\npopulations.p = {model = 'graded_vec', shape = [400]}");

@@ -1,4 +1,4 @@
-#include "mpi/division.hpp"
+#include "mpi/partition.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -27,8 +27,9 @@ bool reads_only_settings(const core::ImageView& tables, core::Range code) {
   });
 }
 
-// Whether a spike does the same if it is delivered some steps after it was emitted.
-bool can_wait(const core::ImageView& tables, const core::Connection& connection) {
+// Whether a spike has the same effect if it is delivered some steps after its emission. Learning rules, and
+// weights that read changing state, need it at once.
+bool tolerates_late_delivery(const core::ImageView& tables, const core::Connection& connection) {
   return std::ranges::all_of(slice(tables.passes, connection.passes),
                              [](const core::Pass& pass) { return pass.hook == RANVIER_TARGET_PASS; }) &&
          reads_only_settings(tables, connection.weight) && reads_only_settings(tables, connection.finish);
@@ -36,7 +37,7 @@ bool can_wait(const core::ImageView& tables, const core::Connection& connection)
 
 }  // namespace
 
-// One source in 64 is taken to fire, and one flag in 32 to be set.
+// Assumes that one source in 64 fires in a step, and that one flag in 32 is set.
 uint64_t synapse_load(const core::ImageView& tables, const core::Connection& connection) {
   uint64_t load = 1;
   for (const core::Pass& pass : slice(tables.passes, connection.passes)) {
@@ -69,13 +70,13 @@ Loads regular_loads(const core::ImageView& tables) {
 }
 
 // Small populations go whole to the rank with the least work. Each large one is then spread over all ranks,
-// in proportion to the room that they have left.
-Division::Division(const core::ImageView& tables, const Loads& loads, uint32_t ranks)
-    : is_cut(loads.size()),
+// in proportion to their spare capacity.
+Partition::Partition(const core::ImageView& tables, const Loads& loads, uint32_t ranks)
+    : is_split(loads.size()),
       tables_(tables),
       ranks_(ranks),
       starts_(loads.size()),
-      homes_(tables.variables.size()) {
+      owners_(tables.variables.size()) {
   std::vector<std::pair<double, uint32_t>> heaviest_first;
   double total = 0;
   for (uint32_t group = 0; group < loads.size(); ++group) {
@@ -84,54 +85,57 @@ Division::Division(const core::ImageView& tables, const Loads& loads, uint32_t r
             .first;
   }
   std::ranges::sort(heaviest_first, std::greater{});
-  std::vector<double> rooms(ranks, total / ranks);
+  std::vector<double> capacities(ranks, total / ranks);
   std::vector<uint32_t> large;
   for (const auto& [load, group] : heaviest_first) {
     if (load * 8 * ranks >= total && loads[group].size() > 1) {
       large.push_back(group);
       continue;
     }
-    const auto home = loads[group].empty() ? rooms.begin() : std::ranges::max_element(rooms);
-    *home -= load;
-    starts_[group].resize(home - rooms.begin() + 1);
+    const auto emptiest = loads[group].empty() ? capacities.begin() : std::ranges::max_element(capacities);
+    *emptiest -= load;
+    starts_[group].resize(emptiest - capacities.begin() + 1);
     starts_[group].resize(ranks + 1, tables.groups[group].size);
   }
-  for (double& room : rooms) room = std::max(room, 0.0);
-  for (const uint32_t group : large) split(group, loads[group], rooms);
+  for (double& capacity : capacities) capacity = std::max(capacity, 0.0);
+  for (const uint32_t group : large) split(group, loads[group], capacities);
 
-  const auto house = [&](core::Range variables, uint32_t group) {
-    std::ranges::fill(slice(std::span(homes_), variables), group);
+  const auto assign = [&](core::Range variables, uint32_t group) {
+    std::ranges::fill(slice(std::span(owners_), variables), group);
   };
-  for (uint32_t group = 0; group < loads.size(); ++group) house(tables.groups[group].variables, group);
+  for (uint32_t group = 0; group < loads.size(); ++group) assign(tables.groups[group].variables, group);
   for (const core::Connection& connection : tables.connections)
-    house(connection.variables, connection.target);
-  choose_mirrors();
+    assign(connection.variables, connection.target);
+  choose_ghosts();
 }
 
-void Division::split(uint32_t group, const std::vector<uint64_t>& loads, const std::vector<double>& rooms) {
-  // Blocks of collectives stay whole if each rank gets enough of them to even out.
+void Partition::split(uint32_t group, const std::vector<uint64_t>& loads,
+                      const std::vector<double>& capacities) {
+  // Cut only between collectives' blocks, which saves an exchange, if there are enough blocks to balance the
+  // load.
   uint32_t unit = 1;
   for_each_collective(tables_, group,
                       [&](const core::Collective& each) { unit = std::lcm(unit, each.block); });
   if (loads.size() / unit < uint64_t{8} * ranks_) unit = 1;
 
-  const double scale =
-      std::accumulate(loads.begin(), loads.end(), 0.0) / std::accumulate(rooms.begin(), rooms.end(), 0.0);
+  const double scale = std::accumulate(loads.begin(), loads.end(), 0.0) /
+                       std::accumulate(capacities.begin(), capacities.end(), 0.0);
   std::vector<uint32_t>& starts = starts_[group];
   uint32_t next = 0;
   double left = 0;
-  for (const double room : rooms) {
+  for (const double capacity : capacities) {
     const uint32_t start = starts.emplace_back((next + unit / 2) / unit * unit);
     for_each_collective(tables_, group, [&](const core::Collective& each) {
-      if (start % each.block != 0) is_cut[group] = true;
+      if (start % each.block != 0) is_split[group] = true;
     });
-    for (left += room * scale; next < loads.size() && 2 * left >= static_cast<double>(loads[next]); ++next)
+    for (left += capacity * scale; next < loads.size() && 2 * left >= static_cast<double>(loads[next]);
+         ++next)
       left -= static_cast<double>(loads[next]);
   }
   starts.push_back(tables_.groups[group].size);
 }
 
-void Division::choose_mirrors() {
+void Partition::choose_ghosts() {
   const auto has_fired_source = [&](const core::Connection& connection) {
     return connection.source != none && !tables_.groups[connection.source].is_input();
   };
@@ -142,43 +146,47 @@ void Division::choose_mirrors() {
       return neurons(group, rank).count != tables_.groups[group].size;
     });
   };
-  // An engine that stops in mid-step for spikes keeps none of its own on their way.
+  // If the step must pause for an exchange, the engine cannot keep local spikes queued across the pause.
+  // Every connection from a population then reads a ghost, even within one rank.
   const bool stops = std::ranges::any_of(tables_.connections, [&](const core::Connection& connection) {
-    return crosses(connection) && !can_wait(tables_, connection);
+    return crosses(connection) && !tolerates_late_delivery(tables_, connection);
   });
-  mirrors.assign(tables_.groups.size(), none);
+  ghosts.assign(tables_.groups.size(), none);
   for (const core::Connection& connection : tables_.connections) {
-    is_mirrored.push_back(stops ? has_fired_source(connection) : crosses(connection));
-    if (!is_mirrored.back()) continue;
-    uint32_t& kind = mirrors[connection.source];
-    kind = std::min<uint32_t>(kind, can_wait(tables_, connection) ? RANVIER_DELAYED_GHOST : RANVIER_GHOST);
+    reads_ghost.push_back(stops ? has_fired_source(connection) : crosses(connection));
+    if (!reads_ghost.back()) continue;
+    uint32_t& kind = ghosts[connection.source];
+    kind = std::min<uint32_t>(
+        kind, tolerates_late_delivery(tables_, connection) ? RANVIER_DELAYED_GHOST : RANVIER_GHOST);
     const bool has_synapses = connection.addressing != RANVIER_NO_SYNAPSES;
-    lag = std::min(lag, stops ? 0 : has_synapses ? tables_.delays(connection).min : core::max_delay);
+    min_delay = std::min(min_delay, stops          ? 0
+                                    : has_synapses ? tables_.delays(connection).min
+                                                   : core::max_delay);
   }
 }
 
-uint32_t Division::owner(uint32_t group, uint32_t neuron) const {
+uint32_t Partition::owner(uint32_t group, uint32_t neuron) const {
   return std::ranges::upper_bound(starts_[group], neuron) - starts_[group].begin() - 1;
 }
 
-core::Range Division::held_lanes(uint32_t variable, uint32_t rank) const {
+core::Range Partition::held_lanes(uint32_t variable, uint32_t rank) const {
   const core::Variable& record = tables_.variables[variable];
-  const core::Range own = neurons(homes_[variable], rank);
+  const core::Range own = neurons(owners_[variable], rank);
   return record.side == RANVIER_TARGETS || own.count == 0 ? own : core::Range{0, record.lanes};
 }
 
-core::Range Division::reported_lanes(uint32_t variable, uint32_t rank) const {
+core::Range Partition::reported_lanes(uint32_t variable, uint32_t rank) const {
   const bool is_copy =
-      tables_.variables[variable].side != RANVIER_TARGETS && owner(homes_[variable], 0) != rank;
+      tables_.variables[variable].side != RANVIER_TARGETS && owner(owners_[variable], 0) != rank;
   return is_copy ? core::Range{} : held_lanes(variable, rank);
 }
 
-uint32_t Division::population_firing(uint32_t variable) const {
-  const core::Group& group = tables_.groups[homes_[variable]];
-  return group.spikes() == variable && !group.is_input() ? homes_[variable] : none;
+uint32_t Partition::population_firing(uint32_t variable) const {
+  const core::Group& group = tables_.groups[owners_[variable]];
+  return group.spikes() == variable && !group.is_input() ? owners_[variable] : none;
 }
 
-uint32_t Division::index_bits(const core::Connection& connection) const {
+uint32_t Partition::index_bits(const core::Connection& connection) const {
   if (connection.addressing != RANVIER_INDEXED_ROWS) return 0;
   uint32_t most = 2;
   for (uint32_t rank = 0; rank < ranks_; ++rank)

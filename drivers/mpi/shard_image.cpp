@@ -1,4 +1,4 @@
-#include "mpi/share.hpp"
+#include "mpi/shard_image.hpp"
 
 #include <utility>
 
@@ -8,12 +8,12 @@
 namespace ranvier::mpi {
 namespace {
 
-class ShareWriter {
+class ShardWriter {
  public:
-  ShareWriter(const core::ImageView& whole, const Division& division, uint32_t rank, Share& share)
-      : whole_(whole), division_(division), rank_(rank), share_(share) {}
+  ShardWriter(const core::ImageView& whole, const Partition& partition, uint32_t rank, ShardImage& shard)
+      : whole_(whole), partition_(partition), rank_(rank), shard_(shard) {}
 
-  std::vector<uint64_t> run(std::vector<Kept>& kept) {
+  std::vector<uint64_t> run(std::vector<LocalRows>& local_rows) {
     Tables::add(out_.text, whole_.text);
     out_.set_profile(1, core::max_groups);
     for (uint32_t group = 0; group < whole_.groups.size(); ++group) {
@@ -23,7 +23,7 @@ class ShareWriter {
       if (holds(whole_.connections[i].target)) add_source(i);
     }
     for (uint32_t i = 0; i < whole_.connections.size(); ++i) {
-      if (holds(whole_.connections[i].target)) add_connection(i, kept[i]);
+      if (holds(whole_.connections[i].target)) add_connection(i, local_rows[i]);
     }
     return image_bytes(out_.view(), blocks_);
   }
@@ -36,9 +36,9 @@ class ShareWriter {
     return static_cast<uint32_t>(table.size());
   }
 
-  [[nodiscard]] bool holds(uint32_t group) const { return division_.neurons(group, rank_).count != 0; }
+  [[nodiscard]] bool holds(uint32_t group) const { return partition_.neurons(group, rank_).count != 0; }
   [[nodiscard]] uint32_t own_variable(uint32_t index) const {
-    return index == none ? none : share_.variables[index];
+    return index == none ? none : shard_.variables[index];
   }
 
   uint32_t add_variable(uint32_t index, core::Range lanes) {
@@ -57,18 +57,19 @@ class ShareWriter {
   core::Range add_variables(core::Range range) {
     const uint32_t first = count(out_.variables);
     for (uint32_t i = range.first; i < range.end(); ++i)
-      share_.variables[i] = add_variable(i, division_.held_lanes(i, rank_));
+      shard_.variables[i] = add_variable(i, partition_.held_lanes(i, rank_));
     return {first, range.count};
   }
 
-  // A source pass sees the spikes of `source`, which may be the mirror of its own target.
+  // Copies a program and renumbers its variables. A source pass reads the spikes of `source`, which in a
+  // recurrent connection is a ghost and not the local population.
   core::Range add_code(core::Range code, uint32_t hook, uint32_t source = none) {
     const core::Range added = Tables::add(out_.code, core::slice(whole_.code, code));
     for (core::Instruction& instruction : core::slice(std::span(out_.code), added)) {
       if (!core::names_variable(instruction.op, hook)) continue;
       const bool is_source = hook == RANVIER_SOURCE_PASS && is_spikes(instruction.imm);
       instruction.imm =
-          static_cast<int32_t>(is_source ? out_.groups[source].spikes() : share_.variables[instruction.imm]);
+          static_cast<int32_t>(is_source ? out_.groups[source].spikes() : shard_.variables[instruction.imm]);
     }
     return added;
   }
@@ -78,7 +79,7 @@ class ShareWriter {
   }
 
   uint32_t add_group(core::Group group, core::Range neurons, uint32_t kind) {
-    share_.portions.push_back({kind, neurons.first, group.size});
+    shard_.ranges.push_back({kind, neurons.first, group.size});
     group.cores = {count(out_.cores), group.is_input() ? 0U : 1U};
     if (!group.is_input())
       out_.cores.push_back({count(out_.groups), 0, count(out_.cores), {0, neurons.count}});
@@ -100,25 +101,25 @@ class ShareWriter {
       for (core::Collective& collective : core::slice(std::span(out_.collectives), added)) {
         for (uint32_t* variable : {&collective.key, &collective.mask, &collective.result})
           *variable = own_variable(*variable);
-        if (division_.is_cut[index]) collective.block = collective.k = 1;
+        if (partition_.is_split[index]) collective.block = collective.k = 1;
       }
       out_.phases.push_back({add_code(phase.code, RANVIER_UPDATE), added});
     }
-    share_.groups[index] = add_group(group, division_.neurons(index, rank_),
-                                     division_.is_cut[index] ? RANVIER_SPLIT_RANGE : RANVIER_LOCAL_RANGE);
+    shard_.groups[index] = add_group(group, partition_.neurons(index, rank_),
+                                     partition_.is_split[index] ? RANVIER_SPLIT_RANGE : RANVIER_LOCAL_RANGE);
   }
 
   uint32_t& source_of(uint32_t connection) {
-    return (division_.is_mirrored[connection] ? share_.mirrors
-                                              : share_.groups)[whole_.connections[connection].source];
+    return (partition_.reads_ghost[connection] ? shard_.ghosts
+                                               : shard_.groups)[whole_.connections[connection].source];
   }
 
-  // A mirror, or a copy of an input.
+  // Adds a connection's source, as a ghost or as a copy of an input, unless the shard has it already.
   void add_source(uint32_t connection) {
     const uint32_t index = whole_.connections[connection].source;
     if (index == none || source_of(connection) != none) return;
     core::Group group = whole_.groups[index];
-    const uint32_t kind = group.is_input() ? uint32_t{RANVIER_LOCAL_RANGE} : division_.mirrors[index];
+    const uint32_t kind = group.is_input() ? uint32_t{RANVIER_LOCAL_RANGE} : partition_.ghosts[index];
     if (!group.is_input()) group.every = 1;
     group.variables = {add_variable(group.spikes(), {0, group.size}), 1};
     out_.variables.back().initial = none;
@@ -127,12 +128,12 @@ class ShareWriter {
     source_of(connection) = add_group(group, {0, group.size}, kind);
   }
 
-  void add_connection(uint32_t index, Kept& kept) {
+  void add_connection(uint32_t index, LocalRows& local_rows) {
     core::Connection connection = whole_.connections[index];
-    const uint32_t index_bits = division_.index_bits(connection);
+    const uint32_t index_bits = partition_.index_bits(connection);
     if (connection.source != none) connection.source = source_of(index);
-    connection.target = share_.groups[connection.target];
-    connection.accumulator = share_.variables[connection.accumulator];
+    connection.target = shard_.groups[connection.target];
+    connection.accumulator = shard_.variables[connection.accumulator];
     connection.variables = add_variables(connection.variables);
     connection.fields = Tables::add(out_.fields, core::slice(whole_.fields, connection.fields));
     out_.set_index_bits(connection, index_bits);
@@ -147,22 +148,22 @@ class ShareWriter {
     }
 
     connection.segments = {count(out_.segments), connection.addressing == RANVIER_NO_SYNAPSES ? 0U : 1U};
-    kept.segment.core = out_.groups[connection.target].cores.first;
-    kept.segment.first_axon = out_.axons.size();
-    if (connection.segments.count != 0) out_.segments.push_back(kept.segment);
-    out_.axons.insert(out_.axons.end(), kept.axons.begin(), kept.axons.end());
-    kept.axons = std::vector<core::Axon>();
-    std::ranges::move(kept.blocks, std::back_inserter(blocks_));
-    connection.words = kept.segment.words;
+    local_rows.segment.core = out_.groups[connection.target].cores.first;
+    local_rows.segment.first_axon = out_.axons.size();
+    if (connection.segments.count != 0) out_.segments.push_back(local_rows.segment);
+    out_.axons.insert(out_.axons.end(), local_rows.axons.begin(), local_rows.axons.end());
+    local_rows.axons = std::vector<core::Axon>();
+    std::ranges::move(local_rows.blocks, std::back_inserter(blocks_));
+    connection.words = local_rows.segment.words;
     connection.first_word = std::exchange(synmem_words_, synmem_words_ + connection.words);
-    share_.connections[index] = count(out_.connections);
+    shard_.connections[index] = count(out_.connections);
     out_.connections.push_back(connection);
   }
 
   const core::ImageView& whole_;
-  const Division& division_;
+  const Partition& partition_;
   uint32_t rank_;
-  Share& share_;
+  ShardImage& shard_;
   Tables out_;
   std::vector<std::vector<uint64_t>> blocks_;
   uint64_t state_words_ = 0;
@@ -171,12 +172,13 @@ class ShareWriter {
 
 }  // namespace
 
-Share::Share(const core::ImageView& tables, const Division& division, uint32_t rank, std::vector<Kept>& kept)
+ShardImage::ShardImage(const core::ImageView& tables, const Partition& partition, uint32_t rank,
+                       std::vector<LocalRows>& local_rows)
     : groups(tables.groups.size(), core::none),
-      mirrors(groups),
+      ghosts(groups),
       variables(tables.variables.size(), core::none),
       connections(tables.connections.size(), core::none) {
-  bytes = ShareWriter(tables, division, rank, *this).run(kept);
+  bytes = ShardWriter(tables, partition, rank, *this).run(local_rows);
   core::locate_sections(std::as_bytes(std::span(bytes)), image);
 }
 

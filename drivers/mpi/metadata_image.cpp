@@ -1,4 +1,4 @@
-#include "mpi/outline.hpp"
+#include "mpi/metadata_image.hpp"
 
 #include <algorithm>
 
@@ -7,25 +7,25 @@
 
 namespace ranvier::mpi {
 
-Outline::Outline(const core::ImageView& tables, const Division& division,
-                 const std::vector<std::vector<core::Segment>>& segments, uint64_t hash) {
+MetadataImage::MetadataImage(const core::ImageView& tables, const Partition& partition,
+                             const std::vector<std::vector<core::Segment>>& segments, uint64_t hash) {
   Tables out;
   core::visit_sections([](auto& copy, auto table) { copy.assign(table.begin(), table.end()); }, out, tables);
-  std::vector<uint32_t> used(division.ranks());
+  std::vector<uint32_t> used(partition.ranks());
   for (uint32_t group = 0; group < out.groups.size(); ++group) {
     core::Range& cores = out.groups[group].cores = {static_cast<uint32_t>(out.cores.size()), 0};
-    for (uint32_t rank = 0; !out.groups[group].is_input() && rank < division.ranks(); ++rank) {
-      if (division.neurons(group, rank).count == 0) continue;
-      out.cores.push_back({group, rank, used[rank]++, division.neurons(group, rank)});
+    for (uint32_t rank = 0; !out.groups[group].is_input() && rank < partition.ranks(); ++rank) {
+      if (partition.neurons(group, rank).count == 0) continue;
+      out.cores.push_back({group, rank, used[rank]++, partition.neurons(group, rank)});
       ++cores.count;
     }
   }
-  out.set_profile(division.ranks(), std::max(1U, std::ranges::max(used)));
+  out.set_profile(partition.ranks(), std::max(1U, std::ranges::max(used)));
 
   uint64_t words = 0;
   for (uint32_t i = 0; i < out.connections.size(); ++i) {
     core::Connection& connection = out.connections[i];
-    out.set_index_bits(connection, division.index_bits(connection));
+    out.set_index_bits(connection, partition.index_bits(connection));
     const core::Range cores = out.groups[connection.target].cores;
     connection.first_word = words;
     connection.words = 0;
