@@ -311,6 +311,22 @@ class Whole(InScratch):
         self.assertGreater(names["found"]["spikes"].sum(), 0)
         self.assertTrue(Path("spikes.png").read_bytes().startswith(b"\x89PNG"))
 
+    def test_the_manual_lists_each_member_of_the_extensions_classes(self):
+        section = (ROOT / "docs/reference/python.md").read_text().split("\n## Images, maps and devices\n")[1]
+        listed = {}
+        for name, members in re.findall(r"^\| `([\w.]+)` \|.*\|(.*)\|$", section.split("\n## ")[0], re.M):
+            listed[name] = set(re.findall(r"`(\w+)", members))
+        exported = {name: getattr(ranvier, name) for name in ranvier.__all__}
+        classes = {name: each for name, each in exported.items() if type(each) is type(ranvier.Image)}
+        found = {}
+        while classes:
+            name, each = classes.popitem()
+            members = {key: value for key, value in vars(each).items() if not key.startswith("_")}
+            inner = {key for key, value in members.items() if isinstance(value, type)}
+            classes |= {f"{name}.{key}": members[key] for key in inner}
+            found[name] = members.keys() - inner
+        self.assertEqual(listed, found)
+
     def test_the_study_that_the_package_holds(self):
         study = Path(ranvier.__file__).parent / "share/ranvier/examples/clp/study.py"
         said = subprocess.check_output(

@@ -8,6 +8,7 @@ import sys
 import unittest
 
 import numpy as np
+import signatures
 from program import PROGRAM, ROOT, commands
 from rigs import FIRMWARE, OnBoard, daemon, qemu
 
@@ -44,6 +45,48 @@ class Names(unittest.TestCase):
         listed = re.findall(r"^\| \[.*?\]\((\S+)\)", PAGES[docs / "README.md"], re.M)
         pages = [str(page.relative_to(docs)) for page in PAGES if page.name != "README.md"]
         self.assertCountEqual(listed, pages)
+
+    def test_the_signatures_are_those_of_the_source(self):
+        for page, text in signatures.pages().items():
+            self.assertTrue(PAGES[page] == text, f"{page.name} is out of date: run tests/tree/signatures.py")
+
+    def test_signatures_leave_out_bodies_and_what_is_private(self):
+        header = """
+class Cell {
+ public:
+  // Its "{" is no body.
+  [[nodiscard]] int v(Pair p = {1, 2}) const { return v_; }
+  explicit Cell(int v) : v_{v} {}
+  int rest{0};  // in mV; so
+
+  // For the runtime's own use.
+  void fetch();
+
+ private:
+  int v_;
+};
+namespace internal {
+void help();
+}  // namespace internal
+"""
+        kept = """
+class Cell {
+ public:
+  // Its "{" is no body.
+  int v(Pair p = {1, 2}) const;
+  explicit Cell(int v);
+  int rest{0};  // in mV; so
+};"""
+        self.assertEqual(signatures.public_part(header), kept)
+
+    def test_each_page_links_the_terms_that_it_uses(self):
+        for page, text in PAGES.items():
+            if page.name in ("README.md", "overview.md", "glossary.md") or "signatures" in page.name:
+                continue
+            prose = re.sub(r"```.*?```|`.*?`|^#.*?$", "", text, flags=re.S | re.M)
+            for term in ("DA", "SynMem", "lane"):
+                if re.search(rf"\b{term}s?\b", prose):
+                    self.assertTrue(f"glossary.md#{term.lower()})" in prose, f"{page.name}: link {term}")
 
     def test_files_of_the_tree_exist(self):
         tops = "boards|drivers|examples|host-tools|kernels|plugins|runtime|tests"
@@ -133,6 +176,12 @@ class Commands(OnFirstNetwork):
     def test_finding_an_overflow(self):
         self.write("x.csv", "1,0\n1,1\n0,1\n")
         self.follow("docs/concepts/fixed-point.md")
+
+    def test_the_cpp_examples_compile(self):
+        for page, folders in (("api", ["api"]), ("sdk", ["sdk", "abi"])):
+            self.write("main.cpp", blocks(f"docs/reference/{page}.md", "cpp")[0])
+            includes = " ".join(f"-I '{ROOT}/runtime/{folder}'" for folder in folders)
+            self.shell(f"c++ -std=c++20 -fsyntax-only {includes} main.cpp")
 
     def test_checkpoints(self):
         for name in ("train", "test"):
