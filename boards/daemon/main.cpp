@@ -113,13 +113,14 @@ int run(int argc, char** argv) {
   Service service(platform, board.store);
   catch_stop_signals();
 
+  // Detached, since they block in the kernel until the process ends.
   for (remote::TcpListener& listener : listeners) {
-    std::thread([&] { serve_tcp(listener, allowed, service); }).detach();
+    std::jthread([&] { serve_tcp(listener, allowed, service); }).detach();
     fmt::print("listening on {}\n", listener.name());
   }
   for (const Gadget& gadget : gadgets) {
-    std::thread([&] { serve_usb(gadget, service); }).detach();
-    std::thread([&] { gadget.refuse_requests(); }).detach();
+    std::jthread([&] { serve_usb(gadget, service); }).detach();
+    std::jthread([&] { gadget.refuse_requests(); }).detach();
     fmt::print("listening on usb\n");
   }
   std::fflush(stdout);

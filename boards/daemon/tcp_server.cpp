@@ -62,7 +62,7 @@ void serve_tcp(remote::TcpListener& listener, const AllowedUsers& allowed, Servi
       if (!refusal.empty() && refused_hosts >= most_refused_hosts) return;
       if (refusal.empty() && hosts >= most_hosts) refuse("{} are connected already", most_hosts);
       std::atomic<int>* count = refusal.empty() ? &hosts : &refused_hosts;
-      std::thread([&, count, refusal, link = std::move(link)]() mutable {
+      std::jthread([&, count, refusal, link = std::move(link)]() mutable {
         survive([&] {
           listener.greet(*link);
           serve_host(std::move(link), refusal, service);

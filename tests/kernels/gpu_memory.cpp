@@ -28,6 +28,6 @@ TEST_CASE("a session that ends on another thread gives back its memory" * doctes
   REQUIRE(idle - in_use > 300);
 
   session.emplace(start(image)).step(1);
-  std::thread([&] { session.reset(); }).join();
+  std::jthread([&] { session.reset(); }).join();
   CHECK(idle - free_mib() < 30);
 }
