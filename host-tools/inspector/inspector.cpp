@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "inspector/site.hpp"
+#include "inspector/server.hpp"
 #include "support/text.hpp"
 
 namespace ranvier::inspector {
@@ -16,32 +16,33 @@ using Seconds = std::chrono::duration<double>;
 using Verb = Command::Verb;
 
 constexpr Seconds frame_time = 100ms;
-constexpr Seconds slice_time = 50ms;  // how long an order may wait
+constexpr Seconds slice_time = 50ms;  // how long a command may wait
 constexpr uint64_t endless = UINT64_MAX;
 
 Clock::time_point later(Clock::time_point time, Seconds wait) {
   return time + std::chrono::duration_cast<Clock::duration>(wait);
 }
 
-// The shares of the time that reading may take before a frame has fewer columns, and before frames are fewer.
-struct Shares {
+// The fractions of the time that reading may take before a frame has fewer columns, and before frames are
+// fewer.
+struct TimeLimits {
   double for_columns;
   double for_frames;
 };
 // Decoding what was read costs about as much again, and may have no processor to itself.
-constexpr Shares when_flat_out{0.015, 0.03};
-constexpr Shares when_idle{0.4, 0.4};
+constexpr TimeLimits when_flat_out{0.015, 0.03};
+constexpr TimeLimits when_idle{0.4, 0.4};
 // Much of an observer's time goes on the link and on waiting its turn, which do not slow the board.
-constexpr Shares when_board_is_busy{0.015, 0.4};
+constexpr TimeLimits when_board_is_busy{0.015, 0.4};
 
-class Thrift {
+class FrameBudget {
  public:
   [[nodiscard]] std::uint32_t columns() const { return columns_; }
 
   // Returns the time from this frame to the next.
-  Seconds spend(Seconds cost, Shares shares) {
+  Seconds spend(Seconds cost, TimeLimits limits) {
     constexpr std::uint32_t least_columns = 32;
-    const double load = cost / (frame_time * shares.for_columns);
+    const double load = cost / (frame_time * limits.for_columns);
     // One dear frame may be chance, and the picture should not flicker between two sizes.
     const double usual = std::min(load, std::exchange(last_load_, load));
     if (usual > 1 && columns_ > least_columns) {
@@ -54,7 +55,7 @@ class Thrift {
       columns_ = std::min(2 * columns_, most_cells);
       cheap_frames_ = 0;
     }
-    return frame_time * std::clamp(usual * shares.for_columns / shares.for_frames, 1.0, 30.0);
+    return frame_time * std::clamp(usual * limits.for_columns / limits.for_frames, 1.0, 30.0);
   }
 
  private:
@@ -87,17 +88,17 @@ class Inspector::Stage {
  public:
   explicit Stage(const Settings& settings)
       : is_interrupted_(settings.is_interrupted),
-        site_(settings.port),
+        server_(settings.port),
         period_(settings.period),
         steps_left_(settings.is_paused ? 0 : endless) {}
 
-  [[nodiscard]] std::string address() const { return site_.address(); }
+  [[nodiscard]] std::string address() const { return server_.address(); }
   void pause_after(uint64_t steps) { pause_at_ = session_->steps_done() + steps; }
 
   void show(Session& session, const std::string& title) {
     session_ = &session;
-    camera_.emplace(session);
-    status_ = {site_.present(session.image(), session.device().info(), title)};
+    sampler_.emplace(session);
+    status_ = {server_.present(session.image(), session.device().info(), title)};
     ++revision_;
   }
 
@@ -107,7 +108,7 @@ class Inspector::Stage {
         steps_left_ = 0;
         pause_at_ = endless;
       }
-      serve_orders([&](const Command& command) { obey(command); });
+      serve_commands([&](const Command& command) { obey(command); });
       status_.state = steps_left_ == 0 ? "paused" : "running";
       status_.period = period_;
       const bool is_flat_out = steps_left_ != 0 && period_.count() == 0;
@@ -117,12 +118,12 @@ class Inspector::Stage {
       if (const uint64_t steps = std::min({steps_left_, pause_at_ - session_->steps_done(), steps_due()});
           steps != 0)
         return plan_slice(steps);
-      site_.wait(later(Clock::now(), 10ms));
+      server_.wait(later(Clock::now(), 10ms));
     }
   }
 
   void after_slice(Recordings& recordings) {
-    camera_->hear(recordings);
+    sampler_->take_spikes(recordings);
     const uint64_t steps = session_->steps_done() - slice_start_;
     if (steps == 0) return;
     rate_ = static_cast<double>(steps) / Seconds(Clock::now() - slice_began_).count();
@@ -134,7 +135,7 @@ class Inspector::Stage {
   bool observe() try {
     steps_left_ = 0;
     while (!is_interrupted_()) {
-      serve_orders([&](const Command& command) { obey_on_board(command); });
+      serve_commands([&](const Command& command) { obey_on_board(command); });
       if (steps_left_ != 0) step_board();
       if (Clock::now() >= next_frame_) {
         const BoardStatus board = session_->device().status();
@@ -148,14 +149,14 @@ class Inspector::Stage {
         next_frame_ = later(Clock::now(), frame_time);
         publish(board.is_controlled || is_running ? when_board_is_busy : when_idle, false);
       }
-      if (steps_left_ == 0) site_.wait(std::min(next_frame_, later(Clock::now(), frame_time)));
+      if (steps_left_ == 0) server_.wait(std::min(next_frame_, later(Clock::now(), frame_time)));
     }
-    camera_.reset();  // so that the last frame needs no board
+    sampler_.reset();  // so that the last frame needs no board
     return true;
   } catch (const DeviceError& error) {
     spdlog::warn("{}", error.what());
     status_ = {status_.generation, "lost", period_, error.what()};
-    camera_.reset();
+    sampler_.reset();
     ++revision_;
     publish(when_idle, false);
     return false;
@@ -163,30 +164,30 @@ class Inspector::Stage {
 
   void bide() {
     for (const auto end = Clock::now() + 1s; Clock::now() < end && !is_interrupted_();
-         site_.wait(Clock::now() + 50ms)) {
-      serve_orders([&](const Command&) { throw DeviceError(status_.trouble); });
+         server_.wait(Clock::now() + 50ms)) {
+      serve_commands([&](const Command&) { throw DeviceError(status_.trouble); });
       publish(when_idle, false);
     }
   }
 
   void finish() {
-    serve_orders([](const Command&) { refuse("the run has ended"); });
+    serve_commands([](const Command&) { refuse("the run has ended"); });
     const auto is_ready = [](const Viewer& viewer) {
       return viewer.peer->is_ready() || viewer.peer->is_gone();
     };
     for (int waits = 0; waits < 100 && !std::ranges::all_of(viewers_, is_ready); ++waits)
-      site_.wait(Clock::now() + 5ms);
+      server_.wait(Clock::now() + 5ms);
     status_.state = "ended";
     ++revision_;
     publish(when_idle, true);
-    if (camera_) camera_->listen(false);
+    if (sampler_) sampler_->record_spikes(false);
   }
 
  private:
-  // A refused order is the page's trouble, and not the run's.
+  // A refused command is the page's trouble, and not the run's.
   template <class Obey>
-  void serve_orders(Obey obey_one) {
-    for (const auto& [peer, command] : site_.collect(viewers_)) {
+  void serve_commands(Obey obey_one) {
+    for (const auto& [peer, command] : server_.collect(viewers_)) {
       try {
         obey_one(command);
         peer->answer(200, "application/json", fmt::format("{{\"step\":{}}}", session_->steps_done()));
@@ -242,7 +243,7 @@ class Inspector::Stage {
       spdlog::warn("{}", error.what());  // another host has started the board
       steps_left_ = 0;
     }
-    camera_->listen(false);
+    sampler_->record_spikes(false);
   }
 
   // A late step moves the later ones, which do not hurry to catch up.
@@ -264,38 +265,39 @@ class Inspector::Stage {
     };
     most = std::min(most, steps_in(slice_time, rate_));
     if (viewers_.empty()) {
-      camera_->listen(false);
+      sampler_->record_spikes(false);
       return most;
     }
     const double pace = period_.count() == 0 ? rate_ : std::min(rate_, 1 / Seconds(period_).count());
     const uint64_t until_frame =
         std::min({steps_left_, pause_at_ - slice_start_, steps_in(next_frame_ - slice_began_, pace)});
-    const uint64_t burst = camera_->burst_steps();
+    const uint64_t burst = sampler_->burst_steps();
     if (until_frame > 2 * burst) {
-      camera_->listen(false);
+      sampler_->record_spikes(false);
       return std::min(most, until_frame - burst);
     }
-    camera_->listen(true);
+    sampler_->record_spikes(true);
     return std::min(most, until_frame + burst / 8);
   }
 
   // A page that has not taken its last frame gets none.
-  void publish(Shares shares, bool is_at_leisure) {
+  void publish(TimeLimits limits, bool is_at_leisure) {
     const Clock::time_point began = Clock::now();
-    std::vector<std::pair<Peer*, std::shared_ptr<const Shot>>> frames;
+    std::vector<std::pair<Peer*, std::shared_ptr<const Frame>>> frames;
     for (Viewer& viewer : viewers_) {
       if (viewer.revision == revision_ || !viewer.peer->is_ready()) continue;
       viewer.revision = revision_;
-      const bool can_shoot = camera_ && viewer.generation == status_.generation;
-      frames.emplace_back(
-          viewer.peer.get(),
-          can_shoot ? camera_->shoot(viewer.view, is_at_leisure ? most_cells : thrift_.columns()) : nullptr);
+      const bool can_sample = sampler_ && viewer.generation == status_.generation;
+      frames.emplace_back(viewer.peer.get(),
+                          can_sample
+                              ? sampler_->sample(viewer.view, is_at_leisure ? most_cells : budget_.columns())
+                              : nullptr);
     }
     const Seconds interval =
-        frames.empty() || is_at_leisure ? frame_time : thrift_.spend(Clock::now() - began, shares);
+        frames.empty() || is_at_leisure ? frame_time : budget_.spend(Clock::now() - began, limits);
     for (const auto& frame : frames) {
       frame.first->send_event(
-          [status = status_, shot = frame.second] { return render_frame(status, shot.get()); });
+          [status = status_, sample = frame.second] { return render_frame(status, sample.get()); });
     }
     if (!frames.empty()) last_frame_ = began;
     // Frames keep their beat, unless one is very late.
@@ -304,13 +306,13 @@ class Inspector::Stage {
   }
 
   std::function<bool()> is_interrupted_;
-  Site site_;
+  Server server_;
   std::vector<Viewer> viewers_;
   Session* session_ = nullptr;
-  std::optional<Camera> camera_;
+  std::optional<Sampler> sampler_;
   Status status_;
   uint64_t revision_ = 0;  // rises whenever a page may be out of date
-  Thrift thrift_;
+  FrameBudget budget_;
   Clock::time_point last_frame_;
   Clock::time_point next_frame_;
 

@@ -18,12 +18,12 @@ class Inspector {
   explicit Inspector(const Settings& settings);
   ~Inspector();
 
-  // With the token that a change needs.
+  // The page's address, with the token.
   [[nodiscard]] std::string address() const;
   // The session must last until the next call, or `finish`.
   void show(Session& session, const std::string& title);
 
-  // For a session that the caller steps: these are the `limit` and the `receive` of Session::stream. The
+  // For a session that the caller steps: these two are the `limit` and the `receive` of Session::stream. The
   // first waits while the run is paused or early, and gives 0 once it is interrupted.
   std::uint64_t before_slice();
   void after_slice(Recordings& recordings);
@@ -32,7 +32,7 @@ class Inspector {
   // For an observer of a board: serves until it is interrupted, and then returns true, or until the board is
   // lost or loads another image.
   bool observe();
-  // While the board is lost, tells the pages so for a second.
+  // Serves the pages for one second while the board is lost.
   void bide();
 
   // Sends the last frame.

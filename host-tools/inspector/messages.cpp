@@ -89,14 +89,14 @@ Json to_json(const Grid& grid) {
           {"cells", std::move(cells)}};
 }
 
-Json render_heat(const Shot& shot) {
+Json render_heat(const Frame& frame) {
   const Grid grid =
-      gather_grid(shot, *shot.heat, shot.view.sources, std::min(shot.sampled_sources, most_cells));
+      gather_grid(frame, *frame.heat, frame.view.sources, std::min(frame.sampled_sources, most_cells));
   const Histogram histogram = make_histogram(grid.values);
   Json out = to_json(grid);
-  out.update({{"sampled", shot.sampled_sources},
+  out.update({{"sampled", frame.sampled_sources},
               {"synapses", grid.values.size()},
-              {"since", shot.mark ? shot.mark->gather.step : 0},
+              {"since", frame.mark ? frame.mark->gather.step : 0},
               {"min", histogram.min},
               {"max", histogram.max},
               {"mean", histogram.mean},
@@ -106,20 +106,20 @@ Json render_heat(const Shot& shot) {
 }
 
 // Of a pair with several synapses, the first.
-Json render_synapse(const Shot& shot) {
-  const core::ImageView& image = shot.image.view();
-  const core::Connection& connection = *shot.view.field->connection;
-  const uint64_t* words = shot.gather.words.data() + shot.synapse->at;
-  Json out{{"post", shot.view.synapse->first}, {"pre", shot.view.synapse->second}};
+Json render_synapse(const Frame& frame) {
+  const core::ImageView& image = frame.image.view();
+  const core::Connection& connection = *frame.view.field->connection;
+  const uint64_t* words = frame.gather.words.data() + frame.synapse->at;
+  Json out{{"post", frame.view.synapse->first}, {"pre", frame.view.synapse->second}};
   int count = 0;
   std::int64_t nearest = INT64_MAX;
-  shot.synapse->excerpt.for_each([&](const Synapse& synapse) {
-    const std::int64_t distance = std::abs(std::int64_t{synapse.target} - shot.view.synapse->first);
+  frame.synapse->excerpt.for_each([&](const Synapse& synapse) {
+    const std::int64_t distance = std::abs(std::int64_t{synapse.target} - frame.view.synapse->first);
     if (distance < nearest) out["nearest"] = synapse.target;
     nearest = std::min(nearest, distance);
     if (distance != 0 || count++ != 0) return;
     const core::Core& core = image.cores[synapse.segment.core];
-    out.update({{"value", FieldReader(image, *shot.view.field)(words, synapse.copied)},
+    out.update({{"value", FieldReader(image, *frame.view.field)(words, synapse.copied)},
                 {"core", synapse.segment.core},
                 {"place", synapse.target - core.neurons.first}});
     for (const core::Field& field : core::slice(image.fields, connection.fields))
@@ -141,17 +141,17 @@ Json render_variable(const View& view, const std::vector<T>& values) {
           {"spans", make_spans(values)}};
 }
 
-void add_variables(const Shot& shot, Json& out) {
-  if (!shot.reals.empty()) out["variable"] = render_variable(shot.view, shot.reals);
-  if (!shot.absence.empty()) out["absence"] = shot.absence;
+void add_variables(const Frame& frame, Json& out) {
+  if (!frame.reals.empty()) out["variable"] = render_variable(frame.view, frame.reals);
+  if (!frame.absence.empty()) out["absence"] = frame.absence;
   out["totals"] = Json::object();
-  for (const auto& [index, at] : shot.variables) {
-    const core::Variable& variable = shot.image.view().variables[index];
-    const std::span held(shot.gather.values(at), variable.words());
+  for (const auto& [index, at] : frame.variables) {
+    const core::Variable& variable = frame.image.view().variables[index];
+    const std::span held(frame.gather.values(at), variable.words());
     out["totals"][std::to_string(index)] = std::accumulate(held.begin(), held.end(), std::int64_t{0});
-    if (shot.view.variable != index) continue;
+    if (frame.view.variable != index) continue;
     out["variable"] =
-        render_variable(shot.view, elements(variable, held.data(), {0, static_cast<uint32_t>(held.size())}));
+        render_variable(frame.view, elements(variable, held.data(), {0, static_cast<uint32_t>(held.size())}));
   }
 }
 
@@ -206,25 +206,25 @@ std::string describe_network(const Image& whole, const DeviceInfo& device, const
   return text_of(out);
 }
 
-std::string render_frame(const Status& status, const Shot* shot) {
+std::string render_frame(const Status& status, const Frame* frame) {
   Json out{{"generation", status.generation},
            {"state", status.state},
            {"period_us", status.period.count()},
            {"trouble", status.trouble}};
-  if (shot == nullptr) return text_of(out);
-  out["step"] = shot->gather.step;
-  out["activity"] = measure_activity(*shot);
-  if (shot->heat) out["heat"] = render_heat(*shot);
-  if (shot->pictures) {
-    const auto sources = static_cast<uint32_t>(shot->view.field->shape[1]);
-    out["pictures"] = to_json(gather_grid(*shot, *shot->pictures, {0, sources}, sources));
+  if (frame == nullptr) return text_of(out);
+  out["step"] = frame->gather.step;
+  out["activity"] = measure_activity(*frame);
+  if (frame->heat) out["heat"] = render_heat(*frame);
+  if (frame->pictures) {
+    const auto sources = static_cast<uint32_t>(frame->view.field->shape[1]);
+    out["pictures"] = to_json(gather_grid(*frame, *frame->pictures, {0, sources}, sources));
   }
-  if (shot->synapse) out["synapse"] = render_synapse(*shot);
-  if (shot->view.group) {
-    const Raster raster = make_raster(*shot, *shot->view.group);
+  if (frame->synapse) out["synapse"] = render_synapse(*frame);
+  if (frame->view.group) {
+    const Raster raster = make_raster(*frame, *frame->view.group);
     out["raster"] = {{"steps", raster.steps}, {"rows", raster.rows}, {"dots", raster.dots}};
   }
-  add_variables(*shot, out);
+  add_variables(*frame, out);
   return text_of(out);
 }
 

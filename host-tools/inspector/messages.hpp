@@ -1,7 +1,7 @@
 // The JSON that passes between the inspector and its page.
 #pragma once
 
-#include "inspector/camera.hpp"
+#include "inspector/sampler.hpp"
 
 namespace ranvier::inspector {
 
@@ -16,8 +16,8 @@ struct Status {
 std::string describe_network(const Image& image, const DeviceInfo& device, const std::string& title,
                              std::uint64_t generation);
 
-// With no shot, the status alone.
-std::string render_frame(const Status& status, const Shot* shot);
+// With no frame, the status alone.
+std::string render_frame(const Status& status, const Frame* frame);
 
 struct Command {
   enum class Verb : std::uint8_t { pause, run, step, pace, learn, set };

@@ -1,4 +1,4 @@
-#include "inspector/camera.hpp"
+#include "inspector/sampler.hpp"
 
 #include "support/text.hpp"
 
@@ -8,11 +8,11 @@ namespace {
 using std::uint32_t;
 using std::uint64_t;
 
-// These bound what a frame costs, however large the network is.
+// Limits on what a frame costs, however large the network is.
 constexpr uint64_t raster_steps = 200;
 constexpr uint64_t burst_words = 1 << 18;
 constexpr uint64_t raster_events = 50'000;
-constexpr std::size_t most_tapped_groups = 256;
+constexpr std::size_t most_probed_groups = 256;
 constexpr double synapses_per_column = 2048;  // a view with fewer is read whole
 constexpr double most_synapses = 1 << 22;
 constexpr uint32_t picture_pixels = 1 << 16;
@@ -36,8 +36,8 @@ Tensor spikes_at(const Gather& gather, std::size_t at, uint32_t neurons) {
 
 }  // namespace
 
-Camera::Camera(Session& session) : session_(session), image_(session.image().view()) {
-  if (image_.groups.size() > most_tapped_groups) return;
+Sampler::Sampler(Session& session) : session_(session), image_(session.image().view()) {
+  if (image_.groups.size() > most_probed_groups) return;
   std::string prefix = "inspector ";
   const std::vector<Probe> own = session.image().probes();
   while (std::ranges::any_of(own, [&](const Probe& probe) { return probe.name.starts_with(prefix); })) {
@@ -45,24 +45,24 @@ Camera::Camera(Session& session) : session_(session), image_(session.image().vie
   }
   uint64_t words = 1;
   for (const core::Group& group : image_.groups) {
-    taps_.push_back({prefix + std::to_string(taps_.size()), fmt::format("{}.spikes", image_.name(group.name)),
-                     1, Probe::Form::events});
+    probes_.push_back({prefix + std::to_string(probes_.size()),
+                       fmt::format("{}.spikes", image_.name(group.name)), 1, Probe::Form::events});
     words += group.graded != 0 ? group.size : group.size / 32;
   }
   burst_steps_ = longest_burst_ = std::clamp<uint64_t>(burst_words / words, 1, raster_steps);
 }
 
-void Camera::listen(bool is_on) {
-  if (is_on == is_listening_) return;
-  is_listening_ = is_on;
-  for (const Probe& tap : taps_) is_on ? session_.attach(tap) : session_.detach(tap.name);
+void Sampler::record_spikes(bool is_on) {
+  if (is_on == is_recording_) return;
+  is_recording_ = is_on;
+  for (const Probe& probe : probes_) is_on ? session_.attach(probe) : session_.detach(probe.name);
 }
 
-void Camera::hear(Recordings& recordings) {
-  if (!is_listening_) return;
+void Sampler::take_spikes(Recordings& recordings) {
+  if (!is_recording_) return;
   Burst burst;
-  for (const Probe& tap : taps_) {
-    Recording found = std::move(recordings.extract(tap.name).mapped());
+  for (const Probe& probe : probes_) {
+    Recording found = std::move(recordings.extract(probe.name).mapped());
     burst.first_step = found.first_step;
     burst.steps = found.records;
     burst.events.push_back(std::move(found.data));
@@ -75,7 +75,7 @@ void Camera::hear(Recordings& recordings) {
   keep(std::move(burst));
 }
 
-void Camera::keep(Burst burst) {
+void Sampler::keep(Burst burst) {
   bursts_.push_back(std::make_shared<const Burst>(std::move(burst)));
   uint64_t steps = 0;
   uint64_t events = 0;
@@ -88,7 +88,7 @@ void Camera::keep(Burst burst) {
   bursts_.erase(bursts_.begin(), oldest);
 }
 
-std::shared_ptr<const Mark> Camera::find_mark(const View& view) {
+std::shared_ptr<const Mark> Sampler::find_mark(const View& view) {
   if (!view.field || view.mark == 0) return nullptr;
   for (const auto& mark : marks_) {
     if (mark->number == view.mark && mark->connection == view.field->connection) return mark;
@@ -100,27 +100,27 @@ std::shared_ptr<const Mark> Camera::find_mark(const View& view) {
   return marks_.emplace_back(std::make_shared<const Mark>(std::move(mark)));
 }
 
-void Camera::add_field(Shot& shot, uint32_t columns) const {
-  const View& view = shot.view;
+void Sampler::add_field(Frame& frame, uint32_t columns) const {
+  const View& view = frame.view;
   const core::Connection& connection = *view.field->connection;
   const auto part = [&](core::Range targets, Sources sources) {
     Excerpt excerpt(image_, connection, targets, sources);
-    const std::size_t at = shot.gather.add(excerpt.pieces());
-    return Shot::Part{std::move(excerpt), at};
+    const std::size_t at = frame.gather.add(excerpt.pieces());
+    return Frame::Part{std::move(excerpt), at};
   };
   const uint32_t sources = image_.groups[connection.source].size;
   // Only a dense row can be read in part, and each part has a cost of its own.
   double each = static_cast<double>(image_.reachable_synapses(connection)) / sources + 1;
   if (connection.addressing == RANVIER_DENSE_ROWS)
     each = std::min(each, view.targets.count + synapses_per_column / 2);
-  shot.sampled_sources =
+  frame.sampled_sources =
       each * view.sources.count <= synapses_per_column * columns
           ? view.sources.count
           : std::min(view.sources.count,
                      static_cast<uint32_t>(std::clamp(most_synapses / each, 1.0, 1.0 * columns)));
-  shot.heat = part(view.targets, {view.sources, shot.sampled_sources});
+  frame.heat = part(view.targets, {view.sources, frame.sampled_sources});
   if (view.shows_pictures && sources <= picture_pixels) {
-    shot.pictures =
+    frame.pictures =
         part({view.targets.first, std::min({view.targets.count, most_cells, picture_pixels / sources})},
              {{0, sources}});
   }
@@ -129,12 +129,12 @@ void Camera::add_field(Shot& shot, uint32_t columns) const {
   const auto [post, pre] = *view.synapse;
   const uint32_t reach = connection.addressing == RANVIER_DENSE_ROWS ? 0 : view.targets.count / 16;
   const uint32_t first = post - std::min(post, reach);
-  shot.synapse = part({first, post + reach + 1 - first}, {{pre, 1}});
+  frame.synapse = part({first, post + reach + 1 - first}, {{pre, 1}});
 }
 
 // The chosen variable, every counter and switch of learning, and the chosen objects' live parameters.
-void Camera::add_variables(Shot& shot) const {
-  const View& view = shot.view;
+void Sampler::add_variables(Frame& frame) const {
+  const View& view = frame.view;
   for (uint32_t i = 0; i < image_.variables.size(); ++i) {
     const core::Variable& variable = image_.variables[i];
     const bool is_chosen = (view.group && image_.groups[*view.group].variables.contains(i)) ||
@@ -142,47 +142,47 @@ void Camera::add_variables(Shot& shot) const {
     const bool is_setting = variable.role == RANVIER_PARAMETER && variable.words() == 1;
     if (view.variable == i || variable.role == RANVIER_COUNTER ||
         (is_setting && (is_chosen || image_.name(variable.name) == "learning"))) {
-      shot.variables[i] = shot.gather.add(core::variable_piece(image_, i));
+      frame.variables[i] = frame.gather.add(core::variable_piece(image_, i));
     }
   }
 }
 
-void Camera::read_reals(Shot& shot) const {
-  if (!shot.view.variable || *shot.view.variable < image_.variables.size()) return;
-  const OperatorGraph& graph = shot.image.operators();
-  const uint32_t field = *shot.view.variable - image_.variables.size();
+void Sampler::read_reals(Frame& frame) const {
+  if (!frame.view.variable || *frame.view.variable < image_.variables.size()) return;
+  const OperatorGraph& graph = frame.image.operators();
+  const uint32_t field = *frame.view.variable - image_.variables.size();
   const auto node = std::ranges::find_if(
       graph.nodes, [&](const OperatorNode& each) { return each.fields.contains(field); });
   try {
-    shot.reals = session_.get(node->name + "." + graph.fields[field].name).reals;
+    frame.reals = session_.get(node->name + "." + graph.fields[field].name).reals;
   } catch (const InputError& error) {
-    shot.absence = error.what();  // another host runs the operators
+    frame.absence = error.what();  // another host runs the operators
   }
 }
 
-std::shared_ptr<const Shot> Camera::shoot(const View& view, uint32_t columns) {
-  const auto shot = std::make_shared<Shot>(Shot{session_.image(), view});
-  shot->mark = find_mark(view);
-  if (view.field) add_field(*shot, columns);
-  add_variables(*shot);
-  const auto has_heard = [&](uint64_t step) {
+std::shared_ptr<const Frame> Sampler::sample(const View& view, uint32_t columns) {
+  const auto frame = std::make_shared<Frame>(Frame{session_.image(), view});
+  frame->mark = find_mark(view);
+  if (view.field) add_field(*frame, columns);
+  add_variables(*frame);
+  const auto has_spikes_of = [&](uint64_t step) {
     return !bursts_.empty() && bursts_.back()->first_step + bursts_.back()->steps == step + 1;
   };
   std::vector<std::size_t> spikes;
-  if (!is_listening_ || !has_heard(session_.steps_done())) {
+  if (!is_recording_ || !has_spikes_of(session_.steps_done())) {
     for (const core::Group& group : image_.groups)
-      spikes.push_back(shot->gather.add(core::variable_piece(image_, group.spikes())));
+      spikes.push_back(frame->gather.add(core::variable_piece(image_, group.spikes())));
   }
-  session_.fetch(shot->gather);
-  if (!has_heard(shot->gather.step)) {
-    Burst burst{shot->gather.step, 1, {}};
+  session_.fetch(frame->gather);
+  if (!has_spikes_of(frame->gather.step)) {
+    Burst burst{frame->gather.step, 1, {}};
     for (std::size_t i = 0; i < spikes.size(); ++i)
-      burst.events.push_back(spikes_at(shot->gather, spikes[i], image_.groups[i].size));
+      burst.events.push_back(spikes_at(frame->gather, spikes[i], image_.groups[i].size));
     keep(std::move(burst));
   }
-  read_reals(*shot);
-  shot->bursts = bursts_;
-  return shot;
+  read_reals(*frame);
+  frame->bursts = bursts_;
+  return frame;
 }
 
 }  // namespace ranvier::inspector

@@ -1,4 +1,5 @@
-// Takes from a session the words that a view needs, at one step. It decodes nothing, because the run waits.
+// Samples a session: copies the words that a view needs, all of one step. The run waits meanwhile, so the
+// decoding is left to the server's threads.
 #pragma once
 
 #include <deque>
@@ -26,7 +27,8 @@ struct Mark {
   Gather gather;
 };
 
-struct Shot {
+// The raw words of one frame.
+struct Frame {
   struct Part {
     Excerpt excerpt;
     std::size_t at;  // in the gather
@@ -46,32 +48,32 @@ struct Shot {
   std::deque<std::shared_ptr<const Burst>> bursts = {};
 };
 
-class Camera {
+class Sampler {
  public:
-  explicit Camera(Session& session);
+  explicit Sampler(Session& session);
 
   // `columns` is how many sources to sample, if the view has too many to read.
-  std::shared_ptr<const Shot> shoot(const View& view, std::uint32_t columns);
+  std::shared_ptr<const Frame> sample(const View& view, std::uint32_t columns);
 
-  // While it listens, the session's slices record every spike. Otherwise it sees only those of a shot's step.
-  void listen(bool is_on);
-  [[nodiscard]] bool is_listening() const { return is_listening_; }
-  // How many steps of spikes it wants before each shot.
+  // While this is on, the session's slices record every spike. Otherwise a frame has only its own step's.
+  void record_spikes(bool is_on);
+  [[nodiscard]] bool is_recording() const { return is_recording_; }
+  // How many steps of spikes to record before each frame.
   [[nodiscard]] std::uint64_t burst_steps() const { return burst_steps_; }
-  // Takes its own recordings out of a slice's.
-  void hear(Recordings& recordings);
+  // Removes the sampler's own probes from a slice's recordings, and keeps their spikes.
+  void take_spikes(Recordings& recordings);
 
  private:
-  void add_field(Shot& shot, std::uint32_t columns) const;
-  void add_variables(Shot& shot) const;
-  void read_reals(Shot& shot) const;
+  void add_field(Frame& frame, std::uint32_t columns) const;
+  void add_variables(Frame& frame) const;
+  void read_reals(Frame& frame) const;
   std::shared_ptr<const Mark> find_mark(const View& view);
   void keep(Burst burst);
 
   Session& session_;
   const core::ImageView& image_;
-  std::vector<Probe> taps_;
-  bool is_listening_ = false;
+  std::vector<Probe> probes_;
+  bool is_recording_ = false;
   std::uint64_t longest_burst_ = 1;
   std::uint64_t burst_steps_ = 1;
   std::deque<std::shared_ptr<const Burst>> bursts_;

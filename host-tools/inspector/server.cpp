@@ -1,4 +1,4 @@
-#include "inspector/site.hpp"
+#include "inspector/server.hpp"
 
 #include <random>
 #include <utility>
@@ -22,23 +22,12 @@ std::string draw_token() {
   return fmt::format("{:08x}{:08x}{:08x}{:08x}", source(), source(), source(), source());
 }
 
-// Takes the same time wherever they differ.
+// A comparison in constant time, so that timing tells nothing of the token.
 bool is_same_secret(std::string_view given, std::string_view known) {
   if (given.size() != known.size()) return false;
   unsigned difference = 0;
   for (std::size_t i = 0; i < known.size(); ++i) difference |= given[i] ^ known[i];
   return difference == 0;
-}
-
-// A browser's EventSource can send no header, so the token may also be a key of the query. Removes that key.
-std::string take_token(std::string& query) {
-  constexpr std::string_view key = "token=";
-  const std::size_t at = ('&' + query).find(fmt::format("&{}", key));
-  if (at == std::string::npos) return "";
-  const std::size_t end = std::min(query.find('&', at), query.size());
-  std::string token = query.substr(at + key.size(), end - at - key.size());
-  query.erase(at == 0 ? 0 : at - 1, end - at + 1);
-  return token;
 }
 
 void serve_file(const std::string& path, Peer& peer) {
@@ -55,49 +44,51 @@ void serve_file(const std::string& path, Peer& peer) {
 }  // namespace
 
 // The generation starts at random, so that a page left open notices a new inspector on its port.
-Site::Site(std::uint16_t port)
+Server::Server(std::uint16_t port)
     : token_(draw_token()),
       generation_(std::random_device()()),
-      server_(port, [this](const HttpRequest& request, const std::shared_ptr<Peer>& peer) {
+      http_(port, [this](const HttpRequest& request, const std::shared_ptr<Peer>& peer) {
         handle(request, peer);
       }) {}
 
 // No peer may outlive the server.
-Site::~Site() {
+Server::~Server() {
   const std::scoped_lock lock(mutex_);
   is_open_ = false;
-  for (const Order& order : orders_) order.peer->refuse(503, "the run has ended");
-  orders_.clear();
+  for (const PendingCommand& pending : pending_) pending.peer->refuse(503, "the run has ended");
+  pending_.clear();
   viewers_.clear();
 }
 
-std::string Site::address() const {
-  return fmt::format("http://127.0.0.1:{}/#token={}", server_.port(), token_);
+std::string Server::address() const {
+  return fmt::format("http://127.0.0.1:{}/#token={}", http_.port(), token_);
 }
 
-std::uint64_t Site::present(const Image& image, const DeviceInfo& device, const std::string& title) {
+std::uint64_t Server::present(const Image& image, const DeviceInfo& device, const std::string& title) {
   const std::scoped_lock lock(mutex_);
   image_ = image;
   description_ = describe_network(image, device, title, ++generation_);
   return generation_;
 }
 
-std::vector<Order> Site::collect(std::vector<Viewer>& viewers) {
+std::vector<PendingCommand> Server::collect(std::vector<Viewer>& viewers) {
   const std::scoped_lock lock(mutex_);
   std::ranges::move(std::exchange(viewers_, {}), std::back_inserter(viewers));
-  return std::exchange(orders_, {});
+  return std::exchange(pending_, {});
 }
 
-void Site::wait(Clock::time_point until) {
+void Server::wait(Clock::time_point until) {
   std::unique_lock lock(mutex_);
-  arrival_.wait_until(lock, until, [&] { return !viewers_.empty() || !orders_.empty(); });
+  arrival_.wait_until(lock, until, [&] { return !viewers_.empty() || !pending_.empty(); });
 }
 
-void Site::handle(const HttpRequest& request, const std::shared_ptr<Peer>& peer) {
+void Server::handle(const HttpRequest& request, const std::shared_ptr<Peer>& peer) {
   if (!request.is_post && request.path != "/network" && request.path != "/events")
     return serve_file(request.path, *peer);
-  std::string query = request.query;
-  if (!is_same_secret(take_token(query), token_) &&
+  // A browser's EventSource can send no header, so the token may also be a key of the query.
+  HttpQuery query = request.query;
+  const auto token = query.extract("token");
+  if (!(token && is_same_secret(token.mapped(), token_)) &&
       !is_same_secret(request.authorization, "Bearer " + token_))
     return peer->refuse(403, "this needs the token; open the address that the command printed");
   if (request.is_post && request.path != "/command") return peer->refuse(404, "commands go to /command");
@@ -107,7 +98,7 @@ void Site::handle(const HttpRequest& request, const std::shared_ptr<Peer>& peer)
   const std::scoped_lock lock(mutex_);
   if (!image_ || !is_open_) return peer->refuse(503, "no network is loaded");
   if (command) {
-    orders_.push_back({peer, *command});
+    pending_.push_back({peer, *command});
   } else if (request.path == "/events") {
     viewers_.push_back({peer, View::parse(query, *image_), generation_});
     peer->begin_events();

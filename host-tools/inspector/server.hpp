@@ -1,5 +1,5 @@
-// The inspector's web site. It serves the page by itself, and holds what needs the session for the thread
-// that has it.
+// The inspector's routes. The server answers for the page's files itself, and queues the requests that need
+// the session for the session's own thread.
 #pragma once
 
 #include <condition_variable>
@@ -19,24 +19,24 @@ struct Viewer {
   std::uint64_t revision = 0;    // of its last frame
 };
 
-struct Order {
+struct PendingCommand {
   std::shared_ptr<Peer> peer;
   Command command;
 };
 
-class Site {
+class Server {
  public:
-  explicit Site(std::uint16_t port);
-  ~Site();
+  explicit Server(std::uint16_t port);
+  ~Server();
 
-  // With the token.
+  // The page's address, with the token.
   [[nodiscard]] std::string address() const;
-  // Returns the new generation.
+  // Makes this the network that pages see. Returns the new generation.
   std::uint64_t present(const Image& image, const DeviceInfo& device, const std::string& title);
 
-  // Appends the viewers that have arrived, and returns the orders.
-  std::vector<Order> collect(std::vector<Viewer>& viewers);
-  // Until that time, or until there is something to collect.
+  // Appends the viewers that have arrived, and returns the commands that wait.
+  std::vector<PendingCommand> collect(std::vector<Viewer>& viewers);
+  // Waits until that time, or until there is something to collect.
   void wait(Clock::time_point until);
 
  private:
@@ -50,8 +50,8 @@ class Site {
   std::uint64_t generation_;
   bool is_open_ = true;
   std::vector<Viewer> viewers_;
-  std::vector<Order> orders_;
-  HttpServer server_;
+  std::vector<PendingCommand> pending_;
+  HttpServer http_;
 };
 
 }  // namespace ranvier::inspector

@@ -12,7 +12,7 @@ using std::int64_t;
 using std::uint32_t;
 using std::uint64_t;
 
-// Which of some equal parts of a range holds the middle of an index.
+// Maps an index to one of `bins` equal parts of a range.
 class Binning {
  public:
   Binning(core::Range range, uint32_t bins) : first_(range.first), scale_(1.0 * bins / range.count) {}
@@ -40,17 +40,17 @@ int64_t Grid::cell(std::size_t index) const {
   return (sum + (sum < 0 ? 1 - count : count - 1)) / count;
 }
 
-Grid gather_grid(const Shot& shot, const Shot::Part& part, core::Range sources, uint32_t columns) {
-  const core::ImageView& image = shot.image.view();
-  const Symbol& field = *shot.view.field;
+Grid gather_grid(const Frame& frame, const Frame::Part& part, core::Range sources, uint32_t columns) {
+  const core::ImageView& image = frame.image.view();
+  const Symbol& field = *frame.view.field;
   Grid grid{part.excerpt.targets(), sources, std::min(part.excerpt.targets().count, most_cells), columns};
   grid.sums.resize(std::size_t{grid.rows} * columns);
   grid.counts.resize(grid.sums.size());
   uint64_t read = 0;
   for (const ranvier_piece& piece : part.excerpt.pieces()) read += piece.count;
   grid.values.reserve(read * core::Packing(field.connection->synapse_bits).per_word());
-  const uint64_t* words = shot.gather.words.data() + part.at;
-  const uint64_t* marked = shot.mark ? shot.mark->gather.words.data() : part.excerpt.loaded_words();
+  const uint64_t* words = frame.gather.words.data() + part.at;
+  const uint64_t* marked = frame.mark ? frame.mark->gather.words.data() : part.excerpt.loaded_words();
   const Binning row_of(grid.targets, grid.rows);
   const Binning column_of(sources, columns);
   FieldReader value_at(image, field);
@@ -58,7 +58,7 @@ Grid gather_grid(const Shot& shot, const Shot::Part& part, core::Range sources, 
       grid.rows == grid.targets.count && columns == sources.count && !is_additive(image, field);
   part.excerpt.for_each([&](const Synapse& synapse) {
     const int64_t value = int64_t{value_at(words, synapse.copied)} -
-                          (shot.view.shows_change ? value_at(marked, synapse.slot) : 0);
+                          (frame.view.shows_change ? value_at(marked, synapse.slot) : 0);
     const std::size_t cell = std::size_t{row_of(synapse.target)} * columns + column_of(synapse.source);
     if (!shows_first || grid.counts[cell] == 0) grid.sums[cell] += value;
     ++grid.counts[cell];
@@ -82,11 +82,11 @@ Histogram make_histogram(std::span<const int64_t> values) {
   return histogram;
 }
 
-Raster make_raster(const Shot& shot, uint32_t group) {
-  const uint32_t neurons = shot.image.view().groups[group].size;
+Raster make_raster(const Frame& frame, uint32_t group) {
+  const uint32_t neurons = frame.image.view().groups[group].size;
   Raster raster{{}, std::min(neurons, 4 * most_cells), {}};
   const Binning row_of({0, neurons}, raster.rows);
-  for (const auto& burst : shot.bursts) {
+  for (const auto& burst : frame.bursts) {
     const auto first_column = static_cast<uint32_t>(raster.steps.size());
     for (uint64_t i = 0; i < burst->steps; ++i) raster.steps.push_back(burst->first_step + i);
     for_each_spike(burst->events[group], [&](uint32_t record, uint32_t neuron) {
@@ -97,11 +97,11 @@ Raster make_raster(const Shot& shot, uint32_t group) {
   return raster;
 }
 
-std::vector<double> measure_activity(const Shot& shot) {
-  const core::ImageView& image = shot.image.view();
-  std::vector<double> shares(image.cores.size());
+std::vector<double> measure_activity(const Frame& frame) {
+  const core::ImageView& image = frame.image.view();
+  std::vector<double> fractions(image.cores.size());
   double steps = 0;
-  for (const auto& burst : shot.bursts) {
+  for (const auto& burst : frame.bursts) {
     steps += static_cast<double>(burst->steps);
     for (std::size_t group = 0; group < burst->events.size(); ++group) {
       if (image.groups[group].is_input()) continue;
@@ -109,12 +109,12 @@ std::vector<double> measure_activity(const Shot& shot) {
       for_each_spike(burst->events[group], [&](uint32_t, uint32_t neuron) {
         const auto core = std::ranges::upper_bound(cores, neuron, {},
                                                    [](const core::Core& each) { return each.neurons.end(); });
-        ++shares[&*core - image.cores.data()];
+        ++fractions[&*core - image.cores.data()];
       });
     }
   }
-  for (std::size_t i = 0; i < shares.size(); ++i) shares[i] /= steps * image.cores[i].neurons.count;
-  return shares;
+  for (std::size_t i = 0; i < fractions.size(); ++i) fractions[i] /= steps * image.cores[i].neurons.count;
+  return fractions;
 }
 
 }  // namespace ranvier::inspector

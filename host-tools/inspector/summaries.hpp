@@ -1,9 +1,9 @@
-// Boils a shot down to what a screen can show.
+// Reduces a frame to what a screen can show: heat maps, histograms and rasters.
 #pragma once
 
 #include <algorithm>
 
-#include "inspector/camera.hpp"
+#include "inspector/sampler.hpp"
 
 namespace ranvier::inspector {
 
@@ -21,7 +21,7 @@ struct Grid {
   std::vector<std::uint32_t> counts = {};
   std::vector<std::int64_t> values = {};  // of every synapse that was read
 };
-Grid gather_grid(const Shot& shot, const Shot::Part& part, core::Range sources, std::uint32_t columns);
+Grid gather_grid(const Frame& frame, const Frame::Part& part, core::Range sources, std::uint32_t columns);
 
 struct Histogram {
   std::int64_t min = 0;
@@ -49,9 +49,9 @@ struct Raster {
   std::uint32_t rows = 0;
   std::vector<std::uint32_t> dots;  // column * rows + row
 };
-Raster make_raster(const Shot& shot, std::uint32_t group);
+Raster make_raster(const Frame& frame, std::uint32_t group);
 
-// For each core, the share of its neurons that spike in a step.
-std::vector<double> measure_activity(const Shot& shot);
+// For each core, the fraction of its neurons that spike in a step.
+std::vector<double> measure_activity(const Frame& frame);
 
 }  // namespace ranvier::inspector

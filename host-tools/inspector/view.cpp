@@ -10,19 +10,15 @@ namespace {
 
 using std::uint32_t;
 
-// Every value is a number, so nothing needs decoding.
+// The keys of a view, whose values are all numbers.
 class Query {
  public:
-  explicit Query(std::string_view text) {
-    while (!text.empty()) {
-      const std::string_view pair = text.substr(0, text.find('&'));
-      text.remove_prefix(std::min(text.size(), pair.size() + 1));
-      const std::size_t equals = pair.find('=');
-      const auto parsed =
-          std::from_chars(pair.begin() + (equals + 1), pair.end(), numbers_[pair.substr(0, equals)]);
-      if (equals == std::string_view::npos || parsed.ec != std::errc{} || parsed.ptr != pair.end()) {
-        refuse("{} is not KEY=NUMBER", quote(pair));
-      }
+  explicit Query(const HttpQuery& pairs) {
+    for (const auto& [key, text] : pairs) {
+      const char* end = text.data() + text.size();
+      const auto parsed = std::from_chars(text.data(), end, numbers_[key]);
+      if (parsed.ec != std::errc{} || parsed.ptr != end)
+        refuse("{} is not KEY=NUMBER", quote(fmt::format("{}={}", key, text)));
     }
   }
 
@@ -67,10 +63,10 @@ void parse_field(Query& query, const core::ImageView& image, const core::Connect
 
 }  // namespace
 
-View View::parse(std::string_view text, const Image& whole) {
+View View::parse(const HttpQuery& pairs, const Image& whole) {
   const core::ImageView& image = whole.view();
   const std::vector<OperatorField>& fields = whole.operators().fields;
-  Query query(text);
+  Query query(pairs);
   View view;
   if (const auto connection = query.take("connection", image.connections.size())) {
     parse_field(query, image, image.connections[*connection], view);

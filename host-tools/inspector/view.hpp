@@ -4,12 +4,13 @@
 #include <optional>
 
 #include "image/symbols.hpp"
+#include "inspector/http.hpp"
 
 namespace ranvier::inspector {
 
 struct View {
   // Refuses a query that does not suit the image. docs/guides/inspector.md has the keys.
-  static View parse(std::string_view query, const Image& whole);
+  static View parse(const HttpQuery& pairs, const Image& whole);
 
   std::optional<Symbol> field;
   core::Range targets;

@@ -1,5 +1,6 @@
 """The inspector's server, without a browser."""
 
+import contextlib
 import http.client
 import json
 import socket
@@ -179,6 +180,53 @@ class Server(WithInspector):
         self.interrupt()
         done = self.call("get", "c.weights", "--rows", 0, "--network", "net.toml", "--resume", "state")
         self.assertEqual(set(done.stdout.strip().split(",")), {"20008"})
+
+    def connect(self, text=b""):
+        link = socket.create_connection(("127.0.0.1", self.port), timeout=60)
+        self.addCleanup(link.close)
+        link.sendall(text)
+        return link
+
+    def test_bodies_headers_and_methods_are_limited(self):
+        self.write("net.toml", PLASTIC)
+        self.serve("inspect", "net.toml", "--device", DEVICE, "--paused")
+        longest = json.dumps({"do": "pause"}).ljust(65536).encode()
+        self.assertEqual(self.request("/command", longest).status, 200)
+        self.assertEqual(self.request("/command", iter([longest])).status, 200)  # in chunks
+        self.assertEqual(self.request("/command", iter([longest, b" "])).status, 413)
+        head = f" HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {self.token}\r\n"
+        for text, status in [
+            (f"POST /command{head}Content-Length: 65537\r\n\r\n", b"413"),
+            (f"DELETE /network{head}\r\n", b"405"),
+            (f"GET /network{head}Padding: {'x' * 40000}\r\n\r\n", b"431"),
+        ]:
+            with self.connect(text.encode()).makefile("rb") as answer:
+                self.assertEqual(answer.readline().split()[1], status)
+        half_closed = self.connect(f'POST /command{head}Content-Length: 14\r\n\r\n{{"do":"pause"}}'.encode())
+        half_closed.shutdown(socket.SHUT_WR)
+        self.assertIn(b" 200 ", half_closed.recv(100))
+        self.interrupt()
+
+    def test_connections_are_limited_and_pages_that_leave_free_theirs(self):
+        self.write("net.toml", PLASTIC)
+        self.serve("inspect", "net.toml", "--device", DEVICE, "--paused")
+        watch = f"GET /events?token={self.token} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode()
+
+        def is_served():
+            link = self.connect()
+            with contextlib.suppress(ConnectionError):
+                link.sendall(watch)
+                if b" 200 " in link.recv(100):
+                    pages.append(link)
+                    return True
+            link.close()
+            return False
+
+        pages = []
+        self.assertEqual([is_served() for _ in range(130)], [True] * 128 + [False] * 2)
+        pages.pop().close()
+        self.eventually(is_served)
+        self.interrupt()
 
     def test_an_observer_sees_whole_steps_and_follows_the_board(self):
         self.started(daemon("--engine", DEVICE))
