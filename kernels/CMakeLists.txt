@@ -30,26 +30,27 @@ if(RANVIER_HAS_CUDA)
   target_link_libraries(ranvier_cuda PUBLIC CUDA::cuda_driver ranvier_nvrtc)
 endif()
 
-ranvier_add_module(factory_cpu cpu ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/factories factory/algebra.cpp factory/modules.cpp)
-ranvier_keep_kernel_source(factory_cpu factory/primitives.hpp)
+ranvier_add_module(factory_cpu cpu ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/factories operators/fft.cpp
+                   operators/matmul.cpp operators/modules.cpp)
+ranvier_keep_kernel_source(factory_cpu operators/primitives.hpp)
 set_target_properties(factory_cpu PROPERTIES RANVIER_APART ON) # or Eigen is inlined for each width of vectors
 target_include_directories(factory_cpu PRIVATE . ../runtime)
+find_path(POCKETFFT_INCLUDE_DIR gemmi/third_party/pocketfft_hdronly.h REQUIRED) # Debian has no package of pocketfft alone
+target_include_directories(factory_cpu SYSTEM PRIVATE ${POCKETFFT_INCLUDE_DIR})
 target_link_libraries(factory_cpu PRIVATE ranvier_sdk Eigen3::Eigen)
 target_compile_definitions(factory_cpu PRIVATE EIGEN_MPL2_ONLY EIGEN_NO_DEBUG)
 target_compile_options(factory_cpu PRIVATE ${RANVIER_KERNEL_OPTIONS})
-# Packed into vectors by the compiler, Eigen's butterflies take half as long again.
-set_source_files_properties(factory/algebra.cpp PROPERTIES COMPILE_OPTIONS "-fcx-limited-range;-fno-tree-vectorize")
 
 if(RANVIER_HAS_CUDA)
-  add_library(ranvier_factory_sources STATIC factory/gpu/batches.cpp factory/gpu/sources.cpp)
+  add_library(ranvier_factory_sources STATIC operators/gpu/batches.cpp operators/gpu/sources.cpp)
   target_link_libraries(ranvier_factory_sources PUBLIC ranvier_nvrtc)
-  file(GLOB factory_files CONFIGURE_DEPENDS factory/gpu/device/*)
+  file(GLOB factory_files CONFIGURE_DEPENDS operators/gpu/device/*)
   ranvier_embed(ranvier_factory_sources factory_files ${factory_files} ../runtime/sdk/ranvier/kernel.hpp
                 ../runtime/sdk/ranvier/sdk/modes.hpp ../runtime/support/transfer.hpp)
 endif()
 if(RANVIER_HAS_CUDA AND TARGET CUDA::cufft AND TARGET CUDA::cublas)
-  ranvier_add_module(factory_cuda cuda ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/factories factory/gpu/libraries.cpp
-                     factory/gpu/processor.cpp factory/gpu/routine.cpp factory/gpu/workshop.cpp)
+  ranvier_add_module(factory_cuda cuda ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/factories operators/gpu/libraries.cpp
+                     operators/gpu/processor.cpp operators/gpu/command_graph.cpp operators/gpu/cuda_queue.cpp)
   target_link_libraries(factory_cuda PRIVATE ranvier_factory_sources ranvier_cuda CUDA::cufft CUDA::cublas)
   ranvier_use_installed_cuda(factory_cuda)
 endif()

@@ -1,14 +1,15 @@
-// The factory's own modules. Any other processor gets their names, signatures and source from here.
+// The modules of primitives, built as factories/cpu.so. A GPU gets their names, signatures and source here
+// too.
 #include <array>
 #include <ranvier/sdk/module.hpp>
 
-#include "factory/algebra.hpp"
-#include "factory/primitives.hpp"
+#include "operators/algebra.hpp"
+#include "operators/primitives.hpp"
 #include "support/processor.hpp"
 
 namespace {
 
-// The dot product of each row with b. Several rows at once keep more of memory's lines on their way.
+// The dot product of each row with b. Reading several rows at once keeps more cache misses in flight.
 void dots(Team /*t*/, const float* a, const float* b, float* out, int count, int length, int offset,
           int pitch) {
   constexpr int together = 8;
@@ -16,7 +17,7 @@ void dots(Team /*t*/, const float* a, const float* b, float* out, int count, int
   using Lanes [[gnu::vector_size(32), gnu::aligned(4), gnu::may_alias]] = float;
   static_assert(alignof(Lanes) == alignof(float), "a row starts at any float");
   constexpr int lanes = sizeof(Lanes) / sizeof(float);
-  // Going each way in turn, it starts with the rows that are still in the cache. The sums are the same.
+  // Calls alternate in direction, so that each starts with the rows still in the cache. No sum changes.
   thread_local bool goes_back = false;
   goes_back = !goes_back;
   for (int done = 0; done < count; done += together) {

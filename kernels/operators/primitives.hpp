@@ -5,14 +5,14 @@
 
 using namespace ranvier;
 
-// Ints wrap.
+// The type in which T is summed: unsigned for int, so that overflow wraps.
 unsigned summed(int);
 float summed(float);
 template <class T>
 using Summed = decltype(summed(T{}));
 
-// Calls use(element) with the elements of the team's row. Neighbours have a version of their own, for
-// vectors.
+// Calls use(element) with the elements of the team's row. Stride 1 is instantiated apart, so that it
+// vectorises.
 template <class T, class Use>
 auto with_row(Team t, const T* x, int offset, int stride, int pitch, Use use) {
   const T* row = x + offset + std::ptrdiff_t{t.number()} * pitch;
@@ -114,7 +114,7 @@ inline void gather(Team t, const float* source, const float* indices, float* out
   }
 }
 
-// `marks` is all 0 before and after.
+// Scales the indexed cells to a unit vector, each once. `marks` is scratch, and all 0 before and after.
 inline void normalize_cells(const float* indices, int count, float* cells, int* marks, int size) {
   const auto for_each_distinct = [&](int mark, auto visit) {
     for (int i = 0; i < count; ++i) {
@@ -128,7 +128,7 @@ inline void normalize_cells(const float* indices, int count, float* cells, int* 
                     [divisor = unit_divisor(static_cast<float>(square))](float& cell) { cell /= divisor; });
 }
 
-// Each cell has one thread, since repeats must come in order.
+// Each cell has one thread, since writes to a repeated index must keep their order.
 inline void scatter(Team t, const float* values, const float* indices, float* cells, int* marks,
                     Scattering mode, int count, int size, float gain, int run) {
   for (int i = 0; i < count; ++i) {

@@ -72,7 +72,8 @@ struct Kmeans : Operator {
     if (!has_weights) primitives::fill(p, weights, 1);
 
     const Floats out = start(p, dimensions);
-    const int k = out.length(0), tiles = (count + tile - 1) / tile, width = (k + flock - 1) / flock * flock;
+    const int k = out.length(0), tiles = (count + tile - 1) / tile,
+              width = (k + centroid_block - 1) / centroid_block * centroid_block;
     // Runs are short, for precision, unless their sums would outweigh the points.
     const int run = tile * std::max(8, (k + 7) / 8), runs = (count + run - 1) / run;
     const Floats columns = p.hidden(lengths(dimensions, tiles * tile));

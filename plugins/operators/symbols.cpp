@@ -26,7 +26,8 @@ struct Bind : Operator {
       if (key.lengths.size() > 2 || key.lengths.back() != x[0].lengths[0])
         p.fail("{}, so a key is [{}] or [m, {}], but {}", x[0], length, length, key);
     }
-    // With one key, an awkward length is quicker as a linear convolution that is then folded.
+    // With one key, a length with a large prime factor is quicker as a zero-padded linear convolution, whose
+    // tail is then wrapped round.
     const bool is_padded =
         !is_quick_length(length) && x.size() == 2 && x[1].size() == length && use() != Use::invert;
     const int transformed = is_padded ? static_cast<int>(std::bit_ceil(2U * length)) : length;

@@ -12,11 +12,11 @@ class Factory {
 
   [[nodiscard]] Processor& processor() const { return *processor_; }
 
-  // Refuses a module or an entry that does not exist, and arguments that do not suit it. Buffers stay
-  // handles.
+  // Refuses a module or an entry that does not exist, and arguments that do not suit it. The call's
+  // buffer arguments are still the plan's handles.
   [[nodiscard]] Call find(const Plan& plan, const Launch& launch) const;
 
-  // Shared by all sessions, and freed with its last user.
+  // A generated table is cached by `key` for all sessions, and freed with its last user.
   static Table table(const std::string& key, std::uint32_t count, const std::function<void(float*)>& make);
 
  private:

@@ -8,34 +8,34 @@
 namespace ranvier::operators {
 namespace {
 
-class HostRoutine final : public Routine {
+class HostCommandGraph final : public CommandGraph {
  public:
-  explicit HostRoutine(std::vector<Passage> passages) : passages_(std::move(passages)) {}
+  explicit HostCommandGraph(std::vector<Loop> loops) : loops_(std::move(loops)) {}
 
-  void run(std::uint64_t steps, std::span<const Transfer> feeds, std::span<const Transfer> taps) override {
+  void run(std::uint64_t steps, std::span<const Transfer> feeds, std::span<const Transfer> probes) override {
     for (std::uint64_t step = 0; step < steps; ++step) {
       for (const Transfer& feed : feeds) {
         const float* row = feed.row_of(step);
         row != nullptr ? std::copy_n(row, feed.words, feed.array) : std::fill_n(feed.array, feed.words, 0);
       }
-      std::ranges::for_each(passages_, &go_through);
-      for (const Transfer& tap : taps) {
+      std::ranges::for_each(loops_, &run_loop);
+      for (const Transfer& probe : probes) {
         // The rows of a recording are ints.
-        if (float* row = tap.row_of(step)) std::memcpy(row, tap.array, tap.words * sizeof(float));
+        if (float* row = probe.row_of(step)) std::memcpy(row, probe.array, probe.words * sizeof(float));
       }
     }
   }
 
  private:
-  static void go_through(const Passage& passage) {
+  static void run_loop(const Loop& loop) {
     std::int32_t is_open = 1;
-    for (std::uint32_t round = 0; round < passage.times && is_open != 0; ++round) {
-      for (const Call& call : passage.calls) call.entry->on_cpu(call.geometry, call.arguments.data());
-      if (passage.gate != nullptr) std::memcpy(&is_open, passage.gate, sizeof is_open);
+    for (std::uint32_t round = 0; round < loop.times && is_open != 0; ++round) {
+      for (const Call& call : loop.calls) call.entry->on_cpu(call.geometry, call.arguments.data());
+      if (loop.gate != nullptr) std::memcpy(&is_open, loop.gate, sizeof is_open);
     }
   }
 
-  std::vector<Passage> passages_;
+  std::vector<Loop> loops_;
 };
 
 class HostProcessor final : public Processor {
@@ -45,7 +45,7 @@ class HostProcessor final : public Processor {
   float* allocate(std::uint64_t words) override {
     return arrays_.emplace_back(zeroed_vector<float>(words)).data();
   }
-  const float* share(const Table& table, std::uint64_t /*words*/) override {
+  const float* upload_constant(const Table& table, std::uint64_t /*words*/) override {
     return tables_.emplace_back(table).get();
   }
 
@@ -54,8 +54,8 @@ class HostProcessor final : public Processor {
   void clear(float* first, std::uint64_t words) override { std::fill_n(first, words, 0); }
 
   void load(const ranvier_module& /*module*/) override {}
-  std::unique_ptr<Routine> prepare(std::vector<Passage> passages) override {
-    return std::make_unique<HostRoutine>(std::move(passages));
+  std::unique_ptr<CommandGraph> prepare(std::vector<Loop> loops) override {
+    return std::make_unique<HostCommandGraph>(std::move(loops));
   }
 
  private:

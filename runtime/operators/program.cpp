@@ -16,34 +16,34 @@ Program::Program(const Image& image, Plugins plugins, const std::filesystem::pat
       graph_(image.operators()),
       plugins_(std::move(plugins)),
       factory_(home, device),
-      step_(&add_cells(1, true)) {
-  Passage once;
+      step_(&add_array(1, true)) {
+  Loop once;
   for (const OperatorNode& declared : graph_.nodes) {
     if (!declared.is_input()) {
       add_operator(declared, once);
       continue;
     }
-    fields.push_back(&add_cells(graph_.fields[declared.fields.first].size(), true));
+    fields.push_back(&add_array(graph_.fields[declared.fields.first].size(), true));
     resets_.emplace_back(fields.back(), Words{});
     sources.push_back({declared.name, nullptr, fields.back(), declared.every});
     nodes.emplace_back();
   }
-  // Such as the spectrum of a fixed key.
+  // Calls whose results never change, such as the FFT of a fixed key, run once, at load.
   if (!once.calls.empty()) processor().prepare({std::move(once)})->run(1, {}, {});
 }
 
-Cells& Program::add_cells(uint32_t size, bool varies) {
-  return cells_.emplace_back(Cells{processor().allocate(size), size, varies});
+DeviceArray& Program::add_array(uint32_t size, bool varies) {
+  return arrays_.emplace_back(DeviceArray{processor().allocate(size), size, varies});
 }
 
-std::pair<Cells*, Extents> Program::find_operand(const std::string& name) {
+std::pair<DeviceArray*, Extents> Program::find_operand(const std::string& name) {
   const std::size_t dot = name.find('.');
   if (const OperatorNode* node = graph_.find(name.substr(0, dot))) {
     const uint32_t field = graph_.find_field(*node, dot == std::string::npos ? "out" : name.substr(dot + 1));
     if (field < fields.size()) return {fields[field], graph_.fields[field].shape};
   } else if (const core::Group* group = find_group(image_, name)) {
     if (std::ranges::count(sources, name, &Source::name) == 0)
-      sources.push_back({name, group, &add_cells(group->size, true), group->every});
+      sources.push_back({name, group, &add_array(group->size, true), group->every});
     return {std::ranges::find(sources, name, &Source::name)->cells, shape_of(*group)};
   }
   refuse("the image is damaged: the operand {} does not come before its operator", quote(name));
@@ -78,7 +78,8 @@ Plan Program::plan_again(const OperatorNode& declared, const std::vector<Extents
   return plan;
 }
 
-std::vector<Program::BoundCall> Program::bind(const Plan& plan, const std::vector<Cells*>& cells) const {
+std::vector<Program::BoundCall> Program::bind(const Plan& plan,
+                                              const std::vector<DeviceArray*>& cells) const {
   std::vector<BoundCall> calls;
   for (const Launch& launch : plan.launches) {
     BoundCall& bound = calls.emplace_back(BoundCall{factory_.find(plan, launch)});
@@ -88,7 +89,7 @@ std::vector<Program::BoundCall> Program::bind(const Plan& plan, const std::vecto
       const std::int32_t handle = launch.arguments[i].integer;
       bound.call.arguments[i].buffer = cells[handle] != nullptr
                                            ? cells[handle]->first
-                                           : const_cast<float*>(processor().share(
+                                           : const_cast<float*>(processor().upload_constant(
                                                  plan.buffers[handle].table, plan.buffers[handle].shape[0]));
       if (cells[handle] != nullptr)
         (type == RANVIER_READ_FLOATS || type == RANVIER_READ_INTS ? bound.read : bound.written)
@@ -107,20 +108,20 @@ std::vector<Program::BoundCall> Program::bind(const Plan& plan, const std::vecto
 // A call varies if it touches what varies, or overwrites what an earlier call that varies has read.
 void Program::find_varying(std::vector<BoundCall>& calls) {
   for (bool is_settled = false; !std::exchange(is_settled, true);) {
-    std::set<const Cells*> needed;
+    std::set<const DeviceArray*> needed;
     for (BoundCall& call : calls) {
-      call.varies = call.varies || std::ranges::any_of(call.read, &Cells::varies) ||
-                    std::ranges::any_of(call.written, [&](const Cells* cells) {
+      call.varies = call.varies || std::ranges::any_of(call.read, &DeviceArray::varies) ||
+                    std::ranges::any_of(call.written, [&](const DeviceArray* cells) {
                       return cells->varies || needed.contains(cells);
                     });
       if (!call.varies) continue;
       needed.insert(call.read.begin(), call.read.end());
-      for (Cells* cells : call.written) is_settled = std::exchange(cells->varies, true) && is_settled;
+      for (DeviceArray* cells : call.written) is_settled = std::exchange(cells->varies, true) && is_settled;
     }
   }
 }
 
-void Program::add_operator(const OperatorNode& declared, Passage& once) {
+void Program::add_operator(const OperatorNode& declared, Loop& once) {
   Node node;
   std::vector<Extents> shapes;
   for (const std::string& name : declared.from) {
@@ -129,14 +130,14 @@ void Program::add_operator(const OperatorNode& declared, Passage& once) {
     shapes.push_back(std::move(shape));
   }
   Plan plan = plan_again(declared, shapes);
-  std::vector<Cells*> cells = node.operands;  // for each buffer; null for a table
+  std::vector<DeviceArray*> cells = node.operands;  // for each buffer; null for a table
   cells.push_back(step_);
   for (Buffer& buffer : std::span(plan.buffers).subspan(cells.size())) {
     if (buffer.table) {
       cells.push_back(nullptr);
       continue;
     }
-    cells.push_back(&add_cells(buffer_size(buffer.shape), buffer.role != RANVIER_RESULT));
+    cells.push_back(&add_array(buffer_size(buffer.shape), buffer.role != RANVIER_RESULT));
     processor().put(cells.back()->first, buffer.initial);
     node.owned.push_back(cells.back());
     if (Plan::is_field(buffer)) fields.push_back(cells.back());
@@ -155,10 +156,9 @@ void Program::add_operator(const OperatorNode& declared, Passage& once) {
   for (auto& [call, read, written, varies, repeat] : calls) {
     if (call.geometry.elements == 0 || call.geometry.teams == 0) continue;
     reads_step_ = reads_step_ || std::ranges::count(read, step_) != 0;
-    if (varies && (std::exchange(current, repeat) != repeat || node.passages.empty()))
-      node.passages.push_back(repeat == nullptr ? Passage{}
-                                                : Passage{{}, repeat->times, cells[repeat->gate]->first});
-    (varies ? node.passages.back() : once).calls.push_back(std::move(call));
+    if (varies && (std::exchange(current, repeat) != repeat || node.loops.empty()))
+      node.loops.push_back(repeat == nullptr ? Loop{} : Loop{{}, repeat->times, cells[repeat->gate]->first});
+    (varies ? node.loops.back() : once).calls.push_back(std::move(call));
   }
   nodes.push_back(std::move(node));
 }

@@ -31,9 +31,9 @@ std::int32_t as_payload(float number, bool is_graded) {
 Schedule::Schedule(const Image& image, Plugins plugins, const std::filesystem::path& home,
                    const std::string& device)
     : program(image, std::move(plugins), home, device), image_(image.view()), graph_(image.operators()) {
-  std::set<const Cells*> feeding;
+  std::set<const DeviceArray*> feeding;
   const auto feeds = [&](const Program::Node& node) {
-    return std::ranges::any_of(node.owned, [&](const Cells* cells) { return feeding.contains(cells); });
+    return std::ranges::any_of(node.owned, [&](const DeviceArray* cells) { return feeding.contains(cells); });
   };
   for (std::size_t i = program.nodes.size(); i-- > 0;) {
     const OperatorNode& declared = graph_.nodes[i];
@@ -47,38 +47,38 @@ Schedule::Schedule(const Image& image, Plugins plugins, const std::filesystem::p
   }
   for (const Source& source : program.sources) {
     if (!is_population(source)) continue;
-    heard_.push_back({source.cells, source.group, Words(source.group->size)});
+    populations_.push_back({source.cells, source.group, Words(source.group->size)});
     is_lockstep_ = is_lockstep_ || feeding.contains(source.cells);
   }
 
-  std::set<Cells*> early;
+  std::set<DeviceArray*> early;
   for (const Source& source : program.sources) {
     if (is_population(source)) continue;
     const bool is_early = is_lockstep_ || feeding.contains(source.cells);
     (is_early ? early_ : late_).inputs.push_back(&source);
     if (is_early) early.insert(source.cells);
   }
-  std::set<Cells*> carried;
-  std::vector<Passage> before, after;
+  std::set<DeviceArray*> carried;
+  std::vector<Loop> before, after;
   for (const Program::Node& node : program.nodes) {
     const bool is_early = is_lockstep_ || feeds(node);
-    std::ranges::copy(node.passages, std::back_inserter(is_early ? before : after));
+    std::ranges::copy(node.loops, std::back_inserter(is_early ? before : after));
     if (is_early) early.insert(node.owned.begin(), node.owned.end());
-    for (Cells* operand : node.operands) {
+    for (DeviceArray* operand : node.operands) {
       if (!is_early && operand->varies && early.contains(operand) && carried.insert(operand).second)
         carried_.push_back({operand});
     }
   }
-  for (Cells* field : program.fields) {
+  for (DeviceArray* field : program.fields) {
     early_.has_field.push_back(early.contains(field));
     late_.has_field.push_back(!early.contains(field));
   }
-  if (!emitted_.empty()) early_.routine = program.processor().prepare(std::move(before));
-  if (!is_lockstep_) late_.routine = program.processor().prepare(std::move(after));
+  if (!emitted_.empty()) early_.commands = program.processor().prepare(std::move(before));
+  if (!is_lockstep_) late_.commands = program.processor().prepare(std::move(after));
 }
 
-void Schedule::hear(const Session& session) {
-  for (Rows& population : heard_) {
+void Schedule::read_spikes(const Session& session) {
+  for (Rows& population : populations_) {
     std::ranges::copy(session.get(std::string(image_.name(population.group->name)) + ".spikes").values,
                       population.reals.begin());
   }
@@ -88,7 +88,7 @@ double Schedule::bytes_per_step() const {
   std::size_t words = 1;
   for (const Source& source : program.sources) words += source.cells->size;
   for (const Rows& emitter : emitted_) words += 2 * emitter.cells->size;
-  for (const Rows& population : heard_) words += row_words(*population.group);
+  for (const Rows& population : populations_) words += row_words(*population.group);
   for (const Rows& array : carried_) words += array.cells->size;
   return static_cast<double>(words * sizeof(float));
 }
@@ -116,31 +116,31 @@ void Schedule::feed(const Source& input, const SliceOfCall& slice) {
 
 void Schedule::run(const Phase& phase, const SliceOfCall& slice) {
   for (const Source* input : phase.inputs) feed(*input, slice);
-  if (const Cells* step = program.step()) {
+  if (const DeviceArray* step = program.step()) {
     Words& numbers = converted_.emplace_back(slice.steps);
     for (uint64_t i = 0; i < slice.steps; ++i) numbers[i] = static_cast<float>(slice.done + i + 1);
     feeds_.push_back({step->first, 1, numbers.data(), slice.steps});
   }
   for (const ranvier_tap& tap : slice.taps) {
     if (!phase.has_field[tap.variable]) continue;
-    const Cells& field = *program.fields[tap.variable];
-    taps_.push_back({field.first, field.size, reinterpret_cast<float*>(tap.rows),
-                     (slice.done + slice.steps) / tap.every - slice.done / tap.every,
-                     tap.every - 1 - slice.done % tap.every, tap.every});
+    const DeviceArray& field = *program.fields[tap.variable];
+    probes_.push_back({field.first, field.size, reinterpret_cast<float*>(tap.rows),
+                       (slice.done + slice.steps) / tap.every - slice.done / tap.every,
+                       tap.every - 1 - slice.done % tap.every, tap.every});
   }
-  phase.routine->run(slice.steps, feeds_, taps_);
+  phase.commands->run(slice.steps, feeds_, probes_);
 }
 
 void Schedule::forget_transfers() {
   feeds_.clear();
-  taps_.clear();
+  probes_.clear();
   converted_.clear();
 }
 
 void Schedule::before_cores(const SliceOfCall& slice, std::vector<ranvier_feed>& feeds,
                             std::vector<ranvier_tap>& taps) {
   forget_transfers();
-  for (Rows& population : heard_) {
+  for (Rows& population : populations_) {
     const core::Group& group = *population.group;
     if (is_lockstep_) feeds_.push_back(population.transfer(1));
     population.spikes.resize(slice.steps * row_words(group));
@@ -149,10 +149,10 @@ void Schedule::before_cores(const SliceOfCall& slice, std::vector<ranvier_feed>&
   for (std::vector<Rows>* arrays : {&emitted_, &carried_}) {
     for (Rows& array : *arrays) {
       array.reals.resize(slice.steps * array.cells->size);
-      taps_.push_back(array.transfer(slice.steps));
+      probes_.push_back(array.transfer(slice.steps));
     }
   }
-  if (early_.routine) run(early_, slice);
+  if (early_.commands) run(early_, slice);
   for (auto& [cells, group, reals, spikes] : emitted_) {
     spikes.resize(reals.size());
     std::ranges::transform(reals, spikes.begin(), [graded = group->graded != 0](float number) {
@@ -165,7 +165,7 @@ void Schedule::before_cores(const SliceOfCall& slice, std::vector<ranvier_feed>&
 
 void Schedule::after_cores(const SliceOfCall& slice) {
   forget_transfers();
-  for (Rows& population : heard_) {
+  for (Rows& population : populations_) {
     const core::Group& group = *population.group;
     population.reals.resize((slice.steps + 1) * group.size);
     for (uint64_t index = 0; index < slice.steps; ++index) {
@@ -177,8 +177,8 @@ void Schedule::after_cores(const SliceOfCall& slice) {
     feeds_.push_back(population.transfer(slice.steps));
   }
   for (Rows& array : carried_) feeds_.push_back(array.transfer(slice.steps));
-  if (late_.routine) run(late_, slice);
-  for (Rows& population : heard_)
+  if (late_.commands) run(late_, slice);
+  for (Rows& population : populations_)
     population.reals.erase(population.reals.begin(), population.reals.end() - population.cells->size);
 }
 

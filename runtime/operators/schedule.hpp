@@ -1,5 +1,6 @@
-// Runs operators round a slice of the cores' steps. Those that feed the cores run before it, and the rest
-// after it. If the cores feed the former too, all run before, and a slice is one step.
+// Runs operators round a slice of the cores' steps. Operators that feed the cores run before the slice (the
+// early phase), and the others after it (the late phase). If spikes feed back into an early operator, all
+// operators are early and a slice is one step: lockstep.
 #pragma once
 
 #include <ranvier/abi/driver.h>
@@ -25,8 +26,9 @@ class Schedule {
   [[nodiscard]] bool is_lockstep() const { return is_lockstep_; }
   // The host memory that a slice takes.
   [[nodiscard]] double bytes_per_step() const;
-  // Reads the latest spikes of the populations that are operands. Only slices keep them up to date.
-  void hear(const Session& session);
+  // Reads the latest spikes of the populations that are operands. Needed after anything but a slice has
+  // changed the cores' state.
+  void read_spikes(const Session& session);
 
   // Adds the emitters' rows and the populations' taps to what the device is asked.
   void before_cores(const SliceOfCall& slice, std::vector<ranvier_feed>& feeds,
@@ -39,7 +41,7 @@ class Schedule {
   struct Phase {
     std::vector<const Source*> inputs;
     std::vector<bool> has_field;
-    std::unique_ptr<Routine> routine;
+    std::unique_ptr<CommandGraph> commands;
   };
   // An array, as it was in each step of the slice.
   struct Rows {
@@ -47,7 +49,7 @@ class Schedule {
       return {cells->first, cells->size, reals.data(), steps};
     }
 
-    Cells* cells;
+    DeviceArray* cells;
     const core::Group* group = nullptr;
     Words reals = {};
     std::vector<std::int32_t> spikes = {};  // as the cores have them
@@ -55,7 +57,7 @@ class Schedule {
 
   void forget_transfers();
   void feed(const Source& input, const SliceOfCall& slice);
-  // With the transfers that are listed so far.
+  // Runs the phase with its own transfers, and those already in `feeds_` and `probes_`.
   void run(const Phase& phase, const SliceOfCall& slice);
 
   const core::ImageView& image_;
@@ -64,10 +66,10 @@ class Schedule {
   Phase early_;
   Phase late_;
   std::vector<Rows> emitted_;
-  std::vector<Rows> heard_;    // their reals begin with the step before the slice
-  std::vector<Rows> carried_;  // from the early phase to the late one
+  std::vector<Rows> populations_;  // spikes that are operands; `reals` begins with the step before the slice
+  std::vector<Rows> carried_;      // from the early phase to the late one
   std::vector<Transfer> feeds_;
-  std::vector<Transfer> taps_;
+  std::vector<Transfer> probes_;
   std::vector<Words> converted_;  // rows that were not given as floats
 };
 

@@ -24,7 +24,7 @@ void Operation::prepare(const Session& session) {
     done_ = done;
     knows_spikes_ = false;
   }
-  if (!std::exchange(knows_spikes_, true)) schedule.hear(session);
+  if (!std::exchange(knows_spikes_, true)) schedule.read_spikes(session);
 }
 
 void Operation::require_step(std::uint64_t done) const {
@@ -59,7 +59,7 @@ void Operation::write(const Symbol& symbol, core::Range rows, const Tensor& valu
 std::string Operation::save(std::uint64_t done) const {
   if (graph_.has_state()) require_step(done);
   std::string state;
-  for (const operators::Cells* field : schedule.program.fields) {
+  for (const operators::DeviceArray* field : schedule.program.fields) {
     operators::Words words(field->size);
     schedule.program.processor().get(words, field->first);
     state.append(reinterpret_cast<const char*>(words.data()), words.size() * sizeof(float));
@@ -68,7 +68,7 @@ std::string Operation::save(std::uint64_t done) const {
 }
 
 void Operation::restore(std::string_view state, std::uint64_t done) {
-  for (const operators::Cells* field : schedule.program.fields) {
+  for (const operators::DeviceArray* field : schedule.program.fields) {
     operators::Words words(field->size);
     state.remove_prefix(state.copy(reinterpret_cast<char*>(words.data()), words.size() * sizeof(float)));
     schedule.program.processor().put(field->first, words);

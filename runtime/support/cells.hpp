@@ -16,9 +16,9 @@ struct Line {
   std::string_view text;
   std::size_t number;
 
-  // Its space sets a comment apart from #N/A.
+  // A comment begins with "# ". The space sets it apart from a spreadsheet's #N/A.
   [[nodiscard]] bool is_comment() const;
-  // It holds at most separators and quotes.
+  // Whether the line holds nothing but separators and quotes.
   [[nodiscard]] bool is_empty() const;
 };
 
@@ -41,8 +41,9 @@ class Text {
   }
 
   std::vector<Line> lines;  // that are neither empty nor comments
-  std::string_view sample;  // the last with a digit, since titles come first
-  char separator = ';';     // a space stands for any run of blanks
+  std::string_view
+      sample;            // the line that shows the separator: the last with a digit, since titles come first
+  char separator = ';';  // a space stands for any run of blanks
 
  private:
   std::string decoded_;

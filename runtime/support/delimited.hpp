@@ -28,7 +28,7 @@ struct TableHints {
 template <class T>
 BasicTensor<T> parse_delimited(std::string_view bytes, const TableHints& hints = {});
 
-// Refuses a file of this length that begins so, if it is not text or is too long.
+// Refuses a file from its first bytes and its length, if it is not text or is too long.
 void check_text_start(std::string_view start, std::uint64_t length);
 
 }  // namespace ranvier

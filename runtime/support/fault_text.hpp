@@ -1,3 +1,4 @@
+// Turns the verifier's findings into messages.
 #pragma once
 
 #include <fmt/format.h>

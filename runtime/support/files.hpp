@@ -1,3 +1,4 @@
+// Reads files, and writes them atomically without overwriting a command's own inputs.
 #pragma once
 
 #include <cstddef>
@@ -13,8 +14,8 @@ namespace ranvier {
 
 // Reads at most `limit` bytes. Pipes work too.
 std::string read_file(const std::filesystem::path& file, std::size_t limit = std::string::npos);
-// Asks `check` after each MiB, so that a wrong or overlong file is refused unread. It gets the first MiB, and
-// the length as far as it is known.
+// Asks `check` after each MiB, so that a wrong or overlong file is refused unread. `check` gets the first
+// MiB, and the length as far as it is known.
 using StartCheck = std::function<void(std::string_view start, std::uint64_t length)>;
 std::string read_checked_file(const std::filesystem::path& file, const StartCheck& check);
 

@@ -1,3 +1,4 @@
+// Keeps exceptions from crossing the driver ABI.
 #pragma once
 
 #include <ranvier/abi/driver.h>

@@ -14,7 +14,7 @@ constexpr std::size_t max_array_rank = 32;
 template <class T>
 BasicTensor<T> parse_npy(std::string_view bytes);
 
-// Refuses a file of this length that begins so, if its header shows that parse_npy would.
+// Refuses a file from its first bytes and its length, if they already show that parse_npy would refuse it.
 void check_npy_start(std::string_view start, std::uint64_t length);
 
 template <class T>

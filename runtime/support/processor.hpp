@@ -14,10 +14,10 @@
 
 namespace ranvier::operators {
 
-using Words = std::vector<float>;  // of either type
+using Words = std::vector<float>;  // also holds ints, by their bits
 using Table = std::shared_ptr<const float>;
 
-// Its buffers are addresses on the processor, which the host may not follow.
+// One launch of a kernel. Buffer arguments are addresses on the processor, which the host may not read.
 struct Call {
   const ranvier_module* module;
   const ranvier_entry* entry;
@@ -25,40 +25,41 @@ struct Call {
   std::vector<ranvier_value> arguments;
 };
 
-// Calls that run so many times, or until a round of them leaves the int at the gate 0.
-struct Passage {
+// Calls that are repeated `times` times, or until a round leaves 0 in the int at `gate`.
+struct Loop {
   std::vector<Call> calls;
   std::uint32_t times = 1;
   const float* gate = nullptr;
 };
 
-// The passages of a step.
-class Routine {
+// The loops of one step, prepared once and replayed for every step.
+class CommandGraph {
  public:
-  virtual ~Routine() = default;
+  virtual ~CommandGraph() = default;
 
-  // Returns when the taps' rows are filled.
-  virtual void run(std::uint64_t steps, std::span<const Transfer> feeds, std::span<const Transfer> taps) = 0;
+  // Returns when the probes' rows are filled.
+  virtual void run(std::uint64_t steps, std::span<const Transfer> feeds,
+                   std::span<const Transfer> probes) = 0;
 };
 
-// It outlives its routines. Failures are DeviceErrors.
+// A processor must outlive its command graphs. Failures are DeviceErrors.
 class Processor {
  public:
   virtual ~Processor() = default;
 
   [[nodiscard]] virtual bool is_gpu() const = 0;
 
-  // These last as long as the processor. New words are 0.
+  // Arrays and constants last as long as the processor. New words are 0.
   virtual float* allocate(std::uint64_t words) = 0;
-  virtual const float* share(const Table& table, std::uint64_t words) = 0;
+  virtual const float* upload_constant(const Table& table, std::uint64_t words) = 0;
 
   virtual void put(float* to, std::span<const float> from) = 0;
   virtual void get(std::span<float> to, const float* from) = 0;
   virtual void clear(float* first, std::uint64_t words) = 0;
 
-  // Before a routine calls into it. A module that does not compile is an InputError.
+  // Must come before a command graph calls into the module. A module that does not compile is an InputError.
   virtual void load(const ranvier_module& module) = 0;
-  virtual std::unique_ptr<Routine> prepare(std::vector<Passage> passages) = 0;
+  virtual std::unique_ptr<CommandGraph> prepare(std::vector<Loop> loops) = 0;
 };
 
 constexpr std::uint32_t factory_version = 1;

@@ -20,7 +20,7 @@ bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 bool is_truth(std::string_view cell) { return boost::iequals(cell, "true") || boost::iequals(cell, "false"); }
 
-// As a person, a spreadsheet or a statistics package writes a value that it does not have.
+// Whether the cell is a mark for a missing value, as people, spreadsheets and statistics packages write them.
 bool is_missing(std::string_view cell) {
   const bool is_error =
       cell.starts_with('#') && cell.size() > 1 && cell.find_first_not_of("#/!?0ADEFILMNRSUVP") == npos;
@@ -31,7 +31,7 @@ bool is_missing(std::string_view cell) {
 
 bool is_name(std::string_view cell) { return !is_number(cell) && !is_missing(cell); }
 
-// "about 1", "~5" and full-width digits do, and "n0" and "neuron_12" do not.
+// "about 1", "~5" and full-width digits hold a number; the names "n0" and "neuron_12" do not.
 bool holds_a_number(std::string_view cell) {
   bool is_in_word = false;
   for (std::size_t i = 0; i < cell.size(); ++i) {
@@ -53,8 +53,8 @@ bool counts_from(std::uint64_t first, CellSpan cells) {
   return std::ranges::all_of(cells, [&](std::string_view cell) { return as_label(cell) == first++; });
 }
 
-// As pandas labels columns that have no names, or a person numbers them. Any single number would count, so
-// only the 0 of a Series does.
+// Whether the cells are column numbers, as pandas or a person writes them. A single cell counts only if it is
+// the 0 of a pandas Series, since any number alone would pass.
 bool numbers_columns(CellSpan cells) {
   const std::optional<std::uint64_t> first = as_label(cells[0]);
   return first && (cells.size() > 1 || *first == 0) && counts_from(*first, cells);
@@ -213,7 +213,7 @@ class LayoutFinder {
     return is_list() || (rows_.size() > 1 && !counts_throughout(*as_label(first[0])));
   }
 
-  // As numpy.arange fills a table. Under pandas' heading, a small table could do so by chance.
+  // Whether the cells count up from `next` through the whole table, as numpy.arange fills one.
   [[nodiscard]] bool counts_throughout(std::uint64_t next) const {
     if (next == 0 && std::min(rows_.size(), layout_.columns) < 3) return false;
     return std::ranges::all_of(rows_, [&](const Line& line) {
@@ -276,7 +276,7 @@ class LayoutFinder {
     const std::size_t start = above_ != nullptr ? above_->number : 0;
     if (rows_.back().number - start == rows_.size()) return "";
     std::size_t found = 0;
-    bool follows_comment = false;  // which no spreadsheet writes
+    bool follows_comment = false;  // spreadsheets write no comments
     text_.for_each_line(rows_.back().number, [&](const Line& line) {
       const bool is_spacing = follows_comment && line.text.empty();
       if (found == 0 && line.number > start && line.is_empty() && !is_spacing && has_cells(line))
@@ -324,8 +324,8 @@ class LayoutFinder {
   std::span<const Line>& rows_ = layout_.rows;
   const Line* above_ = nullptr;  // the last title or heading
   Cells names_;
-  bool has_names_ = false;    // they are surely a heading, so the next line is data
-  bool is_headless_ = false;  // a comment says so
+  bool has_names_ = false;    // `names_` is surely a heading, so the next line is data
+  bool is_headless_ = false;  // a comment says that there is no heading
 };
 
 }  // namespace

@@ -5,7 +5,7 @@
 
 namespace ranvier {
 
-// As read_tensor.
+// Reads a .npy or text file, as read_tensor does, and settles doubtful lines by the hints.
 template <class T>
 BasicTensor<T> read_array(const std::filesystem::path& file, const TableHints& hints);
 // As read_reals if `is_real`, and otherwise as read_tensor.

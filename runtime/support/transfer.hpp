@@ -1,4 +1,4 @@
-// A GPU compiles this too.
+// How the rows of inputs and probes move to and from operators' arrays. NVRTC compiles this file too.
 #pragma once
 
 #include <cstdint>

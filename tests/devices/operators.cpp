@@ -89,7 +89,7 @@ TEST_SUITE_BEGIN("operators");
 TEST_CASE("binding is the circular convolution at every length") {
   Dice dice(1);
   for (const std::uint64_t n :
-       {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 15, 16, 25, 30, 60, 97, 128, 194, 360, 1021}) {
+       {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 15, 16, 20, 25, 28, 30, 60, 97, 128, 194, 360, 388, 1021}) {
     CAPTURE(n);
     const Tensor a = random_reals(dice, {n}), b = random_reals(dice, {n}), c = random_reals(dice, {n});
     const Floats bound = convolved(a.reals, b.reals, false);

@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "factory/gpu/sources.hpp"
+#include "operators/gpu/sources.hpp"
 #include "operators/program.hpp"
 #include "support/random_networks.hpp"
 
@@ -67,15 +67,15 @@ TEST_CASE("the kernels of every operator build") {
     f = {op = "combine", from = ["x", "x", "x"]})"));
   const operators::Program program(image, plugins(), home_folder(), "ref");
   for (const operators::Program::Node& node : program.nodes) {
-    for (const operators::Passage& passage : node.passages) {
-      for (const operators::Call& call : passage.calls) modules.insert(call.module);
+    for (const operators::Loop& loop : node.loops) {
+      for (const operators::Call& call : loop.calls) modules.insert(call.module);
     }
   }
   std::erase_if(modules, [](const ranvier_module* module) { return module->name == std::string("algebra"); });
   CHECK(modules.size() == 7);
   for (const ranvier_module* module : modules)
-    CHECK(factory::compile_module(*module, 75).starts_with("\177ELF"));
-  CHECK(factory::compile_steps(75).starts_with("\177ELF"));
+    CHECK(gpu_operators::compile_module(*module, 75).starts_with("\177ELF"));
+  CHECK(gpu_operators::compile_steps(75).starts_with("\177ELF"));
 }
 
 TEST_CASE("the legs of a share build, with rows that are pushed and that are pulled") {

@@ -1,13 +1,13 @@
-#include "factory/gpu/batches.hpp"
+#include "operators/gpu/batches.hpp"
 
 #include <algorithm>
 #include <map>
 #include <tuple>
 
-namespace ranvier::factory {
+namespace ranvier::gpu_operators {
 
 std::vector<std::vector<operators::Call>> gather_batches(std::span<const operators::Call> calls) {
-  // The first level at which a buffer may be used in each way.
+  // Calls are sorted into dependency levels. This is the first level that may read a buffer, and write it.
   struct Free {
     std::size_t to_read = 0, to_write = 0;
   };
@@ -41,4 +41,4 @@ std::vector<std::vector<operators::Call>> gather_batches(std::span<const operato
   return batches;
 }
 
-}  // namespace ranvier::factory
+}  // namespace ranvier::gpu_operators

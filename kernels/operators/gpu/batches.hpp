@@ -1,11 +1,11 @@
-// Reorders calls so that those which are alike, and need nothing of each other, can be launched together.
+// Reorders calls so that independent calls of the same kernel can be launched together.
 #pragma once
 
 #include "support/processor.hpp"
 
-namespace ranvier::factory {
+namespace ranvier::gpu_operators {
 
 // A batch has one entry and one geometry. Run in order, the batches give what the calls give.
 std::vector<std::vector<operators::Call>> gather_batches(std::span<const operators::Call> calls);
 
-}  // namespace ranvier::factory
+}  // namespace ranvier::gpu_operators

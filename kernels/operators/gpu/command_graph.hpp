@@ -1,11 +1,11 @@
 // A step of operators as CUDA graphs, which are launched without waiting for one another.
 #pragma once
 
-#include "factory/gpu/workshop.hpp"
+#include "operators/gpu/cuda_queue.hpp"
 
-namespace ranvier::factory {
+namespace ranvier::gpu_operators {
 
-std::unique_ptr<operators::Routine> make_routine(Workshop& workshop,
-                                                 std::vector<operators::Passage> passages);
+std::unique_ptr<operators::CommandGraph> make_command_graph(CudaQueue& queue,
+                                                            std::vector<operators::Loop> loops);
 
-}  // namespace ranvier::factory
+}  // namespace ranvier::gpu_operators

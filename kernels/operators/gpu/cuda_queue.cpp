@@ -1,13 +1,13 @@
-#include "factory/gpu/workshop.hpp"
+#include "operators/gpu/cuda_queue.hpp"
 
 #include <algorithm>
 #include <cstring>
 
-#include "factory/gpu/batches.hpp"
-#include "factory/gpu/device/arguments.hpp"
-#include "factory/gpu/sources.hpp"
+#include "operators/gpu/batches.hpp"
+#include "operators/gpu/device/arguments.hpp"
+#include "operators/gpu/sources.hpp"
 
-namespace ranvier::factory {
+namespace ranvier::gpu_operators {
 namespace {
 
 using kernels::check;
@@ -32,53 +32,53 @@ CUdeviceptr on_device(const void* address) { return reinterpret_cast<CUdeviceptr
 
 }  // namespace
 
-Workshop::Workshop(const kernels::GpuInfo& gpu, const ranvier_module* algebra)
+CudaQueue::CudaQueue(const kernels::GpuInfo& gpu, const ranvier_module* algebra)
     : context_(gpu),
       architecture_(gpu.limits.architecture),
       algebra_(algebra),
       stream_(new_stream(), &cuStreamDestroy),
       steps_(load_code(compile_steps(architecture_))) {}
 
-void Workshop::upload(void* to, const void* from, std::size_t bytes) const {
+void CudaQueue::upload(void* to, const void* from, std::size_t bytes) const {
   if (bytes != 0) check(cuMemcpyHtoDAsync(on_device(to), from, bytes, stream()), "copy an operator's array");
 }
 
-void Workshop::download(void* to, const void* from, std::size_t bytes) const {
+void CudaQueue::download(void* to, const void* from, std::size_t bytes) const {
   if (bytes != 0) check(cuMemcpyDtoHAsync(to, on_device(from), bytes, stream()), "run operators");
   check(cuStreamSynchronize(stream()), "run operators");
 }
 
-void Workshop::zero(void* first, std::size_t bytes) const {
+void CudaQueue::zero(void* first, std::size_t bytes) const {
   check(cuMemsetD8Async(on_device(first), 0, bytes, stream()), "clear an operator's array");
 }
 
-void Workshop::load(const ranvier_module& module) {
+void CudaQueue::load(const ranvier_module& module) {
   if (&module != algebra_ && !modules_.contains(&module))
     modules_.emplace(&module, load_code(compile_module(module, architecture_)));
 }
 
-std::vector<Work> Workshop::work_for(std::span<const operators::Call> calls, const int* is_skipped) {
+std::vector<Work> CudaQueue::work_for(std::span<const operators::Call> calls, const int* is_skipped) {
   std::vector<Work> work;
   for (const std::span<const operators::Call> batch : gather_batches(calls)) {
     if (is_library(batch[0])) {
       libraries_.add_work(batch, work);
       continue;
     }
-    const std::size_t most = Batch::room / std::max<std::size_t>(batch[0].arguments.size(), 1);
+    const std::size_t most = Batch::capacity / std::max<std::size_t>(batch[0].arguments.size(), 1);
     for (std::size_t first = 0; first < batch.size(); first += most)
       work.push_back(work_of_kernel(batch.subspan(first, std::min(most, batch.size() - first)), is_skipped));
   }
   return work;
 }
 
-Work Workshop::work_of_kernel(std::span<const operators::Call> batch, const int* is_skipped) const {
+Work CudaQueue::work_of_kernel(std::span<const operators::Call> batch, const int* is_skipped) const {
   const auto& [module, entry, geometry, arguments] = batch[0];
   Batch packed{geometry.elements, is_skipped, {}};
   std::uint64_t* next = packed.values;
   for (const operators::Call& call : batch) {
     for (const ranvier_value& value : call.arguments) std::memcpy(next++, &value, sizeof value);
   }
-  // A few teams must be large to keep enough loads on their way.
+  // With few blocks, each must be large, or too few loads are in flight to hide the memory's latency.
   const unsigned threads = geometry.teams > 0 && geometry.teams <= 32 ? 1024 : 256;
   const unsigned blocks =
       geometry.teams > 0 ? geometry.teams : std::min((geometry.elements - 1U) / threads + 1, 1U << 16);
@@ -90,12 +90,12 @@ Work Workshop::work_of_kernel(std::span<const operators::Call> batch, const int*
   };
 }
 
-void Workshop::launch(const char* name, unsigned blocks, unsigned rows, unsigned threads,
-                      std::array<const void*, 2> arguments) const {
+void CudaQueue::launch(const char* name, unsigned blocks, unsigned rows, unsigned threads,
+                       std::array<const void*, 2> arguments) const {
   void* parameters[] = {static_cast<void*>(arguments.data()), static_cast<void*>(arguments.data() + 1)};
   check(cuLaunchKernel(function_in(steps_.get(), name), blocks, rows, 1, threads, 1, 1, 0, stream(),
                        parameters, nullptr),
         "launch a kernel");
 }
 
-}  // namespace ranvier::factory
+}  // namespace ranvier::gpu_operators

@@ -1,18 +1,19 @@
-// A GPU's stream, modules and libraries, which turn calls into work.
+// A CUDA stream with the modules and libraries that it runs. Turns operators' calls into launches.
 #pragma once
 
-#include "factory/gpu/libraries.hpp"
+#include "operators/gpu/libraries.hpp"
 
-namespace ranvier::factory {
+namespace ranvier::gpu_operators {
 
-class Workshop {
+class CudaQueue {
  public:
-  Workshop(const kernels::GpuInfo& gpu, const ranvier_module* algebra);
+  CudaQueue(const kernels::GpuInfo& gpu, const ranvier_module* algebra);
 
   void enter() const { context_.enter(); }
   void enter_to_free() const noexcept { context_.enter_to_free(); }
   [[nodiscard]] CUstream stream() const { return stream_.get(); }
-  // These three go on the stream. The host's side of a copy is free, or filled, on return.
+  // Copies and clears are ordered on the stream. On return, an upload's source may be reused, and a download
+  // is complete.
   void upload(void* to, const void* from, std::size_t bytes) const;
   void download(void* to, const void* from, std::size_t bytes) const;
   void zero(void* first, std::size_t bytes) const;
@@ -21,7 +22,7 @@ class Workshop {
   [[nodiscard]] bool is_library(const operators::Call& call) const { return call.module == algebra_; }
   // While the int at `is_skipped` is not 0, all but the libraries' work does nothing.
   std::vector<Work> work_for(std::span<const operators::Call> calls, const int* is_skipped);
-  // A kernel of device/steps.cuh.
+  // Launches a kernel of device/steps.cuh.
   void launch(const char* name, unsigned blocks, unsigned rows, unsigned threads,
               std::array<const void*, 2> arguments) const;
 
@@ -32,9 +33,9 @@ class Workshop {
   int architecture_;
   const ranvier_module* algebra_;
   std::unique_ptr<CUstream_st, CUresult (*)(CUstream)> stream_;
-  Libraries libraries_{stream()};
+  CudaLibraries libraries_{stream()};
   kernels::GpuModule steps_;
   std::map<const ranvier_module*, kernels::GpuModule> modules_;
 };
 
-}  // namespace ranvier::factory
+}  // namespace ranvier::gpu_operators

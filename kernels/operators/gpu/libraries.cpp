@@ -1,11 +1,11 @@
-#include "factory/gpu/libraries.hpp"
+#include "operators/gpu/libraries.hpp"
 
 #include <cublas_v2.h>
 #include <cufft.h>
 
 #include "support/text.hpp"
 
-namespace ranvier::factory {
+namespace ranvier::gpu_operators {
 namespace {
 
 using operators::Call;
@@ -24,7 +24,7 @@ float* floats_of(const Call& call, int argument) {
   return static_cast<float*>(call.arguments[argument].buffer);
 }
 
-// In floats.
+// How many floats apart two calls' buffers are.
 long long distance(const Call& from, const Call& to, int argument) {
   const auto address = [&](const Call& call) {
     return reinterpret_cast<std::intptr_t>(floats_of(call, argument));
@@ -34,12 +34,12 @@ long long distance(const Call& from, const Call& to, int argument) {
 
 }  // namespace
 
-Libraries::~Libraries() {
+CudaLibraries::~CudaLibraries() {
   for (const auto& [shape, plan] : plans_) cufftDestroy(plan);
   if (blas_ != nullptr) cublasDestroy(blas_);
 }
 
-void Libraries::add_work(std::span<const Call> batch, std::vector<Work>& work) {
+void CudaLibraries::add_work(std::span<const Call> batch, std::vector<Work>& work) {
   const std::string_view name = batch[0].entry->name;
   if (name == "matmul") {
     for (const Call& call : batch) work.push_back(product(call));
@@ -50,24 +50,24 @@ void Libraries::add_work(std::span<const Call> batch, std::vector<Work>& work) {
   }
 }
 
-Work Libraries::product(const Call& call) {
+Work CudaLibraries::product(const Call& call) {
   if (blas_ == nullptr) {
-    constexpr std::size_t room = 32 << 20;  // of its own, or it would allocate within a graph
-    blas_room_.reserve(room);
+    constexpr std::size_t room = 32 << 20;  // without a workspace, cuBLAS allocates during graph capture
+    blas_workspace_.reserve(room);
     require(cublasCreate(&blas_));
     require(cublasSetStream(blas_, stream_));
-    require(cublasSetWorkspace(blas_, blas_room_.at<void>(), room));
+    require(cublasSetWorkspace(blas_, blas_workspace_.at<void>(), room));
   }
   return [this, call] {
     const int m = call.arguments[3].integer, k = call.arguments[4].integer, n = call.arguments[5].integer;
     const float one = 1, zero = 0;
-    // Its matrices lie by columns, so it multiplies the transposes.
+    // cuBLAS is column-major, so it multiplies the transposes.
     require(cublasSgemm(blas_, CUBLAS_OP_N, CUBLAS_OP_N, n, m, k, &one, floats_of(call, 1), n,
                         floats_of(call, 0), k, &zero, floats_of(call, 2), n));
   };
 }
 
-Work Libraries::transforms(std::span<const Call>& calls, bool is_inverse) {
+Work CudaLibraries::transforms(std::span<const Call>& calls, bool is_inverse) {
   const Call& first = calls[0];
   const int of_reals = is_inverse ? 1 : 0, of_bins = 1 - of_reals;
   long long length = first.arguments[2].integer, count = first.geometry.teams;
@@ -77,7 +77,7 @@ Work Libraries::transforms(std::span<const Call>& calls, bool is_inverse) {
        ++taken, ++count) {
     const long long next_reals = distance(calls[taken - 1], calls[taken], of_reals);
     const long long next_bins = distance(calls[taken - 1], calls[taken], of_bins) / 2;
-    constexpr long long farthest = 1 << 22;  // its kernels count in ints
+    constexpr long long farthest = 1 << 22;  // cuFFT's kernels index with 32 bits
     if (taken == 1 ? std::min(next_reals, next_bins) <= 0 || std::max(next_reals, next_bins) > farthest
                    : next_reals != reals || next_bins != bins || taken == 128)
       break;
@@ -105,4 +105,4 @@ Work Libraries::transforms(std::span<const Call>& calls, bool is_inverse) {
   };
 }
 
-}  // namespace ranvier::factory
+}  // namespace ranvier::gpu_operators

@@ -10,29 +10,30 @@
 
 struct cublasContext;
 
-namespace ranvier::factory {
+namespace ranvier::gpu_operators {
 
 // Puts work on the processor's stream.
 using Work = std::function<void()>;
 
-class Libraries {
+class CudaLibraries {
  public:
-  explicit Libraries(CUstream stream) : stream_(stream) {}
-  Libraries(const Libraries&) = delete;
-  Libraries& operator=(const Libraries&) = delete;
-  ~Libraries();
+  explicit CudaLibraries(CUstream stream) : stream_(stream) {}
+  CudaLibraries(const CudaLibraries&) = delete;
+  CudaLibraries& operator=(const CudaLibraries&) = delete;
+  ~CudaLibraries();
 
   void add_work(std::span<const operators::Call> batch, std::vector<Work>& work);
 
  private:
   Work product(const operators::Call& call);
-  // Takes from the front as many as lie evenly apart.
+  // Makes one cuFFT batch of the leading calls whose buffers are evenly spaced, and removes them from
+  // `calls`.
   Work transforms(std::span<const operators::Call>& calls, bool is_inverse);
 
   CUstream stream_;
   cublasContext* blas_ = nullptr;
-  kernels::GpuMemory blas_room_;
+  kernels::GpuMemory blas_workspace_;
   std::map<std::array<long long, 5>, int> plans_;  // by direction, length, count and the two pitches
 };
 
-}  // namespace ranvier::factory
+}  // namespace ranvier::gpu_operators

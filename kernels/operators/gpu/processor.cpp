@@ -1,10 +1,10 @@
-// The kernel factory for CUDA.
+// The operators' processor on a GPU, which is built as factories/cuda.so.
 #include <deque>
 #include <utility>
 
-#include "factory/gpu/routine.hpp"
+#include "operators/gpu/command_graph.hpp"
 
-namespace ranvier::factory {
+namespace ranvier::gpu_operators {
 namespace {
 
 using operators::Table;
@@ -12,26 +12,26 @@ using operators::Table;
 class GpuProcessor final : public operators::Processor {
  public:
   GpuProcessor(int ordinal, const operators::SharedModules& shared)
-      : workshop_(kernels::GpuInfo(ordinal), shared.algebra) {}
-  ~GpuProcessor() override { workshop_.enter_to_free(); }
+      : queue_(kernels::GpuInfo(ordinal), shared.algebra) {}
+  ~GpuProcessor() override { queue_.enter_to_free(); }
 
   [[nodiscard]] bool is_gpu() const override { return true; }
 
-  // Small arrays lie end to end, so that those of equal operators are evenly apart and can be transformed
-  // together.
+  // Small arrays lie end to end, so that equal operators' arrays are evenly spaced, as a cuFFT batch
+  // needs.
   float* allocate(std::uint64_t words) override {
-    constexpr std::uint64_t shelf_words = 4 << 20, alignment = 64;
-    workshop_.enter();
+    constexpr std::uint64_t arena_words = 4 << 20, alignment = 64;
+    queue_.enter();
     words = (words + alignment - 1) / alignment * alignment;
-    if (words > shelf_words / 8) return add_zeros(words);
-    if (words > shelf_.size()) shelf_ = {add_zeros(shelf_words), shelf_words};
-    return std::exchange(shelf_, shelf_.subspan(words)).data();
+    if (words > arena_words / 8) return add_zeros(words);
+    if (words > arena_.size()) arena_ = {add_zeros(arena_words), arena_words};
+    return std::exchange(arena_, arena_.subspan(words)).data();
   }
 
-  const float* share(const Table& table, std::uint64_t words) override {
+  const float* upload_constant(const Table& table, std::uint64_t words) override {
     float*& copy = tables_[table];
     if (copy == nullptr) {
-      workshop_.enter();
+      queue_.enter();
       copy = add_zeros(words);
       put(copy, {table.get(), words});
     }
@@ -39,38 +39,38 @@ class GpuProcessor final : public operators::Processor {
   }
 
   void put(float* to, std::span<const float> from) override {
-    workshop_.enter();
-    workshop_.upload(to, from.data(), from.size_bytes());
+    queue_.enter();
+    queue_.upload(to, from.data(), from.size_bytes());
   }
   void get(std::span<float> to, const float* from) override {
-    workshop_.enter();
-    workshop_.download(to.data(), from, to.size_bytes());
+    queue_.enter();
+    queue_.download(to.data(), from, to.size_bytes());
   }
   void clear(float* first, std::uint64_t words) override {
-    workshop_.enter();
-    workshop_.zero(first, words * sizeof(float));
+    queue_.enter();
+    queue_.zero(first, words * sizeof(float));
   }
 
   void load(const ranvier_module& module) override {
-    workshop_.enter();
-    workshop_.load(module);
+    queue_.enter();
+    queue_.load(module);
   }
-  std::unique_ptr<operators::Routine> prepare(std::vector<operators::Passage> passages) override {
-    workshop_.enter();
-    return make_routine(workshop_, std::move(passages));
+  std::unique_ptr<operators::CommandGraph> prepare(std::vector<operators::Loop> loops) override {
+    queue_.enter();
+    return make_command_graph(queue_, std::move(loops));
   }
 
  private:
   float* add_zeros(std::uint64_t words) {
     kernels::GpuMemory& memory = memories_.emplace_back();
     memory.reserve(words * sizeof(float));
-    workshop_.zero(memory.at<void>(), words * sizeof(float));
+    queue_.zero(memory.at<void>(), words * sizeof(float));
     return memory.at<float>();
   }
 
-  Workshop workshop_;
+  CudaQueue queue_;
   std::deque<kernels::GpuMemory> memories_;
-  std::span<float> shelf_;
+  std::span<float> arena_;
   std::map<Table, float*> tables_;
 };
 
@@ -79,8 +79,9 @@ operators::Processor* open(const std::string& address, const operators::SharedMo
 }
 
 }  // namespace
-}  // namespace ranvier::factory
+}  // namespace ranvier::gpu_operators
 
 extern "C" __attribute__((visibility("default")))
-const ranvier::operators::ProcessorEntry ranvier_processor_entry{
-    ranvier::operators::factory_version, sizeof(ranvier::operators::ProcessorEntry), &ranvier::factory::open};
+const ranvier::operators::ProcessorEntry ranvier_processor_entry{ranvier::operators::factory_version,
+                                                                 sizeof(ranvier::operators::ProcessorEntry),
+                                                                 &ranvier::gpu_operators::open};

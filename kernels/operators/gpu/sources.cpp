@@ -1,4 +1,4 @@
-#include "factory/gpu/sources.hpp"
+#include "operators/gpu/sources.hpp"
 
 #include <map>
 #include <mutex>
@@ -7,7 +7,7 @@
 #include "cuda/nvrtc.hpp"
 #include "support/text.hpp"
 
-namespace ranvier::factory {
+namespace ranvier::gpu_operators {
 namespace {
 
 const std::map<std::string_view, const char*> device_files{
@@ -24,7 +24,7 @@ const std::string& compile_once(const std::string& source, const std::string& na
                                {"ranvier/sdk/modes.hpp", device_files.at("modes")},
                                {"ranvier/sdk/team.hpp", device_files.at("team")},
                                {"support/transfer.hpp", device_files.at("transfer")},
-                               {"factory/gpu/device/arguments.hpp", device_files.at("arguments")},
+                               {"operators/gpu/device/arguments.hpp", device_files.at("arguments")},
                                {"entry.cuh", device_files.at("entry")},
                                {"standard.cuh", device_files.at("standard")}};
   for (const char* standard : {"algorithm", "bit", "cmath", "cstddef", "cstdint", "utility"})
@@ -50,7 +50,8 @@ const std::string& compile_module(const ranvier_module& module, int architecture
     std::string arguments;
     int count = 0;
     for (const char type : std::string_view(entry.signature))
-      arguments += fmt::format(", {}{{own[{}]}}", type == RANVIER_AN_INT ? "Whole" : "Argument", count++);
+      arguments +=
+          fmt::format(", {}{{own[{}]}}", type == RANVIER_AN_INT ? "IntArgument" : "Argument", count++);
     source += fmt::format("RANVIER_ENTRY({}, {}, {}, {})\n", symbol_of(module, entry), count, entry.name,
                           arguments);
   }
@@ -65,4 +66,4 @@ const std::string& compile_steps(int architecture) {
   return compile_once(device_files.at("steps"), "steps", architecture);
 }
 
-}  // namespace ranvier::factory
+}  // namespace ranvier::gpu_operators

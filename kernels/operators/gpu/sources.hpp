@@ -5,13 +5,13 @@
 
 #include <string>
 
-namespace ranvier::factory {
+namespace ranvier::gpu_operators {
 
-// These return machine code, which is kept for the rest of the process. A module's fault is an InputError.
+// Both return machine code, which is kept for the rest of the process. A module's fault is an InputError.
 const std::string& compile_module(const ranvier_module& module, int architecture);
 const std::string& compile_steps(int architecture);
 
-// Its kernel's name in that code.
+// The name of an entry's kernel in the compiled module.
 std::string symbol_of(const ranvier_module& module, const ranvier_entry& entry);
 
-}  // namespace ranvier::factory
+}  // namespace ranvier::gpu_operators

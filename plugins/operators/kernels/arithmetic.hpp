@@ -7,7 +7,7 @@ using namespace ranvier;
 
 constexpr int most_terms = 8;
 
-// Adds the first `terms` of them, in order.
+// Adds the first `terms` vectors, in order.
 inline void add_terms(Team t, const float* a, const float* b, const float* c, const float* d, const float* e,
                       const float* f, const float* g, const float* h, float* __restrict out, int terms) {
   for (const int i : t.elements()) {

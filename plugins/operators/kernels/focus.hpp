@@ -71,7 +71,8 @@ struct Counters {
   int steps, count, focused, countdown;
 };
 
-// Every thread follows the same course with its own counters, and the leader writes the list.
+// All threads take the same branches, each with its own copy of the counters. Only the leader writes the
+// list.
 class Scene {
  public:
   Scene(const Map& map, Blob* list, int* labels, Counters& counters)
@@ -197,7 +198,7 @@ inline void on_clusters(Team t, const float* values, float* out, float* count, f
     }
   }
   if (!t.leads()) return;
-  state[0] = now.steps % 2'000'000'000 + 1;  // a multiple of the 20 steps in which those turns come round
+  state[0] = now.steps % 2'000'000'000 + 1;  // wraps at a multiple of 20, the period of the schedule above
   state[1] = now.count;
   state[2] = now.focused;
   state[3] = now.countdown;

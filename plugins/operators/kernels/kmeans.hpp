@@ -6,18 +6,18 @@
 
 using namespace ranvier;
 
-constexpr int tile = 64;   // points whose distances vector lanes find together
-constexpr int flock = 16;  // centroids whose distances a thread finds together
-constexpr int quad = 4;    // sums that a thread adds up, and points that it loads at once
+constexpr int tile = 64;            // points whose distances vector lanes find together
+constexpr int centroid_block = 16;  // centroids whose distances a thread finds together
+constexpr int quad = 4;             // sums that a thread adds up, and points that it loads at once
 
-// Neighbours that a GPU loads 16 bytes at a time.
+// Adjacent numbers, aligned so that a GPU loads 16 bytes at a time.
 template <class T, int count>
 struct alignas(16) Packed {
   T of[count];
 };
 
 // Points and centroids are transposed, to [dimensions, pitch] with whole tiles and to [dimensions, width]
-// with whole flocks.
+// with whole centroid blocks.
 inline void assign_tiles(Team t, const float* columns, const float* centres, int* nearest, int pitch,
                          int width, int dimensions, int clusters) {
   for (const int number : t.elements()) {
@@ -49,14 +49,15 @@ inline void assign_points(Team t, const float* columns, const float* centres, in
   for (const int point : t.elements()) {
     float best = 0;
     int label = 0;
-    for (int first = 0; first < clusters; first += flock) {
-      float square[flock] = {};
+    for (int first = 0; first < clusters; first += centroid_block) {
+      float square[centroid_block] = {};
       for (int axis = 0; axis < dimensions; ++axis) {
         const float along = columns[axis * pitch + point];
-        const auto centre = *reinterpret_cast<const Packed<float, flock>*>(centres + axis * width + first);
-        for (int i = 0; i < flock; ++i) square[i] += (along - centre.of[i]) * (along - centre.of[i]);
+        const auto centre =
+            *reinterpret_cast<const Packed<float, centroid_block>*>(centres + axis * width + first);
+        for (int i = 0; i < centroid_block; ++i) square[i] += (along - centre.of[i]) * (along - centre.of[i]);
       }
-      for (int i = 0; i < flock; ++i) {
+      for (int i = 0; i < centroid_block; ++i) {
         const bool is_nearer = first + i == 0 || (first + i < clusters && square[i] < best);
         best = is_nearer ? square[i] : best;
         label = is_nearer ? first + i : label;
@@ -94,7 +95,7 @@ inline std::uint64_t members_of(const int* labels, int count, int cluster) {
   return count < tile ? members & ((std::uint64_t{1} << count) - 1) : members;
 }
 
-// The same sums in the same order, with a thread for each quad of them. A run is whole tiles.
+// The GPU's form of the cluster sums. It adds in the CPU's order, four sums to a thread, over whole tiles.
 inline void sum_quads(Team t, const float* points, const float* weights, const int* nearest, float* partial,
                       int* moved, int count, int run, int dimensions, int clusters) {
   const int quads = dimensions / quad + 1;

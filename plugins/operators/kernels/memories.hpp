@@ -5,7 +5,7 @@
 
 using namespace ranvier;
 
-// Users may write `count`.
+// Users may write `count`, so it is clamped before use.
 inline int used_slots(const float* count, int capacity) {
   return count[0] > static_cast<float>(capacity) ? capacity : std::max(0, as_index(count[0], capacity + 1));
 }

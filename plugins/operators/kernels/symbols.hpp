@@ -7,7 +7,7 @@ using namespace ranvier;
 
 enum class Use : std::uint8_t { bind, correlate, invert };
 
-// `out` may be `bins`.
+// Multiplies a spectrum by each key's. `out` may be `bins`.
 inline void multiply(Team t, const float* bins, const float* keys, float* out, int count, int rows, Use use,
                      float scale) {
   for (int row = 0; row < rows; ++row, keys += 2 * count, bins = out, scale = 1) {

@@ -3,23 +3,24 @@
 
 #include "support/transfer.hpp"
 
-namespace ranvier::factory {
+namespace ranvier::gpu_operators {
 
-// Equal calls that need nothing of each other are one launch, with a row of blocks for each.
+// Independent calls of one kernel are one launch, with a row of blocks for each.
 struct Batch {
-  static constexpr int room = 128;
+  static constexpr int capacity = 128;
 
   int elements;
-  const int* is_skipped;       // or null
-  std::uint64_t values[room];  // each call's arguments, end to end
+  const int* is_skipped;           // or null
+  std::uint64_t values[capacity];  // each call's arguments, end to end
 };
 
-// Feeds, and then taps, follow it in memory. Of the two counters, each kernel reads one and writes the other.
-struct Traffic {
+// The header of an array of Transfers: the feeds, and then the probes. begin_step and end_step each read one
+// step counter and write the other, so that no block reads what its own launch writes.
+struct TransferTable {
   std::uint64_t next_step;
   std::uint64_t step;
   std::uint64_t feeds;
-  std::uint64_t taps;
+  std::uint64_t probes;
 };
 
-}  // namespace ranvier::factory
+}  // namespace ranvier::gpu_operators

@@ -3,11 +3,11 @@
 
 #include <ranvier/kernel.hpp>
 
-#include "factory/gpu/device/arguments.hpp"
+#include "operators/gpu/device/arguments.hpp"
 
-namespace ranvier::factory {
+namespace ranvier::gpu_operators {
 
-// A ranvier_value, which becomes what its parameter is.
+// A ranvier_value, which converts to the type of the kernel's parameter.
 struct Argument {
   template <class T>
   operator T*() const {
@@ -20,7 +20,7 @@ struct Argument {
   std::uint64_t bits;
 };
 
-struct Whole {
+struct IntArgument {
   template <class T>
   operator T() const {
     return static_cast<T>(static_cast<int>(bits));
@@ -29,14 +29,14 @@ struct Whole {
   std::uint64_t bits;
 };
 
-}  // namespace ranvier::factory
+}  // namespace ranvier::gpu_operators
 
-// The kernel's arguments are made of `own`.
-#define RANVIER_ENTRY(name, count, kernel, ...)                        \
-  extern "C" __global__ void __launch_bounds__(1024)                   \
-      name(const __grid_constant__ ranvier::factory::Batch batch) {    \
-    using ranvier::factory::Argument, ranvier::factory::Whole;         \
-    if (batch.is_skipped != nullptr && *batch.is_skipped != 0) return; \
-    const std::uint64_t* own = batch.values + blockIdx.y * count;      \
-    ::kernel(ranvier::Team(batch.elements) __VA_ARGS__);               \
+// The variadic arguments are expressions over `own`, this call's part of the batch's values.
+#define RANVIER_ENTRY(name, count, kernel, ...)                                  \
+  extern "C" __global__ void __launch_bounds__(1024)                             \
+      name(const __grid_constant__ ranvier::gpu_operators::Batch batch) {        \
+    using ranvier::gpu_operators::Argument, ranvier::gpu_operators::IntArgument; \
+    if (batch.is_skipped != nullptr && *batch.is_skipped != 0) return;           \
+    const std::uint64_t* own = batch.values + blockIdx.y * count;                \
+    ::kernel(ranvier::Team(batch.elements) __VA_ARGS__);                         \
   }

@@ -1,7 +1,7 @@
 // The kernels that begin and end a step, and that end a round of a repeat.
-#include "factory/gpu/device/arguments.hpp"
+#include "operators/gpu/device/arguments.hpp"
 
-namespace ranvier::factory {
+namespace ranvier::gpu_operators {
 
 using operators::Transfer;
 
@@ -21,25 +21,25 @@ inline void copy(float* __restrict__ to, const float* __restrict__ from, unsigne
 
 inline bool is_first_thread() { return blockIdx.x + blockIdx.y + threadIdx.x == 0; }
 
-extern "C" __global__ void begin_step(Traffic* traffic) {
-  const std::uint64_t step = traffic->next_step;
+extern "C" __global__ void begin_step(TransferTable* table) {
+  const std::uint64_t step = table->next_step;
   for_each_word(
-      reinterpret_cast<Transfer*>(traffic + 1), traffic->feeds, step,
+      reinterpret_cast<Transfer*>(table + 1), table->feeds, step,
       [](float* array, float* row, unsigned first, unsigned words) { copy(array, row, first, words); });
-  if (is_first_thread()) traffic->step = step;
+  if (is_first_thread()) table->step = step;
 }
 
-extern "C" __global__ void end_step(Traffic* traffic) {
-  const std::uint64_t step = traffic->step;
-  for_each_word(reinterpret_cast<Transfer*>(traffic + 1) + traffic->feeds, traffic->taps, step,
+extern "C" __global__ void end_step(TransferTable* table) {
+  const std::uint64_t step = table->step;
+  for_each_word(reinterpret_cast<Transfer*>(table + 1) + table->feeds, table->probes, step,
                 [](float* array, float* row, unsigned first, unsigned words) {
                   if (row != nullptr) copy(row, array, first, words);
                 });
-  if (is_first_thread()) traffic->next_step = step + 1;
+  if (is_first_thread()) table->next_step = step + 1;
 }
 
 extern "C" __global__ void end_round(const int* gate, int* is_over) {
   if (*gate == 0) *is_over = 1;
 }
 
-}  // namespace ranvier::factory
+}  // namespace ranvier::gpu_operators

@@ -37,7 +37,7 @@ class Team {
   auto sum(int count, Term term) const {
     using Number = decltype(term(0));
     using Wide = decltype(widened(Number{}));
-    constexpr int together = 8;  // terms whose loads are on their way at once
+    constexpr int together = 8;  // unrolled, so that several loads are in flight
     const unsigned end = max(count, 0);
     Wide own = 0;
     unsigned i = threadIdx.x;
@@ -65,7 +65,7 @@ class Team {
   template <class Number>
   static Number widened(Number);
 
-  // `join` gives the same for either order, so all threads of a warp end with one value.
+  // A butterfly reduction. `join` is commutative, so all threads of a warp end with one value.
   template <class T, class Join>
   static T join_warp(T own, Join join) {
     struct Words {
@@ -95,14 +95,14 @@ class Team {
   }
 
   template <class Value>
-  struct Entrant {
+  struct Candidate {
     Value value;
     int index;  // negative for none
   };
 
   template <class Term, class Beats>
   int best(int count, Term term, Beats beats) const {
-    using One = Entrant<decltype(term(0))>;
+    using One = Candidate<decltype(term(0))>;
     const auto better = [&](One a, One b) {
       if (a.index < 0 || b.index < 0) return a.index < 0 ? b : a;
       const auto outranks = [&](auto x, auto y) { return beats(x, y) || (x == x && y != y); };
