@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 
 namespace ranvier::nir {
@@ -22,15 +23,19 @@ struct Bytes {
 
   std::uint64_t size = 0;
   std::function<Reader(std::uint64_t offset)> open;
+  // Where the bytes lie, for libzip. A member of an archive has neither.
+  std::shared_ptr<const std::string> text = {};
+  std::filesystem::path file = {};
 };
 
 constexpr std::size_t piece_bytes = 1 << 20;
 
-// Of at most 8 bytes.
+// Decodes a number of at most 8 bytes.
 std::uint64_t little_endian(std::string_view bytes);
 
 bool is_zip(std::string_view start);
-// By name. A reader checks its member's CRC when it reaches the end.
+// The members of a file that is a zip archive, by name. A reader checks its member's CRC when it reaches the
+// end.
 std::map<std::string, Bytes> zip_members(const Bytes& archive);
 
 }  // namespace ranvier::nir

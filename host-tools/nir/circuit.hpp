@@ -24,7 +24,7 @@ struct Dynamics {
   Values floor = {};    // of v after the reset; empty if it has none
   int most_spikes = 1;  // in a row; 0 for any number
   bool fires_at_threshold = false;
-  bool shows_v = false;  // it fires, but its Output takes v
+  bool shows_v = false;  // the layer fires, but its Output takes v
 };
 
 struct Layer {
@@ -43,9 +43,9 @@ struct Layer {
   Dynamics dynamics;
   Values bias{0};
   std::string name;
-  std::vector<std::size_t> incoming;  // links
+  std::vector<std::size_t> incoming;  // indices of links
   std::vector<std::size_t> outgoing;
-  std::uint64_t depth = 0;  // it works on row r in step 1 + depth + r * steps_per_row
+  std::uint64_t depth = 0;  // the layer works on row r in step 1 + depth + r * steps_per_row
 };
 
 // What a link does to the row that its source gave `lag` rows ago.
@@ -54,36 +54,37 @@ struct Part {
   Map map;
 };
 
-// One kernel, or any number of other parts.
+// The linear map from one layer to another: one convolution kernel, or any number of other parts.
 struct Link {
   std::size_t from = 0;
   std::size_t to = 0;
   std::vector<Part> parts;
   std::vector<std::string> nodes;
-  bool is_recurrent = false;  // it closes a loop, and its lags include the row that this takes
+  bool is_recurrent = false;  // closes a loop; its parts' lags include the one row that a loop takes
 };
 
-struct Tap {
+// A layer that is recorded: for one of the graph's Output nodes, or because the options ask for a probe.
+struct Output {
   std::string node;
   std::size_t layer = 0;
-  bool is_output = true;
+  bool is_output_node = true;
 };
 
 struct Circuit {
-  // The steps that a part waits beyond the one that any connection takes.
+  // A part's synaptic delay: the steps that it waits beyond the one step that every connection takes.
   [[nodiscard]] std::uint64_t delay_of(const Link& link, const Part& part) const {
     return layers[link.to].depth + part.lag * steps_per_row - layers[link.from].depth - 1;
   }
 
   std::vector<Layer> layers;
   std::vector<Link> links;
-  std::vector<Tap> taps;
+  std::vector<Output> outputs;
   std::vector<std::size_t> order;  // of the layers: each follows its sources, but for recurrent links
   std::uint64_t steps_per_row = 1;
 };
 
-// Its layers of neurons have no dynamics yet.
-Circuit fold(const Graph& graph, const ImportOptions& options, Report& report);
+// Layer fusion: merges each chain of nodes without state into a link. The neurons get their dynamics later.
+Circuit fuse_layers(const Graph& graph, const ImportOptions& options, Report& report);
 // Finds the recurrent links, and gives the layers their order and depths.
 void schedule(Circuit& circuit, Report& report);
 

@@ -63,7 +63,7 @@ std::optional<std::ptrdiff_t> answer_of(std::span<const double> rows, std::uint6
   return best - sums.begin();
 }
 
-// Of one sample, over all its outputs.
+// The comparison of one sample, over all its outputs.
 struct Agreement {
   void add(std::optional<std::ptrdiff_t> found, std::optional<std::ptrdiff_t> wanted) {
     has_answer = has_answer && wanted;
@@ -76,10 +76,10 @@ struct Agreement {
   bool is_same = true;
 };
 
-// Such an import is of no use, and a wrong dt, tool or scale of the samples shows in just this way.
+// Refuses an import whose output stays silent, which is the usual sign of a wrong dt, tool or input scale.
 void refuse_silent_outputs(const Circuit& circuit, const std::vector<bool>& is_silent, Report& report) {
-  std::vector<const Layer*> causes(
-      circuit.layers.size());  // the silent layer that cuts one off from the inputs
+  // For each layer, the silent layer that cuts it off from the inputs.
+  std::vector<const Layer*> causes(circuit.layers.size());
   for (const std::size_t index : circuit.order) {
     const Layer& layer = circuit.layers[index];
     bool is_reached = false;
@@ -92,12 +92,13 @@ void refuse_silent_outputs(const Circuit& circuit, const std::vector<bool>& is_s
     if (is_reached || (!is_silent[index] && !layer.records_v())) causes[index] = nullptr;
     if (is_silent[index] && causes[index] == nullptr) causes[index] = &layer;
   }
-  for (const Tap& tap : circuit.taps) {
-    if (!tap.is_output || causes[tap.layer] == nullptr) continue;
+  for (const Output& output : circuit.outputs) {
+    if (!output.is_output_node || causes[output.layer] == nullptr) continue;
     refuse(
         "the output {} {} on the samples, and the first silent layer is {}. Check --from, --dt and the "
         "samples' scale and length",
-        quote(tap.node), is_silent[tap.layer] ? "never fires" : "gets no spike", causes[tap.layer]->place());
+        quote(output.node), is_silent[output.layer] ? "never fires" : "gets no spike",
+        causes[output.layer]->place());
   }
   for (const std::size_t index : circuit.order) {
     if (is_silent[index])
@@ -201,7 +202,8 @@ void compare(const Circuit& circuit, const Scales& scales, Session& session, con
     comparison.ties += with_floats.has_tie ? 1 : 0;
     comparison.expected_answers += !expected.empty() && with_expected.has_answer ? 1 : 0;
     comparison.same_expected_answers += !expected.empty() && with_expected.is_same ? 1 : 0;
-    // A layer that differs first in its sample does so by itself. Of those, the report names the earliest.
+    // The first layer to differ in a sample has not inherited the error. The report names the earliest of
+    // these.
     const auto first = std::ranges::min_element(first_rows);
     if (*first == UINT64_MAX || first - first_rows.begin() >= parting) continue;
     parting = first - first_rows.begin();

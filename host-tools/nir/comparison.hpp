@@ -1,4 +1,5 @@
-// What samples tell of an import: the ranges that the float model needs, and where the integer one leaves it.
+// What samples tell of an import: the ranges that the float model needs, and where the integer model
+// deviates.
 #pragma once
 
 #include "matching.hpp"

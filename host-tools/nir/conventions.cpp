@@ -27,8 +27,8 @@ constexpr Convention tools[] = {
      .dt = 1,
      .is_exponential = true,
      .integrates_per_step = true,
-     .current_gain = Gain::kept_share,
-     .firing_gain = Gain::lost_share,
+     .current_gain = Gain::kept_fraction,
+     .firing_gain = Gain::lost_fraction,
      .leaky_gain = Gain::one,
      .has_norm_input = true,
      .reset = "subtract",
@@ -38,9 +38,9 @@ constexpr Convention tools[] = {
     {.name = "rockpool",
      .title = "Rockpool",
      .is_exponential = true,
-     .current_gain = Gain::kept_share,
+     .current_gain = Gain::kept_fraction,
      .firing_gain = Gain::one,
-     .leaky_gain = Gain::kept_share,
+     .leaky_gain = Gain::kept_fraction,
      .reset = "subtract",
      .most_spikes = 0,
      .fires_at_threshold = true},
@@ -159,7 +159,7 @@ bool has_scaled_taus(const Node& node, double dt) {
          });
 }
 
-// It writes r = tau / dt, and both as infinite for a beta of 1.
+// The tool writes r = tau / dt, and both as infinite for a beta of 1.
 bool is_from_snntorch(const Node& node) {
   if (!is_leaky(node)) return false;
   const double r = first_of(node, "r");

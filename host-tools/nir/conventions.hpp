@@ -5,26 +5,26 @@
 
 namespace ranvier::nir {
 
-// What multiplies the input of a state that keeps the share `a` of itself in a step.
+// What multiplies the input of a state that keeps the fraction `a` of itself in a step.
 enum class Gain : std::uint8_t {
   as_written,  // r or w_in, times dt / tau
   one,
-  lost_share,  // 1 - a
-  kept_share,  // a
+  lost_fraction,  // 1 - a
+  kept_fraction,  // a
 };
 
 struct Convention {
   std::string_view name;
   std::string_view title;
-  double dt = 0;                     // that its files always have; 0 if that is the training's
+  double dt = 0;                     // that the tool's files always have; 0 if that is the training's
   bool is_exponential = false;       // a = exp(-dt / tau), and not 1 - dt / tau
   bool clamps_decay = false;         // a stays within 0..1, so a tau may be negative
   bool may_scale_taus = false;       // a file may hold each tau times dt
   bool integrates_per_step = false;  // an IF adds r times its input, whatever dt is
   Gain current_gain = Gain::as_written;
   Gain firing_gain = Gain::as_written;  // of v, in a neuron with a threshold
-  Gain leaky_gain = Gain::as_written;   // and in one without
-  bool has_norm_input = false;          // which chooses between `lost_share` and `one`
+  Gain leaky_gain = Gain::as_written;   // of v, in a neuron without a threshold
+  bool has_norm_input = false;          // which chooses between `lost_fraction` and `one`
   std::string_view starts_at = {};      // the field that v starts at, if not at 0
   std::string_view reset = "zero";
   int most_spikes = 1;  // in a step; 0 for any number

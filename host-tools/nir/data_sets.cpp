@@ -82,8 +82,8 @@ std::optional<int> number_in(std::string_view text) {
   return error == std::errc{} && end == text.end() ? std::optional(number) : std::nullopt;
 }
 
-// From lines of a file's name and its label, perhaps after an index column. Empty if the file is not of that
-// kind.
+// Reads labels from lines of a file's name and its label, perhaps after an index column. Empty if the file is
+// not of that kind.
 std::map<std::string, int> labels_by_name(const fs::path& file) {
   const std::string bytes = read_file(file);
   if (bytes.starts_with(npy_magic)) return {};
@@ -176,7 +176,7 @@ void list_samples(DataSet& data, const fs::path& folder, const fs::path& labels)
   }
 }
 
-// Those of subfolders that are named by number, if every sample is in one.
+// Takes the labels from the names of subfolders, if every sample lies in a subfolder that is named by number.
 std::vector<int> labels_by_folder(const std::vector<std::string>& names) {
   std::vector<int> labels;
   for (const std::string& name : names) {

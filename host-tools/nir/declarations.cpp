@@ -91,7 +91,7 @@ class Declarer {
     }
     auto output = report_.ports.outputs.begin();
     auto probe = report_.ports.probes.begin();
-    for (const Tap& tap : circuit_.taps) add_probe(tap, tap.is_output ? *output++ : *probe++);
+    for (const Output& each : circuit_.outputs) add_probe(each, each.is_output_node ? *output++ : *probe++);
     return std::move(network_);
   }
 
@@ -199,7 +199,7 @@ class Declarer {
     if (to != circuit_.layers[link.to].shape) table["to_shape"] = list_of(to);
   }
 
-  // Returns its form. A synapse of a list takes about twice the bits of one of a matrix.
+  // Returns the storage form. A synapse takes about twice as many bits in a list as in a matrix.
   const char* declare_synapses(Declaration& table, const Link& link, Rounder& round) const {
     std::vector<int> pre, post, weights, delays;
     for (const Part& part : link.parts) {
@@ -253,7 +253,7 @@ class Declarer {
     }
     record.relative_error = round.relative_error();
     const std::string nodes =
-        link.nodes.empty() ? "A plain edge" : fmt::format("Folded from {}", fmt::join(link.nodes, ", "));
+        link.nodes.empty() ? "A plain edge" : fmt::format("Fused from {}", fmt::join(link.nodes, ", "));
     table.comment = fmt::format("{}. A weight of 1.0 is {:.9g}.", printable(nodes), scale.weight);
     if (record.relative_error > 0.05) {
       report_.warnings.push_back(
@@ -263,13 +263,13 @@ class Declarer {
     report_.connections.push_back(std::move(record));
   }
 
-  void add_probe(const Tap& tap, Port& port) {
-    const Layer& layer = circuit_.layers[tap.layer];
-    if (layer.records_v()) port.scale = scales_.layers[tap.layer].state;
+  void add_probe(const Output& output, Port& port) {
+    const Layer& layer = circuit_.layers[output.layer];
+    if (layer.records_v()) port.scale = scales_.layers[output.layer].state;
     Declaration& probe = network_.probes[port.name] = {{"target", probe_target(layer)}};
     probe.comment =
         fmt::format("node {}. 1.0 is {:.9g}, and row {} + {}i answers the input's row i.",
-                    printable(quote(tap.node)), port.scale, port.latency,
+                    printable(quote(output.node)), port.scale, port.latency,
                     circuit_.steps_per_row == 1 ? "" : fmt::format("{} ", circuit_.steps_per_row));
   }
 
@@ -292,10 +292,10 @@ Ports name_layers(Circuit& circuit, Report& report) {
   for (const Layer& layer : circuit.layers) {
     if (layer.is_input()) ports.inputs.push_back({layer.name, layer.node, layer.shape});
   }
-  for (const Tap& tap : circuit.taps) {
-    const Layer& layer = circuit.layers[tap.layer];
-    (tap.is_output ? ports.outputs : ports.probes)
-        .push_back({.node = tap.node, .shape = layer.shape, .latency = layer.depth});
+  for (const Output& output : circuit.outputs) {
+    const Layer& layer = circuit.layers[output.layer];
+    (output.is_output_node ? ports.outputs : ports.probes)
+        .push_back({.node = output.node, .shape = layer.shape, .latency = layer.depth});
   }
   nodes.clear();
   for (std::vector<Port>* list : {&ports.outputs, &ports.probes}) {

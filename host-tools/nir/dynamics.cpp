@@ -49,7 +49,7 @@ class Stepper {
       dynamics.decay = {0};
     } else {
       Gain gain = has_threshold ? tool_.firing_gain : tool_.leaky_gain;
-      if (settings_.norm_input) gain = *settings_.norm_input ? Gain::lost_share : Gain::one;
+      if (settings_.norm_input) gain = *settings_.norm_input ? Gain::lost_fraction : Gain::one;
       std::tie(dynamics.decay, dynamics.gain) = leak(membrane_tau(node_), "r", gain);
       dynamics.drift = product(dynamics.decay, node_.per_element("v_leak"));
     }
@@ -64,7 +64,7 @@ class Stepper {
   }
 
  private:
-  // The share that y loses in a step, and the gain of x, in tau y' = factor x - y.
+  // The fraction that y loses in a step, and the gain of x, in tau y' = factor x - y.
   [[nodiscard]] std::pair<Values, Values> leak(const std::string& tau_field, const std::string& factor_field,
                                                Gain gain) const {
     Values tau = node_.per_element(tau_field, true);
@@ -87,8 +87,8 @@ class Stepper {
     const Values decay = denoised(combined({dt_}, tau, lost));
     switch (gain) {
       case Gain::one: return {decay, {1}};
-      case Gain::lost_share: return {decay, decay};
-      case Gain::kept_share: return {decay, combined({1}, decay, std::minus{})};
+      case Gain::lost_fraction: return {decay, decay};
+      case Gain::kept_fraction: return {decay, combined({1}, decay, std::minus{})};
       default:
         const bool is_implied = factor_field == "w_in" && !node_.has("w_in");
         return {decay, denoised(combined(tau, is_implied ? Values{1} : node_.per_element(factor_field, true),
@@ -181,8 +181,9 @@ void check_counts(const Dynamics& dynamics) {
 }  // namespace
 
 bool is_output_layer(const Circuit& circuit, const std::string& node) {
-  return std::ranges::any_of(
-      circuit.taps, [&](const Tap& tap) { return tap.is_output && circuit.layers[tap.layer].node == node; });
+  return std::ranges::any_of(circuit.outputs, [&](const Output& output) {
+    return output.is_output_node && circuit.layers[output.layer].node == node;
+  });
 }
 
 void check_settings(const Graph& graph, const ImportOptions& options) {

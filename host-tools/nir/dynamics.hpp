@@ -21,10 +21,10 @@ struct NodeSettings {
 struct Reading {
   const Convention* tool = nullptr;
   double dt = 0;
-  std::map<std::string, NodeSettings> nodes;  // of those that need a convention
+  std::map<std::string, NodeSettings> nodes;  // of the nodes that need a convention
 };
 
-// Refuses values that no file could use, and names that this one lacks.
+// Refuses options whose values no file could use, or that name a node which the graph lacks.
 void check_settings(const Graph& graph, const ImportOptions& options);
 // The tool's default neurons, but for what the options say.
 Reading reading_of(const Convention& tool, const Graph& graph, const Circuit& circuit,

@@ -1,3 +1,4 @@
+// Evaluation for front ends that keep partial results.
 #pragma once
 
 #include <ranvier/nir.hpp>

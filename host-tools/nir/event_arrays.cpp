@@ -62,7 +62,7 @@ void take_type(std::string_view& text, StoredField& field) {
     field.bytes = 0;
 }
 
-// Each is ('name', 'type') or (('title', 'name'), 'type').
+// Each field is ('name', 'type') or (('title', 'name'), 'type').
 std::vector<StoredField> parse_field_list(std::string_view list) {
   std::vector<StoredField> fields;
   for (; list.starts_with('('); list.remove_prefix(std::min(list.find_first_not_of(", ", 1), list.size()))) {
@@ -117,15 +117,6 @@ void check_data_length(const StoredArray& array) {
     refuse("its shape {} needs {:.0f} bytes of data, but it has {}", list_text(array.shape), needed, held);
 }
 
-double from_half(std::uint64_t bits) {
-  const int exponent = static_cast<int>(bits >> 10 & 31);
-  const auto fraction = static_cast<double>(bits & 1023);
-  const double size = exponent == 0    ? std::ldexp(fraction, -24)
-                      : exponent == 31 ? HUGE_VAL
-                                       : std::ldexp(fraction + 1024, exponent - 25);
-  return (bits & 0x8000) != 0 ? -size : size;
-}
-
 std::int64_t decode_value(std::string_view stored, const StoredField& field, const EventField& meaning,
                           std::uint64_t event) {
   const std::size_t unused = 64 - 8 * field.bytes;
@@ -140,7 +131,7 @@ std::int64_t decode_value(std::string_view stored, const StoredField& field, con
     default:
       return meaning.convert(field.bytes == 8   ? std::bit_cast<double>(bits)
                              : field.bytes == 4 ? std::bit_cast<float>(static_cast<std::uint32_t>(bits))
-                                                : from_half(bits),
+                                                : static_cast<double>(Half{static_cast<std::uint16_t>(bits)}),
                              event);
   }
 }
@@ -219,7 +210,7 @@ EventStream four_columns(const StoredArray& array, const std::string& time_unit)
   return stream_runs(runs, count);
 }
 
-// An array for each field. Those of another length than t, such as a label, are no fields.
+// An array for each field. An array of another length than t, such as a label, is left out.
 std::optional<EventStream> separate_fields(const std::map<std::string, StoredArray>& arrays,
                                            const std::string& time_unit) {
   const auto is_time = [&](const auto& entry) {

@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::string_view role_letters = "xytp";
 
-// For each role, between spaces.
+// The names of each role, separated by spaces.
 constexpr std::array<std::string_view, 4> usual_field_names{" x xs unit units channel ", " y ys ",
                                                             " t ts time times timestamp timestamps ",
                                                             " p ps pol polarity polarities on "};
@@ -79,7 +79,7 @@ std::int64_t EventField::convert(std::int64_t value, std::uint64_t event) const 
 }
 
 std::int64_t EventField::convert(double value, std::uint64_t event) const {
-  // To the nearest microsecond, since 0.003 s is stored as a little less or more.
+  // Rounds to the nearest microsecond, since 0.003 s is stored as a little less or more.
   const double result = exponent_ > 0   ? std::round(value * (exponent_ == 3 ? 1e3 : 1e6))
                         : exponent_ < 0 ? std::floor(value / 1000)
                                         : value;

@@ -8,7 +8,8 @@
 namespace ranvier::nir {
 
 constexpr std::size_t batch_events = 1 << 16;
-// So that the nanoseconds between any two times fit 64 bits. Unix time reaches it in 2112.
+// The latest time, chosen so that the nanoseconds between any two times fit 64 bits. Unix time reaches it in
+// 2112.
 constexpr std::int64_t most_microseconds = std::int64_t{1} << 52;
 
 class EventField {
@@ -38,7 +39,7 @@ class EventField {
 using EventFields = std::vector<std::optional<EventField>>;
 
 std::size_t count_role(const EventFields& fields, EventField::Role role);
-// Refuses fields that lack x or t, or have a role twice. One that has a name and no meaning could be y or p,
+// Refuses fields that lack x or t, or have a role twice. A field with an unknown name could be y or p,
 // so it is refused unless both are there.
 void check_fields(const EventFields& fields, const std::vector<std::string>& names);
 bool is_time_unit(std::string_view text);

@@ -26,7 +26,7 @@ std::uint64_t mix_hash(std::uint64_t hash, std::uint64_t value) {
 }  // namespace
 
 EventRows::EventRows(EventStream stream, Framing framing, const std::string& input, Extents shape,
-                     std::string place, const std::function<void(std::uint64_t)>& heed)
+                     std::string place, const std::function<void(std::uint64_t)>& on_progress)
     : stream_(std::move(stream)),
       framing_(std::move(framing)),
       input_(quote(input)),
@@ -41,7 +41,7 @@ EventRows::EventRows(EventStream stream, Framing framing, const std::string& inp
       continue;
     }
     kept_.clear();
-    if (heed) heed(events_);
+    if (on_progress) on_progress(events_);
   }
   at_place(place_, [&] { check_polarities(); });
 }
@@ -248,7 +248,7 @@ int EventRows::count(std::uint64_t first, std::uint64_t rows, Tensor& counts) {
   };
   for (; !waiting_.empty() && waiting_.top() < end * row_size_; waiting_.pop()) add(waiting_.top());
 
-  // No event that is still to be read is earlier than the latest less the disorder.
+  // An unread event is at most the measured disorder earlier than the latest event that was read.
   while (!is_read_ && (latest_ - disorder_ <= origin_ || row_of(latest_ - disorder_) < end)) {
     Events batch;
     is_read_ = !read(batch);

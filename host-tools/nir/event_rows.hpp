@@ -11,28 +11,28 @@ namespace ranvier::nir {
 // The values of all inputs' rows that are held at one time.
 constexpr std::uint64_t window_values = 1 << 22;
 
-// It reads the recording twice: first to check it and to find its extent, and then to count. A short one is
-// kept from the first time. Memory grows only with the events that come before their turn.
+// Reads a recording twice: first to check it and find its extent, and then to count. A short recording is
+// kept from the first pass. Memory grows only with the events that are out of order.
 class EventRows {
  public:
-  // `place` begins its errors. `heed` is told how many events have been checked, and may throw.
+  // `place` begins its errors. `on_progress` is told how many events have been checked, and may throw.
   EventRows(EventStream stream, Framing framing, const std::string& input, Extents shape, std::string place,
-            const std::function<void(std::uint64_t events)>& heed = {});
+            const std::function<void(std::uint64_t events)>& on_progress = {});
 
   // Recordings that begin within an hour have one clock, and so count from the first event of any of them.
-  // This must come before all that follows. It refuses a recording of which no event would be left.
+  // Must be called before the members below. Refuses a recording of which no event would be left.
   static void settle_origins(const std::vector<EventRows*>& recordings);
 
   [[nodiscard]] std::uint64_t rows() const { return rows_; }
   [[nodiscard]] std::uint64_t row_size() const { return row_size_; }
-  // The same for the same events and framing, whatever their file and order.
+  // A hash that is equal for equal events and framing, whatever their file and order.
   [[nodiscard]] std::uint64_t hash() const;
   // Fills `counts` with at most `rows` rows from `first` on, which never goes back. Returns the largest
   // count.
   int count(std::uint64_t first, std::uint64_t rows, Tensor& counts);
 
   [[nodiscard]] std::uint64_t early_events() const { return early_; }
-  // Once all rows are counted.
+  // Valid once all rows are counted.
   [[nodiscard]] std::uint64_t late_events() const { return in_view_ - early_ - counted_; }
 
  private:
@@ -68,7 +68,7 @@ class EventRows {
 
   std::uint64_t events_ = 0;
   std::uint64_t in_view_ = 0;  // inside the crop
-  std::uint64_t early_ = 0;    // of those, before the origin
+  std::uint64_t early_ = 0;    // inside the crop, but before the origin
   Range times_;
   double sum_of_times_ = 0;
   Range used_times_;  // of the events in view that are not early

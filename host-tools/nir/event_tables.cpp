@@ -186,7 +186,7 @@ std::optional<EventStream> table_events(const Bytes& bytes, const EventHints& hi
   const bool has_role_twice = std::ranges::any_of(roles, [&](auto role) { return count_of(role) > 1; });
   const bool is_whole = known == 4 && columns == 4;
   if (columns != 0 && columns == hints.row_size && !is_whole) return std::nullopt;
-  // Of four columns, those that the heading does not name fill the other places.
+  // In a table of four columns, the unnamed columns take the remaining roles in order.
   if (is_whole || (columns != 0 && columns != 4 && !has_role_twice)) {
     check_fields(top.fields, top.names);
     if (top.first_row == SIZE_MAX && bytes.size > start.size())

@@ -31,7 +31,7 @@ Events collect(const EventStream& stream);
 // Puts `place` before the stream's errors.
 EventStream stream_at(const std::string& place, const EventStream& stream);
 
-// The formats. Their errors give the cause alone.
+// The readers of each format. Their errors give the cause alone.
 std::optional<EventStream> npy_events(const Bytes& bytes, const EventHints& hints);
 std::optional<EventStream> npz_events(const Bytes& bytes, const EventHints& hints);
 std::optional<EventStream> table_events(const Bytes& bytes, const EventHints& hints);
@@ -43,7 +43,8 @@ Events from_columns(const RealTensor& table, const std::string& time_unit);
 EventStream nmnist_events(const Bytes& bytes);
 // AEDAT4, EVT2 or EVT3, which Python packages decode in another process.
 EventStream camera_events(const RecordingName& name);
-// The Python that does so, unless RANVIER_PYTHON names one. By default it is the python3 on the PATH.
+// Sets the Python that runs the cameras' decoders, unless RANVIER_PYTHON names one. By default it is the
+// python3 on the PATH.
 void set_camera_python(const std::string& program);
 
 }  // namespace ranvier::nir

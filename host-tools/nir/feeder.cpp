@@ -12,7 +12,7 @@ namespace {
 
 using std::uint64_t;
 
-// Leaves the reading of a long recording when the progress says to stop.
+// Thrown to abandon a long recording when the progress callback says to stop.
 struct ReadingStopped : std::exception {};
 
 std::string sample_place(const DataSet& data, std::size_t sample) {
@@ -82,7 +82,7 @@ Feeder::Feeder(const Ports& ports, const DataSets& data) : ports_(ports) {
   if (sources_.empty()) refuse("the network has no input");
 }
 
-uint64_t Feeder::open(std::size_t sample, const std::function<void(uint64_t)>& heed) {
+uint64_t Feeder::open(std::size_t sample, const std::function<void(uint64_t)>& on_progress) {
   std::vector<EventRows*> recordings;
   for (Source& source : sources_) {
     const Port& port = *source.port;
@@ -98,8 +98,8 @@ uint64_t Feeder::open(std::size_t sample, const std::function<void(uint64_t)>& h
     }
     if (auto* events = std::get_if<Events>(&given))
       given = at_place(place, [&] { return stream_of(std::move(*events)); });
-    recordings.push_back(
-        &source.events.emplace(std::get<EventStream>(given), framing, port.name, port.shape, place, heed));
+    recordings.push_back(&source.events.emplace(std::get<EventStream>(given), framing, port.name, port.shape,
+                                                place, on_progress));
   }
   EventRows::settle_origins(recordings);
   uint64_t longest = 0;
@@ -174,7 +174,7 @@ std::map<std::string, RealTensor> Feeder::real_rows(std::size_t sample) {
 }
 
 void Feeder::restart(Session& session) const {
-  // Inputs and neurons take their turns by the step's number, which a reset keeps.
+  // Which step an input or a neuron works in follows from the step's number, which a reset does not change.
   const uint64_t period = ports_.steps_per_row;
   if (const uint64_t past = session.steps_done() % period; past != 0) session.step(period - past);
   session.reset();

@@ -59,7 +59,7 @@ class Feeder {
   };
 
   // Returns the rows of its longest input.
-  std::uint64_t open(std::size_t sample, const std::function<void(std::uint64_t events)>& heed = {});
+  std::uint64_t open(std::size_t sample, const std::function<void(std::uint64_t events)>& on_progress = {});
   void require_room(std::size_t sample) const;
   // Gives at most `count` rows of the open sample from `first` on.
   template <class T>

@@ -106,8 +106,8 @@ class Opener {
   void add_node(const std::string& name, const std::string& type, Item& item, bool is_nested) {
     if (nodes_.size() == most_nodes) refuse("it has more than {} nodes", most_nodes);
     const Primitive primitive = at_place("node " + quote(name), [&] { return primitive_of(type); });
-    const bool is_door = primitive.role == Role::input || primitive.role == Role::output;
-    Node& node = nodes_[name] = {name, type, is_nested && is_door ? Role::passage : primitive.role};
+    const bool is_port = primitive.role == Role::input || primitive.role == Role::output;
+    Node& node = nodes_[name] = {name, type, is_nested && is_port ? Role::nested_port : primitive.role};
     for (auto& [field, value] : item.members) {
       if (field == "type" || field == "metadata" || field == "output_type") continue;
       if (field == "input_type" || primitive.fields.find(' ' + field + ' ') != std::string_view::npos) {

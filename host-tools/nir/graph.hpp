@@ -1,4 +1,4 @@
-// A NIR graph as its file has it, with nested graphs opened out and every node's shape known.
+// A NIR graph as its file has it, with nested graphs flattened and every node's shape known.
 #pragma once
 
 #include <ranvier/nir.hpp>
@@ -9,12 +9,23 @@
 
 namespace ranvier::nir {
 
-// A passage is an Input or Output of a nested graph.
-enum class Role : std::uint8_t { input, output, passage, flatten, scale, delay, linear, conv, pool, neuron };
+// `nested_port` is an Input or Output of a nested graph.
+enum class Role : std::uint8_t {
+  input,
+  output,
+  nested_port,
+  flatten,
+  scale,
+  delay,
+  linear,
+  conv,
+  pool,
+  neuron
+};
 
 struct Node {
   [[nodiscard]] bool has(const std::string& field) const { return fields.contains(field); }
-  // These refuse a field that is absent or of the wrong kind.
+  // These accessors refuse a field that is absent or of the wrong kind.
   [[nodiscard]] const RealTensor& numbers(const std::string& field, bool may_be_infinite = false) const;
   [[nodiscard]] std::vector<int> integers(const std::string& field, int min, int max) const;
   // A value for each element of the node's shape, or one if they are all the same.
@@ -24,7 +35,7 @@ struct Node {
 
   std::string name;  // a nested node's follows its graph's, after a dot
   std::string type;
-  Role role = Role::passage;
+  Role role = Role::nested_port;
   std::map<std::string, Item> fields;
   std::vector<std::size_t> from;  // a repeated edge is repeated here
   std::vector<std::size_t> to;

@@ -1,3 +1,4 @@
+// Reads an HDF5 file into a tree of groups and arrays.
 #pragma once
 
 #include <map>
@@ -18,7 +19,7 @@ struct Item {
 
 // Throws InputError with the cause alone.
 Item read_hdf5(const std::filesystem::path& file, std::uint64_t max_bytes, const std::filesystem::path& home);
-// The same for ReaderEntry::read_spikes.
+// As read_hdf5, but reads what ReaderEntry::read_spikes writes.
 Item read_hdf5_spikes(const std::filesystem::path& file, std::uint64_t first, std::uint64_t count,
                       const std::filesystem::path& home);
 

@@ -1,10 +1,14 @@
 // The only code that uses the HDF5 library. It runs in a process of its own, which ends when it returns.
 #include <hdf5.h>
+#include <liblzf/lzf.h>
 
 #include <array>
+#include <cerrno>
+#include <climits>
 #include <cstring>
 #include <stdexcept>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "hdf5_records.hpp"
@@ -19,36 +23,24 @@ constexpr int most_objects = 200'000;
 constexpr hsize_t most_samples = 1 << 20;
 constexpr H5Z_filter_t lzf = 32000;  // h5py's own, which NIR's writer offers
 
-// An LZF stream is runs of bytes as they are, and runs that repeat earlier output. Returns their length, or 0
-// if they are damaged. With no `out` it only measures.
-std::size_t expand_lzf(const unsigned char* in, std::size_t bytes, unsigned char* out) {
-  std::size_t made = 0;
-  for (std::size_t at = 0; at < bytes;) {
-    const std::size_t code = in[at++];
-    std::size_t length = code < 32 ? code + 1 : (code >> 5) + 2;
-    if (code >= 224 && at < bytes) length += in[at++];
-    if ((code < 32 ? length : 1) > bytes - at) return 0;
-    const std::size_t back = code < 32 ? 0 : ((code & 31) << 8) + in[at++] + 1;
-    if (back > made) return 0;
-    for (std::size_t i = 0; out != nullptr && i < length; ++i)
-      out[made + i] = back == 0 ? in[at + i] : out[made + i - back];
-    made += length;
-    if (back == 0) at += length;
-  }
-  return made;
-}
-
 // The chunk's size among the settings is only h5py's guess, which is wrong for text and after other filters.
+// So the buffer doubles until the chunk fits.
 std::size_t unpack_lzf(unsigned flags, std::size_t /*count*/, const unsigned* /*settings*/, std::size_t bytes,
                        std::size_t* room, void** buffer) {
-  const auto* in = static_cast<const unsigned char*>(*buffer);
-  const std::size_t size = (flags & H5Z_FLAG_REVERSE) != 0 ? expand_lzf(in, bytes, nullptr) : 0;
-  void* out = size != 0 ? H5allocate_memory(size, false) : nullptr;
-  if (out == nullptr) return 0;
-  expand_lzf(in, bytes, static_cast<unsigned char*>(out));
-  H5free_memory(*buffer);
-  *buffer = out;
-  return *room = size;
+  if ((flags & H5Z_FLAG_REVERSE) == 0 || bytes == 0) return 0;
+  for (std::size_t capacity = 2 * bytes; capacity <= UINT_MAX; capacity *= 2) {
+    void* out = H5allocate_memory(capacity, false);
+    const std::size_t size = out != nullptr ? lzf_decompress(*buffer, bytes, out, capacity) : 0;
+    if (size != 0) {
+      H5free_memory(std::exchange(*buffer, out));
+      *room = capacity;
+      return size;
+    }
+    const bool is_too_small = out != nullptr && errno == E2BIG;
+    H5free_memory(out);
+    if (!is_too_small) break;
+  }
+  return 0;
 }
 
 class Handle {
@@ -63,7 +55,8 @@ class Handle {
   hid_t id_;
 };
 
-// Without a stream it only measures, so that a file past a limit is refused before anything is unpacked.
+// Walks the file and writes its records. Without a stream it only measures, so that a file past a limit is
+// refused before anything is unpacked.
 class Walk {
  public:
   Walk(std::uint64_t max_bytes, std::FILE* out) : max_bytes_(max_bytes), out_(out) {}

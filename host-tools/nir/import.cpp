@@ -39,7 +39,7 @@ Graph checked_graph(Item root, const ImportOptions& options, Report& report) {
 
 Imported import_graph(const std::filesystem::path& file, const ImportOptions& options) {
   check_options(options);
-  read_file(file, 1);  // which says why a file cannot be read
+  read_file(file, 1);  // reports an unreadable file
   Item root =
       at_place(file.string(), [&] { return read_hdf5(file, options.max_unpacked_bytes, options.home); });
   if (lava::is_net(root)) return lava::import_net(root, file, options);
@@ -51,7 +51,7 @@ Imported import_tree(Item root, const std::filesystem::path& file, const ImportO
   const auto in_file = [&](auto stage) { return at_place(file.string(), stage); };
   Report report{.file = file.filename(), .weight_bits = options.weight_bits};
   Graph graph = in_file([&] { return checked_graph(std::move(root), options, report); });
-  Circuit circuit = in_file([&] { return fold(graph, options, report); });
+  Circuit circuit = in_file([&] { return fuse_layers(graph, options, report); });
   in_file([&] { schedule(circuit, report); });
   report.ports = name_layers(circuit, report);
 

@@ -1,3 +1,4 @@
+// Imports a NIR graph that is already in memory.
 #pragma once
 
 #include <ranvier/nir.hpp>

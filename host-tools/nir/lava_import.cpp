@@ -44,7 +44,7 @@ void run_samples(Session& session, const DataSets& data, const Progress& progres
   for (std::string& warning : feeder.warnings()) report.warnings.push_back(std::move(warning));
 
   const Measures measures = meter.measures();
-  const Report::Layer* first_silent = nullptr;  // of those after which nothing fires
+  const Report::Layer* first_silent = nullptr;  // of the layers after which nothing fires
   std::string rates;
   for (const Report::Layer& layer : report.layers) {
     if (layer.reset.empty()) continue;

@@ -41,7 +41,7 @@ bool gives_v(const Block& block) {
           std::ranges::min(block.neuron.threshold) >= highest_lif_threshold);
 }
 
-// With which no neuron's sum passes 32 bits.
+// The largest input with which no neuron's sum passes 32 bits.
 std::int64_t largest_safe_payload(const Tensor& weights) {
   const std::size_t run = weights.values.size() / weights.shape[0];
   std::vector<std::int64_t> sums(weights.shape[0], 1);
@@ -171,7 +171,7 @@ class ModelDeclarer {
     return true;
   }
 
-  // The same arithmetic, for settings that `lif` cannot hold.
+  // A neuron with `lif`'s arithmetic, for settings that `lif` cannot hold.
   void declare_wide_lif(Declaration& table, const Block& block) {
     const Neuron& neuron = block.neuron;
     table["model"] = "nir_neuron";

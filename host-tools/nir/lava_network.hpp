@@ -1,3 +1,4 @@
+// Builds a Ranvier network from the blocks of a lava-dl file.
 #pragma once
 
 #include <ranvier/nir.hpp>

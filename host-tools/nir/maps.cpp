@@ -76,7 +76,7 @@ Matrix build_matrix(uint64_t sources, uint64_t targets, Fill fill, double noise 
     listed.clear();
     matrix.starts.push_back(matrix.targets.size());
     if (matrix.targets.size() > most_weights)
-      refuse("folded, it would have more than {} weights", most_weights);
+      refuse("fused with its neighbours, it would have more than {} weights", most_weights);
   }
   return matrix;
 }
@@ -88,7 +88,8 @@ double weight_count(const Map& map) {
 }
 
 void require_affordable(double products) {
-  if (products > most_products) refuse("folding it would take more than {:.0f} products", most_products);
+  if (products > most_products)
+    refuse("fusing it with its neighbours would take more than {:.0f} products", most_products);
 }
 
 // Scales a kernel's sources or its targets, if the factors are the same throughout each channel.
@@ -106,7 +107,7 @@ std::optional<Kernel> scaled(Kernel kernel, const Diagonal& by, bool at_sources)
   return kernel;
 }
 
-// One kernel cannot do it if the second reads padding where the first, carried on, would not give 0.
+// Two kernels do not fuse into one if the second reads padding where the first, extended, would not give 0.
 bool joins_exactly(const Axis& first, const Axis& second) {
   const int64_t last = (second.target - 1) * second.stride + second.span() - 1 - second.padding;
   const bool sees_start = -first.stride - first.padding + first.span() > 0;

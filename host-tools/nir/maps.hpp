@@ -1,4 +1,4 @@
-// Linear maps from one row of values to another, and how to fold two into one.
+// Linear maps from one row of values to another, and how to fuse two into one.
 #pragma once
 
 #include <algorithm>
@@ -15,7 +15,7 @@ constexpr int max_extent = 32767;  // of a kernel, along an axis
 using Values = std::vector<double>;
 
 inline double at(const Values& values, std::size_t i) { return values[values.size() == 1 ? 0 : i]; }
-// A single one, if they are all the same.
+// Shrinks the values to a single one, if they are all equal.
 Values condensed(Values values);
 double largest_of(const Values& values);  // in size
 
@@ -79,7 +79,7 @@ Values gather_sizes(const Map& map);
 Matrix unrolled(const Map& map);
 // `second` after `first`. It is a kernel if one can be that exactly.
 Map compose(const Map& first, const Map& second);
-// The kernel that equals those two away from the borders, if there is one.
+// The kernel that equals the two in sequence, away from the borders, if there is one.
 std::optional<Kernel> kernel_of(const Map& first, const Map& second);
 // `map` less `other`, without the weights that cancel.
 Matrix difference(const Map& map, const Map& other);

@@ -102,7 +102,7 @@ class Matcher {
   }
 
  private:
-  // It stops once the errors add up to `enough`.
+  // Stops once the errors add up to `enough`.
   Fit measure(const Reading& reading, std::span<const std::size_t> samples, double enough) {
     Report unread;
     apply_reading(reading, graph_, circuit_, unread);
@@ -304,8 +304,10 @@ ExpectedRows expected_rows(const Circuit& circuit, const Ports& ports, const Imp
     }
     if (!std::ranges::all_of(given.values, [](double value) { return std::isfinite(value); }))
       refuse("the expected output holds a value that is not finite");
-    const auto is_port = [&](const Tap& tap) { return tap.is_output && tap.node == port.node; };
-    all[std::ranges::find_if(circuit.taps, is_port)->layer] = {{samples, rows, size}, given.values};
+    const auto is_port = [&](const Output& output) {
+      return output.is_output_node && output.node == port.node;
+    };
+    all[std::ranges::find_if(circuit.outputs, is_port)->layer] = {{samples, rows, size}, given.values};
   }
   return all;
 }

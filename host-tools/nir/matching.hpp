@@ -12,7 +12,7 @@ using ExpectedRows = std::map<std::size_t, RealTensor>;
 ExpectedRows expected_rows(const Circuit& circuit, const Ports& ports, const ImportOptions& options,
                            std::size_t samples);
 
-// The reading with which the float model gives those rows. Of several, it is the nearest to the tool's
+// The reading with which the float model gives the expected rows. Of several, it is the nearest to the tool's
 // defaults. It keeps to what the options say, and refuses if nothing matches.
 Reading match_reading(const Graph& graph, Circuit circuit, const Ports& ports, const DataSets& data,
                       const ExpectedRows& expected, const ImportOptions& options, Report& report);

@@ -7,7 +7,8 @@ namespace ranvier::nir {
 
 Topology topology_of(const Report& report);
 
-// While it lives, the session has a probe on the spikes of each layer, unless activity is not measured.
+// While this object lives, the session has a probe on the spikes of each layer, unless activity is not
+// measured.
 class Meter {
  public:
   Meter(Session& session, const Ports& ports, std::optional<bool> measures_activity);
@@ -15,10 +16,10 @@ class Meter {
   Meter& operator=(const Meter&) = delete;
   ~Meter();
 
-  // Of the deepest layer that it watches.
+  // The depth of the deepest watched layer.
   [[nodiscard]] std::uint64_t depth() const;
   void add(const Feeder::Slice& slice);
-  // The slices since the last call count only now, so a sample that is cut short never does.
+  // Commits the slices since the last call, so that a sample that is cut short is never counted.
   void end_sample(std::uint64_t rows);
   [[nodiscard]] Measures measures() const;
 

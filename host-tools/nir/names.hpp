@@ -1,8 +1,8 @@
-// From the names of nodes, which may hold anything, to those of a network.
+// Turns the names of nodes, which may hold any bytes, into names that a network file allows.
 #pragma once
 
 #include <algorithm>
-#include <bit>
+#include <boost/locale/utf.hpp>
 #include <set>
 #include <string>
 #include <string_view>
@@ -11,17 +11,11 @@ namespace ranvier::nir {
 
 // How many bytes the first character has; 0 if it is not UTF-8, or is a control character.
 inline std::size_t character_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  const auto length = static_cast<std::size_t>(std::countl_one(lead));
-  if (length == 0) return lead < 0x20 || lead == 0x7f ? 0 : 1;
-  if (length == 1 || length > 4 || length > text.size()) return 0;
-  unsigned code = lead & (0x7fU >> length);
-  for (const char byte : text.substr(1, length - 1)) {
-    if ((byte & 0xc0) != 0x80) return 0;
-    code = code << 6 | (byte & 0x3f);
-  }
-  const unsigned least = length == 2 ? 0xa0 : length == 3 ? 0x800 : 0x10000;
-  return code < least || code > 0x10ffff || code >> 11 == 0x1b ? 0 : length;
+  namespace utf = boost::locale::utf;
+  const char* end = text.data();
+  const utf::code_point code = utf::utf_traits<char>::decode(end, text.data() + text.size());
+  const bool is_control = code < 0x20 || (code >= 0x7f && code < 0xa0);
+  return utf::is_valid_codepoint(code) && !is_control ? end - text.data() : 0;
 }
 
 // Valid UTF-8 on one line, with '_' for what is not and for any of `forbidden`.

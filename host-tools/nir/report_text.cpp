@@ -10,20 +10,15 @@
 namespace ranvier::nir {
 namespace {
 
-using Table = std::vector<std::vector<std::string>>;
+using Table = TableRows;
 
-// After an empty line; nothing if it has only its heading.
-std::string table_text(const Table& table) {
+// The table after an empty line, or nothing if it has only its heading.
+std::string section_text(Table table) {
   if (table.size() == 1) return "";
-  std::vector<std::string> lines(table.size());
-  for (std::size_t column = 0; column < table[0].size(); ++column) {
-    std::size_t width = 0;
-    for (const auto& row : table) width = std::max(width, row[column].size() + 2);
-    for (std::size_t i = 0; i < table.size(); ++i)
-      lines[i] += fmt::format("{:<{}}", printable(table[i][column]), width);
+  for (auto& row : table) {
+    for (std::string& cell : row) cell = printable(cell);
   }
-  for (std::string& line : lines) line.erase(line.find_last_not_of(' ') + 1);
-  return fmt::format("\n{}\n", fmt::join(lines, "\n"));
+  return '\n' + table_text(table);
 }
 
 std::string ports_text(const Ports& ports) {
@@ -37,7 +32,7 @@ std::string ports_text(const Ports& ports) {
       probes.push_back({port.name, list_text(port.shape), fmt::format("{:.9g}", port.scale),
                         fmt::format("{}", port.latency)});
   }
-  return table_text(inputs) + table_text(probes);
+  return section_text(inputs) + section_text(probes);
 }
 
 std::string comparison_text(const Report::Comparison& comparison) {
@@ -55,8 +50,8 @@ std::string comparison_text(const Report::Comparison& comparison) {
           : fmt::format("The integer model parts from the float model in layer {}, in row {} of sample {}.",
                         quote(comparison.parting_layer), comparison.parting_row,
                         quote(comparison.parting_sample));
-  std::string text = fmt::format("{}\n{}\nThey give the same answer for {} of {} samples", table_text(table),
-                                 verdict, comparison.same_answers, comparison.samples);
+  std::string text = fmt::format("{}\n{}\nThey give the same answer for {} of {} samples",
+                                 section_text(table), verdict, comparison.same_answers, comparison.samples);
   text +=
       comparison.ties == 0 ? ".\n" : fmt::format("; {} end in a tie, which is no answer.\n", comparison.ties);
   if (comparison.expected_answers == 0) return text;
@@ -93,7 +88,7 @@ std::string Report::text() const {
                      fmt::format("{} of {}", link.zeroed, link.weights),
                      fmt::format("{}", fmt::join(link.nodes, ", "))});
   }
-  text += table_text(populations) + table_text(links);
+  text += section_text(populations) + section_text(links);
   if (comparison) text += comparison_text(*comparison);
   if (!notes.empty()) text += fmt::format("\nnote: {}\n", fmt::join(notes, "\nnote: "));
   return text;

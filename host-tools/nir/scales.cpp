@@ -5,7 +5,7 @@
 namespace ranvier::nir {
 namespace {
 
-// Rounding at most doubles a weight, so a sum that stays within this before it cannot wrap after it.
+// Rounding at most doubles a weight, so a sum that stays within this bound unrounded cannot wrap rounded.
 constexpr double sum_limit = 1 << 30;
 constexpr double usual_payload = 255;      // of an input or a count of spikes, if no sample says otherwise
 constexpr double integration_rows = 1024;  // for which a neuron with no leak is taken to add up its input
@@ -248,7 +248,7 @@ class Scaler {
     const double gain = largest_of(layer.dynamics.gain);
     const double unit = gain < least_range ? 1 : scale.sum / gain;
     scale.state = unit * power_of_2_within(state_limit / range / unit);
-    // With no leak and no floor, several spikes a row drive v down fast. Such a v needs no finer steps than
+    // With no leak and no floor, several spikes a row drive v down fast. That v needs no finer steps than
     // its DA.
     const Dynamics& dynamics = layer.dynamics;
     if (!dynamics.counts_spikes() || !dynamics.floor.empty() || largest_of(dynamics.decay) != 0) return;

@@ -1,4 +1,4 @@
-// Which integer stands for 1.0, in each layer and link.
+// Quantisation: chooses the fixed-point scale, the integer that stands for 1.0, of each layer and link.
 #pragma once
 
 #include "circuit.hpp"

@@ -148,7 +148,7 @@ class Shaper {
     switch (node.role) {
       case Role::input: return shape_input(node);
       case Role::output: return check_output(node);
-      case Role::passage: return;
+      case Role::nested_port: return;
       case Role::flatten: return flatten(node);
       case Role::linear: return multiply(node, input);
       case Role::conv: return convolve(node, input);
@@ -290,7 +290,7 @@ class Shaper {
         node.type == "AvgPool2d" ? 1.0 / kernel.taps() : 1);
   }
 
-  // That of the largest parameter.
+  // A neuron node's shape is that of its largest parameter.
   static Extents parameter_shape(const Node& node) {
     const RealTensor* largest = nullptr;
     for (const auto& [field, item] : node.fields) {

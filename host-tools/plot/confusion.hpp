@@ -1,3 +1,4 @@
+// Draws a classifier's confusion matrix.
 #pragma once
 
 #include <span>

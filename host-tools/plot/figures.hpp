@@ -1,3 +1,4 @@
+// Chooses and draws the figure for a probe's records.
 #pragma once
 
 #include "plot/picture.hpp"

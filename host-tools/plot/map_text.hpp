@@ -1,3 +1,4 @@
+// Prints a core map as tables.
 #pragma once
 
 #include <ranvier/image.hpp>

@@ -1,3 +1,4 @@
+// A canvas for rectangles and text, which is written as PNG.
 #pragma once
 
 #include <array>
@@ -16,7 +17,7 @@ struct Box {
   int height;
 };
 
-// It starts white, and what is drawn outside it is cut off.
+// An RGB image. It starts white, and what is drawn outside it is cut off.
 class Picture {
  public:
   static constexpr int text_height = 14;
@@ -25,7 +26,7 @@ class Picture {
       : width_(width), height_(height), pixels_(std::size_t{1} * width * height, {255, 255, 255}) {}
 
   void fill(Box box, Color color);
-  // `anchor` is the share of the text that lies left of x. The font has only ASCII.
+  // `anchor` is the fraction of the text that lies left of x. The font has only ASCII.
   void write(std::string text, int x, int top, double anchor = 0, Color color = {40, 46, 58});
   [[nodiscard]] std::string png() const;
 

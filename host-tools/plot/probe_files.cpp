@@ -171,7 +171,7 @@ uint64_t ProbeFiles::make_room(uint64_t steps_done, uint64_t steps) {
     for (const RecordFile& file : files_) bytes += file.bytes_for(steps_done, steps);
     return bytes;
   };
-  // The room for a list is judged by its steps so far, so the first stretches are short.
+  // The room for a list is judged by its steps so far, so the first reservations cover few steps.
   steps = std::min(steps, 4 * (steps_done - first_step_) + 16);
   while (steps > 1 && total() > most_reserved_bytes) steps /= 2;
   for (;; steps /= 2) {
@@ -293,7 +293,7 @@ void ProbeFiles::settle(void (ProbeFiles::*publish_somewhere)()) {
   try {
     write_each([](RecordFile& file) { file.write_buffer(); });
   } catch (const InputError&) {
-    failure = std::current_exception();  // and the whole records are kept all the same
+    failure = std::current_exception();  // the complete records are kept even so
   }
   flush(true);
   (this->*publish_somewhere)();

@@ -35,7 +35,7 @@ class ProbeFiles {
 
   // Replaces the folder's earlier results. More records may follow.
   void commit();
-  // The same, but in the folder below, which leaves the earlier results.
+  // As `commit`, but into the subfolder, which leaves the earlier results.
   void commit_aside();
 
   // Where the records are.

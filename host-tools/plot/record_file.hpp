@@ -36,7 +36,7 @@ class RecordFile {
   // Gives back the room that is not used.
   void trim();
 
-  // If either of these fails, the file keeps its whole records, and `has_failed` is true.
+  // If `append` or `write_buffer` fails, the file keeps its whole records, and `has_failed` is true.
   void append(const Recording& recording);
   void write_buffer();
   [[nodiscard]] bool has_failed() const { return has_failed_; }
@@ -82,7 +82,7 @@ class RecordFile {
 
   std::uint64_t reserved_end_ = 0;
   std::uint64_t reserved_bytes_ = 0;
-  double bytes_per_record_ = 0;  // of late
+  double bytes_per_record_ = 0;  // in recent steps
 
   // Of a reopened list of changes, until its first new record: each value that is not 0, by its element.
   std::unordered_map<std::uint64_t, std::int64_t> last_values_;

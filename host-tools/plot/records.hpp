@@ -75,7 +75,7 @@ struct Cells {
   std::vector<double> means = std::vector<double>(down.bins * across.bins);
 };
 
-// Elements down, and steps across. A spike counts as 1, whatever its payload.
+// A probe over time, with elements down and steps across. A spike counts as 1, whatever its payload.
 Cells read_course(const Recorded& probe, std::uint64_t rows, std::uint64_t columns);
 // A field's first record and its last.
 std::array<Cells, 2> read_ends(const Recorded& probe, std::uint64_t side);

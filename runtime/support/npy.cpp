@@ -68,18 +68,6 @@ NpyHeader parse_header(std::string_view bytes) {
   refuse("its elements have type {}, not booleans or numbers", quote(type));
 }
 
-struct Half {
-  std::uint16_t bits;
-
-  explicit operator double() const {
-    const int exponent = bits >> 10 & 31;
-    const int fraction = bits & 1023;
-    double size = exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 1024, exponent - 25);
-    if (exponent == 31) size = fraction == 0 ? HUGE_VAL : std::nan("");
-    return (bits & 0x8000) != 0 ? -size : size;
-  }
-};
-
 // NumPy takes any byte but 0 for True.
 struct Truth {
   std::uint8_t byte;

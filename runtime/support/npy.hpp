@@ -1,6 +1,7 @@
 // NumPy's array files.
 #pragma once
 
+#include <cmath>
 #include <ranvier/tensor.hpp>
 #include <string_view>
 
@@ -10,6 +11,19 @@ namespace ranvier {
 
 constexpr std::string_view npy_magic = "\x93NUMPY";
 constexpr std::size_t max_array_rank = 32;
+
+// NumPy's float16. g++ 12 has no _Float16 on Arm.
+struct Half {
+  std::uint16_t bits;
+
+  explicit operator double() const {
+    const int exponent = bits >> 10 & 31;
+    const int fraction = bits & 1023;
+    double size = exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 1024, exponent - 25);
+    if (exponent == 31) size = fraction == 0 ? HUGE_VAL : std::nan("");
+    return (bits & 0x8000) != 0 ? -size : size;
+  }
+};
 
 template <class T>
 BasicTensor<T> parse_npy(std::string_view bytes);

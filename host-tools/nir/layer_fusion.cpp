@@ -1,4 +1,4 @@
-// Folds the nodes that hold no state into links, since a population for each would add a step.
+// Layer fusion: merges the nodes that hold no state into links, since a population for each would add a step.
 #include <algorithm>
 #include <cmath>
 #include <set>
@@ -91,9 +91,9 @@ Signal mapped(Signal signal, const Map& map, const Node& node) {
   return signal;
 }
 
-class Folder {
+class LayerFusion {
  public:
-  Folder(const Graph& graph, const ImportOptions& options, Report& report)
+  LayerFusion(const Graph& graph, const ImportOptions& options, Report& report)
       : graph_(graph), options_(options), report_(report) {}
 
   Circuit run() {
@@ -109,7 +109,7 @@ class Folder {
     for (const std::string& name : std::set(options_.probes.begin(), options_.probes.end())) {
       const auto node =
           static_cast<std::size_t>(&find_node(graph_, Role::neuron, name, "the probe") - graph_.data());
-      circuit_.taps.push_back({name, layers_.at(node), false});
+      circuit_.outputs.push_back({name, layers_.at(node), false});
     }
     for (std::size_t i = 0; i < graph_.size(); ++i) {
       if (layers_.contains(i) || signals_.contains(i)) continue;
@@ -272,7 +272,7 @@ class Folder {
     const Term& term = signal.terms[0];
     const Layer& layer = circuit_.layers[term.layer];
     const bool is_fixed =
-        layer.shape != shape && std::ranges::count(circuit_.taps, term.layer, &Tap::layer) != 0;
+        layer.shape != shape && std::ranges::count(circuit_.outputs, term.layer, &Output::layer) != 0;
     if (term.part.lag != 0 || !is_identity(term.part.map) || layer.is_input() || is_fixed)
       return std::nullopt;
     return term.layer;
@@ -288,14 +288,14 @@ class Folder {
                               ": it does not come straight from a neuron, so a population holds its value");
     }
     circuit_.layers[*layer].shape = node.shape;
-    circuit_.taps.push_back({node.name, *layer});
+    circuit_.outputs.push_back({node.name, *layer});
   }
 
   const Graph& graph_;
   const ImportOptions& options_;
   Report& report_;
   Circuit circuit_;
-  // These are by node.
+  // The members below are indexed by node.
   std::map<std::size_t, std::size_t> layers_;
   std::map<std::size_t, Signal> signals_;
   std::set<std::size_t> open_;
@@ -303,8 +303,8 @@ class Folder {
 
 }  // namespace
 
-Circuit fold(const Graph& graph, const ImportOptions& options, Report& report) {
-  return Folder(graph, options, report).run();
+Circuit fuse_layers(const Graph& graph, const ImportOptions& options, Report& report) {
+  return LayerFusion(graph, options, report).run();
 }
 
 }  // namespace ranvier::nir
