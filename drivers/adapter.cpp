@@ -1,6 +1,7 @@
 #include "adapter.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "core/capabilities.hpp"
 #include "core/saved_state.hpp"
@@ -64,17 +65,17 @@ void resume(kernels::Engine& engine, const core::ImageView& image) {
     image.initialise(image.variables[i], values.data());
     engine.write_variable(i, values.data());
   }
-  core::for_each_saved(image, [&](const ranvier_piece& piece, const uint64_t* words) {
-    if (piece.kind == RANVIER_SYNMEM_PIECE) {
-      engine.write_synmem(piece.index, {{{piece.first, piece.count}}}, words);
+  core::for_each_saved(image, [&](const ranvier_piece& region, const uint64_t* words) {
+    if (region.kind == RANVIER_SYNMEM_PIECE) {
+      engine.write_synmem(region.index, {{{region.first, region.count}}}, words);
     } else {
-      engine.write_variable(piece.index, reinterpret_cast<const std::int32_t*>(words));
+      engine.write_variable(region.index, reinterpret_cast<const std::int32_t*>(words));
     }
   });
 }
 
-// Returns the size of each whole population.
-std::vector<uint32_t> check_ranges(const core::ImageView& image, Shard shard) {
+// Checks a shard's local ranges, and returns the size of each whole population.
+std::vector<uint32_t> check_local_ranges(const core::ImageView& image, Shard shard) {
   const auto suits = [](const ranvier_local_range& range, const core::Group& group) {
     const bool is_ghost = range.kind >= RANVIER_GHOST;
     return range.kind <= RANVIER_DELAYED_GHOST && range.whole <= core::max_group_size &&
@@ -96,7 +97,7 @@ std::int32_t load_shard(ranvier_device* device, const void* bytes, uint64_t size
     const Shard shard{{ranges, count}};
     core::ImageView image;
     std::vector<uint32_t> whole_sizes;
-    if (count != 0 && !core::locate_sections(whole, image)) whole_sizes = check_ranges(image, shard);
+    if (count != 0 && !core::locate_sections(whole, image)) whole_sizes = check_local_ranges(image, shard);
     if (const core::Fault fault = verify_on_host(whole, image, whole_sizes)) {
       refuse("the image is refused: {}", fault_text(fault, image));
     }
@@ -146,19 +147,53 @@ std::int32_t run(ranvier_device* device, ranvier_run* request) {
   });
 }
 
-std::int32_t read(ranvier_device* device, const ranvier_piece* pieces, uint32_t count, uint64_t* words,
+// A range that a host reads, and where its words go.
+struct Destination {
+  core::WordRange range;
+  uint64_t* words;
+};
+
+// A host may name ranges in any order, and more than once. An engine gets them in one call, rising and
+// without overlap, so that a GPU needs one transfer.
+void read_connection(kernels::Engine& engine, uint32_t connection, std::vector<Destination>& destinations) {
+  const auto first_word = [](const Destination& destination) { return destination.range.first; };
+  if (!std::ranges::is_sorted(destinations, {}, first_word)) std::ranges::sort(destinations, {}, first_word);
+  std::vector<core::WordRange> ranges;
+  std::vector<uint64_t> offsets;  // of each destination's words among those of the ranges
+  uint64_t before_last = 0;       // the words of all ranges but the last
+  bool is_in_place = true;
+  for (const auto& [range, words] : destinations) {
+    if (ranges.empty() || range.first > ranges.back().end()) {
+      before_last += ranges.empty() ? 0 : ranges.back().count;
+      ranges.push_back(range);
+    }
+    ranges.back().count = std::max(ranges.back().count, range.end() - ranges.back().first);
+    offsets.push_back(before_last + range.first - ranges.back().first);
+    is_in_place = is_in_place && words - destinations[0].words == static_cast<std::ptrdiff_t>(offsets.back());
+  }
+  if (is_in_place) return engine.read_synmem(connection, ranges, destinations[0].words);
+  std::vector<uint64_t> merged(core::total_words(ranges));
+  engine.read_synmem(connection, ranges, merged.data());
+  for (std::size_t i = 0; i < destinations.size(); ++i)
+    std::copy_n(&merged[offsets[i]], destinations[i].range.count, destinations[i].words);
+}
+
+std::int32_t read(ranvier_device* device, const ranvier_piece* regions, uint32_t count, uint64_t* words,
                   uint64_t* steps_done) {
   return when_loaded(device, [&](kernels::Engine& engine, const core::ImageView& image) {
-    for (const ranvier_piece& piece : std::span(pieces, count)) {
-      require(core::check_piece(image, piece), image);
-      if (piece.kind == RANVIER_VARIABLE_PIECE) {
-        words[core::piece_words(piece) - 1] = 0;
-        engine.read_variable(piece.index, reinterpret_cast<std::int32_t*>(words));
-      } else if (piece.count != 0) {
-        engine.read_synmem(piece.index, {{{piece.first, piece.count}}}, words);
+    const std::span all(regions, count);
+    for (const ranvier_piece& region : all) require(core::check_region(image, region), image);
+    std::map<uint32_t, std::vector<Destination>> by_connection;
+    for (const ranvier_piece& region : all) {
+      if (region.kind == RANVIER_VARIABLE_PIECE) {
+        words[core::region_words(region) - 1] = 0;
+        engine.read_variable(region.index, reinterpret_cast<std::int32_t*>(words));
+      } else if (region.count != 0) {
+        by_connection[region.index].push_back({{region.first, region.count}, words});
       }
-      words += core::piece_words(piece);
+      words += core::region_words(region);
     }
+    for (auto& [connection, destinations] : by_connection) read_connection(engine, connection, destinations);
     *steps_done = device->steps_done;
   });
 }
@@ -186,11 +221,36 @@ std::int32_t write_synmem(ranvier_device* device, uint32_t connection, const uin
   });
 }
 
+std::int32_t write_ranges(ranvier_device* device, uint32_t connection, const ranvier_word_range* first,
+                          uint32_t count, const uint64_t* words) {
+  return when_loaded(device, [&](kernels::Engine& engine, const core::ImageView& image) {
+    require(core::check_connection(image, connection), image);
+    const core::Connection& record = image.connections[connection];
+    const std::span given(reinterpret_cast<const core::WordRange*>(first), count);
+    require(core::check_write(image, record, given, words), image);
+    const uint64_t total = core::total_words(given);
+    if (total == 0) return;
+    // An engine is given every core's copy of a shared kernel.
+    const uint64_t copy_words = core::distinct_words(image, record);
+    std::vector<core::WordRange> ranges;
+    std::vector<uint64_t> copies;
+    for (uint64_t copy = 0; copy < record.words; copy += copy_words) {
+      for (const core::WordRange& range : given) {
+        if (range.count != 0) ranges.push_back({copy + range.first, range.count});
+      }
+      if (copy_words != record.words) copies.insert(copies.end(), words, words + total);
+    }
+    engine.write_synmem(connection, ranges, copies.empty() ? words : copies.data());
+  });
+}
+
+constexpr ranvier_partial_writes partial_writes{sizeof(ranvier_partial_writes), &write_ranges};
 constexpr ranvier_shards shards{sizeof(ranvier_shards), &load_shard, &run_stages};
 
 const void* get_extension(ranvier_device* /*device*/, const char* name) {
   if (std::string_view(name) == RANVIER_CAPABILITIES) return &core::own_capabilities_extension;
   if (std::string_view(name) == RANVIER_SHARDS) return &shards;
+  if (std::string_view(name) == RANVIER_PARTIAL_WRITES) return &partial_writes;
   return nullptr;
 }
 

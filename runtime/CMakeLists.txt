@@ -41,9 +41,10 @@ add_library(
   devices/driver.cpp
   devices/driver_search.cpp
   devices/ranks.cpp
+  devices/remote_rows.cpp
   image/fingerprint.cpp
   image/image.cpp
-  image/loan.cpp
+  image/local_rows.cpp
   image/notes.cpp
   image/operators.cpp
   image/profile.cpp

@@ -46,7 +46,7 @@ std::unique_ptr<Driver> LinuxPlatform::open_engine() const {
 }
 
 Identity LinuxPlatform::identity() const {
-  return {board_.serial, kind_, board_.profile.name, record_, wire::most_piece_limit};
+  return {board_.serial, kind_, board_.profile.name, record_, wire::most_fragment_limit};
 }
 
 uint64_t LinuxPlatform::microseconds() {
@@ -111,11 +111,11 @@ Result LinuxPlatform::step_alone() {
   return run({0, 1, {}, {}}, nanoseconds);
 }
 
-Result LinuxPlatform::read(std::span<const ranvier_piece> pieces, uint64_t* words) {
+Result LinuxPlatform::read(std::span<const ranvier_piece> regions, uint64_t* words) {
   return attempt([&] {
     uint64_t steps_done = 0;
-    running_->engine->call(&ranvier_driver::read, pieces.data(), static_cast<uint32_t>(pieces.size()), words,
-                           &steps_done);
+    running_->engine->call(&ranvier_driver::read, regions.data(), static_cast<uint32_t>(regions.size()),
+                           words, &steps_done);
   });
 }
 

@@ -39,7 +39,7 @@ class LinuxPlatform final : public Platform {
   Result run(const core::Slice& slice, uint64_t& nanoseconds) override;
   Result step_alone() override;
   [[nodiscard]] ranvier_overflow last_overflow() const override { return overflow_; }
-  Result read(std::span<const ranvier_piece> pieces, uint64_t* words) override;
+  Result read(std::span<const ranvier_piece> regions, uint64_t* words) override;
   Result seek(uint64_t steps_done) override;
   Result write_variable(uint32_t variable, const int32_t* values) override;
   Result write_synmem(uint32_t connection, const uint64_t* words) override;

@@ -50,10 +50,10 @@ uint64_t count_flashes(const Board& board) {
 
 void write_state(const LiveState& state, Board& board, Platform& platform) {
   require(board.seek(state.steps_done));
-  state.for_each([&](const ranvier_piece& piece, const uint64_t* words) {
-    if (piece.kind == RANVIER_VARIABLE_PIECE)
-      return require(platform.write_variable(piece.index, reinterpret_cast<const int32_t*>(words)));
-    require(platform.write_synmem(piece.index, words));
+  state.for_each([&](const ranvier_piece& region, const uint64_t* words) {
+    if (region.kind == RANVIER_VARIABLE_PIECE)
+      return require(platform.write_variable(region.index, reinterpret_cast<const int32_t*>(words)));
+    require(platform.write_synmem(region.index, words));
   });
 }
 
@@ -63,7 +63,7 @@ void StateFile::save() const {
   board_.abandon();
   if (!board_.is_loaded()) return;
   LiveState state(board_.image());
-  require(platform_.read(state.pieces, state.words.data()));
+  require(platform_.read(state.regions, state.words.data()));
   const Bytes words = std::as_bytes(std::span(state.words));
   const ranvier_board_status status = status_of(board_);
   Record record{.flashes = count_flashes(board_),

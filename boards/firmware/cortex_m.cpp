@@ -16,11 +16,11 @@ constexpr std::uintptr_t systick_value = 0xe000e018;
 constexpr std::uintptr_t interrupt_enable = 0xe000e100;
 constexpr std::uintptr_t reset_control = 0xe000ed0c;
 
-constexpr uint32_t piece_limit = 1024;
+constexpr uint32_t fragment_limit = 1024;
 constexpr uint32_t queue_bytes = 2048;
 
 std::array<uint64_t, PROFILE_memory_bytes / 8> memory;
-std::array<uint64_t, (sizeof(wire::Header) + piece_limit) / 8 + 8> frames;
+std::array<uint64_t, (sizeof(wire::Header) + fragment_limit) / 8 + 8> frames;
 volatile std::uint8_t queue[queue_bytes];
 volatile uint32_t queued = 0;
 volatile uint32_t taken = 0;
@@ -72,7 +72,7 @@ Identity CortexPort::identity() const {
           kind_,
           PROFILE_name,
           {{}, PROFILE_chips, PROFILE_cores_per_chip, core, PROFILE_memory_bytes},
-          piece_limit};
+          fragment_limit};
 }
 
 uint64_t CortexPort::microseconds() {

@@ -13,7 +13,7 @@ constexpr uint64_t busy_interval_us = 100'000;
 Firmware::Firmware(Port& port, std::span<uint64_t> memory, std::span<uint64_t> frames)
     : port_(port),
       memory_(std::as_writable_bytes(memory)),
-      reader_(std::as_writable_bytes(frames), port.identity().piece_limit) {
+      reader_(std::as_writable_bytes(frames), port.identity().fragment_limit) {
   (void)server_.boot();
 }
 
@@ -90,10 +90,10 @@ Result Firmware::start(const core::ImageView& image, Bytes bytes) {
   resident.machine.emplace(
       resident.image, std::span(reinterpret_cast<int32_t*>(synmem.data() + synmem.size()), words), synmem);
   machine().seek(core::saved_step(image));
-  core::for_each_saved(image, [&](const ranvier_piece& piece, const uint64_t* saved) {
-    (void)(piece.kind == RANVIER_SYNMEM_PIECE
-               ? write_synmem(piece.index, saved)
-               : write_variable(piece.index, reinterpret_cast<const int32_t*>(saved)));
+  core::for_each_saved(image, [&](const ranvier_piece& region, const uint64_t* saved) {
+    (void)(region.kind == RANVIER_SYNMEM_PIECE
+               ? write_synmem(region.index, saved)
+               : write_variable(region.index, reinterpret_cast<const int32_t*>(saved)));
   });
   return {};
 }
@@ -132,15 +132,16 @@ Result Firmware::step_alone() {
   return {};
 }
 
-Result Firmware::read(std::span<const ranvier_piece> pieces, uint64_t* words) {
-  for (const ranvier_piece& piece : pieces) {
-    if (piece.kind == RANVIER_VARIABLE_PIECE) {
-      words[core::piece_words(piece) - 1] = 0;
-      std::memcpy(words, machine().values(piece.index).data(), 4 * piece.count);
+Result Firmware::read(std::span<const ranvier_piece> regions, uint64_t* words) {
+  for (const ranvier_piece& region : regions) {
+    if (region.kind == RANVIER_VARIABLE_PIECE) {
+      words[core::region_words(region) - 1] = 0;
+      std::memcpy(words, machine().values(region.index).data(), 4 * region.count);
     } else {
-      std::copy_n(machine().words(image().connections[piece.index]).data() + piece.first, piece.count, words);
+      std::copy_n(machine().words(image().connections[region.index]).data() + region.first, region.count,
+                  words);
     }
-    words += core::piece_words(piece);
+    words += core::region_words(region);
   }
   return {};
 }

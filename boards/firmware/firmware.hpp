@@ -9,7 +9,8 @@ namespace ranvier::board {
 
 class Firmware final : Platform, Exchange {
  public:
-  // `memory` has the profile's memory_bytes, and `frames` is larger than a header and the port's piece_limit.
+  // `memory` has the profile's memory_bytes, and `frames` is larger than a header and the port's
+  // fragment_limit.
   Firmware(Port& port, std::span<uint64_t> memory, std::span<uint64_t> frames);
 
   // Serves what has arrived and takes a step if one is due, or else sleeps. Call it for ever.
@@ -45,7 +46,7 @@ class Firmware final : Platform, Exchange {
   Result run(const core::Slice& slice, uint64_t& nanoseconds) override;
   Result step_alone() override;
   [[nodiscard]] ranvier_overflow last_overflow() const override { return overflow_; }
-  Result read(std::span<const ranvier_piece> pieces, uint64_t* words) override;
+  Result read(std::span<const ranvier_piece> regions, uint64_t* words) override;
   Result seek(uint64_t steps_done) override;
   Result write_variable(uint32_t variable, const int32_t* values) override;
   Result write_synmem(uint32_t connection, const uint64_t* words) override;

@@ -267,7 +267,7 @@ void Board::describe(ranvier_board_status& status) const {
   std::ranges::copy(std::bit_cast<std::array<uint64_t, 7>>(own.profile.core), status.core_limits);
   status.memory_bytes = own.profile.memory_bytes;
   status.message_room = platform_.message_room();
-  status.piece_limit = own.piece_limit;
+  status.piece_limit = own.fragment_limit;
   status.slot_bytes = store_.capacity();
   status.store_is_volatile = platform_.flash().geometry().is_volatile ? 1 : 0;
   status.slots[0] = store_.describe(0);

@@ -16,23 +16,23 @@ Result read_image(Call& call, Bytes image) {
 }
 
 Result read(Call& call, const Board& board, Platform& platform) {
-  const auto pieces = [&] {
+  const auto regions = [&] {
     const Bytes request = call.request();
     return std::span(reinterpret_cast<const ranvier_piece*>(request.data()),
                      request.size() / sizeof(ranvier_piece));
   };
-  if (call.request().size() != pieces().size_bytes() || pieces().size_bytes() > wire::most_read_request)
+  if (call.request().size() != regions().size_bytes() || regions().size_bytes() > wire::most_read_request)
     return malformed();
   uint64_t words = 1;
-  for (const ranvier_piece& piece : pieces()) {
-    if (const core::Fault fault = core::check_piece(board.image(), piece)) return refusal_of(fault);
-    words += core::piece_words(piece);
+  for (const ranvier_piece& region : regions()) {
+    if (const core::Fault fault = core::check_region(board.image(), region)) return refusal_of(fault);
+    words += core::region_words(region);
   }
   std::span<std::byte> answer;
   if (const Result result = call.claim(8 * words, answer); result.failed()) return result;
   auto* out = reinterpret_cast<uint64_t*>(answer.data());
   out[0] = board.steps_done();
-  return platform.read(pieces(), out + 1);
+  return platform.read(regions(), out + 1);
 }
 
 // The request is the object's number, and all its values.

@@ -13,7 +13,7 @@ struct Identity {
   std::string_view kind;
   std::string_view profile_name;
   core::Profile profile;
-  uint32_t piece_limit;
+  uint32_t fragment_limit;
 };
 
 class Platform {
@@ -45,7 +45,7 @@ class Platform {
   // The first in the latest of those two calls, which may have ended early for it.
   [[nodiscard]] virtual ranvier_overflow last_overflow() const = 0;
   // As the driver ABI's functions of these names.
-  virtual Result read(std::span<const ranvier_piece> pieces, uint64_t* words) = 0;
+  virtual Result read(std::span<const ranvier_piece> regions, uint64_t* words) = 0;
   virtual Result seek(uint64_t steps_done) = 0;
   virtual Result write_variable(uint32_t variable, const int32_t* values) = 0;
   virtual Result write_synmem(uint32_t connection, const uint64_t* words) = 0;

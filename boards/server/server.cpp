@@ -19,7 +19,7 @@ wire::Header busy_frame(const wire::Header& request) {
 std::optional<wire::Frame> Server::handle(const wire::Frame& frame, Exchange& exchange) {
   const wire::Header& header = frame.header;
   // A board's own frames come back on a line that echoes.
-  if ((header.kind != Kind::piece && header.kind != Kind::query) || header.nonce == 0) return std::nullopt;
+  if ((header.kind != Kind::fragment && header.kind != Kind::query) || header.nonce == 0) return std::nullopt;
   if (header.version != wire::version) {
     const wire::Header refusal{.kind = Kind::answer,
                                .code = static_cast<std::uint16_t>(Status::bad_version),
@@ -34,7 +34,7 @@ std::optional<wire::Frame> Server::handle(const wire::Frame& frame, Exchange& ex
     exchange.received = 0;
     exchange.is_answered = false;
   }
-  if (header.kind == Kind::piece && !exchange.is_answered) receive(frame, exchange);
+  if (header.kind == Kind::fragment && !exchange.is_answered) receive(frame, exchange);
   renew(header.nonce);
   // On a small board, a new image takes the memory in which an answer lay.
   if (exchange.is_answered && exchange.answer.count != 0 &&
@@ -57,7 +57,7 @@ void Server::receive(const wire::Frame& frame, Exchange& exchange) {
     return finish(carry_out(header, call));
   }
   if (header.offset > exchange.received) return;
-  // Of an observer's requests, only a read is long enough to come in pieces.
+  // Of an observer's requests, only a read is long enough to come in fragments.
   const bool is_read = static_cast<Op>(header.code) == Op::read && header.total <= wire::most_read_request;
   if (header.nonce != controller_ && !is_read)
     return finish(admit(header).failed() ? admit(header) : malformed());
@@ -87,8 +87,8 @@ wire::Frame Server::reply(const wire::Header& asked, Exchange& exchange) const {
   header.code = static_cast<std::uint16_t>(exchange.result.status());
   header.total = static_cast<uint32_t>(whole.size());
   header.offset = asked.kind == Kind::query && asked.offset <= header.total ? asked.offset : 0;
-  const Bytes payload = whole.subspan(
-      header.offset, std::min({header.total - header.offset, asked.limit, platform_.identity().piece_limit}));
+  const Bytes payload = whole.subspan(header.offset, std::min({header.total - header.offset, asked.limit,
+                                                               platform_.identity().fragment_limit}));
   return {wire::sealed(header, payload), payload};
 }
 
@@ -132,6 +132,9 @@ Result Server::carry_out(const wire::Header& header, Call& call) {
       const auto period_us = wire::take<uint64_t>(request);
       return period_us && request.empty() ? board_.set_period(*period_us) : malformed();
     }
+    case Op::find_rows:
+    case Op::read_loaded:
+    case Op::write_ranges: break;
     case Op::read_image:
     case Op::read:
     case Op::seek:

@@ -140,8 +140,8 @@ void combine_across(const core::ImageView& tables, const Partition& partition, c
 }
 
 std::vector<int32_t> read_variable(const Emulator& emulator, const ShardImage& shard, uint32_t own_variable) {
-  const ranvier_piece piece = core::variable_piece(shard.image, own_variable);
-  std::vector<uint64_t> words(core::piece_words(piece));
+  const ranvier_piece piece = core::variable_region(shard.image, own_variable);
+  std::vector<uint64_t> words(core::region_words(piece));
   uint64_t step = 0;
   emulator.call(&ranvier_driver::read, &piece, 1U, words.data(), &step);
   std::vector<int32_t> values(piece.count);

@@ -142,7 +142,7 @@ void read_converted(ranvier_device& device, std::span<const ranvier_piece> piece
       }
       std::copy_n(&synmem[piece.first], piece.count, words);
     }
-    words += core::piece_words(piece);
+    words += core::region_words(piece);
   }
 }
 
@@ -150,7 +150,7 @@ int32_t read(ranvier_device* device, const ranvier_piece* first, uint32_t count,
              uint64_t* steps_done) {
   return when_loaded(device, [&](Leader& leader, const core::ImageView& image) {
     const std::span pieces(first, count);
-    for (const ranvier_piece& piece : pieces) require(core::check_piece(image, piece), image);
+    for (const ranvier_piece& piece : pieces) require(core::check_region(image, piece), image);
     const bool converts =
         device->whole && std::ranges::count(pieces, RANVIER_SYNMEM_PIECE, &ranvier_piece::kind) != 0;
     converts ? read_converted(*device, pieces, words) : leader.read(pieces, words);
@@ -162,7 +162,7 @@ int32_t read_wired(ranvier_device* device, const ranvier_piece* first, uint32_t 
   return when_loaded(device, [&](Leader& leader, const core::ImageView& image) {
     std::vector<ranvier_piece> pieces(first, first + count);
     for (ranvier_piece& piece : pieces) {
-      require(core::check_piece(image, piece), image);
+      require(core::check_region(image, piece), image);
       if (device->whole || piece.kind != RANVIER_SYNMEM_PIECE)
         refuse("only a metadata image's SynMem is read as it was wired");
       piece.kind = wired_piece;

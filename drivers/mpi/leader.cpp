@@ -136,7 +136,7 @@ void Leader::read(std::span<const ranvier_piece> pieces, uint64_t* words) {
   std::map<uint32_t, std::vector<uint64_t*>> places;
   for (const ranvier_piece& piece : pieces) {
     if (piece.kind == RANVIER_VARIABLE_PIECE) {
-      words[core::piece_words(piece) - 1] = 0;
+      words[core::region_words(piece) - 1] = 0;
       for (uint32_t rank = 0; rank < partition().ranks(); ++rank) {
         if (partition().reported_lanes(piece.index, rank).count == 0) continue;
         wanted[rank].push_back(piece);
@@ -152,7 +152,7 @@ void Leader::read(std::span<const ranvier_piece> pieces, uint64_t* words) {
         places[metadata_->rank_of(segment)].push_back(words + (first - piece.first));
       }
     }
-    words += core::piece_words(piece);
+    words += core::region_words(piece);
   }
   Messages messages;
   for (const auto& [rank, own] : wanted) messages[rank].array(own);

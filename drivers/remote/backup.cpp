@@ -18,7 +18,7 @@ Backup::Backup(Client& client)
       period_us_(client.status().period_us),
       state_(client.image()) {
   if (client.overflow().step != 0) period_us_ = RANVIER_NO_PERIOD;
-  state_.steps_done = client.read(state_.pieces, state_.words.data());
+  state_.steps_done = client.read(state_.regions, state_.words.data());
 }
 
 void Backup::restore() {
@@ -26,9 +26,9 @@ void Backup::restore() {
   client_.set_period(RANVIER_NO_PERIOD);
   client_.reload(image_);
   client_.seek(state_.steps_done);
-  state_.for_each([&](const ranvier_piece& piece, const std::uint64_t* words) {
-    if (piece.kind == RANVIER_SYNMEM_PIECE) return client_.write_synmem(piece.index, words);
-    client_.write_variable(piece.index, reinterpret_cast<const std::int32_t*>(words));
+  state_.for_each([&](const ranvier_piece& region, const std::uint64_t* words) {
+    if (region.kind == RANVIER_SYNMEM_PIECE) return client_.write_synmem(region.index, words);
+    client_.write_variable(region.index, reinterpret_cast<const std::int32_t*>(words));
   });
   client_.set_period(period_us_);
 }

@@ -83,9 +83,9 @@ core::Outcome Client::run(core::Slice slice) {
     for (ranvier_tap& tap : taps) {
       const uint64_t words = core::tap_words(image_, batch, tap);
       if (!fits && words != 0) {
-        const ranvier_piece piece = core::variable_piece(image_, tap.variable);
-        std::vector<uint64_t> values(core::piece_words(piece));
-        read({&piece, 1}, values.data());
+        const ranvier_piece region = core::variable_region(image_, tap.variable);
+        std::vector<uint64_t> values(core::region_words(region));
+        read({&region, 1}, values.data());
         core::fill_row(image_.variables[tap.variable], tap,
                        reinterpret_cast<const std::int32_t*>(values.data()), tap.rows);
       }

@@ -88,9 +88,9 @@ std::int32_t run(ranvier_device* device, ranvier_run* request) {
   });
 }
 
-std::int32_t read(ranvier_device* device, const ranvier_piece* pieces, uint32_t count, uint64_t* words,
+std::int32_t read(ranvier_device* device, const ranvier_piece* regions, uint32_t count, uint64_t* words,
                   uint64_t* steps_done) {
-  return guarded(device->listener, [&] { *steps_done = device->client.read({pieces, count}, words); });
+  return guarded(device->listener, [&] { *steps_done = device->client.read({regions, count}, words); });
 }
 
 std::int32_t control(ranvier_device* device, uint32_t to_control, uint64_t* steps_done) {

@@ -17,7 +17,7 @@ using wire::Kind;
 
 constexpr Clock::duration least_patience = 150ms;
 constexpr Clock::duration most_patience = 1s;
-constexpr uint32_t least_piece = 64;
+constexpr uint32_t least_fragment = 64;
 
 std::uint64_t fresh_nonce() {
   std::random_device entropy;
@@ -49,10 +49,10 @@ Channel::Channel(Connect connect, Clock::duration timeout)
       nonce_(fresh_nonce()),
       patience_(least_patience) {}
 
-void Channel::send_piece(Attempt& attempt) {
+void Channel::send_fragment(Attempt& attempt) {
   const Request& request = attempt.request;
   const uint32_t start = attempt.delivered;
-  const std::size_t length = std::min(piece(), attempt.total - start);
+  const std::size_t length = std::min(fragment_bytes(), attempt.total - start);
   wire::Bytes payload;
   if (start >= request.head.size()) {
     payload = request.data.subspan(start - request.head.size(), length);
@@ -63,14 +63,14 @@ void Channel::send_piece(Attempt& attempt) {
     payload = joined_;
   }
   attempt.sent_at = Clock::now();
-  const wire::Header header{.kind = Kind::piece,
+  const wire::Header header{.kind = Kind::fragment,
                             .code = static_cast<std::uint16_t>(request.op),
                             .id = id_,
                             .nonce = nonce_,
                             .generation = request.generation,
                             .offset = start,
                             .total = attempt.total,
-                            .limit = piece_};
+                            .limit = fragment_bytes_};
   link_->send(header, payload, timeout_);
 }
 
@@ -80,7 +80,7 @@ void Channel::send_query(Attempt& attempt) {
                             .id = id_,
                             .nonce = nonce_,
                             .offset = static_cast<uint32_t>(answer_.body.size()),
-                            .limit = piece_};
+                            .limit = fragment_bytes_};
   link_->send(header, {}, timeout_);
 }
 
@@ -90,9 +90,9 @@ void Channel::note_progress(Attempt& attempt, uint32_t bytes) {
   if (std::exchange(attempt.has_asked, false)) return;
   const Clock::duration taken = now - attempt.sent_at;
   patience_ = std::clamp(4 * taken, least_patience, most_patience);
-  if (taken > 120ms || bytes < piece_ / 2) return;
-  piece_ =
-      std::min(wire::most_piece_limit, is_lossy_ ? piece_ + piece_ / 8 : piece_ * (taken < 20ms ? 4 : 2));
+  if (taken > 120ms || bytes < fragment_bytes_ / 2) return;
+  fragment_bytes_ = std::min(wire::most_fragment_limit, is_lossy_ ? fragment_bytes_ + fragment_bytes_ / 8
+                                                                  : fragment_bytes_ * (taken < 20ms ? 4 : 2));
 }
 
 // Returns true once the answer is whole.
@@ -106,7 +106,7 @@ bool Channel::take(Attempt& attempt, const wire::Frame& frame) {
     attempt.has_asked = attempt.is_answering = false;
     attempt.delivered = header.offset;
     answer_.body.clear();
-    send_piece(attempt);
+    send_fragment(attempt);
   }
   if (header.kind != Kind::answer) return false;
 
@@ -135,7 +135,7 @@ bool Channel::converse(Attempt& attempt) {
   if (attempt.has_asked) {
     send_query(attempt);
   } else {
-    send_piece(attempt);
+    send_fragment(attempt);
   }
   while (const std::optional<wire::Frame> frame =
              link_->receive(patience_, Clock::now() + (attempt.deadline - clock_.now()))) {
@@ -168,7 +168,7 @@ const Answer& Channel::call(const Request& request) {
         return answer_;
       }
       is_lossy_ = true;
-      piece_ = std::max(least_piece, piece_ / 2);
+      fragment_bytes_ = std::max(least_fragment, fragment_bytes_ / 2);
       patience_ = std::min(patience_ * 3 / 2, most_patience);
     } catch (const LinkLost& lost) {
       link_.reset();

@@ -37,15 +37,15 @@ class Channel {
   // Shows the board that this host is alive, without waiting for it.
   void nudge();
 
-  void set_board_limit(std::uint32_t piece_limit) { board_limit_ = piece_limit; }
+  void set_board_limit(std::uint32_t fragment_limit) { board_limit_ = fragment_limit; }
   void set_timeout(Clock::duration timeout) { timeout_ = timeout; }
   // A request of this size goes in one frame.
-  [[nodiscard]] std::uint32_t piece() const { return std::min(piece_, board_limit_); }
+  [[nodiscard]] std::uint32_t fragment_bytes() const { return std::min(fragment_bytes_, board_limit_); }
   [[nodiscard]] bool has_failed() const { return has_failed_; }
 
  private:
   struct Attempt;
-  void send_piece(Attempt& attempt);
+  void send_fragment(Attempt& attempt);
   void send_query(Attempt& attempt);
   void note_progress(Attempt& attempt, std::uint32_t bytes);
   bool take(Attempt& attempt, const wire::Frame& frame);
@@ -62,8 +62,8 @@ class Channel {
   bool has_failed_ = false;
 
   // Frames grow while they get through quickly, and shrink when one is lost.
-  std::uint32_t piece_ = 512;
-  std::uint32_t board_limit_ = wire::least_piece_limit;
+  std::uint32_t fragment_bytes_ = 512;
+  std::uint32_t board_limit_ = wire::least_fragment_limit;
   bool is_lossy_ = false;
   Clock::duration patience_;
 };

@@ -61,7 +61,7 @@ const ranvier_board_status& Client::status() {
   const Answer& answer = call(Op::status);
   wire::Bytes body = answer.body;
   const auto found = wire::take<ranvier_board_status>(body);
-  if (!found || found->piece_limit < wire::least_piece_limit) fail_malformed();
+  if (!found || found->piece_limit < wire::least_fragment_limit) fail_malformed();
   status_ = *found;
   overflow_ = wire::take<ranvier_overflow>(body).value_or(ranvier_overflow{});
   status_generation_ = answer.generation;
@@ -111,7 +111,7 @@ void Client::upload(wire::Bytes image) {
   call(Op::begin_upload, bytes_of(uint64_t{image.size()}));
   for (uint64_t offset = 0; offset < image.size();) {
     const wire::Bytes part =
-        image.subspan(offset, std::min<uint64_t>(channel_.piece(), image.size() - offset));
+        image.subspan(offset, std::min<uint64_t>(channel_.fragment_bytes(), image.size() - offset));
     call(Op::upload, {}, part);
     offset += part.size();
     progress_("uploading", static_cast<double>(offset) / static_cast<double>(image.size()));
@@ -236,36 +236,36 @@ std::size_t Client::synmem_bytes(uint32_t connection) const {
 }
 
 // Takes as few messages as the board has room for, and gives nothing if it takes a step between two.
-std::optional<uint64_t> Client::try_read(std::span<const ranvier_piece> pieces, uint64_t* words) {
+std::optional<uint64_t> Client::try_read(std::span<const ranvier_piece> regions, uint64_t* words) {
   std::optional<uint64_t> step;
-  while (!pieces.empty() || !step) {
+  while (!regions.empty() || !step) {
     std::size_t count = 0;
     uint64_t bytes = 0;
-    for (; count < std::min(pieces.size(), wire::most_read_request / sizeof(ranvier_piece)); ++count) {
-      const uint64_t more = bytes + 8 * core::piece_words(pieces[count]);
+    for (; count < std::min(regions.size(), wire::most_read_request / sizeof(ranvier_piece)); ++count) {
+      const uint64_t more = bytes + 8 * core::region_words(regions[count]);
       if (count != 0 && 8 + more + (count + 1) * sizeof(ranvier_piece) > status_.message_room) break;
       bytes = more;
     }
-    wire::Bytes answer = call(Op::read, std::as_bytes(pieces.first(count))).body;
+    wire::Bytes answer = call(Op::read, std::as_bytes(regions.first(count))).body;
     const auto stamp = wire::take<uint64_t>(answer);
     if (!stamp || answer.size() != bytes) fail_malformed();
     if (step && step != stamp) return std::nullopt;
     step = stamp;
     std::ranges::copy(answer, reinterpret_cast<std::byte*>(words));
     words += bytes / 8;
-    pieces = pieces.subspan(count);
+    regions = regions.subspan(count);
   }
   return step;
 }
 
-uint64_t Client::read(std::span<const ranvier_piece> pieces, uint64_t* words) {
-  for (const ranvier_piece& piece : pieces) {
-    if (const core::Fault fault = core::check_piece(image_, piece)) refuse("{}", fault_text(fault, image_));
+uint64_t Client::read(std::span<const ranvier_piece> regions, uint64_t* words) {
+  for (const ranvier_piece& region : regions) {
+    if (const core::Fault fault = core::check_region(image_, region)) refuse("{}", fault_text(fault, image_));
   }
-  std::optional<uint64_t> step = try_read(pieces, words);
+  std::optional<uint64_t> step = try_read(regions, words);
   if (!step && !keeper_.joinable()) {
     acquire();  // which pauses a board that runs on its own
-    step = try_read(pieces, words);
+    step = try_read(regions, words);
     release();
   }
   if (!step) throw DeviceError("the board took a step in the middle of a read");

@@ -47,7 +47,7 @@ class Client {
   [[nodiscard]] std::uint64_t steps_done() const { return steps_done_; }
   core::Outcome run(core::Slice slice);
   // Returns the step after which all of it was read.
-  std::uint64_t read(std::span<const ranvier_piece> pieces, std::uint64_t* words);
+  std::uint64_t read(std::span<const ranvier_piece> regions, std::uint64_t* words);
   void seek(std::uint64_t steps_done);
   void write_variable(std::uint32_t variable, const std::int32_t* values);
   void write_synmem(std::uint32_t connection, const std::uint64_t* words);
@@ -59,7 +59,7 @@ class Client {
   const Answer& send(const Request& request);
   const Answer& call(wire::Op op, wire::Bytes head = {}, wire::Bytes data = {});
   void read_into(std::span<std::byte> out, wire::Op op, wire::Bytes request);
-  std::optional<std::uint64_t> try_read(std::span<const ranvier_piece> pieces, std::uint64_t* words);
+  std::optional<std::uint64_t> try_read(std::span<const ranvier_piece> regions, std::uint64_t* words);
   void acquire();
   void release();
   void upload(wire::Bytes image);

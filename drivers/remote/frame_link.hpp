@@ -46,11 +46,11 @@ class FrameLink {
 
  private:
   static constexpr std::size_t buffer_bytes =
-      sizeof(wire::Header) + wire::most_piece_limit + Transport::least_room;
+      sizeof(wire::Header) + wire::most_fragment_limit + Transport::least_room;
 
   std::unique_ptr<Transport> transport_;
   std::unique_ptr<std::byte[]> incoming_ = std::make_unique_for_overwrite<std::byte[]>(buffer_bytes);
-  wire::FrameReader reader_{{incoming_.get(), buffer_bytes}, wire::most_piece_limit};
+  wire::FrameReader reader_{{incoming_.get(), buffer_bytes}, wire::most_fragment_limit};
 };
 
 }  // namespace ranvier::remote

@@ -20,7 +20,7 @@ void observe_steps(Session& session, std::uint64_t skipped, std::uint32_t steps,
                     .target = std::string(image.name(image.groups[i].name)) + ".spikes",
                     .start = last_skipped + 1});
   }
-  Gather state = plan_state(image);
+  Gather state = plan_state(session.image());
   std::map<std::string, std::vector<std::int32_t>> emitted;
   session.stream(
       skipped + steps, inputs,

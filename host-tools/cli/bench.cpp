@@ -43,7 +43,7 @@ int bench(const Options& options) {
   // After the timing, so that the start time and the peak of memory leave it out.
   if (options.check_steps != 0) {
     const auto start = [&](Device opened) {
-      const Image own = image.view().lender == nullptr ? image : image_of(workload, options, opened);
+      const Image own = !image.is_metadata() ? image : image_of(workload, options, opened);
       return Session(std::move(opened), own);
     };
     outcome.check = benchmark::compare(

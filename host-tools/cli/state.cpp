@@ -86,7 +86,7 @@ void for_each_change(const Request& request, bool is_field, const Tensor& before
 }
 
 Member describe_integers(const Session& session, const Options& options) {
-  Member member = describe(session.image(), options.member);
+  Member member = describe(session.metadata(), options.member);
   if (member.is_real)
     refuse("{}: it is an operator's, and not on the cores; read it with get or a probe", options.member);
   return member;
@@ -118,7 +118,7 @@ int set(const Options& options) {
     refuse("with --network, the change is kept only by --save FILE");
   require_savable(options);
   Session session = open_state(options, progress, Access::control);
-  const Member member = describe(session.image(), options.member);
+  const Member member = describe(session.metadata(), options.member);
   if (member.is_real && options.save.empty())
     refuse("{}: a board does not hold it, so the change is kept only by --save FILE", options.member);
   const std::optional<Tensor> number = as_number(options.values, member.is_real);
@@ -153,17 +153,17 @@ int dump(const Options& options) {
   HeldLog log;
   Progress progress;
   const Session session = open_state(options, progress);
-  const core::ImageView& image = session.image().view();
+  const core::ImageView& image = session.metadata().view();
   const core::Connection& connection = find_connection(image, options.member);
   if (connection.addressing == RANVIER_NO_SYNAPSES)
     refuse("the connection {} has no synapses", quote(options.member));
   const auto range_in = [&](const char* option, std::uint32_t group, const std::optional<RowRange>& rows) {
     return at_place(option, [&] { return checked_rows({.shape = {image.groups[group].size}}, rows); });
   };
-  const Excerpt excerpt(image, connection, range_in("--rows", connection.target, options.rows),
+  const Excerpt excerpt(session.metadata(), connection, range_in("--rows", connection.target, options.rows),
                         {range_in("--pre", connection.source, options.sources)});
   Gather gather;
-  gather.add(excerpt.pieces());
+  gather.add(excerpt.regions());
   session.fetch(gather);
   TextOutput out(options.out);
   progress.clear();

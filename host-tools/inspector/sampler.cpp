@@ -94,7 +94,7 @@ std::shared_ptr<const Mark> Sampler::find_mark(const View& view) {
     if (mark->number == view.mark && mark->connection == view.field->connection) return mark;
   }
   Mark mark{view.mark, view.field->connection, {}};
-  mark.gather.add(connection_piece(image_, *mark.connection));
+  mark.gather.add(core::connection_region(image_, *mark.connection));
   session_.fetch(mark.gather);
   if (marks_.size() == most_marks) marks_.pop_front();
   return marks_.emplace_back(std::make_shared<const Mark>(std::move(mark)));
@@ -104,8 +104,9 @@ void Sampler::add_field(Frame& frame, uint32_t columns) const {
   const View& view = frame.view;
   const core::Connection& connection = *view.field->connection;
   const auto part = [&](core::Range targets, Sources sources) {
-    Excerpt excerpt(image_, connection, targets, sources);
-    const std::size_t at = frame.gather.add(excerpt.pieces());
+    Excerpt excerpt(frame.image, connection, targets, sources);
+    excerpt.fetch_loaded_words(frame.image);
+    const std::size_t at = frame.gather.add(excerpt.regions());
     return Frame::Part{std::move(excerpt), at};
   };
   const uint32_t sources = image_.groups[connection.source].size;
@@ -142,7 +143,7 @@ void Sampler::add_variables(Frame& frame) const {
     const bool is_setting = variable.role == RANVIER_PARAMETER && variable.words() == 1;
     if (view.variable == i || variable.role == RANVIER_COUNTER ||
         (is_setting && (is_chosen || image_.name(variable.name) == "learning"))) {
-      frame.variables[i] = frame.gather.add(core::variable_piece(image_, i));
+      frame.variables[i] = frame.gather.add(core::variable_region(image_, i));
     }
   }
 }
@@ -171,7 +172,7 @@ std::shared_ptr<const Frame> Sampler::sample(const View& view, uint32_t columns)
   std::vector<std::size_t> spikes;
   if (!is_recording_ || !has_spikes_of(session_.steps_done())) {
     for (const core::Group& group : image_.groups)
-      spikes.push_back(frame->gather.add(core::variable_piece(image_, group.spikes())));
+      spikes.push_back(frame->gather.add(core::variable_region(image_, group.spikes())));
   }
   session_.fetch(frame->gather);
   if (!has_spikes_of(frame->gather.step)) {

@@ -47,7 +47,7 @@ Grid gather_grid(const Frame& frame, const Frame::Part& part, core::Range source
   grid.sums.resize(std::size_t{grid.rows} * columns);
   grid.counts.resize(grid.sums.size());
   uint64_t read = 0;
-  for (const ranvier_piece& piece : part.excerpt.pieces()) read += piece.count;
+  for (const ranvier_piece& piece : part.excerpt.regions()) read += piece.count;
   grid.values.reserve(read * core::Packing(field.connection->synapse_bits).per_word());
   const uint64_t* words = frame.gather.words.data() + part.at;
   const uint64_t* marked = frame.mark ? frame.mark->gather.words.data() : part.excerpt.loaded_words();

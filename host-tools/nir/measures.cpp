@@ -93,8 +93,9 @@ uint64_t bytes_of_neurons(const core::ImageView& image) {
 }
 
 // Why the image cannot be measured, or nothing.
-std::string obstacle_to_measures(const core::ImageView& image, const Ports& ports) {
-  if (image.lender != nullptr) return "the weights lie with the ranks of MPI";
+std::string obstacle_to_measures(const Image& whole, const Ports& ports) {
+  if (whole.is_metadata()) return "the weights lie with the ranks of MPI";
+  const core::ImageView& image = whole.view();
   for (const core::Group& group : image.groups) {
     const std::string name(image.name(group.name));
     if (group.is_input() ? std::ranges::count(ports.inputs, name, &Port::name) == 0
@@ -118,7 +119,7 @@ Topology topology_of(const Report& report) {
 
 Meter::Meter(Session& session, const Ports& ports, std::optional<bool> measures_activity)
     : session_(session), period_(ports.steps_per_row) {
-  fixed_.why_absent = obstacle_to_measures(session.image().view(), ports);
+  fixed_.why_absent = obstacle_to_measures(session.image(), ports);
   if (!fixed_.why_absent.empty()) return;
   survey(ports);
   if (!measures_activity.value_or(!session.device().is_board())) {

@@ -1,3 +1,4 @@
+// Checkpoint: reads and writes its file, and stores one in an image.
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -93,14 +94,14 @@ void parse(const std::string_view whole, Checkpoint::Contents& contents) {
   if (bytes.left() != 8) refuse("the checkpoint is damaged: its length is wrong");
 }
 
-bool is_as_loaded(const core::ImageView& image, const ranvier_piece& piece, const Gather& state,
+bool is_as_loaded(const core::ImageView& image, const ranvier_piece& region, const Gather& state,
                   std::size_t at) {
-  if (piece.kind == RANVIER_SYNMEM_PIECE) {
-    return std::ranges::equal(image.words(image.connections[piece.index]),
-                              std::span(state.words).subspan(at, piece.count));
+  if (region.kind == RANVIER_SYNMEM_PIECE) {
+    return std::ranges::equal(image.words(image.connections[region.index]),
+                              std::span(state.words).subspan(at, region.count));
   }
-  std::vector<std::int32_t> initial(piece.count);
-  image.initialise(image.variables[piece.index], initial.data());
+  std::vector<std::int32_t> initial(region.count);
+  image.initialise(image.variables[region.index], initial.data());
   return std::equal(initial.begin(), initial.end(), state.values(at));
 }
 
@@ -194,8 +195,8 @@ void Checkpoint::check(const Image& image) const {
 
 Image Checkpoint::stored_in(const Image& image) const {
   const core::ImageView& view = image.view();
-  if (view.lender != nullptr)
-    refuse("{}: an outline cannot carry it; restore it in the session", contents_->origin);
+  if (image.is_metadata())
+    refuse("{}: a metadata image cannot carry it; restore it in the session", contents_->origin);
   const Gather state = to_state(image, *this);
   const auto* first = reinterpret_cast<const uint64_t*>(image.bytes().data());
   // The operators' state and the cores' are the last two sections.
@@ -206,10 +207,10 @@ Image Checkpoint::stored_in(const Image& image) const {
   operator_state.copy(reinterpret_cast<char*>(words.data() + kept), operator_state.size());
   const std::size_t start = words.size();
   words.push_back(state.step);
-  state.for_each([&](const ranvier_piece& piece, std::size_t at) {
-    if (is_as_loaded(view, piece, state, at)) return;
-    const auto record = std::bit_cast<std::array<uint64_t, core::piece_record_words>>(piece);
-    const auto values = std::span(state.words).subspan(at, core::piece_words(piece));
+  state.for_each([&](const ranvier_piece& region, std::size_t at) {
+    if (is_as_loaded(view, region, state, at)) return;
+    const auto record = std::bit_cast<std::array<uint64_t, core::region_record_words>>(region);
+    const auto values = std::span(state.words).subspan(at, core::region_words(region));
     words.insert(words.end(), record.begin(), record.end());
     words.insert(words.end(), values.begin(), values.end());
   });

@@ -27,7 +27,7 @@ core::Field raw(const core::Field& field) { return {.offset = field.offset, .wid
 
 std::size_t bytes_of_each(const core::Field& field) { return (field.width + 7) / 8; }
 
-// Where in a variable's bytes the sums for the next step begin: a checkpoint has those first.
+// Where in a DA's ring the sums for the next step begin, in bytes. A checkpoint stores those sums first.
 std::size_t next_due(const core::Variable& variable, uint64_t steps_done) {
   return variable.role == RANVIER_ACCUMULATOR ? (steps_done + 1) % variable.width * variable.lanes * 4 : 0;
 }
@@ -43,97 +43,77 @@ int code_at(const std::string& array, std::size_t each, uint64_t number) {
   return std::bit_cast<int>(code);
 }
 
-bool may_have_changed(const core::ImageView& outline, const core::Connection& connection) {
-  return outline.lender->was_written(index_of(outline, connection)) ||
-         std::ranges::count(core::slice(outline.passes, connection.passes), RANVIER_SYNAPSE_PASS,
-                            &core::Pass::hook) != 0;
-}
-
-void save_lent_fields(const core::ImageView& outline, const core::Connection& connection,
-                      std::vector<std::string>& all) {
-  const std::vector<core::Field> fields = changeable_fields(outline, connection);
+// Appends an array for each changeable field, which is empty if the field is as it was loaded.
+// words_in(region) gives the device's present words.
+template <class WordsIn>
+void save_fields(const Image& image, const core::Connection& connection, bool may_have_changed,
+                 WordsIn words_in, std::vector<std::string>& all) {
+  const std::vector<core::Field> fields = changeable_fields(image.view(), connection);
   all.resize(all.size() + fields.size());
-  if (fields.empty() || !may_have_changed(outline, connection)) return;
+  if (fields.empty() || !may_have_changed) return;
   const std::span<std::string> arrays = std::span(all).last(fields.size());
-  const LogicalOrder order(outline, connection);
+  const LogicalOrder order(image.view(), image.rows(), connection);
   for (std::size_t i = 0; i < fields.size(); ++i) arrays[i].resize(order.size() * bytes_of_each(fields[i]));
   std::array<bool, core::max_fields> differs{};
   order.for_each_part([&](const LogicalOrder::Part& part, auto walk) {
-    std::vector<uint64_t> words(part.words.count);
-    outline.lender->read(part.words, words.data());
-    walk([&](uint64_t number, uint32_t, core::Slot slot) {
-      for (std::size_t i = 0; i < fields.size(); ++i) {
-        const int code =
-            core::read_field(raw(fields[i]), words.data(), {slot.word - part.words.first, slot.bit});
-        differs[i] |= code != core::read_field(raw(fields[i]), part.loaded, slot);
-        put_code(arrays[i], bytes_of_each(fields[i]), number, code);
-      }
-    });
+    const uint64_t* words = words_in(part.words);
+    for (std::size_t i = 0; i < fields.size(); ++i) {
+      walk([&, bits = raw(fields[i]), each = bytes_of_each(fields[i])](uint64_t number, uint32_t,
+                                                                       core::Slot slot) {
+        const int code = core::read_field(bits, words, {slot.word - part.words.first, slot.bit});
+        differs[i] |= code != core::read_field(bits, part.loaded, slot);
+        put_code(arrays[i], each, number, code);
+      });
+    }
   });
   for (std::size_t i = 0; i < fields.size(); ++i) {
     if (!differs[i]) std::string().swap(arrays[i]);
   }
 }
 
-void write_lent_fields(const core::ImageView& outline, const core::Connection& connection,
-                       std::span<const core::Field> fields, std::span<const std::string> arrays) {
+// Calls write(region, words) for each part of a connection, with the saved fields in the loaded words.
+template <class Write>
+void restore_fields(const Image& image, const core::Connection& connection,
+                    std::span<const std::string> arrays, Write write) {
+  const std::vector<core::Field> fields = changeable_fields(image.view(), connection);
   std::vector<uint64_t> words;
-  LogicalOrder(outline, connection).for_each_part([&](const LogicalOrder::Part& part, auto walk) {
-    const core::Segment& segment = outline.segments[connection.segments.first + part.segment];
-    words.reserve(segment.words);
-    std::copy_n(part.loaded + part.words.first, part.words.count, std::back_inserter(words));
-    walk([&](uint64_t number, uint32_t, core::Slot slot) {
-      for (std::size_t i = 0; i < fields.size(); ++i) {
-        if (arrays[i].empty()) continue;
-        core::write_field(raw(fields[i]), words.data(), {slot.word - segment.first_word, slot.bit},
-                          code_at(arrays[i], bytes_of_each(fields[i]), number));
-      }
-    });
-    if (words.size() != segment.words) return;
-    const uint32_t end =
-        connection.addressing == RANVIER_SHARED_KERNEL ? connection.segments.count : part.segment + 1;
-    for (uint32_t i = part.segment; i < end; ++i)
-      outline.lender->write_segment(index_of(outline, connection), i, words.data());
-    words.clear();
-  });
+  LogicalOrder(image.view(), image.rows(), connection)
+      .for_each_part([&](const LogicalOrder::Part& part, auto walk) {
+        words.assign(part.loaded + part.words.first, part.loaded + part.words.first + part.words.count);
+        for (std::size_t i = 0; i < fields.size(); ++i) {
+          if (arrays[i].empty()) continue;
+          walk([&, bits = raw(fields[i]), each = bytes_of_each(fields[i])](uint64_t number, uint32_t,
+                                                                           core::Slot slot) {
+            core::write_field(bits, words.data(), {slot.word - part.words.first, slot.bit},
+                              code_at(arrays[i], each, number));
+          });
+        }
+        write(part.words, words.data());
+      });
 }
 
-void save_fields(const core::ImageView& image, const core::Connection& connection, const uint64_t* words,
-                 std::vector<std::string>& arrays) {
-  const std::span<const uint64_t> loaded = image.words(connection);
-  const std::vector<core::Field> fields = changeable_fields(image, connection);
-  if (std::equal(loaded.begin(), loaded.end(), words)) return arrays.resize(arrays.size() + fields.size());
-  const LogicalOrder order(image, connection);
-  for (const core::Field& field : fields) {
-    const std::size_t each = bytes_of_each(field);
-    std::string array(order.size() * each, 0);
-    bool differs = false;
-    order.for_each([&, bits = raw(field)](uint64_t number, uint32_t, core::Slot slot, const uint64_t*) {
-      const int code = core::read_field(bits, words, slot);
-      differs |= code != core::read_field(bits, loaded.data(), slot);
-      put_code(array, each, number, code);
-    });
-    arrays.push_back(differs ? std::move(array) : "");
-  }
+bool are_empty(std::span<const std::string> arrays) {
+  return std::ranges::all_of(arrays, &std::string::empty);
 }
 
 class Restorer {
  public:
-  Restorer(const core::ImageView& image, const Checkpoint::Contents& saved) : image_(image), saved_(saved) {}
+  Restorer(const Image& image, const Checkpoint::Contents& saved)
+      : whole_(image), image_(image.view()), saved_(saved) {}
 
   Gather run() {
-    Gather state = plan_state(image_);
+    Gather state = plan_state(whole_);
     state.step = saved_.steps_done;
     state.words.resize(state.size);
-    state.for_each([&](const ranvier_piece& piece, std::size_t at) {
-      if (piece.kind == RANVIER_VARIABLE_PIECE) {
-        restore(image_.variables[piece.index], reinterpret_cast<char*>(state.words.data() + at));
+    state.for_each([&](const ranvier_piece& region, std::size_t at) {
+      if (region.kind == RANVIER_VARIABLE_PIECE) {
+        restore(image_.variables[region.index], reinterpret_cast<char*>(state.words.data() + at));
       } else {
-        restore(image_.connections[piece.index], state.words.data() + at);
+        restore(image_.connections[region.index], state.words.data() + at);
       }
     });
     for (const core::Connection& connection : image_.connections) {
-      if (image_.lender != nullptr) check_lengths(connection);
+      if (whole_.is_metadata()) next_fields(connection);
     }
     require(next_ == saved_.arrays.size());
     return state;
@@ -150,13 +130,16 @@ class Restorer {
     return saved_.arrays[next_++];
   }
 
-  void check_lengths(const core::Connection& connection) {
+  // Takes a connection's arrays, and checks their lengths.
+  std::span<const std::string> next_fields(const core::Connection& connection) {
+    const std::size_t first = next_;
     const uint64_t copies = connection.addressing == RANVIER_SHARED_KERNEL ? connection.segments.count : 1;
     for (const core::Field& field : changeable_fields(image_, connection)) {
       const std::string& array = next_array();
       require(array.empty() ||
               array.size() == image_.stored_synapses(connection) / copies * bytes_of_each(field));
     }
+    return std::span(saved_.arrays).subspan(first, next_ - first);
   }
 
   void restore(const core::Variable& variable, char* bytes) {
@@ -176,22 +159,14 @@ class Restorer {
 
   void restore(const core::Connection& connection, uint64_t* words) {
     std::ranges::copy(image_.words(connection), words);
-    const LogicalOrder order(image_, connection);
-    for (const core::Field& field : changeable_fields(image_, connection)) {
-      const std::string& array = next_array();
-      if (array.empty()) continue;
-      const std::size_t each = bytes_of_each(field);
-      require(array.size() == order.size() * each);
-      order.for_each([&, bits = raw(field)](uint64_t number, uint32_t, core::Slot slot, const uint64_t*) {
-        core::write_field(bits, words, slot, code_at(array, each, number));
-      });
-    }
-    if (connection.addressing != RANVIER_SHARED_KERNEL) return;
-    for (const core::Segment& copy : core::slice(image_.segments, connection.segments).subspan(1)) {
-      std::copy_n(words, copy.words, words + copy.first_word);
-    }
+    const std::span<const std::string> arrays = next_fields(connection);
+    if (are_empty(arrays)) return;
+    restore_fields(whole_, connection, arrays, [&](const ranvier_piece& region, const uint64_t* restored) {
+      core::apply_write(image_, connection, {{{region.first, region.count}}}, restored, words);
+    });
   }
 
+  const Image& whole_;
   const core::ImageView& image_;
   const Checkpoint::Contents& saved_;
   std::size_t next_ = 0;
@@ -200,7 +175,7 @@ class Restorer {
 
 }  // namespace
 
-Gather plan_state(const core::ImageView& image) {
+Gather plan_variables(const core::ImageView& image) {
   // A collective's variables live only within a step, and engines need not keep them.
   std::vector<bool> is_transient(image.variables.size());
   for (const core::Collective& collective : image.collectives) {
@@ -213,39 +188,55 @@ Gather plan_state(const core::ImageView& image) {
     const core::Variable& variable = image.variables[i];
     const bool is_kept_for_a_phase = variable.holds_carries() && variable.role != RANVIER_ACCUMULATOR;
     if (variable.role != RANVIER_TABLE && !is_transient[i] && !is_kept_for_a_phase)
-      state.add(core::variable_piece(image, i));
-  }
-  for (const core::Connection& connection : image.connections) {
-    if (image.lender == nullptr && !changeable_fields(image, connection).empty())
-      state.add(connection_piece(image, connection));
+      state.add(core::variable_region(image, i));
   }
   return state;
 }
 
-Checkpoint to_checkpoint(const Image& image, const Gather& state, std::string operator_state) {
+Gather plan_state(const Image& image) {
+  const core::ImageView& view = image.view();
+  Gather state = plan_variables(view);
+  for (const core::Connection& connection : view.connections) {
+    if (!image.is_metadata() && !changeable_fields(view, connection).empty())
+      state.add(core::connection_region(view, connection));
+  }
+  return state;
+}
+
+Checkpoint to_checkpoint(const Image& image, const Gather& state, const SynMemStream& stream,
+                         std::string operator_state) {
   const core::ImageView& view = image.view();
   const auto saved = std::make_shared<Checkpoint::Contents>();
   saved->steps_done = state.step;
   saved->operator_state = std::move(operator_state);
   saved->fingerprint = image.fingerprint();
-  state.for_each([&](const ranvier_piece& piece, std::size_t at) {
-    if (piece.kind == RANVIER_SYNMEM_PIECE) {
-      return save_fields(view, view.connections[piece.index], state.words.data() + at, saved->arrays);
+  state.for_each([&](const ranvier_piece& region, std::size_t at) {
+    if (region.kind == RANVIER_SYNMEM_PIECE) {
+      const core::Connection& connection = view.connections[region.index];
+      const std::span words(state.words.data() + at, region.count);
+      return save_fields(
+          image, connection, !std::ranges::equal(words, view.words(connection)),
+          [&](const ranvier_piece& part) { return words.data() + part.first; }, saved->arrays);
     }
     const auto* bytes = reinterpret_cast<const char*>(state.values(at));
-    std::string array(4 * piece.count, 0);
-    std::rotate_copy(bytes, bytes + next_due(view.variables[piece.index], state.step), bytes + array.size(),
+    std::string array(4 * region.count, 0);
+    std::rotate_copy(bytes, bytes + next_due(view.variables[region.index], state.step), bytes + array.size(),
                      array.begin());
     // Carries extend their DA's array, and only if there are any, so a checkpoint suits any `overflow`.
-    if (!view.variables[piece.index].holds_carries() || saved->arrays.empty()) {
+    if (!view.variables[region.index].holds_carries() || saved->arrays.empty()) {
       saved->arrays.push_back(std::move(array));
     } else if (array.find_first_not_of('\0') != std::string::npos) {
       saved->arrays.back() += array;
     }
   });
-  for (const core::Connection& connection : view.connections) {
-    if (view.lender != nullptr) save_lent_fields(view, connection, saved->arrays);
-  }
+  std::vector<uint64_t> streamed;
+  const auto read_part = [&](const ranvier_piece& part) {
+    streamed.resize(part.count);
+    stream.read(part, streamed.data());
+    return streamed.data();
+  };
+  for (uint32_t i = 0; image.is_metadata() && i < view.connections.size(); ++i)
+    save_fields(image, view.connections[i], stream.may_have_changed(i), read_part, saved->arrays);
   return Checkpoint(saved);
 }
 
@@ -254,22 +245,21 @@ Gather to_state(const Image& image, const Checkpoint& checkpoint) {
   if (checkpoint.contents().operator_state.size() != image.operators().state_bytes())
     refuse("{}: the checkpoint is damaged: its operators' state has the wrong length",
            checkpoint.contents().origin);
-  return Restorer(image.view(), checkpoint.contents()).run();
+  return Restorer(image, checkpoint.contents()).run();
 }
 
-void restore_lent_fields(const core::ImageView& image, const Checkpoint& checkpoint) {
-  if (image.lender == nullptr) return;
+void restore_streamed(const Image& image, const Checkpoint& checkpoint, const SynMemStream& stream) {
+  if (!image.is_metadata()) return;
+  const core::ImageView& view = image.view();
   std::size_t field_count = 0;
-  for (const core::Connection& connection : image.connections)
-    field_count += changeable_fields(image, connection).size();
+  for (const core::Connection& connection : view.connections)
+    field_count += changeable_fields(view, connection).size();
   auto rest = std::span(checkpoint.contents().arrays).last(field_count);
-  for (const core::Connection& connection : image.connections) {
-    const std::vector<core::Field> fields = changeable_fields(image, connection);
-    const auto arrays = rest.first(fields.size());
-    rest = rest.subspan(fields.size());
-    if (!fields.empty() &&
-        (may_have_changed(image, connection) || !std::ranges::all_of(arrays, &std::string::empty)))
-      write_lent_fields(image, connection, fields, arrays);
+  for (uint32_t i = 0; i < view.connections.size(); ++i) {
+    const auto arrays = rest.first(changeable_fields(view, view.connections[i]).size());
+    rest = rest.subspan(arrays.size());
+    if (!arrays.empty() && (stream.may_have_changed(i) || !are_empty(arrays)))
+      restore_fields(image, view.connections[i], arrays, stream.write);
   }
 }
 

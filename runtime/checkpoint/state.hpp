@@ -16,21 +16,31 @@ struct Checkpoint::Contents {
   std::uint64_t version = checkpoint_version;  // of the file that it was read from
   std::uint64_t steps_done = 0;
   Fingerprint fingerprint;
-  // In the image's order, each variable that can change and then each such field. docs/guides/checkpoints.md
-  // has their bytes.
+  // In the image's order, each variable that can change and then each field that can change.
+  // docs/guides/checkpoints.md has their bytes.
   std::vector<std::string> arrays;
   std::string operator_state;  // the words of every operator's fields
   RunPosition position;
 };
 
-// Everything that can change, still without its words. An outline's fields are left out: they are too many to
-// gather, and go to and from the ranks a part at a time.
-Gather plan_state(const core::ImageView& image);
+// A metadata image's SynMem may be larger than the host's memory, so it is never gathered. It streams through
+// these functions a part at a time.
+struct SynMemStream {
+  std::function<bool(std::uint32_t connection)> may_have_changed;  // since the load
+  std::function<void(const ranvier_piece& region, std::uint64_t* words)> read;
+  std::function<void(const ranvier_piece& region, const std::uint64_t* words)> write;  // a partial write
+};
 
-Checkpoint to_checkpoint(const Image& image, const Gather& state, std::string operator_state);
+// The variables that last from one step to the next, still without their words.
+Gather plan_variables(const core::ImageView& image);
+// Those variables and, unless it is a metadata image, the SynMem that can change.
+Gather plan_state(const Image& image);
+
+Checkpoint to_checkpoint(const Image& image, const Gather& state, const SynMemStream& stream,
+                         std::string operator_state);
 // Refuses a checkpoint of another network.
 Gather to_state(const Image& image, const Checkpoint& checkpoint);
-// Writes what `to_state` has checked and left out.
-void restore_lent_fields(const core::ImageView& image, const Checkpoint& checkpoint);
+// Writes a metadata image's SynMem, which `to_state` has checked and left out.
+void restore_streamed(const Image& image, const Checkpoint& checkpoint, const SynMemStream& stream);
 
 }  // namespace ranvier

@@ -8,10 +8,6 @@
 #include "core/format.hpp"
 #include "core/opcodes.hpp"
 
-namespace ranvier {
-class Lender;
-}
-
 namespace ranvier::core {
 
 template <class T>
@@ -31,7 +27,6 @@ struct DelayRange {
 
 struct ImageView : Sections<ConstSpan> {
   uint64_t map_hash = 0;
-  const Lender* lender = nullptr;  // set in an outline, whose axons and SynMem lie with the ranks
 
   [[nodiscard]] std::string_view name(Range range) const { return {text.data() + range.first, range.count}; }
 

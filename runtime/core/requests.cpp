@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/segment_view.hpp"
+#include "core/row_search.hpp"
 
 namespace ranvier::core {
 
@@ -16,17 +16,17 @@ Fault check_connection(const ImageView& image, uint32_t connection) {
   return numbered_fault("the image has no such connection", connection, image.connections.size());
 }
 
-Fault check_piece(const ImageView& image, const ranvier_piece& piece) {
-  if (piece.kind == RANVIER_VARIABLE_PIECE) {
-    if (const Fault fault = check_variable(image, piece.index)) return fault;
-    const bool is_whole = piece.first == 0 && piece.count == image.variables[piece.index].words();
+Fault check_region(const ImageView& image, const ranvier_piece& region) {
+  if (region.kind == RANVIER_VARIABLE_PIECE) {
+    if (const Fault fault = check_variable(image, region.index)) return fault;
+    const bool is_whole = region.first == 0 && region.count == image.variables[region.index].words();
     return is_whole ? Fault{} : Fault{"a variable is read only as a whole"};
   }
-  if (piece.kind != RANVIER_SYNMEM_PIECE) return {"a piece is neither a variable nor SynMem"};
-  if (const Fault fault = check_connection(image, piece.index)) return fault;
-  const uint64_t words = image.connections[piece.index].words;
-  if (piece.first <= words && piece.count <= words - piece.first) return {};
-  return {"a piece runs past its connection's words"};
+  if (region.kind != RANVIER_SYNMEM_PIECE) return {"a region is neither a variable nor SynMem"};
+  if (const Fault fault = check_connection(image, region.index)) return fault;
+  const uint64_t words = image.connections[region.index].words;
+  if (region.first <= words && region.count <= words - region.first) return {};
+  return {"a region runs past its connection's words"};
 }
 
 Fault check_step(uint64_t steps_done) {
@@ -53,36 +53,65 @@ Fault check_slice(const ImageView& image, const Slice& slice) {
 }
 
 Fault check_words(const ImageView& image, const Connection& connection, const uint64_t* words) {
+  const WordRange distinct{0, distinct_words(image, connection)};
+  for (uint64_t copy = distinct.count; copy < connection.words; copy += distinct.count) {
+    if (!std::equal(words, words + distinct.count, words + copy))
+      return {"the write makes the cores' copies of a kernel differ"};
+  }
+  return check_write(image, connection, {&distinct, 1}, words);
+}
+
+Fault check_ranges(const ImageView& image, const Connection& connection, std::span<const WordRange> ranges) {
+  const uint64_t limit = distinct_words(image, connection);
+  uint64_t end = 0;
+  for (const WordRange& range : ranges) {
+    if (range.first > limit || range.count > limit - range.first)
+      return {"a range runs past its connection's words, or past the first copy of a shared kernel"};
+    if (range.first < end) return {"the ranges of a write overlap or do not rise"};
+    end = range.end();
+  }
+  return {};
+}
+
+Fault check_write(const ImageView& image, const Connection& connection, std::span<const WordRange> ranges,
+                  const uint64_t* words) {
+  if (const Fault fault = check_ranges(image, connection, ranges)) return fault;
   uint64_t changeable = 0;
   for (uint32_t i = 0; i < connection.fields.count; ++i) {
     const Field& field = image.fields[connection.fields.first + i];
     if (i != connection.delay_field && field.width != 0) changeable |= low_bits(field.width) << field.offset;
   }
-  const Packing packing(connection.synapse_bits);
-  const uint64_t* stored = image.words(connection).data();
-  for (const Segment& segment : slice(image.segments, connection.segments)) {
-    if (connection.addressing == RANVIER_SHARED_KERNEL &&
-        !std::equal(words, words + segment.words, words + segment.first_word)) {
-      return {"the write makes the cores' copies of a kernel differ"};
-    }
-    const SegmentView view(image, connection, segment);
-    for (uint32_t index = 0; segment.words != 0 && index < view.row_count(); ++index) {
-      const Axon row = view.row(index);
-      Slot slot{row.first_word, 0};
-      uint64_t free_bits = 0;
-      for (uint32_t left = row.synapses; left != 0; --left) {
-        free_bits |= changeable << slot.bit;
-        const uint64_t word = slot.word;
-        packing.advance(slot);
-        if (slot.word == word && left != 1) continue;
-        if (((words[word] ^ stored[word]) & ~free_bits) != 0) {
-          return {"the write changes an index, a delay or padding"};
-        }
-        free_bits = 0;
-      }
-    }
+  const uint32_t bits = connection.synapse_bits;
+  const uint32_t per_word = Packing(bits).per_word();
+  uint64_t in_full_word = 0;
+  for (uint32_t i = 0; i < per_word; ++i) in_full_word |= changeable << i * bits;
+
+  const uint64_t* loaded = image.words(connection).data();
+  uint64_t forbidden = 0;  // changed bits outside the changeable fields
+  for (const WordRange& range : ranges) {
+    for_each_row_in(image, connection, range.first, range.end(),
+                    [&](const SegmentView&, const Axon& row, uint64_t first, uint64_t end) {
+                      for (uint64_t word = first; word < end; ++word) {
+                        // The last word of a row ends in padding.
+                        const uint64_t left = row.synapses - (word - row.first_word) * per_word;
+                        const uint64_t allowed =
+                            left < per_word ? in_full_word & low_bits(static_cast<uint32_t>(left * bits))
+                                            : in_full_word;
+                        forbidden |= (*words++ ^ loaded[word]) & ~allowed;
+                      }
+                    });
   }
-  return {};
+  return forbidden == 0 ? Fault{} : Fault{"the write changes an index, a delay or padding"};
+}
+
+void apply_write(const ImageView& image, const Connection& connection, std::span<const WordRange> ranges,
+                 const uint64_t* words, uint64_t* connection_words) {
+  const uint64_t copy_words = distinct_words(image, connection);
+  for (const WordRange& range : ranges) {
+    for (uint64_t copy = 0; copy < connection.words; copy += copy_words)
+      std::copy_n(words, range.count, connection_words + copy + range.first);
+    words += range.count;
+  }
 }
 
 void fill_row(const Variable& variable, const ranvier_tap& tap, const int32_t* values, int32_t* row) {

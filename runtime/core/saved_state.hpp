@@ -7,7 +7,7 @@
 
 namespace ranvier::core {
 
-// The rest relies on this.
+// The functions below need an image that has passed this check.
 Fault check_saved_state(const ImageView& image);
 
 inline std::span<const uint64_t> saved_words(const ImageView& image) {
@@ -18,16 +18,16 @@ inline uint64_t saved_step(const ImageView& image) {
   return image.saved_state.empty() ? 0 : saved_words(image)[0];
 }
 
-constexpr std::size_t piece_record_words = sizeof(ranvier_piece) / 8;
+constexpr std::size_t region_record_words = sizeof(ranvier_piece) / 8;
 
-// Calls visit(piece, words).
+// Calls visit(region, words).
 template <class Visit>
 void for_each_saved(const ImageView& image, Visit visit) {
   const std::span<const uint64_t> words = saved_words(image);
   for (std::size_t at = 1; at < words.size();) {
-    const auto& piece = *reinterpret_cast<const ranvier_piece*>(&words[at]);
-    visit(piece, words.data() + at + piece_record_words);
-    at += piece_record_words + piece_words(piece);
+    const auto& region = *reinterpret_cast<const ranvier_piece*>(&words[at]);
+    visit(region, words.data() + at + region_record_words);
+    at += region_record_words + region_words(region);
   }
 }
 

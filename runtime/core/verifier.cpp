@@ -14,6 +14,8 @@ namespace {
 constexpr uint32_t max_collectives = 256;      // of one population
 constexpr uint64_t max_shared_code = 1 << 24;  // instructions that a second program also runs
 
+constexpr uint64_t max_synmem_words = uint64_t{1} << 53;  // as the header's limit on a section's bytes
+
 // Owners take a table's records one after another, so no record has two owners and none is left over.
 template <class Record>
 class Claims {
@@ -34,8 +36,9 @@ class Claims {
 
 class Verifier {
  public:
-  Verifier(const ImageView& image, Executor executor, std::span<const uint32_t> whole_sizes)
-      : image_(image), executor_(executor), whole_sizes_(whole_sizes) {}
+  Verifier(const ImageView& image, Executor executor, std::span<const uint32_t> whole_sizes,
+           bool has_rows = true)
+      : image_(image), executor_(executor), whole_sizes_(whole_sizes), has_rows_(has_rows) {}
 
   Fault run() {
     if (image_.profile.size() != 1 || !is_text(image_.profile[0].name)) return {"it has no board profile"};
@@ -52,7 +55,7 @@ class Verifier {
       }
     }
     if (!variables_.complete() || !phases_.complete() || !passes_.complete() || !cores_.complete() ||
-        !segments_.complete() || next_word_ != image_.synmem.size()) {
+        !segments_.complete() || (has_rows_ && next_word_ != image_.synmem.size())) {
       return {"it holds records that belong to nothing"};
     }
     if (work_ > max_step_work) {
@@ -228,14 +231,15 @@ class Verifier {
     if (const char* cause = claim_variables(connection.variables, sources, target.size)) return cause;
     if (!fields_.take(connection.fields) || !passes_.take(connection.passes) ||
         !views_.take(connection.views) || !segments_.take(connection.segments) ||
-        connection.first_word != next_word_ || connection.words > image_.synmem.size() - next_word_) {
+        connection.first_word != next_word_ ||
+        connection.words > (has_rows_ ? image_.synmem.size() : max_synmem_words) - next_word_) {
       return "its tables or its SynMem are not its own";
     }
     next_word_ += connection.words;
     const uint32_t targets =
         whole_sizes_.empty() ? image_.groups[connection.target].size : whole_sizes_[connection.target];
     if (const char* cause = verify_layout(image_, connection, targets)) return cause;
-    if (const char* cause = verify_segments(image_, connection, executor_)) return cause;
+    if (const char* cause = verify_segments(image_, connection, executor_, has_rows_)) return cause;
     return check_hooks(connection, sources);
   }
 
@@ -314,6 +318,7 @@ class Verifier {
   const ImageView& image_;
   Executor executor_;
   std::span<const uint32_t> whole_sizes_;
+  bool has_rows_;
   Claims<Variable> variables_{image_.variables};
   Claims<Phase> phases_{image_.phases};
   Claims<Collective> collectives_{image_.collectives};
@@ -338,6 +343,13 @@ Fault verify(std::span<const std::byte> bytes, ImageView& view, Executor executo
                                                : "the checksum of its header and probes does not match"};
   }
   return Verifier(view, executor, whole_sizes).run();
+}
+
+Fault verify_metadata(std::span<const std::byte> bytes, ImageView& view) {
+  if (const Fault fault = locate_sections(bytes, view)) return fault;
+  if (!view.axons.empty() || !view.synmem.empty() || view.saved_state.size() > 8)
+    return {"it holds more than metadata"};
+  return Verifier(view, nullptr, {}, false).run();
 }
 
 }  // namespace ranvier::core

@@ -85,6 +85,21 @@ const char* verify_rows(const ImageView& image, const Connection& connection, co
   return used == segment.words && synapses == segment.synapses ? nullptr : "a segment's totals are wrong";
 }
 
+// What can be checked of a segment's totals without its axons.
+const char* verify_totals(const ImageView& image, const Connection& connection, const Segment& segment) {
+  const Packing packing(connection.synapse_bits);
+  const uint64_t length = connection.addressing == RANVIER_SHARED_KERNEL
+                              ? connection.kernel.columns()
+                              : image.cores[segment.core].neurons.count;
+  const bool are_right = connection.addressing == RANVIER_INDEXED_ROWS
+                             ? segment.synapses <= max_stored_synapses && segment.rows <= segment.words &&
+                                   segment.words <= segment.synapses &&
+                                   packing.row_words(segment.synapses) <= segment.words
+                             : segment.words == segment.rows * packing.row_words(length) &&
+                                   segment.synapses == segment.rows * length;
+  return are_right ? nullptr : "a segment's totals are wrong";
+}
+
 // The indices and delays of a segment whose rows are verified.
 class SynapseCheck {
  public:
@@ -93,22 +108,22 @@ class SynapseCheck {
         connection_(connection),
         words_(image.words(connection).data()),
         delay_(image.delay_field(connection)),
-        pieces_(
-            static_cast<uint32_t>(std::min<uint64_t>(segment.synapses / piece_synapses + 1, segment.rows))) {}
+        chunks_(
+            static_cast<uint32_t>(std::min<uint64_t>(segment.synapses / chunk_synapses + 1, segment.rows))) {}
 
   [[nodiscard]] const char* run(Executor executor) const {
     if (connection_.index_bits == 0 && delay_.width == 0) return nullptr;
-    if (executor == nullptr || pieces_ < 2) return check_rows(0, view_.row_count());
-    return executor(pieces_, &check_piece, this);
+    if (executor == nullptr || chunks_ < 2) return check_rows(0, view_.row_count());
+    return executor(chunks_, &check_chunk, this);
   }
 
  private:
-  static constexpr uint64_t piece_synapses = 1 << 17;
+  static constexpr uint64_t chunk_synapses = 1 << 17;
 
-  static const char* check_piece(const void* context, uint32_t piece) {
+  static const char* check_chunk(const void* context, uint32_t chunk) {
     const auto& self = *static_cast<const SynapseCheck*>(context);
     const uint64_t rows = self.view_.row_count();
-    return self.check_rows(rows * piece / self.pieces_, rows * (piece + 1) / self.pieces_);
+    return self.check_rows(rows * chunk / self.chunks_, rows * (chunk + 1) / self.chunks_);
   }
 
   [[nodiscard]] const char* check_rows(uint32_t first, uint32_t end) const {
@@ -150,7 +165,7 @@ class SynapseCheck {
   const Connection& connection_;
   const uint64_t* words_;
   Field delay_;
-  uint32_t pieces_;
+  uint32_t chunks_;
 };
 
 }  // namespace
@@ -184,7 +199,8 @@ const char* verify_layout(const ImageView& image, const Connection& connection, 
   return nullptr;
 }
 
-const char* verify_segments(const ImageView& image, const Connection& connection, Executor executor) {
+const char* verify_segments(const ImageView& image, const Connection& connection, Executor executor,
+                            bool has_rows) {
   const Range cores = image.groups[connection.target].cores;
   if (connection.segments.count != (connection.addressing == RANVIER_NO_SYNAPSES ? 0 : cores.count)) {
     return "it does not have one segment on each core of its target";
@@ -199,7 +215,8 @@ const char* verify_segments(const ImageView& image, const Connection& connection
     }
     used += segment.words;
     if (connection.addressing == RANVIER_INDEXED_ROWS) {
-      if (segment.first_axon > image.axons.size() || segment.rows > image.axons.size() - segment.first_axon) {
+      if (has_rows && (segment.first_axon > image.axons.size() ||
+                       segment.rows > image.axons.size() - segment.first_axon)) {
         return "a segment's axons lie outside the axon table";
       }
     } else if (segment.rows != (connection.addressing == RANVIER_DENSE_ROWS
@@ -207,13 +224,15 @@ const char* verify_segments(const ImageView& image, const Connection& connection
                                     : static_cast<uint32_t>(connection.kernel.rows()))) {
       return "a segment has the wrong number of rows";
     }
-    if (const char* cause = verify_rows(image, connection, segment)) return cause;
-    if (const char* cause = SynapseCheck(image, connection, segment).run(executor)) return cause;
-    if (connection.addressing != RANVIER_SHARED_KERNEL) {
-      synapses += segment.synapses;
-    } else if (const auto words = image.words(connection); !std::ranges::equal(
-                   words.first(segment.words), words.subspan(segment.first_word, segment.words))) {
-      return "the cores' copies of its kernel differ";
+    if (const char* cause = (has_rows ? verify_rows : verify_totals)(image, connection, segment))
+      return cause;
+    if (connection.addressing != RANVIER_SHARED_KERNEL) synapses += segment.synapses;
+    if (has_rows) {
+      if (const char* cause = SynapseCheck(image, connection, segment).run(executor)) return cause;
+      const auto words = image.words(connection);
+      if (connection.addressing == RANVIER_SHARED_KERNEL &&
+          !std::ranges::equal(words.first(segment.words), words.subspan(segment.first_word, segment.words)))
+        return "the cores' copies of its kernel differ";
     }
     if (synapses > max_stored_synapses) return "it has too many synapses";
   }

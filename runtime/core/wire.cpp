@@ -44,8 +44,8 @@ std::optional<Header> FrameReader::header_at(std::size_t at) const {
   if (std::memcmp(&buffer_[at], &magic, sizeof magic) != 0) return std::nullopt;
   Header header;
   std::memcpy(&header, &buffer_[at], sizeof header);
-  return header.header_check == check_of(header) && header.length <= piece_limit_ ? std::optional(header)
-                                                                                  : std::nullopt;
+  return header.header_check == check_of(header) && header.length <= fragment_limit_ ? std::optional(header)
+                                                                                     : std::nullopt;
 }
 
 std::optional<bool> FrameReader::begins_with_header() const {

@@ -1,4 +1,5 @@
 // The wire protocol's frames and messages. docs/protocol.md is the specification.
+// A message travels as one or more *fragments*, each of which is the payload of a frame.
 #pragma once
 
 #include <ranvier/abi/driver.h>
@@ -19,14 +20,14 @@ using Bytes = std::span<const std::byte>;
 
 constexpr uint32_t magic = 0x575652a7;  // a7 'R' 'V' 'W'
 constexpr std::uint8_t version = 1;
-constexpr uint32_t least_piece_limit = 256;  // every board takes payloads this large
-constexpr uint32_t most_piece_limit = 4 << 20;
-constexpr uint32_t most_read_request = 1 << 20;  // bytes
+constexpr uint32_t least_fragment_limit = 256;  // every board takes payloads this large
+constexpr uint32_t most_fragment_limit = 4 << 20;
+constexpr uint32_t most_read_request = 1 << 20;  // bytes, of any request that an observer may send
 constexpr uint32_t lease_ms = 3000;
 
 enum class Kind : std::uint8_t {
-  piece = 1,  // the host's: part of a request
-  query = 2,  // the host's: asks how far a request has got, or for its answer from `offset`
+  fragment = 1,  // the host's: part of a request
+  query = 2,     // the host's: asks how far a request has got, or for its answer from `offset`
   receipt = 3,
   answer = 4,
   busy = 5,
@@ -39,6 +40,8 @@ enum class Op : std::uint16_t {
   acquire = 5,
   spare_memory = 6,
   capabilities = 7,
+  find_rows = 8,
+  read_loaded = 9,
   // These need the lease.
   release = 16,
   begin_upload = 17,
@@ -52,7 +55,12 @@ enum class Op : std::uint16_t {
   write_variable = 25,
   write_synmem = 26,
   seek = 27,
+  write_ranges = 28,
 };
+
+// The optional requests that a board serves, as bits of the word that ends its answer to Op::capabilities.
+constexpr uint64_t can_write_ranges = 1;
+constexpr uint64_t can_serve_rows = 2;  // Op::find_rows and Op::read_loaded
 
 enum class Status : std::uint16_t {
   ok = 0,
@@ -98,11 +106,11 @@ uint64_t checksum(Bytes bytes);
 // Finds frames in a stream in which bytes may be lost, repeated or changed.
 class FrameReader {
  public:
-  // The buffer is 8-aligned, and larger than a header and a payload of `piece_limit`.
-  FrameReader(std::span<std::byte> buffer, uint32_t piece_limit)
-      : buffer_(buffer), piece_limit_(piece_limit) {}
+  // The buffer is 8-aligned, and larger than a header and a payload of `fragment_limit`.
+  FrameReader(std::span<std::byte> buffer, uint32_t fragment_limit)
+      : buffer_(buffer), fragment_limit_(fragment_limit) {}
 
-  // Where new bytes go. It is never empty once `next` has returned nothing.
+  // Where received bytes go. The room is never empty once `next` has returned nothing.
   std::span<std::byte> room() { return buffer_.subspan(end_); }
   void received(std::size_t count) { end_ += count; }
   // The payload is 8-aligned, and lasts until the next call.
@@ -116,7 +124,7 @@ class FrameReader {
   void move_to_front();
 
   std::span<std::byte> buffer_;
-  uint32_t piece_limit_;
+  uint32_t fragment_limit_;
   std::size_t start_ = 0;
   std::size_t end_ = 0;
 };
@@ -143,6 +151,26 @@ struct Tap {
   uint32_t variable = 0;
   uint32_t as_bits = 0;
   uint64_t every = 1;
+};
+
+// Submatrices follow.
+struct RowSearch {
+  uint32_t connection = 0;
+  uint32_t segment = 0;    // counted from the connection's first
+  uint32_t most_rows = 0;  // in the answer
+  uint32_t reserved = 0;
+};
+
+// Begins the answer to a RowSearch, and axons follow. It says where a search that was cut short goes on.
+struct SearchProgress {
+  uint32_t submatrices_done = 0;
+  uint32_t next_source = 0;  // in the next submatrix
+};
+
+// The ranges follow, and then their words.
+struct RangeWrite {
+  uint32_t connection = 0;
+  uint32_t ranges = 0;
 };
 
 struct StoreProgress {

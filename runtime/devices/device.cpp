@@ -6,6 +6,7 @@
 #include "core/image_view.hpp"
 #include "devices/driver.hpp"
 #include "devices/driver_search.hpp"
+#include "devices/remote_rows.hpp"
 #include "devices/running_board.hpp"
 #include "image/profile.hpp"
 #include "loader/search_path.hpp"
@@ -68,8 +69,8 @@ BoardProfile Device::profile() const {
 
 // The board checks for itself, but only after the upload has taken a small board's memory.
 void Device::check_profile(const Image& image) const {
-  if (const Lender* lender = image.view().lender; lender != nullptr && lender != driver_->lender.get())
-    refuse("{}: the image is an outline, which serves only the device that has just compiled it",
+  if (image.is_metadata() && &image.rows() != driver_->remote_rows.get())
+    refuse("{}: the image is a metadata image, which serves only the device that has just compiled it",
            info().name);
   if (!is_board()) return;
   const BoardProfile own = profile();

@@ -10,6 +10,8 @@
 
 namespace ranvier {
 
+class RemoteRows;
+
 class Driver {
  public:
   // Throws DeviceError if the library is refused.
@@ -60,7 +62,7 @@ class Driver {
       fail(status, info().name + ": ");
   }
 
-  // For a device that is many ranks. Joining any other does nothing, and `wire` returns the outline's bytes.
+  // For a device that is many ranks. Joining any other does nothing, and `wire` returns a metadata image.
   [[nodiscard]] bool has_ranks() const { return extension<ranvier_ranks>(RANVIER_RANKS) != nullptr; }
   void join();
   std::span<const std::uint64_t> wire(const std::string& recipe);
@@ -71,7 +73,7 @@ class Driver {
 
   [[nodiscard]] const decltype(DeviceOptions::progress)& progress() const { return options_.progress; }
 
-  std::shared_ptr<const Lender> lender;  // of the outline that the ranks hold
+  std::shared_ptr<const RemoteRows> remote_rows;  // of the metadata image that the device serves
   bool has_session = false;
   std::function<bool()> go_on;  // if set, a board's driver asks it during a long call. It must not throw
 

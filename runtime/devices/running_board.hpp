@@ -51,7 +51,7 @@ inline std::optional<std::string_view> find_learnt(const Driver& board, const co
   const StartingState start(image);
   const auto has_changed = [&](const ranvier_piece& piece) {
     if (piece.count == 0) return false;
-    std::vector<uint64_t> words(core::piece_words(piece));
+    std::vector<uint64_t> words(core::region_words(piece));
     uint64_t step = 0;
     board.call(&ranvier_driver::read, &piece, 1U, words.data(), &step);
     return !start.equals(piece, words.data());
@@ -60,12 +60,12 @@ inline std::optional<std::string_view> find_learnt(const Driver& board, const co
     for (uint32_t i = variables.first; i < variables.end(); ++i) {
       const uint32_t role = image.variables[i].role;
       const bool lasts = role == RANVIER_LEARNT || role == RANVIER_COUNTER || role == RANVIER_PARAMETER;
-      if (lasts && has_changed(core::variable_piece(image, i))) return true;
+      if (lasts && has_changed(core::variable_region(image, i))) return true;
     }
     return false;
   };
   for (const core::Connection& connection : image.connections) {
-    if (has_changed(connection_piece(image, connection)) || has_learnt(connection.variables))
+    if (has_changed(core::connection_region(image, connection)) || has_learnt(connection.variables))
       return image.name(connection.name);
   }
   for (const core::Group& group : image.groups) {

@@ -48,7 +48,8 @@ std::int64_t hash_synapses(const LogicalOrder& order, Value value_of) {
 
 class Examiner {
  public:
-  explicit Examiner(const core::ImageView& image) : image_(image), meanings_(Notes::of(image).meanings) {
+  Examiner(const core::ImageView& image, const RowSource& rows)
+      : image_(image), rows_(rows), meanings_(Notes::of(image).meanings) {
     if (meanings_.empty()) meanings_ = hash_programs(image);
   }
 
@@ -122,7 +123,7 @@ class Examiner {
   }
 
   void examine_synapses(const core::Connection& connection) {
-    const LogicalOrder order(image_, connection);
+    const LogicalOrder order(image_, rows_, connection);
     note("number of synapses", std::to_string(order.size()));
     Hash wiring;
     wiring.add({connection.addressing}).add(order.starts()).add(std::span(&connection.kernel, 1));
@@ -143,13 +144,14 @@ class Examiner {
   }
 
   const core::ImageView& image_;
+  const RowSource& rows_;
   std::vector<uint64_t> meanings_;
   std::size_t objects_seen_ = 0;
   Fingerprint found_;
   std::string object_;
 };
 
-// An object of the one that the other lacks.
+// The name of an object that `one` has and `other` lacks, or nothing.
 std::string surplus(const Fingerprint& one, const Fingerprint& other) {
   std::set<std::string_view> known;
   for (const Trait& trait : other.traits) known.insert(trait.object);
@@ -182,8 +184,9 @@ std::vector<uint64_t> hash_programs(const core::ImageView& image) {
   return hashes;
 }
 
-Fingerprint take_fingerprint(const core::ImageView& image, const OperatorGraph& operators) {
-  return Examiner(image).run(operators);
+Fingerprint take_fingerprint(const core::ImageView& image, const RowSource& rows,
+                             const OperatorGraph& operators) {
+  return Examiner(image, rows).run(operators);
 }
 
 std::string difference(const Fingerprint& saved, const Fingerprint& present) {

@@ -9,6 +9,8 @@
 
 namespace ranvier {
 
+class RowSource;
+
 struct Trait {
   std::string object;  // such as "population 'hidden'"
   std::string aspect;  // such as "shape"
@@ -21,11 +23,12 @@ struct Fingerprint {
   std::vector<Trait> traits;
 };
 
-// Of the code of each group, and then of each connection.
+// A hash of each group's microcode, and then of each connection's.
 std::vector<std::uint64_t> hash_programs(const core::ImageView& image);
 
 // Takes a pass over every synapse.
-Fingerprint take_fingerprint(const core::ImageView& image, const OperatorGraph& operators);
+Fingerprint take_fingerprint(const core::ImageView& image, const RowSource& rows,
+                             const OperatorGraph& operators);
 
 // The first difference, or nothing if there is none.
 std::string difference(const Fingerprint& saved, const Fingerprint& present);

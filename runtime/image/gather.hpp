@@ -1,4 +1,5 @@
-// Variables and runs of SynMem as they were after one step.
+// One read of a device: the regions (variables and ranges of SynMem) that it asks for, and their words, all
+// as they were after one step.
 #pragma once
 
 #include <vector>
@@ -8,39 +9,34 @@
 namespace ranvier {
 
 struct Gather {
-  // Each returns where its words will lie.
+  // Adds regions to the read, and returns where in `words` the first will lie.
   std::size_t add(std::span<const ranvier_piece> more) {
     const std::size_t at = size;
-    pieces.insert(pieces.end(), more.begin(), more.end());
-    for (const ranvier_piece& piece : more) size += core::piece_words(piece);
+    regions.insert(regions.end(), more.begin(), more.end());
+    for (const ranvier_piece& region : more) size += core::region_words(region);
     return at;
   }
-  std::size_t add(const ranvier_piece& piece) { return add({&piece, 1}); }
+  std::size_t add(const ranvier_piece& region) { return add({&region, 1}); }
 
-  // A variable's, as [width][lanes].
+  // A variable's values, as [width][lanes].
   [[nodiscard]] const std::int32_t* values(std::size_t at) const {
     return reinterpret_cast<const std::int32_t*>(words.data() + at);
   }
 
-  // Calls visit(piece, where its words lie).
+  // Calls visit(region, where its words lie).
   template <class Visit>
   void for_each(Visit visit) const {
     std::size_t at = 0;
-    for (const ranvier_piece& piece : pieces) {
-      visit(piece, at);
-      at += core::piece_words(piece);
+    for (const ranvier_piece& region : regions) {
+      visit(region, at);
+      at += core::region_words(region);
     }
   }
 
-  std::vector<ranvier_piece> pieces;
+  std::vector<ranvier_piece> regions;
   std::size_t size = 0;
   std::vector<std::uint64_t> words;
   std::uint64_t step = 0;
 };
-
-inline ranvier_piece connection_piece(const core::ImageView& image, const core::Connection& connection) {
-  return {RANVIER_SYNMEM_PIECE, static_cast<std::uint32_t>(&connection - image.connections.data()), 0,
-          connection.words};
-}
 
 }  // namespace ranvier

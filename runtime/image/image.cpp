@@ -1,3 +1,4 @@
+// Image: verifies, loads and saves a compiled network, and describes its map, probes and inputs.
 #include <algorithm>
 #include <mutex>
 #include <ranvier/image.hpp>
@@ -5,6 +6,7 @@
 #include "core/budget.hpp"
 #include "core/saved_state.hpp"
 #include "image/fingerprint.hpp"
+#include "image/local_rows.hpp"
 #include "image/profile.hpp"
 #include "image/symbols.hpp"
 #include "support/fault_text.hpp"
@@ -18,7 +20,8 @@ struct Image::Contents {
   std::vector<std::uint64_t> words;
   core::ImageView view;
   OperatorGraph operators;
-  std::shared_ptr<const Lender> lender;
+  LocalRows local_rows{view};
+  std::shared_ptr<const RowSource> remote_rows;  // only in a metadata image
   mutable std::once_flag is_indexed;
   mutable std::optional<SymbolTable> symbols;
   mutable std::once_flag is_examined;
@@ -39,15 +42,14 @@ Image::Image(std::vector<std::uint64_t> words, const std::string& origin) {
   }
 }
 
-// Each rank has verified its share.
-Image::Image(std::span<const std::uint64_t> outline, std::shared_ptr<const Lender> lender) {
+// The driver has verified the metadata, or each of its ranks has verified its shard.
+Image::Image(std::span<const std::uint64_t> metadata, std::shared_ptr<const RowSource> rows) {
   const auto contents = std::make_shared<Contents>();
-  contents->words.assign(outline.begin(), outline.end());
+  contents->words.assign(metadata.begin(), metadata.end());
   contents_ = contents;
   if (const core::Fault fault = core::locate_sections(bytes(), contents->view))
-    throw DeviceError(fmt::format("the driver's outline is damaged: {}", fault_text(fault, view())));
-  contents->view.lender = lender.get();
-  contents->lender = std::move(lender);
+    throw DeviceError(fmt::format("the driver's metadata image is damaged: {}", fault_text(fault, view())));
+  contents->remote_rows = std::move(rows);
   contents->operators = OperatorGraph::decode(view());
 }
 
@@ -78,8 +80,7 @@ bool Image::is_image(const std::filesystem::path& file) {
 }
 
 void Image::save(const std::filesystem::path& file) const {
-  if (view().lender != nullptr)
-    refuse("{}: an outline has no synapses, so it cannot be saved", file.string());
+  if (is_metadata()) refuse("{}: a metadata image has no synapses, so it cannot be saved", file.string());
   PendingFile pending(file);
   pending.append(bytes());
   pending.commit();
@@ -88,6 +89,13 @@ void Image::save(const std::filesystem::path& file) const {
 std::span<const std::byte> Image::bytes() const { return std::as_bytes(std::span(contents_->words)); }
 
 const core::ImageView& Image::view() const { return contents_->view; }
+
+bool Image::is_metadata() const { return contents_->remote_rows != nullptr; }
+
+const RowSource& Image::rows() const {
+  if (is_metadata()) return *contents_->remote_rows;
+  return contents_->local_rows;
+}
 
 const OperatorGraph& Image::operators() const { return contents_->operators; }
 
@@ -98,7 +106,7 @@ const SymbolTable& Image::symbols() const {
 
 const Fingerprint& Image::fingerprint() const {
   std::call_once(contents_->is_examined,
-                 [&] { contents_->fingerprint = take_fingerprint(view(), operators()); });
+                 [&] { contents_->fingerprint = take_fingerprint(view(), rows(), operators()); });
   return contents_->fingerprint;
 }
 

@@ -5,31 +5,28 @@
 #include <numeric>
 #include <vector>
 
-#include "core/segment_view.hpp"
-#include "image/loan.hpp"
-#include "support/parallel.hpp"
+#include "image/row_source.hpp"
 
 namespace ranvier {
 
 class LogicalOrder {
  public:
-  // Whole rows of one segment, whose words follow each other.
+  // Whole rows of one segment, whose words follow each other. Remote rows are fetched one part at a time.
   struct Part {
-    std::uint32_t segment;  // counted from the connection's first
-    core::Range rows;
     ranvier_piece words;
-    const std::uint64_t* loaded;  // the connection's words as they were loaded, good for these alone
+    const std::uint64_t* loaded;  // the connection's words as they were loaded; only this part's may be read
   };
 
-  LogicalOrder(const core::ImageView& image, const core::Connection& connection)
-      : image_(image), connection_(connection), segments_(core::slice(image.segments, connection.segments)) {
+  LogicalOrder(const core::ImageView& image, const RowSource& rows, const core::Connection& connection)
+      : image_(image),
+        rows_(rows),
+        connection_(connection),
+        segments_(core::slice(image.segments, connection.segments)) {
     if (segments_.empty()) return;
-    const bool is_kernel = connection.addressing == RANVIER_SHARED_KERNEL;
-    if (is_kernel) segments_ = segments_.first(1);
-    starts_.resize((is_kernel ? segments_[0].rows : image.groups[connection.source].size) + 1);
-    for_each_view(false, [&](const Part& part, const core::SegmentView& view) {
-      for (std::uint32_t i = part.rows.first; i < part.rows.end(); ++i)
-        starts_[view.row(i).source + 1] += view.row(i).synapses;
+    if (is_kernel()) segments_ = segments_.first(1);
+    starts_.resize((is_kernel() ? segments_[0].rows : image.groups[connection.source].size) + 1);
+    for_each_batch([&](core::Range, std::span<const core::Axon> batch) {
+      for (const core::Axon& row : batch) starts_[row.source + 1] += row.synapses;
     });
     std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
   }
@@ -48,61 +45,67 @@ class LogicalOrder {
     });
   }
 
-  // Calls visit(part, walk), which must call walk(visit(number, column, slot)) once.
+  // Calls visit(part, walk). Each call of walk(visit(number, column, slot)) goes through the part's synapses.
   template <class Visit>
   void for_each_part(Visit visit) const {
+    const core::Packing packing(connection_.synapse_bits);
+    const core::Field index = core::index_field(connection_);
     std::vector<std::uint64_t> next = starts_;
-    for_each_view(true, [&](const Part& part, const core::SegmentView& view) {
-      visit(part, [&](auto visit_synapse) {
-        for (std::uint32_t index = part.rows.first; index < part.rows.end(); ++index) {
-          const core::Axon row = view.row(index);
-          std::uint64_t number = next[row.source];
-          view.for_each_stored(
-              row, [&](std::uint32_t column, core::Slot slot) { visit_synapse(number++, column, slot); });
-          next[row.source] = number;
+    for_each_batch([&](core::Range neurons, std::span<const core::Axon> batch) {
+      const std::uint64_t end = batch.back().first_word + packing.row_words(batch.back().synapses);
+      const ranvier_piece words{RANVIER_SYNMEM_PIECE, core::index_of(image_, connection_),
+                                batch[0].first_word, end - batch[0].first_word};
+      const LoadedWords loaded = rows_.loaded_words(words.index, {&words, 1});
+      const std::uint32_t first_column = is_kernel() ? 0 : neurons.first;
+      visit(Part{words, loaded.get()}, [&](auto visit_synapse) {
+        for (const core::Axon& row : batch) {
+          const std::uint64_t first_number = next[row.source];
+          core::Slot slot{row.first_word, 0};
+          for (std::uint32_t i = 0; i < row.synapses; ++i, packing.advance(slot)) {
+            const auto place = index.width == 0
+                                   ? i
+                                   : static_cast<std::uint32_t>(core::read_field(index, loaded.get(), slot));
+            visit_synapse(first_number + i, first_column + place, slot);
+          }
         }
       });
+      for (const core::Axon& row : batch) next[row.source] += row.synapses;
     });
   }
 
  private:
-  // An outline's rows are borrowed a few MiB at a time.
+  [[nodiscard]] bool is_kernel() const { return connection_.addressing == RANVIER_SHARED_KERNEL; }
+
+  // Calls visit(the core's neurons, rows) for a few MiB of rows at a time.
   template <class Visit>
-  void for_each_view(bool needs_words, Visit visit) const {
-    constexpr std::uint64_t part_words = 1 << 18;
-    const auto sources = static_cast<std::uint32_t>(starts_.size() - 1);
+  void for_each_batch(Visit visit) const {
+    constexpr std::uint64_t batch_words = 1 << 18;
+    const core::Packing packing(connection_.synapse_bits);
+    const std::uint64_t sources = starts_.size() - 1;
+    std::vector<core::Axon> batch;
     for (std::uint32_t i = 0; i < segments_.size(); ++i) {
       const core::Segment& segment = segments_[i];
-      Part part{i, {0, segment.rows}, segment_piece(image_, connection_, segment), nullptr};
-      if (image_.lender == nullptr) {
-        part.loaded = image_.words(connection_).data();
-        visit(part, core::SegmentView(image_, connection_, segment));
-        continue;
-      }
-      const auto parts =
-          static_cast<std::uint32_t>(std::min<std::uint64_t>(segment.words / part_words + 1, sources));
-      for (std::uint32_t k = 0; k < parts; ++k) {
-        const std::uint32_t first = piece_start(sources, parts, k);
-        const std::uint32_t end = piece_start(sources, parts, k + 1);
-        Loan loan(image_, connection_, image_.cores[segment.core].neurons,
-                  std::array{core::Range{first, end - first}});
-        const core::SegmentView view(loan.view(), connection_,
-                                     loan.view().segments[connection_.segments.first + i]);
-        part.rows = {view.first_row_from(first), view.first_row_from(end) - view.first_row_from(first)};
-        if (part.rows.count == 0) continue;
-        const core::Axon last = view.row(part.rows.end() - 1);
-        part.words.first = view.row(part.rows.first).first_word;
-        part.words.count = last.first_word +
-                           core::Packing(connection_.synapse_bits).row_words(last.synapses) -
-                           part.words.first;
-        if (needs_words) loan.fill({&part.words, 1});
-        part.loaded = loan.view().words(connection_).data();
-        visit(part, view);
+      const core::Range neurons = image_.cores[segment.core].neurons;
+      const std::uint32_t length = is_kernel() ? connection_.kernel.columns() : neurons.count;
+      const std::uint64_t batches = std::min(segment.words / batch_words + 1, sources);
+      for (std::uint64_t k = 0; k < batches; ++k) {
+        const auto first = static_cast<std::uint32_t>(sources * k / batches);
+        const auto end = static_cast<std::uint32_t>(sources * (k + 1) / batches);
+        batch.clear();
+        if (connection_.addressing == RANVIER_INDEXED_ROWS) {
+          const core::Submatrix part{{first, end - first}, neurons};
+          rows_.find_rows(core::index_of(image_, connection_), i, {&part, 1}, batch);
+        } else {
+          for (std::uint32_t row = first; row < end; ++row)
+            batch.push_back({segment.first_word + row * packing.row_words(length), row, length});
+        }
+        if (!batch.empty()) visit(neurons, std::span<const core::Axon>(batch));
       }
     }
   }
 
   const core::ImageView& image_;
+  const RowSource& rows_;
   const core::Connection& connection_;
   std::span<const core::Segment> segments_;
   std::vector<std::uint64_t> starts_{0};

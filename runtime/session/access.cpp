@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "checkpoint/state.hpp"
+#include "devices/partial_writes.hpp"
 #include "session/fields.hpp"
 #include "session/running.hpp"
 #include "support/numbers.hpp"
@@ -17,15 +18,23 @@ class Reading {
  public:
   Reading(const Image& image, const Request& request, Gather& gather)
       : image_(image.view()), request_(request), symbol_(resolve(image, request.name)) {
+    core::Range sources;
     at_place(request.name, [&] {
       rows_ = checked_rows(symbol_, request.rows);
-      if (!request.as_list) element_count(shape_of_rows(symbol_, rows_));
-      if (request.as_list && symbol_.variable != nullptr) refuse("only a field has a list of synapses");
+      if (symbol_.variable != nullptr && request.as_list) refuse("only a field has a list of synapses");
+      if (symbol_.variable != nullptr && request.sources) refuse("only a field has sources");
+      Extents shape = shape_of_rows(symbol_, rows_);
+      if (symbol_.variable == nullptr) {
+        sources =
+            at_place("its sources", [&] { return checked_rows({.shape = {shape[1]}}, request.sources); });
+        shape[1] = sources.count;
+      }
+      if (!request.as_list) element_count(shape);
     });
     if (is_real()) return;
-    if (symbol_.variable == nullptr) excerpt_.emplace(image_, *symbol_.connection, rows_);
-    at_ = excerpt_ ? gather.add(excerpt_->pieces())
-                   : gather.add(core::variable_piece(image_, symbol_.variable_index));
+    if (symbol_.variable == nullptr) excerpt_.emplace(image, *symbol_.connection, rows_, Sources{sources});
+    at_ = excerpt_ ? gather.add(excerpt_->regions())
+                   : gather.add(core::variable_region(image_, symbol_.variable_index));
   }
 
   [[nodiscard]] bool is_real() const { return symbol_.operator_field != nullptr; }
@@ -52,69 +61,42 @@ class Reading {
   std::size_t at_ = 0;
 };
 
-// Of an outline, only the segments that hold the targets come to this host. A kernel's copies must stay
-// equal.
-void rewrite_lent(const core::ImageView& outline, const core::Connection& connection, core::Range targets,
-                  const std::function<void(std::span<uint64_t>)>& change) {
-  const SparseWords room(connection.words);
-  std::map<uint32_t, uint64_t*> touched;
-  for (uint32_t i = 0; i < connection.segments.count; ++i) {
-    const core::Segment& segment = outline.segments[connection.segments.first + i];
-    if (connection.addressing != RANVIER_SHARED_KERNEL && !holds_any(outline, segment, targets)) continue;
-    outline.lender->read(segment_piece(outline, connection, segment),
-                         touched[i] = room.words().data() + segment.first_word);
-  }
-  change(room.words());
-  for (const auto& [segment, words] : touched)
-    outline.lender->write_segment(index_of(outline, connection), segment, words);
-}
-
-// The targets that a list of synapses names, as far as they exist.
-core::Range targets_in(const Tensor& list, uint64_t size) {
-  uint32_t first = UINT32_MAX;
-  uint32_t end = 0;
-  for (std::size_t i = 0; i < list.values.size(); i += 3) {
-    const auto target = static_cast<uint32_t>(list.values[i]);
-    if (target >= size) continue;
-    first = std::min(first, target);
-    end = std::max(end, target + 1);
-  }
-  return end == 0 ? core::Range{} : core::Range{first, end - first};
-}
-
-// Reads a variable or a connection whole, lets `change` alter its words in some rows, and writes them back.
+// Reads an excerpt's words, lets `change` alter them, and writes them back. Returns the write that undoes it.
 template <class Change>
-void rewrite(const Session& session, const Driver& driver, const Symbol& symbol, core::Range rows,
-             Change change) {
-  const core::ImageView& image = session.image().view();
-  if (image.lender != nullptr && symbol.variable == nullptr)
-    return rewrite_lent(image, *symbol.connection, rows, change);
+SynMemWrite rewrite(const Session& session, const Driver& driver, const Symbol& symbol,
+                    const Excerpt& excerpt, Change change) {
+  const core::ImageView& image = session.metadata().view();
   Gather gather;
-  gather.add(symbol.variable != nullptr ? core::variable_piece(image, symbol.variable_index)
-                                        : connection_piece(image, *symbol.connection));
+  gather.add(excerpt.regions());
   session.fetch(gather);
+  SynMemWrite undo{core::index_of(image, *symbol.connection), {}, gather.words};
+  for (const ranvier_piece& region : excerpt.regions()) undo.ranges.push_back({region.first, region.count});
   change(std::span(gather.words));
-  if (symbol.variable != nullptr) {
-    driver.call(&ranvier_driver::write_variable, symbol.variable_index, gather.values(0));
-  } else {
-    driver.call(&ranvier_driver::write_synmem, gather.pieces[0].index, gather.words.data());
-  }
+  write_ranges(driver, image, undo.connection, undo.ranges, gather.words.data());
+  return undo;
 }
 
-template <class Change>
-void note_write(Journal& journal, const core::ImageView& image, const Symbol& symbol, const Tensor& values,
-                const Change& make) {
-  const uint64_t size = 4 * (values.values.size() + values.reals.size());
-  if (symbol.variable != nullptr) return journal.note_change(size, make);
-  journal.note_change(index_of(image, *symbol.connection), size, make);
+void write_elements(const Session& session, const Driver& driver, const Symbol& symbol, core::Range rows,
+                    const Tensor& values) {
+  require_range(values, symbol.variable->min, symbol.variable->max);
+  Gather gather;
+  gather.add(core::variable_region(session.metadata().view(), symbol.variable_index));
+  session.fetch(gather);
+  auto* held = reinterpret_cast<std::int32_t*>(gather.words.data());
+  const core::Range part = elements_of_rows(symbol, rows);
+  for (uint32_t i = 0; i < part.count; ++i)
+    held[held_at(*symbol.variable, part.first + i)] = values.values[values.shape.empty() ? 0 : i];
+  driver.call(&ranvier_driver::write_variable, symbol.variable_index, gather.values(0));
 }
+
+uint64_t bytes_of(const Tensor& values) { return 4 * (values.values.size() + values.reals.size()); }
 
 }  // namespace
 
 void Session::fetch(Gather& gather) const {
   gather.words.resize(gather.size);
-  running_->driver.call(&ranvier_driver::read, gather.pieces.data(),
-                        static_cast<uint32_t>(gather.pieces.size()), gather.words.data(), &gather.step);
+  running_->driver.call(&ranvier_driver::read, gather.regions.data(),
+                        static_cast<uint32_t>(gather.regions.size()), gather.words.data(), &gather.step);
   running_->done = gather.step;
 }
 
@@ -138,6 +120,7 @@ Tensor Session::get(const std::string& name, std::optional<RowRange> rows) const
 void Session::set(const std::string& name, const Tensor& values, std::optional<RowRange> rows) {
   const core::ImageView& view = running_->view;
   const Symbol symbol = resolve(running_->image, name);
+  std::optional<SynMemWrite> undo;
   at_place(name, [&] {
     const bool is_real = symbol.operator_field != nullptr;
     if (is_real && !symbol.operator_field->is_state())
@@ -150,18 +133,14 @@ void Session::set(const std::string& name, const Tensor& values, std::optional<R
              list_text(shape_of_rows(symbol, range)));
     }
     if (is_real) return running_->operation()->write(symbol, range, values);
-    if (symbol.variable != nullptr) require_range(values, symbol.variable->min, symbol.variable->max);
-    rewrite(*this, running_->driver, symbol, range, [&](std::span<uint64_t> words) {
-      if (symbol.variable == nullptr) return write_matrix(view, symbol, values, range, words);
-      auto* held = reinterpret_cast<std::int32_t*>(words.data());
-      const core::Range part = elements_of_rows(symbol, range);
-      for (uint32_t i = 0; i < part.count; ++i) {
-        held[held_at(*symbol.variable, part.first + i)] = values.values[values.shape.empty() ? 0 : i];
-      }
-    });
+    if (symbol.variable != nullptr) return write_elements(*this, running_->driver, symbol, range, values);
+    const Excerpt excerpt(running_->image, *symbol.connection, range);
+    undo = rewrite(*this, running_->driver, symbol, excerpt,
+                   [&](std::span<uint64_t> words) { write_matrix(symbol, excerpt, values, words); });
   });
-  note_write(running_->journal, view, symbol, values,
-             [&] { return [=](Session& session) { session.set(name, values, rows); }; });
+  if (undo) running_->note_write(std::move(*undo));
+  running_->journal.note_change(bytes_of(values),
+                                [&] { return [=](Session& session) { session.set(name, values, rows); }; });
 }
 
 void Session::set_synapses(const std::string& name, const Tensor& list) {
@@ -174,11 +153,13 @@ void Session::set_synapses(const std::string& name, const Tensor& list) {
     if (list.shape.size() != 2 || list.shape[1] != 3) {
       refuse("the list has shape {}, and needs three columns: post, pre and value", list_text(list.shape));
     }
-    rewrite(*this, running_->driver, symbol, targets_in(list, symbol.shape[0]),
-            [&](std::span<uint64_t> words) { write_list(view, symbol, list, words); });
+    const SynapseList entries(symbol, list);
+    const Excerpt excerpt(running_->image, *symbol.connection, entries.submatrices(view));
+    running_->note_write(rewrite(*this, running_->driver, symbol, excerpt,
+                                 [&](std::span<uint64_t> words) { entries.write(excerpt, words); }));
   });
-  note_write(running_->journal, view, symbol, list,
-             [&] { return [=](Session& session) { session.set_synapses(name, list); }; });
+  running_->journal.note_change(bytes_of(list),
+                                [&] { return [=](Session& session) { session.set_synapses(name, list); }; });
 }
 
 Member describe(const Image& image, const std::string& name) {
@@ -188,7 +169,7 @@ Member describe(const Image& image, const std::string& name) {
 
 std::vector<uint64_t> Session::synmem(const std::string& connection) const {
   Gather gather;
-  gather.add(connection_piece(running_->view, find_connection(running_->view, connection)));
+  gather.add(core::connection_region(running_->view, find_connection(running_->view, connection)));
   fetch(gather);
   return std::move(gather.words);
 }
@@ -200,7 +181,7 @@ std::map<std::string, std::int64_t> Session::counters() const {
   const auto add = [&](const auto& object) {
     for (uint32_t i = object.variables.first; i < object.variables.end(); ++i) {
       if (view.variables[i].role != RANVIER_COUNTER) continue;
-      gather.add(core::variable_piece(view, i));
+      gather.add(core::variable_region(view, i));
       names.push_back(fmt::format("{}.{}", view.name(object.name), view.name(view.variables[i].name)));
     }
   };
@@ -208,8 +189,8 @@ std::map<std::string, std::int64_t> Session::counters() const {
   std::ranges::for_each(view.connections, add);
   fetch(gather);
   std::map<std::string, std::int64_t> totals;
-  gather.for_each([&, name = names.begin()](const ranvier_piece& piece, std::size_t at) mutable {
-    totals[*name++] += std::accumulate(gather.values(at), gather.values(at) + piece.count, std::int64_t{0});
+  gather.for_each([&, name = names.begin()](const ranvier_piece& region, std::size_t at) mutable {
+    totals[*name++] += std::accumulate(gather.values(at), gather.values(at) + region.count, std::int64_t{0});
   });
   return totals;
 }
@@ -227,18 +208,33 @@ void Session::reset() {
   running_->journal.note_change(0, [] { return &Session::reset; });
 }
 
+SynMemStream Session::Running::synmem_stream() {
+  return {[this](uint32_t connection) {
+            return written.contains(connection) || journal.learning.contains(connection);
+          },
+          [this](const ranvier_piece& region, uint64_t* words) {
+            uint64_t step = 0;
+            driver.call(&ranvier_driver::read, &region, 1U, words, &step);
+          },
+          [this](const ranvier_piece& region, const uint64_t* words) {
+            written.insert(region.index);
+            write_ranges(driver, view, region.index, {{{region.first, region.count}}}, words);
+          }};
+}
+
 Checkpoint Session::checkpoint() const {
-  Gather state = plan_state(running_->view);
+  Gather state = plan_state(image());
   fetch(state);
   const Operation* operation = running_->operation();
-  return to_checkpoint(running_->image, state, operation != nullptr ? operation->save(state.step) : "");
+  return to_checkpoint(image(), state, running_->synmem_stream(),
+                       operation != nullptr ? operation->save(state.step) : "");
 }
 
 void Session::restore(const Checkpoint& checkpoint) {
-  const Gather state = to_state(running_->image, checkpoint);
+  const Gather state = to_state(image(), checkpoint);
   running_->journal.forget();
   running_->write_state(state, checkpoint.contents().operator_state);
-  restore_lent_fields(running_->view, checkpoint);
+  restore_streamed(image(), checkpoint, running_->synmem_stream());
 }
 
 }  // namespace ranvier

@@ -1,3 +1,4 @@
+// A synapse's address in its core, as `ranvier synmem dump` and the inspector show it.
 #pragma once
 
 #include "session/excerpt.hpp"

@@ -1,69 +1,209 @@
 #include "session/excerpt.hpp"
 
+#include <map>
+
 namespace ranvier {
 namespace {
 
 using std::uint32_t;
 using std::uint64_t;
 
-// Reading through a short gap costs less than a second piece, and one request has room for only so many.
-constexpr uint64_t short_gap = 64;
-constexpr std::size_t most_pieces = 32768;
+// A gap of this many words is read, since a second region's record would be as long.
+constexpr uint64_t short_gap = sizeof(ranvier_piece) / 8;
 
-bool extend(ranvier_piece& last, uint64_t first, uint64_t count, uint64_t gap) {
-  if (first > last.first + last.count + gap) return false;
-  last.count = first + count - last.first;
-  return true;
-}
-
-std::shared_ptr<Loan> borrow(const core::ImageView& image, const core::Connection& connection,
-                             core::Range targets, Sources sources) {
-  if (image.lender == nullptr) return nullptr;
-  std::vector runs{sources.range};
-  if (sources.samples != sources.range.count) {
-    runs.clear();
-    for (uint32_t i = 0; i < sources.samples; ++i) runs.push_back({sources.at(i), 1});
+// The (source, tap) pairs of a kernel that reach some targets, in rising order.
+std::vector<std::pair<uint32_t, int>> taps_into(const core::Kernel& kernel, const core::Submatrix& part) {
+  const auto source_at = [](const core::KernelAxis& axis, uint32_t target, int tap) -> std::int64_t {
+    const std::int64_t position = std::int64_t{target / axis.target_pitch % axis.target_size} * axis.stride -
+                                  axis.padding + std::int64_t{tap} * axis.dilation;
+    return position >= 0 && position < axis.source_size ? position * axis.source_pitch : -1;
+  };
+  const int channels = kernel.source_channels / kernel.groups;
+  std::vector<std::pair<uint32_t, int>> found;
+  for (uint32_t target = part.targets.first; target < part.targets.end(); ++target) {
+    const std::int64_t group = target / kernel.target_pitch % kernel.target_channels / kernel.columns();
+    for (int tap = 0; tap < kernel.taps(); ++tap) {
+      const std::int64_t x = source_at(kernel.x, target, tap / kernel.y.taps);
+      const std::int64_t y = source_at(kernel.y, target, tap % kernel.y.taps);
+      for (int channel = 0; x >= 0 && y >= 0 && channel < channels; ++channel) {
+        const auto source = static_cast<uint32_t>(x + y + (group * channels + channel) * kernel.source_pitch);
+        if (part.sources.contains(source)) found.emplace_back(source, tap);
+      }
+    }
   }
-  return std::make_shared<Loan>(image, connection, targets, runs);
+  std::ranges::sort(found);
+  found.erase(std::ranges::unique(found).begin(), found.end());
+  return found;
 }
 
 }  // namespace
 
-Excerpt::Excerpt(const core::ImageView& image, const core::Connection& connection, core::Range targets,
-                 Sources sources)
-    : loan_(borrow(image, connection, targets, sources)),
-      image_(loan_ ? &loan_->view() : &image),
+Excerpt::Excerpt(const Image& image, const core::Connection& connection, core::Range targets, Sources sources)
+    : image_(&image.view()), connection_(&connection), targets_(targets), sources_(sources.range) {
+  std::vector<core::Submatrix> parts{{sources.range, targets}};
+  if (sources.samples != sources.range.count) {
+    parts.clear();
+    for (uint32_t i = 0; i < sources.samples; ++i) parts.push_back({{sources.at(i), 1}, targets});
+  }
+  plan(image, parts);
+}
+
+Excerpt::Excerpt(const Image& image, const core::Connection& connection,
+                 std::span<const core::Submatrix> parts)
+    : image_(&image.view()),
       connection_(&connection),
-      targets_(targets),
-      sources_(sources) {
-  const auto index = static_cast<uint32_t>(&connection - image.connections.data());
-  for_each_row([&](const core::Segment&, const core::SegmentView&, const Row& row) {
-    if (row.words == 0 || (!pieces_.empty() && extend(pieces_.back(), row.first_word, row.words, short_gap)))
-      return;
-    pieces_.push_back({RANVIER_SYNMEM_PIECE, index, row.first_word, row.words});
-  });
-  for (uint64_t gap = 2 * short_gap; pieces_.size() > most_pieces; gap *= 2) join_pieces(gap);
-  if (loan_) loan_->fill(pieces_);
+      targets_{0, image_->groups[connection.target].size},
+      sources_{0, image_->groups[connection.source].size} {
+  plan(image, parts);
 }
 
-void Excerpt::join_pieces(uint64_t gap) {
-  std::size_t last = 0;
-  for (const ranvier_piece& piece : std::span(pieces_).subspan(1)) {
-    if (!extend(pieces_[last], piece.first, piece.count, gap)) pieces_[++last] = piece;
+void Excerpt::plan(const Image& image, std::span<const core::Submatrix> parts) {
+  const bool is_indexed = connection_->addressing == RANVIER_INDEXED_ROWS;
+  select(parts);
+  if (is_indexed) find_indexed_rows(image.rows());
+  find_regions();
+  if (is_indexed) fetch_loaded_words(image);
+}
+
+// Cuts the submatrices at the borders of the cores.
+void Excerpt::select(std::span<const core::Submatrix> parts) {
+  const std::span<const core::Segment> segments = core::slice(image_->segments, connection_->segments);
+  const auto neurons_of = [&](const core::Segment& segment) { return image_->cores[segment.core].neurons; };
+  std::map<const core::Segment*, std::vector<core::Submatrix>> by_segment;
+  for (const auto& [sources, targets] : parts) {
+    if (sources.count == 0 || targets.count == 0) continue;
+    auto segment = std::ranges::upper_bound(
+        segments, targets.first, {}, [&](const core::Segment& each) { return neurons_of(each).end(); });
+    for (; segment != segments.end() && neurons_of(*segment).first < targets.end(); ++segment) {
+      const uint32_t first = std::max(targets.first, neurons_of(*segment).first);
+      const uint32_t end = std::min(targets.end(), neurons_of(*segment).end());
+      by_segment[&*segment].push_back({sources, {first, end - first}});
+    }
   }
-  pieces_.resize(last + 1);
+  for (auto& [segment, own] : by_segment) selections_.push_back({segment, std::move(own)});
 }
 
-Excerpt::Row Excerpt::narrowed(const core::Axon& row, core::Range neurons) const {
+void Excerpt::find_indexed_rows(const RowSource& source) {
   const core::Packing packing(connection_->synapse_bits);
-  if (connection_->addressing != RANVIER_DENSE_ROWS) {
-    return {row.source, row.first_word, packing.row_words(row.synapses), row.synapses, 0};
+  for (auto& [segment, parts, rows] : selections_) {
+    source.find_rows(core::index_of(*image_, *connection_),
+                     static_cast<uint32_t>(segment - &image_->segments[connection_->segments.first]), parts,
+                     rows);
+    parts = std::vector<core::Submatrix>();
+    // Two submatrices of one source may share a word, whose synapses must be visited only once.
+    std::size_t kept = 0;
+    for (const core::Axon row : rows) {
+      core::Axon& last = rows[kept == 0 ? 0 : kept - 1];
+      if (kept == 0 || row.source != last.source ||
+          row.first_word >= last.first_word + packing.row_words(last.synapses)) {
+        rows[kept++] = row;
+      } else {
+        const auto before = static_cast<uint32_t>(row.first_word - last.first_word) * packing.per_word();
+        last.synapses = std::max(last.synapses, before + row.synapses);
+      }
+    }
+    rows.resize(kept);
   }
-  const uint32_t before = std::max(targets_.first, neurons.first) - neurons.first;
-  const uint32_t skipped = packing.per_word() == 0 ? before : before - before % packing.per_word();
-  const uint32_t synapses = std::min(targets_.end(), neurons.end()) - neurons.first - skipped;
-  return {row.source, row.first_word + packing.row_words(skipped), packing.row_words(synapses), synapses,
-          skipped};
+}
+
+void Excerpt::add_words(core::WordRange words) {
+  if (regions_.empty() || words.first > regions_.back().first + regions_.back().count + short_gap) {
+    region_starts_.push_back(regions_.empty() ? 0 : region_starts_.back() + regions_.back().count);
+    regions_.push_back({RANVIER_SYNMEM_PIECE, core::index_of(*image_, *connection_), words.first, 0});
+  }
+  regions_.back().count = std::max(regions_.back().count, words.end() - regions_.back().first);
+}
+
+void Excerpt::find_regions() {
+  const uint32_t bits = connection_->synapse_bits;
+  if (bits == 0) return;
+  const auto words_of = [&](const Run& run) {
+    return core::WordRange{run.slot.word,
+                           core::Packing(bits).row_words(uint64_t{run.slot.bit / bits} + run.synapses)};
+  };
+  if (!is_kernel()) {
+    for (const Selection& selection : selections_)
+      for_each_run(selection, [&](const Run& run) { add_words(words_of(run)); });
+    return;
+  }
+  // A kernel's runs come in no order and repeat. Once they outnumber its words, the whole kernel is cheaper.
+  const uint64_t kernel_words = core::distinct_words(*image_, *connection_);
+  std::vector<core::WordRange> ranges;
+  for (const Selection& selection : selections_) {
+    for_each_run(selection, [&](const Run& run) {
+      if (ranges.size() <= kernel_words) ranges.push_back(words_of(run));
+    });
+    if (ranges.size() > kernel_words) return add_words({0, kernel_words});
+  }
+  std::ranges::sort(ranges, {}, &core::WordRange::first);
+  for (const core::WordRange& range : ranges) add_words(range);
+}
+
+void Excerpt::fetch_loaded_words(const Image& image) {
+  if (loaded_) return;
+  std::vector<ranvier_piece> in_copies;
+  for (std::size_t i = 0; is_kernel() && i < selections_.size(); ++i) {
+    for (ranvier_piece region : regions_) {
+      region.first += selections_[i].segment->first_word;
+      in_copies.push_back(region);
+    }
+  }
+  loaded_ =
+      image.rows().loaded_words(core::index_of(*image_, *connection_), is_kernel() ? in_copies : regions_);
+}
+
+void Excerpt::for_each_run(const Selection& selection, const VisitRun& visit) const {
+  const core::Range neurons = image_->cores[selection.segment->core].neurons;
+  for (const core::Axon& row : selection.rows)
+    visit({{row.first_word, 0}, row.source, row.synapses, neurons.first});
+  const uint64_t row_words = core::Packing(connection_->synapse_bits).row_words(neurons.count);
+  for (const core::Submatrix& part : selection.parts) {
+    if (is_kernel()) {
+      for_each_kernel_run(part, visit);
+      continue;
+    }
+    const core::Slot start =
+        core::slot_in_row(*connection_, selection.segment->first_word, part.targets.first - neurons.first);
+    for (uint32_t source = part.sources.first; source < part.sources.end(); ++source)
+      visit({{start.word + source * row_words, start.bit}, source, part.targets.count, part.targets.first});
+  }
+}
+
+void Excerpt::for_each_kernel_run(const core::Submatrix& part, const VisitRun& visit) const {
+  const core::Kernel& kernel = connection_->kernel;
+  const uint64_t row_words = core::Packing(connection_->synapse_bits).row_words(kernel.columns());
+  const auto visit_tap = [&](uint32_t source, int tap) {
+    const core::Reach hit = core::reach(kernel, static_cast<int>(source), tap);
+    if (hit.row < 0) return;
+    const auto columns_before = [&](uint32_t target) {
+      const std::int64_t distance = std::max<std::int64_t>(std::int64_t{target} - hit.first_target, 0);
+      return static_cast<uint32_t>(std::min<std::int64_t>(
+          (distance + kernel.target_pitch - 1) / kernel.target_pitch, kernel.columns()));
+    };
+    const uint32_t first = columns_before(part.targets.first);
+    const uint32_t end = columns_before(part.targets.end());
+    if (first == end) return;
+    visit({core::slot_in_row(*connection_, hit.row * row_words, first), source, end - first,
+           hit.first_target + first * kernel.target_pitch});
+  };
+  // Few targets are traced back to their sources. Otherwise it is quicker to try every source.
+  if (uint64_t{part.targets.count} * (kernel.source_channels / kernel.groups) < part.sources.count / 2) {
+    for (const auto& [source, tap] : taps_into(kernel, part)) visit_tap(source, tap);
+    return;
+  }
+  for (uint32_t source = part.sources.first; source < part.sources.end(); ++source) {
+    for (int tap = 0; tap < kernel.taps(); ++tap) visit_tap(source, tap);
+  }
+}
+
+uint64_t Excerpt::words_left_out(uint64_t word, std::size_t& region) const {
+  if (regions_.empty()) return 0;
+  const auto holds_word = [&](std::size_t i) {
+    return i < regions_.size() && word - regions_[i].first < regions_[i].count;
+  };
+  if (!holds_word(region) && !holds_word(++region))
+    region = std::ranges::upper_bound(regions_, word, {}, &ranvier_piece::first) - regions_.begin() - 1;
+  return regions_[region].first - region_starts_[region];
 }
 
 }  // namespace ranvier

@@ -1,12 +1,11 @@
-// The part of a connection's SynMem that holds the synapses from some sources into a range of targets.
+// Plans a partial read or write of a connection: finds the SynMem words that hold the synapses between some
+// sources and some targets, and then visits those synapses. Time and memory grow with the selected synapses.
 #pragma once
 
-#include <memory>
+#include <ranvier/image.hpp>
 #include <vector>
 
-#include "core/requests.hpp"
-#include "core/segment_view.hpp"
-#include "image/loan.hpp"
+#include "image/row_source.hpp"
 
 namespace ranvier {
 
@@ -26,91 +25,94 @@ struct Synapse {
   std::uint32_t target;
   const core::Segment& segment;
   core::Slot slot;    // in the connection's words
-  core::Slot copied;  // in the excerpt's
+  core::Slot copied;  // in the excerpt's words
 };
 
 class Excerpt {
  public:
-  Excerpt(const core::ImageView& image, const core::Connection& connection, core::Range targets,
-          Sources sources);
+  // The connection is one of the image's own records, and the image outlives the excerpt.
+  Excerpt(const Image& image, const core::Connection& connection, core::Range targets, Sources sources);
   // From every source.
-  Excerpt(const core::ImageView& image, const core::Connection& connection, core::Range targets)
-      : Excerpt(image, connection, targets, {{0, image.groups[connection.source].size}}) {}
+  Excerpt(const Image& image, const core::Connection& connection, core::Range targets)
+      : Excerpt(image, connection, targets, {{0, image.view().groups[connection.source].size}}) {}
+  // The submatrices rise by source; those of a single source may share it, and then rise by target. In
+  // indexed rows, `for_each` also visits other synapses that lie in the same words.
+  Excerpt(const Image& image, const core::Connection& connection, std::span<const core::Submatrix> parts);
 
-  // Its words are these, one after another.
-  [[nodiscard]] std::span<const ranvier_piece> pieces() const { return pieces_; }
+  // The excerpt's words are those of these regions, one after another. They rise and do not overlap, and in a
+  // shared kernel they lie in the first core's copy, as a partial write needs.
+  [[nodiscard]] std::span<const ranvier_piece> regions() const { return regions_; }
   [[nodiscard]] core::Range targets() const { return targets_; }
-  // The connection's words as they were loaded, good for the slots of its synapses.
-  [[nodiscard]] const std::uint64_t* loaded_words() const { return image_->words(*connection_).data(); }
+  [[nodiscard]] core::Range sources() const { return sources_; }
 
-  // Calls visit(Synapse) by core, source, target and ordinal.
+  // Makes `loaded_words` usable. Indexed rows need no call, since their targets are read from those words.
+  void fetch_loaded_words(const Image& image);
+  // The connection's words as they were loaded. Only the slots of the excerpt's synapses may be read.
+  [[nodiscard]] const std::uint64_t* loaded_words() const { return loaded_.get(); }
+
+  // Calls visit(Synapse) by core, source, target and ordinal. A kernel's targets come by tap.
   template <class Visit>
   void for_each(Visit visit) const {
-    std::size_t piece = 0;
-    std::uint64_t copied = 0;  // the words of the pieces before it
-    const auto offset_of = [&](std::uint64_t word) {
-      while (piece + 1 < pieces_.size() && pieces_[piece + 1].first <= word) copied += pieces_[piece++].count;
-      return pieces_.empty() ? 0 : pieces_[piece].first - copied;
-    };
-    for_each_row([&](const core::Segment& segment, const core::SegmentView& view, const Row& row) {
-      const std::uint64_t offset = offset_of(row.first_word);
-      const auto found = [&](std::uint32_t target, core::Slot slot) {
-        if (targets_.contains(target))
-          visit(Synapse{row.source, target, segment, slot, {slot.word - offset, slot.bit}});
-      };
-      if (connection_->addressing == RANVIER_SHARED_KERNEL) {
-        view.for_each_from(row.source, found);
-      } else {
-        view.for_each_stored(
-            {row.first_word, row.source, row.synapses},
-            [&](std::uint32_t column, core::Slot slot) { found(column + row.skipped, slot); });
-      }
-    });
-  }
-
- private:
-  // Whole words of a row. Of a kernel, a core's whole copy.
-  struct Row {
-    std::uint32_t source;
-    std::uint64_t first_word;
-    std::uint64_t words;
-    std::uint32_t synapses;
-    std::uint32_t skipped;  // synapses of a dense row
-  };
-
-  [[nodiscard]] Row narrowed(const core::Axon& row, core::Range neurons) const;
-  void join_pieces(std::uint64_t gap);
-
-  template <class Visit>
-  void for_each_row(Visit visit) const {
-    for (const core::Segment& segment : core::slice(image_->segments, connection_->segments)) {
-      const core::SegmentView view(*image_, *connection_, segment);
-      if (!holds_any(*image_, segment, targets_)) continue;
-      if (connection_->addressing == RANVIER_SHARED_KERNEL) {
-        for (std::uint32_t i = 0; i < sources_.samples; ++i) {
-          visit(segment, view, Row{sources_.at(i), segment.first_word, segment.words, 0, 0});
+    const core::Packing packing(connection_->synapse_bits);
+    const core::Field index = core::index_field(*connection_);
+    const std::uint32_t pitch = is_kernel() ? connection_->kernel.target_pitch : 1;
+    std::size_t region = 0;
+    for (const Selection& selection : selections_) {
+      const core::Segment& segment = *selection.segment;
+      const std::uint64_t copy = is_kernel() ? segment.first_word : 0;
+      for_each_run(selection, [&](const Run& run) {
+        const std::uint64_t skipped = words_left_out(run.slot.word, region);
+        core::Slot slot = run.slot;
+        for (std::uint32_t i = 0; i < run.synapses; ++i, packing.advance(slot)) {
+          const std::uint32_t target =
+              run.first_target +
+              (index.width == 0 ? i * pitch
+                                : static_cast<std::uint32_t>(core::read_field(index, loaded_.get(), slot)));
+          if (targets_.contains(target))
+            visit(Synapse{
+                run.source, target, segment, {copy + slot.word, slot.bit}, {slot.word - skipped, slot.bit}});
         }
-      } else if (sources_.samples == sources_.range.count) {
-        for (std::uint32_t index = view.first_row_from(sources_.range.first);
-             index < view.row_count() && view.row(index).source < sources_.range.end(); ++index) {
-          visit(segment, view, narrowed(view.row(index), view.neurons()));
-        }
-      } else {
-        for (std::uint32_t i = 0; i < sources_.samples; ++i) {
-          const std::uint32_t index = view.first_row_from(sources_.at(i));
-          if (index == view.row_count() || view.row(index).source != sources_.at(i)) continue;
-          visit(segment, view, narrowed(view.row(index), view.neurons()));
-        }
-      }
+      });
     }
   }
 
-  std::shared_ptr<Loan> loan_;  // from an outline
+ private:
+  // What the excerpt takes from one segment.
+  struct Selection {
+    const core::Segment* segment;
+    std::vector<core::Submatrix> parts = {};  // of dense rows or a kernel, cut to the core's neurons
+    std::vector<core::Axon> rows = {};        // indexed, and narrowed to the words that are needed
+  };
+
+  // Consecutive synapses of one row.
+  struct Run {
+    core::Slot slot;  // of the first synapse; in a kernel, in the first core's copy
+    std::uint32_t source;
+    std::uint32_t synapses;
+    std::uint32_t first_target;  // in an indexed row, the core's first neuron
+  };
+  using VisitRun = std::function<void(const Run&)>;
+
+  [[nodiscard]] bool is_kernel() const { return connection_->addressing == RANVIER_SHARED_KERNEL; }
+  void plan(const Image& image, std::span<const core::Submatrix> parts);
+  void select(std::span<const core::Submatrix> parts);
+  void find_indexed_rows(const RowSource& source);
+  void find_regions();
+  void add_words(core::WordRange words);
+  void for_each_run(const Selection& selection, const VisitRun& visit) const;
+  void for_each_kernel_run(const core::Submatrix& part, const VisitRun& visit) const;
+  // How many of the connection's words before this one are not in the excerpt. `region` is where to look
+  // first, and becomes the word's region.
+  std::uint64_t words_left_out(std::uint64_t word, std::size_t& region) const;
+
   const core::ImageView* image_;
   const core::Connection* connection_;
   core::Range targets_;
-  Sources sources_;
-  std::vector<ranvier_piece> pieces_;
+  core::Range sources_;
+  std::vector<Selection> selections_;
+  std::vector<ranvier_piece> regions_;
+  std::vector<std::uint64_t> region_starts_;  // in the excerpt's words
+  LoadedWords loaded_;
 };
 
 }  // namespace ranvier

@@ -1,6 +1,5 @@
 #include "session/fields.hpp"
 
-#include <map>
 #include <numeric>
 
 #include "session/repeats.hpp"
@@ -15,51 +14,44 @@ using std::uint64_t;
 // Checks and writes values, each of which comes from a numbered place that `describe` names.
 class FieldWriter {
  public:
-  FieldWriter(const core::ImageView& image, const Symbol& symbol, std::span<uint64_t> words,
-              std::function<std::string(uint64_t)> describe)
-      : image_(image),
-        connection_(*symbol.connection),
+  FieldWriter(const Symbol& symbol, std::span<uint64_t> words, std::function<std::string(uint64_t)> describe)
+      : bits_(symbol.connection->synapse_bits),
+        per_word_(core::Packing(bits_).per_word()),
         field_(*symbol.field),
         words_(words),
-        describe_(std::move(describe)) {}
+        describe_(std::move(describe)) {
+    if (symbol.connection->addressing == RANVIER_SHARED_KERNEL && field_.width != 0)
+      tap_writers_.resize(words.size() * per_word_, unwritten);
+  }
 
   void write(const Synapse& synapse, int value, uint64_t place) {
     if (!core::holds(field_, value))
       refuse("{} is {}, but the field holds {}", describe_(place), value, range_text(field_));
-    core::write_field(field_, words_.data(), synapse.slot, value);
-    if (connection_.addressing != RANVIER_SHARED_KERNEL || field_.width == 0) return;
-    const Tap& twin = taps_
-                          .try_emplace({synapse.slot.word - synapse.segment.first_word, synapse.slot.bit},
-                                       Tap{value, place})
-                          .first->second;
-    if (twin.value != value) {
-      refuse("{} is {} and {} is {}, but they share one tap of the kernel", describe_(twin.place), twin.value,
-             describe_(place), value);
-    }
-  }
-
-  // Gives every core's copy of a kernel the taps that were written.
-  void finish() {
-    for (const core::Segment& segment : core::slice(image_.segments, connection_.segments)) {
-      for (const auto& [slot, tap] : taps_) {
-        core::write_field(field_, words_.data(), {segment.first_word + slot.first, slot.second}, tap.value);
+    if (!tap_writers_.empty()) {
+      uint64_t& writer = tap_writers_[synapse.copied.word * per_word_ + synapse.copied.bit / bits_];
+      if (writer == unwritten) {
+        writer = place;
+      } else if (const int written = core::read_field(field_, words_.data(), synapse.copied);
+                 written != value) {
+        refuse("{} is {} and {} is {}, but they share one tap of the kernel", describe_(writer), written,
+               describe_(place), value);
       }
     }
+    core::write_field(field_, words_.data(), synapse.copied, value);
   }
 
  private:
-  struct Tap {
-    int value;
-    uint64_t place;
-  };
+  static constexpr uint64_t unwritten = UINT64_MAX;
 
-  const core::ImageView& image_;
-  const core::Connection& connection_;
+  uint32_t bits_;
+  uint32_t per_word_;
   const core::Field& field_;
   std::span<uint64_t> words_;
   std::function<std::string(uint64_t)> describe_;
-  std::map<std::pair<uint64_t, uint32_t>, Tap> taps_;  // by slot within a core's copy
+  std::vector<uint64_t> tap_writers_;  // of a shared kernel: the place that first wrote each stored synapse
 };
+
+constexpr uint64_t pair_key(uint32_t source, uint32_t target) { return uint64_t{source} << 32 | target; }
 
 }  // namespace
 
@@ -85,13 +77,15 @@ int FieldReader::evaluate(const uint64_t* words, core::Slot slot) {
 Tensor read_matrix(const core::ImageView& image, const Symbol& symbol, const Excerpt& excerpt,
                    const uint64_t* words) {
   const core::Range rows = excerpt.targets();
-  Tensor matrix{shape_of_rows(symbol, rows), {}};
+  const core::Range columns = excerpt.sources();
+  Tensor matrix{{rows.count, columns.count}, {}};
   matrix.values.resize(element_count(matrix.shape));
   FieldReader value_at(image, symbol);
   const bool adds = is_additive(image, symbol);
   RepeatFinder repeats;
-  excerpt.for_each([&, columns = symbol.shape[1]](const Synapse& synapse) {
-    std::int32_t& cell = matrix.values[(synapse.target - rows.first) * columns + synapse.source];
+  excerpt.for_each([&](const Synapse& synapse) {
+    std::int32_t& cell =
+        matrix.values[uint64_t{synapse.target - rows.first} * columns.count + synapse.source - columns.first];
     const int value = value_at(words, synapse.copied);
     cell =
         repeats.is_repeat(synapse) ? join_repeat(adds, cell, value, synapse.target, synapse.source) : value;
@@ -123,13 +117,14 @@ void require_writable(const core::ImageView& image, const Symbol& symbol) {
     refuse("{}", symbol.field != nullptr ? "delays never change after the load" : "it can only be read");
 }
 
-void write_matrix(const core::ImageView& image, const Symbol& symbol, const Tensor& values, core::Range rows,
+void write_matrix(const Symbol& symbol, const Excerpt& excerpt, const Tensor& values,
                   std::span<uint64_t> words) {
+  const core::Range rows = excerpt.targets();
   const bool for_all = values.shape.empty();
   const auto element = [&](uint64_t cell) { return element_text(values.shape, cell); };
-  FieldWriter writer(image, symbol, words, element);
+  FieldWriter writer(symbol, words, element);
   std::vector<bool> has_synapse(values.values.size());
-  Excerpt(image, *symbol.connection, rows).for_each([&](const Synapse& synapse) {
+  excerpt.for_each([&](const Synapse& synapse) {
     const uint64_t cell = for_all ? 0 : (synapse.target - rows.first) * symbol.shape[1] + synapse.source;
     if (!for_all && has_synapse[cell])
       refuse("{} stands for several synapses of one pair; write them as a list", element(cell));
@@ -141,50 +136,68 @@ void write_matrix(const core::ImageView& image, const Symbol& symbol, const Tens
       refuse("{} is {}, but there is no synapse there", element(cell), values.values[cell]);
     }
   }
-  writer.finish();
 }
 
-void write_list(const core::ImageView& image, const Symbol& symbol, const Tensor& list,
-                std::span<uint64_t> words) {
-  using Pair = std::pair<uint32_t, uint32_t>;
-  const auto pair_of = [&](uint64_t entry) {
-    return Pair(list.values[3 * entry], list.values[3 * entry + 1]);
-  };
-  const auto describe = [&](uint64_t entry) {
-    return fmt::format("entry {} (post {}, pre {})", entry, list.values[3 * entry],
-                       list.values[3 * entry + 1]);
-  };
-  std::vector<uint64_t> entries(list.shape[0]);
-  std::iota(entries.begin(), entries.end(), 0);
-  for (const uint64_t entry : entries) {
-    if (pair_of(entry).first >= symbol.shape[0] || pair_of(entry).second >= symbol.shape[1]) {
-      refuse("{} lies outside the shape {}", describe(entry), list_text(symbol.shape));
-    }
+SynapseList::SynapseList(const Symbol& symbol, const Tensor& list) : symbol_(symbol), list_(list) {
+  entries_.reserve(list.shape[0]);
+  for (uint64_t place = 0; place < list.shape[0]; ++place) {
+    const auto target = static_cast<uint32_t>(list.values[3 * place]);
+    const auto source = static_cast<uint32_t>(list.values[3 * place + 1]);
+    if (target >= symbol.shape[0] || source >= symbol.shape[1])
+      refuse("{} lies outside the shape {}", describe(place), list_text(symbol.shape));
+    entries_.push_back({pair_key(source, target), place});
   }
-  if (entries.empty()) return;
-  std::ranges::sort(entries, {}, [&](uint64_t entry) { return std::pair(pair_of(entry), entry); });
-  const auto [low, high] =
-      std::ranges::minmax(entries, {}, [&](uint64_t entry) { return pair_of(entry).second; });
-  const auto spanning = [](uint32_t first, uint32_t last) { return core::Range{first, last + 1 - first}; };
-  const Excerpt excerpt(image, *symbol.connection,
-                        spanning(pair_of(entries.front()).first, pair_of(entries.back()).first),
-                        {spanning(pair_of(low).second, pair_of(high).second)});
+  std::ranges::sort(entries_);
+}
 
-  FieldWriter writer(image, symbol, words, describe);
-  std::vector<bool> is_used(entries.size());
-  excerpt.for_each([&](const Synapse& synapse) {
-    const auto same = std::ranges::equal_range(entries, Pair(synapse.target, synapse.source), {}, pair_of);
-    if (same.empty()) return;
-    const auto unused = std::ranges::find_if(same, [&](uint64_t entry) { return !is_used[entry]; });
-    if (unused == same.end())
-      refuse("{} names a pair with more synapses than the list has for it", describe(same.back()));
-    is_used[*unused] = true;
-    writer.write(synapse, list.values[3 * *unused + 2], *unused);
-  });
-  for (uint64_t entry = 0; entry < entries.size(); ++entry) {
-    if (!is_used[entry]) refuse("{} has no synapse, or is one too many for its pair", describe(entry));
+std::string SynapseList::describe(uint64_t place) const {
+  return fmt::format("entry {} (post {}, pre {})", place, list_.values[3 * place],
+                     list_.values[3 * place + 1]);
+}
+
+std::vector<core::Submatrix> SynapseList::submatrices(const core::ImageView& image) const {
+  // In indexed rows each submatrix costs a search, so targets that lie about a word apart share one.
+  const core::Connection& connection = *symbol_.connection;
+  const uint64_t short_gap = connection.addressing != RANVIER_INDEXED_ROWS
+                                 ? 0
+                                 : symbol_.shape[0] * symbol_.shape[1] /
+                                       (image.stored_synapses(connection) + 1) *
+                                       core::Packing(connection.synapse_bits).per_word();
+  std::vector<core::Submatrix> parts;
+  for (const Entry& entry : entries_) {
+    const auto source = static_cast<uint32_t>(entry.pair >> 32);
+    const auto target = static_cast<uint32_t>(entry.pair);
+    if (parts.empty() || parts.back().sources.first != source ||
+        target > parts.back().targets.end() + short_gap)
+      parts.push_back({{source, 1}, {target, 0}});
+    parts.back().targets.count = target + 1 - parts.back().targets.first;
   }
-  writer.finish();
+  return parts;
+}
+
+void SynapseList::write(const Excerpt& excerpt, std::span<uint64_t> words) const {
+  FieldWriter writer(symbol_, words, [this](uint64_t place) { return describe(place); });
+  std::vector<bool> is_used(entries_.size());
+  // A pair's synapses are visited one after another, and take its entries in the order of the list.
+  RepeatFinder repeats;
+  std::span<const Entry> of_pair;
+  std::size_t ordinal = 0;
+  excerpt.for_each([&](const Synapse& synapse) {
+    if (!repeats.is_repeat(synapse)) {
+      of_pair =
+          std::ranges::equal_range(entries_, pair_key(synapse.source, synapse.target), {}, &Entry::pair);
+      ordinal = 0;
+    }
+    if (of_pair.empty()) return;
+    if (ordinal == of_pair.size())
+      refuse("{} names a pair with more synapses than the list has for it", describe(of_pair.back().place));
+    const uint64_t place = of_pair[ordinal++].place;
+    is_used[place] = true;
+    writer.write(synapse, list_.values[3 * place + 2], place);
+  });
+  for (uint64_t place = 0; place < is_used.size(); ++place) {
+    if (!is_used[place]) refuse("{} has no synapse, or is one too many for its pair", describe(place));
+  }
 }
 
 }  // namespace ranvier

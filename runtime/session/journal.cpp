@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "checkpoint/state.hpp"
+#include "devices/partial_writes.hpp"
 #include "session/running.hpp"
 
 namespace ranvier {
@@ -30,6 +30,12 @@ bool Journal::has_room(uint64_t size) {
   bytes += size + sizeof(Entry);
   if (bytes > most_bytes || run_time > most_run_time) forget();
   return start != Start::none;
+}
+
+void Journal::note_undo(SynMemWrite undo) {
+  if (start != Start::snapshot || learning.contains(undo.connection)) return;
+  if (has_room(8 * undo.words.size() + sizeof(core::WordRange) * undo.ranges.size()))
+    undo_log.push_back(std::move(undo));
 }
 
 // Calls of one step each become one entry, as long as their rows follow on.
@@ -85,7 +91,7 @@ void Session::Running::open_journal(bool is_loaded_afresh, Journal::Seconds load
     if (std::ranges::count(core::slice(view.passes, connection.passes), RANVIER_SYNAPSE_PASS,
                            &core::Pass::hook) == 0)
       continue;
-    journal.changing.insert(i);
+    journal.learning.insert(i);
     state_bytes += 8 * connection.words;
   }
   journal.most_bytes = (4 << 20) + 2 * state_bytes;
@@ -97,12 +103,10 @@ void Session::Running::prepare_journal(const Session& session) {
   if (!journal.is_kept || (journal.start != Journal::Start::none && journal.end == done)) return;
   const auto began = std::chrono::steady_clock::now();
   journal.forget();
-  Gather snapshot{.words = std::move(journal.snapshot.words)};
-  for (const ranvier_piece& piece : plan_state(view).pieces) {
-    if (piece.kind == RANVIER_VARIABLE_PIECE) snapshot.add(piece);
-  }
-  for (const uint32_t connection : journal.changing)
-    snapshot.add(connection_piece(view, view.connections[connection]));
+  Gather snapshot = plan_variables(view);
+  snapshot.words = std::move(journal.snapshot.words);
+  for (const uint32_t connection : journal.learning)
+    snapshot.add(core::connection_region(view, view.connections[connection]));
   session.fetch(snapshot);
   journal.snapshot = std::move(snapshot);
   journal.operator_state = loaded_operation ? loaded_operation->save(done) : "";
@@ -112,16 +116,21 @@ void Session::Running::prepare_journal(const Session& session) {
       std::max<Journal::Seconds>(least_run_time, 50 * (std::chrono::steady_clock::now() - began));
 }
 
+void Session::Running::note_write(SynMemWrite undo) {
+  written.insert(undo.connection);
+  journal.note_undo(std::move(undo));
+}
+
 void Session::Running::write_state(const Gather& state, std::string_view operator_state) {
   Operation* operators = operation();
   driver.call(&ranvier_driver::seek, state.step);
   if (operators != nullptr) operators->restore(operator_state, state.step);
   done = state.step;
-  state.for_each([&](const ranvier_piece& piece, std::size_t at) {
-    if (piece.kind == RANVIER_VARIABLE_PIECE) {
-      driver.call(&ranvier_driver::write_variable, piece.index, state.values(at));
+  state.for_each([&](const ranvier_piece& region, std::size_t at) {
+    if (region.kind == RANVIER_VARIABLE_PIECE) {
+      driver.call(&ranvier_driver::write_variable, region.index, state.values(at));
     } else {
-      driver.call(&ranvier_driver::write_synmem, piece.index, state.words.data() + at);
+      driver.call(&ranvier_driver::write_synmem, region.index, state.words.data() + at);
     }
   });
 }
@@ -143,6 +152,8 @@ void Session::Running::rewind(Session& session) {
     done = image.steps_done();
   } else {
     write_state(aside.journal.snapshot, aside.journal.operator_state);
+    for (auto undo = aside.journal.undo_log.rbegin(); undo != aside.journal.undo_log.rend(); ++undo)
+      write_ranges(driver, view, undo->connection, undo->ranges, undo->words.data());
   }
   for (const Journal::Entry& entry : aside.journal.entries) {
     entry.change ? entry.change(session)

@@ -10,6 +10,13 @@
 
 namespace ranvier {
 
+// A partial write, as <ranvier/abi/partial_writes.h> takes it.
+struct SynMemWrite {
+  std::uint32_t connection = 0;
+  std::vector<core::WordRange> ranges;
+  std::vector<std::uint64_t> words;
+};
+
 struct Journal {
   using Seconds = std::chrono::duration<double>;
 
@@ -27,6 +34,7 @@ struct Journal {
   void forget() {
     start = Start::none;
     entries.clear();
+    undo_log.clear();
     bytes = 0;
     run_time = {};
   }
@@ -36,12 +44,8 @@ struct Journal {
   void note_change(std::uint64_t size, const Change& make) {
     if (has_room(size)) entries.push_back({make()});
   }
-  // The same for one that rewrites a connection's SynMem.
-  template <class Change>
-  void note_change(std::uint32_t connection, std::uint64_t size, const Change& make) {
-    if (changing.insert(connection).second && start == Start::snapshot) forget();
-    note_change(size, make);
-  }
+  // Keeps the words that a write of SynMem replaced, if the snapshot does not hold them.
+  void note_undo(SynMemWrite undo);
   // Notes a slice of a call that began after step `origin`.
   void note_slice(const Image& image, const Inputs& inputs, std::uint64_t origin, std::uint64_t done,
                   std::uint64_t steps, Seconds taken);
@@ -51,9 +55,12 @@ struct Journal {
   Gather snapshot;
   std::string operator_state;
   std::vector<Entry> entries;
-  std::uint64_t end = 0;             // the step that they lead to
-  std::set<std::uint32_t> changing;  // connections that learn or were written, and so are in a snapshot
-  std::uint64_t bytes = 0;           // of the entries
+  std::uint64_t end = 0;  // the step that they lead to
+  // A snapshot holds only the connections that learn. The undo log leads the others back to it, so that
+  // writing a synapse never costs a copy of its connection.
+  std::set<std::uint32_t> learning;
+  std::vector<SynMemWrite> undo_log;
+  std::uint64_t bytes = 0;  // of the entries
   std::uint64_t most_bytes = 0;
   Seconds run_time{};  // that running the entries again would take
   Seconds most_run_time{};

@@ -142,7 +142,7 @@ void Recorder::list_changed_elements(std::span<const std::int32_t> records) {
 void Recorder::list_synapses(std::span<const std::int32_t> synapses) {
   const bool only_changes = probe_.form == Probe::Form::changes;
   if (only_changes && is_due()) last_.resize(synapses.size() / 3);
-  const bool adds = is_additive(*image_, symbol_);
+  const bool adds = is_additive(image_->view(), symbol_);
   for (std::size_t next = 0; next < synapses.size();) {
     const std::size_t first = next;
     std::int32_t value = synapses[first + 2];

@@ -12,7 +12,7 @@ namespace ranvier {
 class Recorder {
  public:
   Recorder(const Image& image, const Probe& probe)
-      : image_(&image.view()),
+      : image_(&image),
         probe_(probe),
         symbol_(image.symbols().resolve_probe(probe)),
         rows_(checked_rows(symbol_, probe.rows)) {}
@@ -48,7 +48,7 @@ class Recorder {
   void list_synapses(std::span<const std::int32_t> synapses);
   void add(std::initializer_list<std::int64_t> entry);
 
-  const core::ImageView* image_;
+  const Image* image_;
   Probe probe_;
   Symbol symbol_;
   core::Range rows_;

@@ -32,12 +32,13 @@ std::int32_t join_repeat(bool adds, std::int32_t so_far, std::int32_t next, std:
   return so_far;
 }
 
-void require_recordable_matrix(const core::ImageView& image, const Symbol& symbol, core::Range rows) {
+void require_recordable_matrix(const Image& whole, const Symbol& symbol, core::Range rows) {
+  const core::ImageView& image = whole.view();
   const bool is_constant = symbol.field != nullptr && symbol.field->width == 0;
   if (symbol.connection->addressing != RANVIER_INDEXED_ROWS || is_constant || is_additive(image, symbol))
     return;
   const bool is_delay = symbol.field != nullptr && !is_writable(image, symbol);
-  const Excerpt excerpt(image, *symbol.connection, rows);
+  const Excerpt excerpt(whole, *symbol.connection, rows);
   const auto delay_at = [&](core::Slot slot) {
     return core::read_field(*symbol.field, excerpt.loaded_words(), slot);
   };

@@ -30,6 +30,6 @@ std::int32_t join_repeat(bool adds, std::int32_t so_far, std::int32_t next, std:
                          std::uint32_t pre);
 
 // Refuses a field whose matrix a run could fail to record, so that the run fails before its first step.
-void require_recordable_matrix(const core::ImageView& image, const Symbol& symbol, core::Range rows);
+void require_recordable_matrix(const Image& whole, const Symbol& symbol, core::Range rows);
 
 }  // namespace ranvier

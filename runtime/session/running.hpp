@@ -1,6 +1,7 @@
 // What a session holds.
 #pragma once
 
+#include "checkpoint/state.hpp"
 #include "devices/driver.hpp"
 #include "session/journal.hpp"
 #include "session/operation.hpp"
@@ -16,11 +17,14 @@ struct Session::Running {
   ranvier_overflow run_slice(const Inputs& inputs, std::uint64_t start, std::uint64_t steps);
   // Null if the image has none. They are loaded when first needed, so that an observer needs no plugins.
   Operation* operation();
+  SynMemStream synmem_stream();
 
   // These are in journal.cpp.
   void open_journal(bool is_loaded_afresh, Journal::Seconds load_time);
   // Call this before each slice.
   void prepare_journal(const Session& session);
+  // Call this after each write of SynMem, with the write that would undo it.
+  void note_write(SynMemWrite undo);
   void write_state(const Gather& state, std::string_view operator_state);
   // Goes back to the end of the last slice that did not overflow.
   void rewind(Session& session);
@@ -36,6 +40,7 @@ struct Session::Running {
   std::vector<ranvier_tap> operator_taps = {};
   std::unique_ptr<Operation> loaded_operation = {};
   Journal journal = {};
+  std::set<std::uint32_t> written = {};  // connections whose SynMem this session has written
   std::uint64_t done = image.steps_done();
   std::uint64_t paced_steps = 16;
   double busy_seconds = 0;

@@ -124,11 +124,11 @@ Session::Session(Device device, Image image) : running_(new Running{std::move(im
     running.loaded_operation.reset();  // they run where the cores do
     running.operation();
     running.driver.has_session = true;
-    if (running.view.lender != nullptr) return;  // the ranks have loaded what they wired
-    running.driver.lender.reset();
+    if (running.image.is_metadata()) return;  // the ranks have loaded what they wired
+    running.driver.remote_rows.reset();
     running.driver.load(running.image.bytes());
   });
-  running_->open_journal(running_->view.lender == nullptr, std::chrono::steady_clock::now() - began);
+  running_->open_journal(!running_->image.is_metadata(), std::chrono::steady_clock::now() - began);
 }
 
 Session::Session(Device board, Access access) {
@@ -248,6 +248,7 @@ std::optional<std::string> Session::overflow() const {
 
 Device& Session::device() { return running_->device; }
 const Image& Session::image() const { return running_->image; }
+const Image& Session::metadata() const { return running_->image; }
 uint64_t Session::steps_done() const { return running_->done; }
 double Session::busy_seconds() const { return running_->busy_seconds; }
 

@@ -9,7 +9,7 @@
 namespace ranvier {
 
 struct LiveState {
-  // Lists the pieces, and makes room for their words.
+  // Lists the regions, and makes room for their words.
   explicit LiveState(const core::ImageView& image) {
     // A collective's variables live only within a step, and engines need not keep them.
     std::vector<bool> is_transient(image.variables.size());
@@ -20,28 +20,28 @@ struct LiveState {
     }
     for (std::uint32_t i = 0; i < image.variables.size(); ++i) {
       if (image.variables[i].role != RANVIER_TABLE && !is_transient[i])
-        pieces.push_back(core::variable_piece(image, i));
+        regions.push_back(core::variable_region(image, i));
     }
     for (std::uint32_t i = 0; i < image.connections.size(); ++i) {
       if (const std::uint64_t count = image.connections[i].words; count != 0)
-        pieces.push_back({RANVIER_SYNMEM_PIECE, i, 0, count});
+        regions.push_back({RANVIER_SYNMEM_PIECE, i, 0, count});
     }
     std::size_t size = 0;
-    for (const ranvier_piece& piece : pieces) size += core::piece_words(piece);
+    for (const ranvier_piece& region : regions) size += core::region_words(region);
     words.resize(size);
   }
 
-  // Calls visit(piece, its words).
+  // Calls visit(region, its words).
   template <class Visit>
   void for_each(Visit visit) const {
     const std::uint64_t* at = words.data();
-    for (const ranvier_piece& piece : pieces) {
-      visit(piece, at);
-      at += core::piece_words(piece);
+    for (const ranvier_piece& region : regions) {
+      visit(region, at);
+      at += core::region_words(region);
     }
   }
 
-  std::vector<ranvier_piece> pieces;
+  std::vector<ranvier_piece> regions;
   std::vector<std::uint64_t> words;
   std::uint64_t steps_done = 0;
 };

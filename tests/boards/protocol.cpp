@@ -32,7 +32,7 @@ TEST_SUITE_BEGIN("protocol");
 
 TEST_CASE("the bytes of a frame and of packed words are those of the specification") {
   const wire::Header header =
-      wire::sealed({.kind = wire::Kind::piece, .code = 1, .id = 1, .nonce = 1, .limit = 512}, {});
+      wire::sealed({.kind = wire::Kind::fragment, .code = 1, .id = 1, .nonce = 1, .limit = 512}, {});
   CHECK(header.payload_check == 0xef46db3751d8e999);  // XXH64 of nothing
   CHECK(std::ranges::equal(wire::bytes_of(header).first(8), std::array{0xa7, 0x52, 0x56, 0x57, 1, 1, 1, 0},
                            {}, &std::to_integer<int>));
@@ -117,7 +117,7 @@ TEST_CASE("an observer's read that needs several messages is still of one step")
   rig.sensor = [](std::uint64_t step, std::span<int> row) { row[0] = static_cast<int>(step); };
   const auto observer = rig.client();
   observer->attach(false);
-  const std::vector pieces(3, core::variable_piece(image.view(), 1));
+  const std::vector pieces(3, core::variable_region(image.view(), 1));
   std::vector<std::uint64_t> words(9000);
   REQUIRE(observer->status().message_room < 8 * words.size());
   const std::uint64_t step = observer->read(pieces, words.data());
@@ -154,7 +154,7 @@ TEST_CASE("a request for an earlier load, or from before a restart, is refused")
   const auto observer = rig.client();
   observer->attach(false);
   std::uint64_t value = 0;
-  const ranvier_piece spikes = core::variable_piece(image.view(), 1);
+  const ranvier_piece spikes = core::variable_region(image.view(), 1);
   observer->read({&spikes, 1}, &value);
   controller->load(image.bytes());
   check_mentions(failure([&] { observer->read({&spikes, 1}, &value); }), {"no longer holds"});

@@ -88,7 +88,8 @@ bool die_in_flash(Rig& rig, const Image& image, int requests) {
   rig.damage = [&](std::vector<std::byte>& bytes) {
     wire::Bytes frame = bytes;
     const auto header = wire::take<wire::Header>(frame);
-    if (is_confirmed || !header || header->magic != wire::magic || header->kind != wire::Kind::piece) return;
+    if (is_confirmed || !header || header->magic != wire::magic || header->kind != wire::Kind::fragment)
+      return;
     if (requests-- == 0) throw PowerCut();
     is_confirmed = header->code == static_cast<int>(wire::Op::confirm);
   };
@@ -175,7 +176,8 @@ TEST_CASE("an image on trial is rolled back when its host falls silent") {
   const auto stop_at_confirm = [](std::vector<std::byte>& bytes) {
     wire::Bytes frame = bytes;
     const auto header = wire::take<wire::Header>(frame);
-    if (header && header->kind == wire::Kind::piece && header->code == static_cast<int>(wire::Op::confirm)) {
+    if (header && header->kind == wire::Kind::fragment &&
+        header->code == static_cast<int>(wire::Op::confirm)) {
       throw PowerCut();
     }
   };

@@ -44,7 +44,7 @@ class Script {
   }
 
   Script& ask_in_pieces(Op op, std::string_view message, uint32_t piece) {
-    wire::Header header{.kind = wire::Kind::piece,
+    wire::Header header{.kind = wire::Kind::fragment,
                         .code = static_cast<std::uint16_t>(op),
                         .id = ++id_,
                         .nonce = 1,
@@ -82,7 +82,7 @@ Samples frame_samples() {
           Script()
               .ask(Op::status)
               .ask(Op::read_image, wire::ImageRange{8, 400})
-              .ask(Op::read, core::variable_piece(view, 1), ranvier_piece{RANVIER_SYNMEM_PIECE, 0, 0, 1})
+              .ask(Op::read, core::variable_region(view, 1), ranvier_piece{RANVIER_SYNMEM_PIECE, 0, 0, 1})
               .bytes,
           Script()
               .ask(Op::acquire)
@@ -109,7 +109,7 @@ bool serve_frames(std::string_view input) {
   RawHost host(rig);
   const auto ask_status = [&](uint64_t nonce) {
     host.send(
-        {wire::sealed({.kind = wire::Kind::piece, .code = 1, .id = UINT32_MAX, .nonce = nonce}, {}), {}});
+        {wire::sealed({.kind = wire::Kind::fragment, .code = 1, .id = UINT32_MAX, .nonce = nonce}, {}), {}});
   };
   ask_status(99);
   bool is_accepted = true;
@@ -151,7 +151,8 @@ class LyingBoard final : public remote::Transport {
   void send(const wire::Frame& frame, remote::Clock::duration limit) override {
     if (++sent_ > 100) throw DeviceError("the talk goes on too long");
     // A host that is refused the lease waits in real time.
-    if (frame.header.kind == wire::Kind::piece) may_lie_ = frame.header.code != static_cast<int>(Op::acquire);
+    if (frame.header.kind == wire::Kind::fragment)
+      may_lie_ = frame.header.code != static_cast<int>(Op::acquire);
     link_->send(frame, limit);
   }
 
@@ -193,8 +194,8 @@ bool hear_answers(std::string_view input) try {
   std::vector<std::int32_t> rows(steps * view.variables[0].words());
   const ranvier_tap tap{0, 0, 1, rows.data()};
   client.run({0, steps, {}, {&tap, 1}});
-  const std::array pieces{core::variable_piece(view, 0), ranvier_piece{RANVIER_SYNMEM_PIECE, 0, 0, 1}};
-  std::vector<uint64_t> words(core::piece_words(pieces[0]) + 1);
+  const std::array pieces{core::variable_region(view, 0), ranvier_piece{RANVIER_SYNMEM_PIECE, 0, 0, 1}};
+  std::vector<uint64_t> words(core::region_words(pieces[0]) + 1);
   client.read(pieces, words.data());
   return true;
 } catch (const Error&) {

@@ -40,7 +40,7 @@ class ReleasedBoard final : public remote::Transport {
 
   void send(const wire::Frame& frame, remote::Clock::duration /*limit*/) override {
     const wire::Header& asked = frame.header;
-    if (asked.kind != wire::Kind::piece) return;  // it renews the lease
+    if (asked.kind != wire::Kind::fragment) return;  // it renews the lease
     const bool is_upload = static_cast<wire::Op>(asked.code) == wire::Op::upload;
     const auto is_same = [&](const Line& line) {
       return line.is_from_host && line.header.code == asked.code &&
@@ -117,7 +117,7 @@ TEST_CASE("today's board answers a released host as it did") {
   for (int number = 0; const Line& line : read_transcript()) {
     CAPTURE(++number);
     if (line.is_from_host) {
-      if (line.header.kind == wire::Kind::piece) op = line.op();
+      if (line.header.kind == wire::Kind::fragment) op = line.op();
       wire::Header header = line.header;
       header.generation = generations.at(header.generation);
       link.send(header, line.bytes(), {});

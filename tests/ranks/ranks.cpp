@@ -233,9 +233,9 @@ TEST_CASE("a large connection is dealt in rounds, sampled, saved and restored in
 
   const auto sample = [](const Session& session) {
     const core::ImageView& image = session.image().view();
-    const Excerpt excerpt(image, image.connections[0], {300, 600}, {{100, 2500}, 7});
+    const Excerpt excerpt(session.image(), image.connections[0], {300, 600}, {{100, 2500}, 7});
     Gather gather;
-    gather.add(excerpt.pieces());
+    gather.add(excerpt.regions());
     session.fetch(gather);
     std::set<std::array<std::int64_t, 4>> found;
     excerpt.for_each([&](const Synapse& synapse) {
@@ -273,8 +273,8 @@ TEST_CASE("the ranks go on after a refusal, and an outline serves no other devic
   check_mentions(clumsy("far target"),
                  {"connections.c", "row 2", "target 9"});  // which only the last rank makes
   const Image outline = device.compile(parse("populations.p = {model = 'lif', shape = [3]}"));
-  check_mentions(refusal([&] { Session(Device("ref"), outline); }), {"outline"});
-  check_mentions(refusal([&] { outline.save("never-written"); }), {"outline"});
+  check_mentions(refusal([&] { Session(Device("ref"), outline); }), {"metadata image"});
+  check_mentions(refusal([&] { outline.save("never-written"); }), {"metadata image"});
   check_mentions(refusal([] { Device("mpi:usb"); }), {"cpu, cuda or ref"});
 }
 

@@ -17,7 +17,7 @@ namespace core {
 struct ImageView;
 }
 
-class Lender;
+class RowSource;
 class SymbolTable;
 struct Fingerprint;
 struct OperatorGraph;
@@ -95,7 +95,10 @@ class Image {
   [[nodiscard]] std::uint64_t steps_done() const;
 
   // For the runtime's own use.
-  Image(std::span<const std::uint64_t> outline, std::shared_ptr<const Lender> lender);
+  // A metadata image has no axons and no SynMem: `rows` fetches them from the device that holds them.
+  Image(std::span<const std::uint64_t> metadata, std::shared_ptr<const RowSource> rows);
+  [[nodiscard]] bool is_metadata() const;
+  [[nodiscard]] const RowSource& rows() const;
   [[nodiscard]] const core::ImageView& view() const;
   [[nodiscard]] const OperatorGraph& operators() const;
   [[nodiscard]] const SymbolTable& symbols() const;

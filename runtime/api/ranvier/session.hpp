@@ -26,6 +26,7 @@ struct Request {
   std::optional<RowRange> rows = {};
   bool as_list =
       false;  // of a field: [synapses, 3] holding post, pre and the value, sorted by post and then pre
+  std::optional<RowRange> sources = {};  // of a field: only these columns, and so only these values of pre
 };
 
 // The answers to requests, all as they were at the end of one step.
@@ -57,10 +58,10 @@ class Session {
   Session& operator=(Session&&) noexcept;
   ~Session();
 
-  // These two throw the OverflowError of <ranvier/overflow.hpp> if a step would overflow.
+  // `step` and `stream` throw the OverflowError of <ranvier/overflow.hpp> if a step would overflow.
   // `go_on` is asked between the slices of a long call, and ends it early with false.
   Recordings step(std::uint64_t steps, const Inputs& inputs = {}, const std::function<bool()>& go_on = {});
-  // The same in bounded memory: hands over the records of each short slice, and stops if told false.
+  // Steps in bounded memory: hands over the records of each short slice, and stops if told false.
   // `limit` is asked before each slice for the most steps that it may have. Both may use the session, but not
   // step it.
   void stream(std::uint64_t steps, const Inputs& inputs, const std::function<bool(Recordings&)>& receive,
@@ -96,6 +97,7 @@ class Session {
   // The message for the overflow at which a board has stopped on its own, or nothing.
   [[nodiscard]] std::optional<std::string> overflow() const;
 
+  // A session that attached to a board downloads the image at the first call.
   [[nodiscard]] const Image& image() const;
   // For an observer, the step of its latest read.
   [[nodiscard]] std::uint64_t steps_done() const;
@@ -104,6 +106,8 @@ class Session {
 
   // For the runtime's own use.
   void fetch(Gather& gather) const;
+  // The image without a download, so perhaps a metadata image.
+  [[nodiscard]] const Image& metadata() const;
 
  private:
   struct Running;
