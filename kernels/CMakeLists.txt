@@ -40,6 +40,8 @@ target_include_directories(factory_cpu SYSTEM PRIVATE ${POCKETFFT_INCLUDE_DIR})
 target_link_libraries(factory_cpu PRIVATE ranvier_sdk Eigen3::Eigen)
 target_compile_definitions(factory_cpu PRIVATE EIGEN_MPL2_ONLY EIGEN_NO_DEBUG)
 target_compile_options(factory_cpu PRIVATE ${RANVIER_KERNEL_OPTIONS})
+# g++ warns of pocketfft's code for a length of 0, which never runs.
+set_source_files_properties(operators/fft.cpp PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 
 if(RANVIER_HAS_CUDA)
   add_library(ranvier_factory_sources STATIC operators/gpu/batches.cpp operators/gpu/sources.cpp)

@@ -1,5 +1,7 @@
 // The real FFT on a CPU, by pocketfft, which takes O(n log n) at any length, primes included.
 #define POCKETFFT_NO_MULTITHREADING
+// Leaves out pocketfft's own batching, and with it a call of aligned_alloc that AddressSanitizer refuses.
+#define POCKETFFT_NO_VECTORS
 #include <gemmi/third_party/pocketfft_hdronly.h>
 
 #include <array>
