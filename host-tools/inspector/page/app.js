@@ -1,4 +1,4 @@
-// What is chosen, and which panel draws which part of a frame.
+// The page's entry: what the user has selected, and which panel draws which part of a frame.
 import { drawHistogram, drawRaster, drawSpans, MARGIN, Trace } from "./charts.js";
 import { colorScale, hue, usualRange } from "./colors.js";
 import { listNumbers, showState, startControls, variablesOf } from "./controls.js";
@@ -167,7 +167,7 @@ async function load() {
   chosen = { group: Math.max(0, groups.findIndex(({ input }) => !input)), change: false, mark: 0 };
   heatMap.reset(1, 1);
   layOutGraph();
-  // It opens on the largest connection that learns.
+  // The page opens on the largest connection that learns.
   const [first] = [...connections.keys()].sort((a, b) => connections[b].learns - connections[a].learns || connections[b].synapses - connections[a].synapses);
   if (first === undefined) choose({});
   else chooseConnection(first);

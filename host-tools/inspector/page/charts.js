@@ -1,3 +1,4 @@
+// The small charts: histogram, raster, bars and a curve over time.
 import { ACCENT, css } from "./colors.js";
 import { grouped, label, surface, ticks } from "./dom.js";
 

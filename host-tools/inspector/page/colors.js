@@ -1,3 +1,5 @@
+// The colour scales of heat maps and pictures.
+
 const SIGNED = [[200, 236, 255], [72, 160, 235], [36, 78, 140], [24, 28, 40], [140, 62, 36], [240, 136, 48], [255, 232, 170]];
 const RISING = [[24, 24, 48], [74, 32, 118], [152, 48, 124], [226, 84, 96], [252, 156, 96], [252, 240, 176]];
 
@@ -14,8 +16,8 @@ function ramp(stops) {
 }
 const [signed, rising] = [ramp(SIGNED), ramp(RISING)];
 
-// Without the rarest values at each end, which would leave the rest dim. The tallest bin does not count, since it
-// is often that of synapses that are still blank.
+// The range to colour. It leaves out the outliers at each end, which would leave the rest dim. The tallest bin is
+// ignored, since it often holds the synapses that have not learnt yet.
 export function usualRange({ histogram, min, max, bin, synapses }) {
   const rare = (synapses - Math.max(0, ...histogram)) / 150;
   const skipped = (counts, sum = 0) => counts.findIndex((count) => (sum += count) > rare);
@@ -30,7 +32,7 @@ export function colorScale(min, max, isChange) {
   return (value) => colors[Math.min(254, Math.max(0, Math.round(((value - low) / (high - low)) * 254)))];
 }
 
-// A canvas with a pixel for each cell. Those that are null stay clear.
+// A canvas with a pixel for each cell. Null cells stay transparent.
 export function paint(columns, rows, valueAt, color) {
   const pixels = new ImageData(columns, rows);
   for (let i = 0; i < columns * rows; i++) {

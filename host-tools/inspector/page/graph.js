@@ -36,7 +36,7 @@ function findLayers({ groups, connections }) {
   return layers.filter(Boolean);
 }
 
-// The points of a cubic curve. `twin` counts the earlier connections between the same two.
+// The points of a cubic curve. `twin` counts the earlier connections between the same two groups.
 function route(from, to, twin, pitch) {
   const shift = twin * 12;
   if (!from) return [[to.x + WIDE / 2 + 22, to.y + 8 - shift], [to.x + WIDE / 2 + 12, to.y + 8 - shift], [to.x + WIDE / 2 + 8, to.y + 8 - shift], [to.x + WIDE / 2, to.y + 8 - shift]];

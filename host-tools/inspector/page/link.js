@@ -43,7 +43,7 @@ export class Frames {
     document.addEventListener("visibilitychange", () => (document.hidden ? this.close() : this.open()));
   }
 
-  // While a view only moves, it asks for a new one at most so often.
+  // `delay` throttles the requests for a new stream while the user pans or zooms.
   watch(view, delay = 0) {
     this.query = new URLSearchParams({ ...view, token }).toString();
     if (delay) this.timer ??= setTimeout(() => this.open(), delay);

@@ -1,4 +1,4 @@
-// Each target's row of weights, folded into the shape of its source.
+// Each target's row of weights, reshaped to the shape of its source.
 import { paint } from "./colors.js";
 import { addTip, grouped, label, surface } from "./dom.js";
 
