@@ -40,3 +40,18 @@ function(ranvier_add_plugin name)
   # Rows are made by the plugin's own code. A fused multiply-add would make its constants depend on the host.
   target_compile_options(plugin_${name} PRIVATE $<$<CONFIG:>:-O2> -ffp-contract=off)
 endfunction()
+
+# ranvier_add_driver(SCHEME SOURCES source... [LIBRARIES library...]) makes the target driver_SCHEME, which builds
+# SCHEME.so in RANVIER_DRIVER_FOLDER if that is set, and otherwise in the current build folder. Sources may be C or C++.
+function(ranvier_add_driver scheme)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  if(arg_UNPARSED_ARGUMENTS OR NOT arg_SOURCES)
+    message(FATAL_ERROR "Write ranvier_add_driver(${scheme} SOURCES source... [LIBRARIES library...])")
+  endif()
+  if(NOT RANVIER_DRIVER_FOLDER)
+    set(RANVIER_DRIVER_FOLDER ${CMAKE_CURRENT_BINARY_DIR})
+  endif()
+  ranvier_add_module(driver_${scheme} ${scheme} ${RANVIER_DRIVER_FOLDER} ${arg_SOURCES})
+  target_link_libraries(driver_${scheme} PRIVATE Ranvier::abi ${arg_LIBRARIES})
+  target_compile_options(driver_${scheme} PRIVATE $<$<CONFIG:>:-O2>)
+endfunction()

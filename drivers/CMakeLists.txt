@@ -1,3 +1,5 @@
+set(RANVIER_DRIVER_FOLDER ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/drivers)
+
 add_library(ranvier_emulator_driver OBJECT adapter.cpp)
 target_link_libraries(ranvier_emulator_driver PUBLIC ranvier_reference ranvier_support)
 

@@ -1,3 +1,7 @@
+add_library(ranvier_abi INTERFACE)
+target_include_directories(ranvier_abi INTERFACE abi)
+add_library(Ranvier::abi ALIAS ranvier_abi)
+
 add_library(ranvier_sdk INTERFACE)
 target_include_directories(ranvier_sdk INTERFACE abi sdk)
 add_library(Ranvier::sdk ALIAS ranvier_sdk)
@@ -40,6 +44,7 @@ add_library(
   devices/device.cpp
   devices/driver.cpp
   devices/driver_search.cpp
+  devices/image_abi.cpp
   devices/ranks.cpp
   devices/remote_rows.cpp
   image/fingerprint.cpp
