@@ -163,7 +163,12 @@ void bind_device(nb::module_& module) {
       .def_ro("available", &DeviceInfo::available)
       .def("__repr__",
            [](const DeviceInfo& info) { return fmt::format("<{}: {}>", info.name, info.description); });
-  module.def("devices", [] { return list_devices(); }, Unlocked(), "The emulators, and the boards on USB.");
+  module.def(
+      "devices",
+      [](const std::vector<fs::path>& plugin_paths, const std::vector<fs::path>& driver_paths) {
+        return list_devices(DeviceOptions{.plugin_paths = plugin_paths, .driver_paths = driver_paths});
+      },
+      "plugin_paths"_a, "driver_paths"_a, Unlocked());
 
   nb::class_<BoardStatus> status(module, "BoardStatus", "What a board holds and does.");
   nb::class_<BoardStatus::Held>(status, "Held", "An image on a board.")
@@ -193,14 +198,16 @@ void bind_device(nb::module_& module) {
       .def(
           "__init__",
           [](OpenDevice* self, const std::string& name, unsigned threads, const std::optional<fs::path>& key,
-             double timeout, const std::vector<fs::path>& plugin_paths) {
+             double timeout, const std::vector<fs::path>& plugin_paths,
+             const std::vector<fs::path>& driver_paths) {
             const nb::gil_scoped_release unlocked;
             new (self) OpenDevice("device", Device(name, {.threads = threads,
                                                           .key_file = key.value_or(""),
                                                           .timeout = std::chrono::duration<double>(timeout),
-                                                          .plugin_paths = plugin_paths}));
+                                                          .plugin_paths = plugin_paths,
+                                                          .driver_paths = driver_paths}));
           },
-          "name"_a, "threads"_a, "key"_a.none(), "timeout"_a, "plugin_paths"_a)
+          "name"_a, "threads"_a, "key"_a.none(), "timeout"_a, "plugin_paths"_a, "driver_paths"_a)
       .def(
           "close", [](OpenDevice& self) { self.take(); }, Unlocked())
       .def("info", [](OpenDevice& self) { return self.use([](Device& device) { return device.info(); }); })

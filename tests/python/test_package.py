@@ -283,6 +283,24 @@ with ranvier.open("net.toml", "mpi:ref") as session:
         self.assertEqual(self.printed(start + self.RUN + "mpi.MPI_Finalize()"), f"{SUMS} 2\n")
 
 
+class OutsideDrivers(InScratch):
+    def test_the_driver_path(self):
+        frozen = ROOT / "tests/golden/drivers/2"
+        Path("own").mkdir()
+        subprocess.run(
+            ["cc", "-shared", "-fPIC", f"-I{frozen}", *frozen.glob("*.c"), "-oown/tiny.so"], check=True
+        )
+        self.assertNotIn("tiny", [info.name for info in ranvier.devices()])
+        for path in ({"driver_path": "own"}, {"plugin_path": [Path("own/tiny.so")]}):
+            self.assertIn("tiny", [info.name for info in ranvier.devices(**path) if info.available])
+            found = self.opened(device="tiny", **path).step(3, {"x": np.array([[1, 1, 0]])})
+            assert_array_equal(found["p"], SUMS)
+        with self.refused("is an emulator"), ranvier.Board("tiny", driver_path="own") as board:
+            board.status()
+        with self.refused("this driver path does not exist"):
+            ranvier.devices(driver_path="absent")
+
+
 class Whole(InScratch):
     def test_every_released_name_takes_the_same_arguments(self):
         found = surface(ranvier)

@@ -16,9 +16,8 @@ from ._core import (
     InputError,
     Overflow,
     Probe,
-    devices,
 )
-from .device import Board
+from .device import Board, devices
 from .network import Network, compile
 from .pytorch import from_torch
 from .recordings import Picture, Recordings, plot

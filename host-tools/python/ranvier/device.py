@@ -9,13 +9,26 @@ from .arrays import PathLike, whole
 from .network import PluginPath, Source, as_paths, obtain_image
 
 
+def devices(*, plugin_path: PluginPath = (), driver_path: PluginPath = ()) -> list[DeviceInfo]:
+    """The emulators, the boards on USB and the devices of outside drivers.
+
+    `driver_path` adds folders or libraries of drivers, which may also lie on the `plugin_path`.
+    """
+    return _core.devices(as_paths(plugin_path), as_paths(driver_path))
+
+
 def open_device(
-    name: str, threads: int | None, key: PathLike | None, timeout: float, plugin_path: PluginPath = ()
+    name: str,
+    threads: int | None,
+    key: PathLike | None,
+    timeout: float,
+    plugin_path: PluginPath = (),
+    driver_path: PluginPath = (),
 ) -> _core.Device:
     if not 0.1 <= timeout <= 86400:
         raise InputError(f"timeout is {timeout}, outside 0.1..86400")
     count = 0 if threads is None else whole("threads", threads, 1, 1024)
-    device = _core.Device(name, count, key, timeout, as_paths(plugin_path))
+    device = _core.Device(name, count, key, timeout, as_paths(plugin_path), as_paths(driver_path))
     info, log = device.info(), logging.getLogger("ranvier")
     if name == "auto":
         log.info("auto chose the device %s: %s", info.name, info.description)
@@ -41,8 +54,15 @@ class Board:
     cable serves one user, so close this before you `open` a session there.
     """
 
-    def __init__(self, name: str = "usb", *, key: PathLike | None = None, timeout: float = 10) -> None:
-        self._device = open_device(name, None, key, timeout)
+    def __init__(
+        self,
+        name: str = "usb",
+        *,
+        key: PathLike | None = None,
+        timeout: float = 10,
+        driver_path: PluginPath = (),
+    ) -> None:
+        self._device = open_device(name, None, key, timeout, driver_path=driver_path)
 
     def __enter__(self) -> Self:
         return self

@@ -160,6 +160,7 @@ def open(
     key: PathLike | None = None,
     timeout: float = 10,
     plugin_path: PluginPath = (),
+    driver_path: PluginPath = (),
 ) -> Session:
     """Loads a network, an image or the file of either on a device, for use in a `with` statement.
 
@@ -171,7 +172,7 @@ def open(
     if observe and network is not None:
         raise InputError("an observer reads what a board holds, and so takes no network")
     plugin_path = as_paths(plugin_path)
-    with closing(open_device(device, threads, key, timeout, plugin_path)) as opened:
+    with closing(open_device(device, threads, key, timeout, plugin_path, driver_path)) as opened:
         wanted = board if board is None or isinstance(board, BoardProfile) else BoardProfile.load(board)
         target = wanted or (opened if device.startswith("mpi") else opened.profile())
         image = None if network is None else obtain_image(network, target, plugin_path)
