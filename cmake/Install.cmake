@@ -29,6 +29,11 @@ foreach(module ${modules})
   endif()
 endforeach()
 
+# The cases that `ranvier driver check` runs.
+file(RELATIVE_PATH cases ${built_home} ${PROJECT_SOURCE_DIR}/tests/conformance)
+file(CREATE_LINK ${cases} ${built_home}/conformance SYMBOLIC)
+install(DIRECTORY tests/conformance DESTINATION ${home})
+
 file(GLOB profiles boards/*.toml)
 install(FILES ${profiles} DESTINATION share/ranvier/boards)
 install(DIRECTORY examples DESTINATION share/ranvier PATTERN __pycache__ EXCLUDE REGEX "examples/CMakeLists.txt" EXCLUDE)

@@ -20,6 +20,8 @@ add_executable(
   bench/check.cpp bench/report.cpp bench/stimuli.cpp bench/timing.cpp bench/workloads.cpp
   cli/bench.cpp cli/board.cpp cli/compile.cpp cli/copies.cpp cli/launch.cpp cli/listings.cpp cli/main.cpp cli/map.cpp
   cli/microcode.cpp cli/nir_commands.cpp cli/plot.cpp cli/plugin_check.cpp cli/plugin_new.cpp cli/run.cpp cli/state.cpp
+  conformance/cases.cpp conformance/contract.cpp conformance/lockstep.cpp conformance/opcode_image.cpp
+  conformance/refusals.cpp conformance/subject.cpp cli/driver_check.cpp
   cli/drive.cpp cli/input_plan.cpp cli/recorded_input.cpp cli/saving.cpp
   cli/evaluation.cpp cli/tables.cpp cli/upgrade.cpp terminal/terminal.cpp)
 target_include_directories(ranvier PRIVATE .)
@@ -28,6 +30,8 @@ target_link_libraries(ranvier PRIVATE ranvier_inspector ranvier_nir ranvier_plot
                                       nlohmann_json::nlohmann_json)
 file(GLOB workloads CONFIGURE_DEPENDS ../examples/benchmarks/*.toml)
 ranvier_embed(ranvier benchmarks ${workloads})
+file(GLOB trial_networks CONFIGURE_DEPENDS conformance/networks/*.toml)
+ranvier_embed(ranvier trial_networks ${trial_networks})
 file(GLOB templates CONFIGURE_DEPENDS authoring/templates/*)
 ranvier_embed(ranvier templates ${templates})
 

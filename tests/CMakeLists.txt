@@ -94,6 +94,13 @@ ranvier_add_test(layers ${RANVIER_TEST_PYTHON} tests/tree/layers.py)
 add_executable(released-program golden/1/program.cpp)
 target_link_libraries(released-program PRIVATE ranvier_runtime)
 ranvier_add_test(golden ${RANVIER_TEST_PYTHON} tests/golden/released.py Stored Written)
+ranvier_add_test(outside_drivers ${RANVIER_TEST_PYTHON} tests/outside/drivers.py)
+set(contract_checks opcodes steps slices reads writes partial-writes checkpoint overflow struct-sizes bad)
+ranvier_add_test(driver_check.ref ranvier driver check ref ${contract_checks})
+ranvier_add_test(driver_check.cpu ranvier driver check cpu --threads 2 ${contract_checks})
+list(JOIN contract_checks " " contract_words)
+ranvier_add_test(driver_check.cuda sh -c
+                 "$RANVIER devices | grep -q '^cuda:0 ' || exit 77\n$RANVIER driver check cuda ${contract_words}")
 ranvier_add_test(golden.firmware ${RANVIER_TEST_PYTHON} tests/golden/released.py OnFirmware)
 
 foreach(device cpu cuda)

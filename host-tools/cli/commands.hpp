@@ -75,6 +75,7 @@ int list_plugins(const Options& options);
 int list_devices(const Options& options);
 int new_plugin(const Options& options);
 int check_plugin(const Options& options);
+int check_driver(const Options& options);
 int list_microcode(const Options& options);
 int trace(const Options& options);
 

@@ -100,6 +100,7 @@ class CommandLine : Arguments {
     add_state_commands();
     add_nir_commands(*this);
     add_plugin_commands();
+    add_driver_commands();
 
     add("plugins", "List the models with their parameters, and any library that was refused", &list_plugins)
         .add_option("NAME", options.names, "Only these models");
@@ -221,6 +222,22 @@ class CommandLine : Arguments {
     add_number("--neuron,--post", options.target, "The neuron, or the synapse's target");
     add_number("--pre", options.source, "The synapse's source");
     add_inputs(tracing);
+  }
+
+  void add_driver_commands() {
+    CLI::App* driver = app.add_subcommand("driver", "Check a driver")->require_subcommand(1);
+    CLI::App& checking =
+        add("check", "Run the conformance cases on a device, and try every call of its driver", &check_driver,
+            driver);
+    checking.add_option("DEVICE", options.device, "As --device takes it. A board loses what it has loaded")
+        ->required();
+    checking.add_option("CHECK", options.names,
+                        "Only these checks, or those whose names begin with these words");
+    checking.add_option("--cases", options.folder, "A folder of cases, in place of the installed ones")
+        ->type_name("DIR");
+    checking.add_option("--threads", options.device_options.threads, "The threads to ask the driver for")
+        ->transform(count_between(1, 1024));
+    add_link(checking);
   }
 
   void add_get_and_set(CLI::App* parent, const char* name, const char* example) {

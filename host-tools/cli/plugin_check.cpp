@@ -53,10 +53,13 @@ bool uses(const Network& network, const ranvier_model& model) {
 // A check loads its images over what a board holds, so such a board must be named.
 std::vector<std::string> devices_to_check(const Options& options) {
   if (!options.devices.empty()) return options.devices;
+  const auto holds_an_image = [](const Device& device) {
+    return device.is_board() && device.status().loaded;
+  };
   std::vector<std::string> names;
   for (const DeviceInfo& info : ranvier::list_devices(options.device_options)) {
     if (info.name == "mpi") continue;  // it runs the other emulators, and needs mpirun
-    if (info.name.starts_with("usb:") && info.available && Device(info.name).status().loaded) {
+    if (info.available && holds_an_image(Device(info.name, options.device_options))) {
       report("skipped", info.name, "it holds an image; name it with --device");
     } else if (info.available) {
       names.push_back(info.name);

@@ -222,7 +222,7 @@ void Driver::open_named(const std::string& name) {
     return;
   }
   const std::string cause =
-      status == RANVIER_OK ? "the driver does not say which device it opened" : failure_;
+      status == RANVIER_OK ? "the driver does not say which device it opened" : take_failure();
   close();
   if (status == RANVIER_BAD_INPUT) throw InputError(cause);
   if (!untried_.empty() && !lists_a_device()) throw AbsentDevice(cause);
@@ -275,9 +275,13 @@ void Driver::refuse_empty_slot(const void* slot) const {
                                 slot_names.at((offset - offsetof(ranvier_driver, list)) / sizeof(void*))));
 }
 
+std::string Driver::take_failure() const {
+  return failure_.empty() ? std::string(no_cause) : std::exchange(failure_, {});
+}
+
 void Driver::fail(std::int32_t status, const std::string& prefix) const {
-  if (status == RANVIER_BAD_INPUT) throw InputError(prefix + failure_);
-  throw DeviceError(prefix + failure_);
+  if (status == RANVIER_BAD_INPUT) throw InputError(prefix + take_failure());
+  throw DeviceError(prefix + take_failure());
 }
 
 }  // namespace ranvier

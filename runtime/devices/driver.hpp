@@ -22,6 +22,9 @@ class Driver {
   Driver& operator=(const Driver&) = delete;
   ~Driver();
 
+  // Ends the message of a failure for which the driver has logged nothing.
+  static constexpr std::string_view no_cause = "the driver gives no cause";
+
   std::vector<DeviceInfo> list();
   [[nodiscard]] const DeviceInfo& info() const { return info_; }
   [[nodiscard]] bool is_board() const { return table_.status != nullptr; }
@@ -88,6 +91,7 @@ class Driver {
   void offer(std::span<const std::byte> image, const std::function<void()>& hand_over) const;
   [[nodiscard]] bool reports_overflows() const;
   [[noreturn]] void refuse_empty_slot(const void* slot) const;
+  [[nodiscard]] std::string take_failure() const;
   [[noreturn]] void fail(std::int32_t status, const std::string& prefix = "") const;
 
   std::shared_ptr<void> library_;
@@ -96,7 +100,7 @@ class Driver {
   ranvier_device* device_ = nullptr;
   std::vector<DeviceInfo> found_;
   DeviceInfo info_;
-  std::string failure_;
+  mutable std::string failure_;  // the driver's latest cause, until it is thrown
   DeviceOptions options_;
   std::deque<std::string> untried_;  // the devices that `auto` may still fall back to
 };

@@ -1,4 +1,4 @@
-"""Plugins built outside the tree, against an installation that has been moved."""
+"""Plugins and drivers built outside the tree, against an installation that has been moved."""
 
 import os
 import re
@@ -89,6 +89,15 @@ class Package(Installed):
 
 
 class Projects(Installed):
+    def test_the_example_driver_as_the_manual_builds_it(self):
+        page = (ROOT / "docs/contributing/writing-a-driver.md").read_text()
+        script = "".join(re.findall(r"```sh\n(.*?)```", page, re.S))
+        said = self.shell(script, prefix=str(self.prefix), CFLAGS="-std=c11 -pedantic -Wall -Wextra -Werror")
+        self.assertEqual(said.count(" values in "), len(list((ROOT / "tests/conformance").iterdir())))
+        for block in re.findall(r"```text\n(.*?)```", page, re.S):
+            self.assertIn(block, said)
+        self.assertNotIn(str(ROOT), (self.folder / "tiny/build/CMakeCache.txt").read_text())
+
     def test_each_new_project_passes_its_tests(self):
         for kind in ("connection", "neuron", "operator"):
             script = f"ranvier plugin new {kind} my-{kind} {kind} && cd {kind}\n"
