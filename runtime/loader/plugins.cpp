@@ -84,8 +84,10 @@ Plugins::Plugins(const std::vector<fs::path>& paths, const fs::path& home) {
         if (place != places.front()) try_loading(library);
         load(library);
       } catch (const MissingEntry& error) {
-        // Drivers may lie beside plugins.
-        if (!exports_symbol(library, driver_symbol)) refusals_.push_back({library, error.what()});
+        const bool is_driver = exports_symbol(library, driver_symbol);  // which may lie beside plugins
+        refusals_.push_back(
+            {library, fmt::format("{}{}", error.what(),
+                                  is_driver ? "; it is a driver, which --device can name" : "")});
       } catch (const InputError& error) {
         refusals_.push_back({library, error.what()});
       }

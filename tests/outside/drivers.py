@@ -111,7 +111,7 @@ class Search(WithDrivers):
     def test_plugins_and_drivers_share_a_folder(self) -> None:
         self.copy("own/tiny.so")
         shutil.copy(PROGRAM.parents[1] / "test-plugins/matrix.so", self.folder / "own")
-        self.assertNotIn("refused", self.call("plugins", "--plugin-path", "own").stdout)
+        self.assertRegex(self.call("plugins", "--plugin-path", "own").stdout, r"tiny\.so: .*it is a driver")
         self.assertNotIn("matrix", "".join(self.listed("--plugin-path", "own")))
         self.assertIn("there is no such device", self.run_on("matrix", "--plugin-path", "own", status=2))
         self.assertIn("does not export", "".join(self.listed("--driver-path", "own")))
