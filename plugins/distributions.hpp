@@ -1,4 +1,5 @@
-// Distributions over the integers, as tables that turn 32 random bits into one value.
+// Discrete distributions, sampled by inverting their cumulative distribution function (CDF) with 32 random
+// bits.
 #pragma once
 
 #include <algorithm>
@@ -34,7 +35,8 @@ class Distribution {
     build_guide();
   }
 
-  // Built from the ratios of neighbours, since exp(-mean) vanishes for a large mean.
+  // Built outward from the mode by the ratios of neighbouring probabilities, since exp(-mean) underflows for
+  // a large mean.
   static Distribution poisson(double mean) {
     constexpr double negligible = 1e-16;
     const int mode = static_cast<int>(mean);
@@ -49,7 +51,7 @@ class Distribution {
     return {first, {chances.begin(), chances.end()}};
   }
 
-  // A normal number, drawn again while it lies outside low..high, and then rounded. The mean lies inside.
+  // A normal distribution truncated to low..high and rounded to integers. The mean must lie in that range.
   static Distribution rounded_normal(double mean, double deviation, double low, double high) {
     low = std::max(low, mean - normal_reach * deviation);
     high = std::min(high, mean + normal_reach * deviation);
@@ -68,10 +70,10 @@ class Distribution {
     return {first, chances};
   }
 
-  static constexpr double normal_reach = 6;  // in deviations; a draw beyond it is drawn again
+  static constexpr double normal_reach = 6;  // the distribution is truncated at this many deviations
 
   [[nodiscard]] Bounds bounds() const { return {first_, first_ + static_cast<int>(last_draws_.size()) - 1}; }
-  // For each value in turn, the greatest draw that gives it.
+  // The CDF: for each value in turn, the greatest draw that gives it.
   [[nodiscard]] const std::vector<int>& last_draws() const { return last_draws_; }
 
   // `draw` is uniform over every int.
@@ -94,7 +96,7 @@ class Distribution {
  private:
   static constexpr Index sign_bit = Index{1} << 31;
 
-  // A draw's top bits lead to the first value that it can give, so that the search is short.
+  // Builds a guide table, which maps a draw's top bits to the place where the search of the CDF starts.
   void build_guide() {
     const int bits = std::clamp(static_cast<int>(std::bit_width(last_draws_.size())) + 1,
                                 last_draws_.size() < 4 ? 2 : 9, 16);

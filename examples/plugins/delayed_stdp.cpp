@@ -11,7 +11,7 @@ struct DelayedStdp : Connection {
   PerPair<int> given_delays{this, pairs, "delays", {.min = 0, .max = 29, .fallback = 0, .doc = "Steps"}};
   Param gain{this, "gain", {.min = 0, .max = 4095, .fallback = 64, .doc = "If it arrives as 'to' fires"}};
   Param loss{this, "loss", {.min = 0, .max = 4095, .fallback = 64, .doc = "If it arrives a step later"}};
-  Real keep{this, "keep", {.min = 0, .max = 1, .fallback = 0.9, .doc = "Share kept per step apart"}};
+  Real keep{this, "keep", {.min = 0, .max = 1, .fallback = 0.9, .doc = "Fraction kept per step apart"}};
   LiveFlag learning{this, "learning", {.fallback = true, .doc = "Off freezes the weights"}};
   Field weights{this, "weights", Unsigned{12}};
   Delay delays{this, "delays", {0, 0}};

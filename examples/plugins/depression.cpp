@@ -12,7 +12,7 @@ constexpr int all = 1 << bits;
 struct Depression : Connection {
   Matrix<int> given{this, "weights", {.min = -32768, .max = 32767, .doc = "[post, pre], with all resources"}};
   Real use{
-      this, "use", {.min = 0, .max = 1, .fallback = 0.5, .doc = "Share of the resources a spike spends"}};
+      this, "use", {.min = 0, .max = 1, .fallback = 0.5, .doc = "Fraction of the resources a spike spends"}};
   Real tau{this, "tau", {.min = 0.01, .max = 1e5, .fallback = 100, .doc = "Steps of recovery, to 1/e"}};
   Field weights{this, "weights", Signed{16}};
   SourceState resources{this, "resources", {0, all}};

@@ -1,4 +1,5 @@
-// What the commands' arguments are made of. Only main.cpp includes this, since CLI11 is slow to compile.
+// Options and validators that several commands use. Only main.cpp includes this, since CLI11 is slow to
+// compile.
 #pragma once
 
 #include <fmt/format.h>
@@ -11,7 +12,7 @@
 
 namespace ranvier::cli {
 
-// Decimal digits alone: left to itself, the parser reads 010 as eight and -1 as a huge number.
+// Accepts only decimal digits. CLI11's own parser reads 010 as eight, and -1 as a huge number.
 inline CLI::Validator count_between(std::uint64_t min, std::uint64_t max) {
   return {[=](std::string& text) {
             std::uint64_t value = 0;
@@ -27,7 +28,7 @@ inline CLI::Validator count_between(std::uint64_t min, std::uint64_t max) {
           ""};
 }
 
-// Such as 250us, 1.5ms or 2s.
+// Parses a period such as 250us, 1.5ms or 2s.
 inline Period parse_period(const std::string& text) {
   const std::map<std::string_view, double> units{{"us", 1}, {"ms", 1e3}, {"s", 1e6}};
   double count = -1;
@@ -42,7 +43,7 @@ inline Period parse_period(const std::string& text) {
       "'" + text + "' is not a whole number of microseconds with a unit, such as 250us, 1.5ms or 2s");
 }
 
-// Such as 7 or 0:16.
+// Parses a range of rows such as 7 or 0:16.
 inline RowRange parse_rows(const char* option, const std::string& text) {
   const char* end = text.data() + text.size();
   std::uint32_t first = 0;
@@ -84,8 +85,8 @@ struct Arguments {
         ->type_name("FILE");
   }
 
-  // Where the state is: on a board, or in a checkpoint.
-  void add_holder(CLI::App& command) {
+  // Adds the options that say where the state is: on a board, or in a checkpoint.
+  void add_state_source(CLI::App& command) {
     add_device(command);
     command.add_option("--network", options.network, "In place of a board: a network file or an image")
         ->excludes("--device");
@@ -116,7 +117,7 @@ struct Arguments {
     add_resume(command, "Go on from this checkpoint");
   }
 
-  void add_course(CLI::App& command) {
+  void add_run_options(CLI::App& command) {
     add_inputs(command);
     command.add_option("--save", options.save, "Write a checkpoint at the end")->type_name("FILE");
     command.add_option("--save-every", options.save_every, "And after each step that is a multiple of this")
@@ -133,7 +134,7 @@ struct Arguments {
     add_engine(command);
   }
 
-  void add_page(CLI::App& command, const char* period) {
+  void add_inspector_options(CLI::App& command, const char* period) {
     command.add_option("--port", options.port, "The port on 127.0.0.1; default a free one")
         ->transform(count_between(0, 65535));
     command.add_flag("--paused", options.paused, "Wait for the page to start the run");

@@ -1,3 +1,4 @@
+// `ranvier bench`: times a workload, and optionally checks the device against ref.
 #include <spdlog/spdlog.h>
 
 #include <algorithm>

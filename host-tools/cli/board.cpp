@@ -1,4 +1,4 @@
-// The commands that only a board can serve.
+// The commands for boards (`flash`, `start`, `stop` and `status`), and opening a device.
 #include <spdlog/spdlog.h>
 
 #include <nlohmann/json.hpp>
@@ -145,7 +145,7 @@ int status(const Options& options) {
   Device device = open_device(options, progress);
   const DeviceInfo info = device.info();
   const BoardStatus found = device.status();
-  // The names are in the board's image.
+  // Describing an overflow needs the names in the board's image, so this opens a session.
   const std::optional<std::string> overflow =
       found.overflow_step ? Session(std::move(device), Access::observe).overflow() : std::nullopt;
   progress.clear();

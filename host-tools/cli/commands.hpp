@@ -84,13 +84,13 @@ Device open_device(const Options& options, Progress& progress);
 
 // Loads an image, or compiles a network for --board or else for `usual_board`.
 Image obtain_image(const Options& options, const BoardProfile& usual_board = BoardProfile::load("emulator"));
-// The same for a device, whose ranks then wire only their shares.
+// Like the other overload, but compiles for `device`, so that each MPI rank wires only its own shard.
 Image obtain_image(const Options& options, Device& device);
-// The same for a network that is already read.
+// Compiles a loaded network for --board or else for `usual_board`, and shows progress.
 Image compile_with_progress(const Network& network, const Options& options, const BoardProfile& usual_board);
 // Stores the checkpoint of --resume in an image, if there is one.
 Image with_checkpoint(const Image& image, const Options& options);
-// Ends a sentence about an image that carries a checkpoint.
+// The end of a message about an image: ", with its state after step N", or nothing if it has no checkpoint.
 std::string start_text(const Image& image);
 
 }  // namespace ranvier::cli

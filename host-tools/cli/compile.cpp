@@ -1,3 +1,4 @@
+// `ranvier compile`, and how every command gets an image from its arguments.
 #include "cli/commands.hpp"
 #include "support/text.hpp"
 #include "terminal/terminal.hpp"

@@ -1,4 +1,4 @@
-// What a shell offers for the last of the words typed so far.
+// Shell completion: lists the subcommands, options and values that fit the word being typed.
 #pragma once
 
 #include <fmt/format.h>

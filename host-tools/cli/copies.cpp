@@ -1,3 +1,4 @@
+// Reads /proc to tell whether an MPI launcher gave every rank the same command line.
 #include "cli/copies.hpp"
 
 #include <unistd.h>
@@ -27,8 +28,9 @@ pid_t parent_of_process(pid_t process) {
   return 0;
 }
 
-// A sweep, in which a script gives each rank its own arguments, sets the same variables and must still run.
-// So this looks for the launcher: an ancestor that is no rank itself, and whose command line ends with ours.
+// The launcher's environment variables are not enough: a parameter sweep, in which a script gives each rank
+// its own arguments, sets them too and must still run. So this looks for the launcher itself: an ancestor
+// process that is not a rank, and whose command line ends with our arguments.
 bool every_rank_has(std::span<char*> arguments, const LaunchSize& launch) {
   const std::string setting = fmt::format("{}={}", launch.variable, launch.processes);
   for (pid_t process = getppid(); process > 0; process = parent_of_process(process)) {

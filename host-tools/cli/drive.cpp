@@ -1,3 +1,4 @@
+// The main loop of `run` and `inspect`: steps in slices, and resets, records and saves between them.
 #include "cli/drive.hpp"
 
 #include <spdlog/spdlog.h>
@@ -13,7 +14,7 @@ namespace {
 
 using std::uint64_t;
 
-// Something that happens after every step that leaves the remainder `phase`, but never before step 1.
+// An event that is due after each step with step % every == phase, but never before step 1.
 class Periodic {
  public:
   Periodic(uint64_t every, uint64_t phase, uint64_t last) : every_(every), phase_(phase), last_(last) {}
@@ -21,7 +22,7 @@ class Periodic {
   [[nodiscard]] uint64_t steps_until_next(uint64_t step) const {
     return every_ == 0 ? UINT64_MAX : every_ - (step + every_ - phase_) % every_;
   }
-  // True once for each such step.
+  // Whether the event is due after `step`. A second call for the same step returns false.
   bool falls_due(uint64_t step) {
     return steps_until_next(step) == every_ && std::exchange(last_, step) != step;
   }
@@ -128,7 +129,8 @@ class Run {
     attempt([&] { save(*checkpoint, is_finished); });
   }
 
-  // The records that belong to a checkpoint that has learnt for longer stay as long as it does.
+  // If --save holds a checkpoint of a later step, its records are kept too, and the new records go to another
+  // folder.
   void commit_records(uint64_t step) {
     if (files_ == nullptr) return;
     const uint64_t earlier = saver_ != nullptr ? saver_->protected_step() : 0;

@@ -1,4 +1,5 @@
-// Steps a launched session, with its resets and saves, and keeps what it has made however it ends.
+// Steps a launched session, with its resets and saves. Records and state are kept even after a signal or a
+// failure.
 #pragma once
 
 #include "cli/launch.hpp"

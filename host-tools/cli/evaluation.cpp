@@ -1,3 +1,5 @@
+// Writes the answers, scores and confusion matrix of an evaluation, and prints its accuracy and NeuroBench's
+// measures.
 #include "cli/evaluation.hpp"
 
 #include <fmt/ranges.h>

@@ -7,7 +7,8 @@ namespace ranvier::cli {
 
 void write_answers(const std::filesystem::path& folder, const nir::DataSets& data,
                    const nir::Evaluation& result);
-// After a failure, which stays the command's error.
+// Writes the answers so far after a failure. An error in writing is only printed, so that it does not hide
+// that failure.
 void keep_answers(const std::filesystem::path& folder, const nir::DataSets& data,
                   const nir::Evaluation& result);
 void print_evaluation(const nir::Evaluation& result, Session& session, double seconds, bool as_json);

@@ -9,7 +9,7 @@
 
 namespace ranvier::cli {
 
-// Such as 2,34,34.
+// Parses a list such as 2,34,34.
 template <class Number>
 std::vector<Number> parse_list(const char* option, std::string_view text, const char* form) {
   std::vector<Number> numbers;

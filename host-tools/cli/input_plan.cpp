@@ -1,3 +1,4 @@
+// Reads the files of --input, and finds the row at which each input continues after a resume.
 #include "cli/input_plan.hpp"
 
 #include <spdlog/spdlog.h>
@@ -15,7 +16,7 @@ namespace {
 
 using std::uint64_t;
 
-// By the input's name, so that the order of the options does not reach a checkpoint.
+// Each input's file, sorted by name so that the order of the options cannot change a checkpoint.
 std::map<std::string, std::string> input_files(const Options& options) {
   std::map<std::string, std::string> files;
   for (const std::string& argument : options.inputs) {

@@ -1,4 +1,4 @@
-// The rows that a run emits: the files of --input, each from the row at which the run starts in it.
+// Supplies a run's input rows from the files of --input, and tracks the position in each file.
 #pragma once
 
 #include "checkpoint/run_position.hpp"
@@ -10,13 +10,15 @@ namespace ranvier::cli {
 class InputPlan {
  public:
   InputPlan() = default;
-  // `resumed` is empty without a checkpoint. Says where each input starts, unless the run starts at step 0.
+  // `resumed` is empty without a checkpoint. Logs the row at which each input starts, unless the run starts
+  // at step 0.
   InputPlan(const Options& options, const std::string& origin, const Image& image, std::uint64_t steps_done,
             const RunPosition& resumed);
 
-  // How many of so many steps a call of `rows` should cover, so that its memory is bounded.
+  // How many of `steps` one call of `rows` should cover, so that memory stays bounded.
   [[nodiscard]] std::uint64_t window(std::uint64_t steps) const;
-  // Those of the steps after `step`. A call repeats the one before, or goes on where that ended.
+  // The rows for the `steps` steps after `step`. A call must repeat the previous call, or continue where that
+  // call ended.
   const Inputs& rows(std::uint64_t step, std::uint64_t steps);
   // --reset-every resets after the steps that leave this remainder.
   [[nodiscard]] std::uint64_t reset_phase() const { return position_.reset_phase; }
@@ -38,8 +40,8 @@ class InputPlan {
 
   std::map<std::string, Source> sources_;
   Inputs rows_;
-  std::optional<std::uint64_t> rows_step_;  // after which those of recordings begin
-  std::uint64_t recorded_size_ = 0;         // of a row of all recordings
+  std::optional<std::uint64_t> rows_step_;  // the step after which `rows_` begins
+  std::uint64_t recorded_size_ = 0;         // the values in one row of all recordings together
   RunPosition position_;
   std::uint64_t last_row_step_ = 0;
 };

@@ -1,3 +1,4 @@
+// Signal handling that lets a command save its results before it exits.
 #pragma once
 
 #include <atomic>
@@ -9,8 +10,8 @@ namespace ranvier::cli {
 
 inline std::atomic<int> caught_signal = 0;
 
-// The first signal asks the command to end in good order, and a later SIGINT or SIGTERM ends the program. One
-// that follows within half a second does not, since `timeout`, Slurm and mpirun deliver one request twice.
+// The first signal asks the command to shut down cleanly, and a later SIGINT or SIGTERM kills the program. A
+// repeat within half a second is ignored, since `timeout`, Slurm and mpirun deliver one request twice.
 inline void catch_interrupts() {
   struct sigaction action{};
   action.sa_handler = [](int signal) {

@@ -1,3 +1,4 @@
+// Opens a run's device, image, inputs and output files, and checks them all before the image is loaded.
 #include "cli/launch.hpp"
 
 #include <spdlog/spdlog.h>
@@ -57,7 +58,7 @@ Launched launch(const Options& options, Progress& progress) {
     if (checkpoint) steps_done = checkpoint->steps_done();
     inputs =
         InputPlan(options, origin, image, steps_done, checkpoint ? position_of(*checkpoint) : RunPosition{});
-    // So that counts which an input cannot emit are refused before any file changes, if they come early.
+    // Reads the first window of events now, so that bad counts in it are refused before any file changes.
     if (!options.out.empty()) inputs.rows(steps_done, inputs.window(options.steps));
     if (!options.out.empty()) files = open_records(options, origin, image, steps_done, checkpoint);
     if (!options.save.empty()) saver = std::make_unique<RunSaver>(options, image, steps_done + options.steps);

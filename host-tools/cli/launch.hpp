@@ -1,4 +1,4 @@
-// From a command's options to a session that is ready to step.
+// Turns a command's options into a session that is ready to step.
 #pragma once
 
 #include "cli/input_plan.hpp"
@@ -15,7 +15,7 @@ struct Launched {
   std::unique_ptr<RunSaver> saver;          // with --save
 };
 
-// Everything is checked before anything displaces what a board holds.
+// Checks every option and file first, so that a mistake never replaces the image that a board holds.
 Launched launch(const Options& options, Progress& progress);
 
 }  // namespace ranvier::cli

@@ -1,3 +1,4 @@
+// `ranvier plugins` and `ranvier devices`.
 #include <ranvier/abi/plugin.h>
 
 #include <algorithm>

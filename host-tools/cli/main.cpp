@@ -1,3 +1,4 @@
+// The entry point of `ranvier`: declares each command's arguments, and turns exceptions into exit statuses.
 #include <spdlog/spdlog.h>
 
 #include <csignal>
@@ -44,9 +45,9 @@ class CommandLine : Arguments {
         ->required()
         ->transform(count_between(0, 1ULL << 62));
     running.add_option("--out", options.out, "The output folder")->type_name("DIR")->required();
-    add_course(running);
+    add_run_options(running);
     running.add_flag("--inspect", options.inspect, "Show the run in a browser");
-    add_page(running, "The time from one step to the next; default 0, as fast as it can");
+    add_inspector_options(running, "The time from one step to the next; default 0, as fast as it can");
     for (const char* option : {"--port", "--paused", "--period"})
       running.get_option(option)->needs("--inspect");
 
@@ -56,8 +57,8 @@ class CommandLine : Arguments {
                           "A network file or an image; without one, what a board holds");
     inspecting.add_option("--steps", options.steps, "Pause after this many steps")
         ->transform(count_between(1, 1ULL << 62));
-    add_course(inspecting);
-    add_page(inspecting, "The time from one step to the next; default 1ms");
+    add_run_options(inspecting);
+    add_inspector_options(inspecting, "The time from one step to the next; default 1ms");
 
     CLI::App& plotting = add("plot", "Draw each probe of a run as DIR/NAME.png", &plot_run);
     plotting.add_option("DIR", options.folder, "The folder that run wrote")->required();
@@ -130,7 +131,7 @@ class CommandLine : Arguments {
     if (!is_on_ranks) refuse_copies_with_one_output(options, std::span(argv, argc));
     start_logging(verbose_, quiet_);
     options.device_options.plugin_paths = options.plugin_paths;
-    if (!app.got_subcommand("upgrade")) protect_inputs();  // whose output is its input
+    if (!app.got_subcommand("upgrade")) protect_inputs();  // upgrade rewrites its input
     const int status = chosen(options);
     if (std::fflush(stdout) != 0 && status == 0) throw InputError("standard output cannot be written");
     return status;
@@ -165,7 +166,7 @@ class CommandLine : Arguments {
     add_member(dumping, "CONNECTION", "Such as feed");
     add_rows(dumping, "--pre", options.sources, "Only the synapses from these sources");
     dumping.add_option("-o,--out", options.out, "Write CSV to this file")->type_name("FILE");
-    add_holder(dumping);
+    add_state_source(dumping);
 
     CLI::App& comparing = add("diff", "List the values that differ", &diff, synmem);
     add_member(comparing, "CONNECTION.FIELD", "Such as feed.weights, or a variable");
@@ -174,7 +175,7 @@ class CommandLine : Arguments {
                     "Before and after, each an array or a checkpoint; default as loaded, and as it is now")
         ->expected(0, 2);
     add_output(comparing);
-    add_holder(comparing);
+    add_state_source(comparing);
 
     CLI::App& watching =
         add("watch", "Print each value that changes on a board, with its step", &watch, synmem);
@@ -248,7 +249,7 @@ class CommandLine : Arguments {
       add_member(*command, name, example);
       command->add_flag("--list", options.as_list,
                         "A field as rows of post, pre and value, in place of a matrix");
-      add_holder(*command);
+      add_state_source(*command);
     }
     add_output(getting);
     setting.add_option("FILE", options.values, ".npy or delimited text, or one number for all")->required();

@@ -1,3 +1,4 @@
+// `ranvier map`: prints the core map as tables or as JSON.
 #include <charconv>
 #include <nlohmann/json.hpp>
 

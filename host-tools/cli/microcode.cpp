@@ -1,4 +1,5 @@
-// The commands that show what a model's source became, and what it computes.
+// `ranvier plugin microcode` and `ranvier plugin trace`, which show a model's programs and the values that
+// they compute.
 #include <algorithm>
 
 #include "authoring/listing.hpp"

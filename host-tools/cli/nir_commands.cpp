@@ -1,3 +1,4 @@
+// `ranvier import` and `ranvier evaluate`.
 #include "cli/nir_commands.hpp"
 
 #include <fmt/ranges.h>
@@ -51,7 +52,7 @@ std::map<std::string, RealTensor> read_expected(const std::vector<std::string>& 
   return expected;
 }
 
-// Such as 2,34,34.
+// Parses a shape such as 2,34,34.
 Extents parse_shape(std::string_view text) {
   Extents shape;
   for (std::size_t start = 0, end = 0; end != std::string_view::npos; start = end + 1) {
@@ -61,7 +62,8 @@ Extents parse_shape(std::string_view text) {
   return shape;
 }
 
-// A node's name may hold '=', and a value does not.
+// Parses arguments of the form [NODE=]VALUE. It splits at the last '=', since a node's name may contain that
+// sign.
 template <class Parse>
 auto by_name(const char* option, const std::vector<std::string>& arguments, Parse parse) {
   std::map<std::string, decltype(parse(""))> values;
@@ -147,7 +149,7 @@ int evaluate_network(const Options& options, const NirOptions& own) {
   nir::Ports ports = nir::Ports::load(is_file ? given.parent_path() : given);
   const nir::DataSets data = open_samples(own, ports);
   if (fs::exists(options.out, absent))
-    make_folder(options.out);  // which refuses a file, before the work is done
+    make_folder(options.out);  // refuses a plain file now, before the work is done
   Options network = options;
   if (!is_file) network.network = given / "network.toml";
   Device device = open_device(options, progress);

@@ -1,3 +1,4 @@
+// `ranvier plot`: draws each probe of a run as a PNG file.
 #include "cli/commands.hpp"
 #include "plot/figures.hpp"
 #include "support/files.hpp"

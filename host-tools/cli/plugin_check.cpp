@@ -1,3 +1,4 @@
+// `ranvier plugin check`: validates a library's models, and compares every device with ref.
 #include <ranvier/abi/plugin.h>
 #include <spdlog/spdlog.h>
 
@@ -50,7 +51,7 @@ bool uses(const Network& network, const ranvier_model& model) {
   });
 }
 
-// A check loads its images over what a board holds, so such a board must be named.
+// A check overwrites the image that a board holds, so a loaded board is checked only if --device names it.
 std::vector<std::string> devices_to_check(const Options& options) {
   if (!options.devices.empty()) return options.devices;
   const auto holds_an_image = [](const Device& device) {

@@ -1,3 +1,4 @@
+// `ranvier plugin new`: writes a plugin project from the built-in templates.
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 

@@ -1,3 +1,4 @@
+// Bins a recording's events into input rows, a window at a time.
 #include "cli/recorded_input.hpp"
 
 #include <spdlog/spdlog.h>
@@ -13,7 +14,8 @@
 namespace ranvier::cli {
 namespace {
 
-// A file of rows holds the products with an import's input scale, but a recording cannot.
+// The payload of one event. An imported network expects its inputs times a scale, which a file of rows
+// includes but a recording cannot.
 int integer_of_an_event(const std::filesystem::path& network, const std::string& input) {
   std::error_code absent;
   if (network.filename() != "network.toml" || !exists(network.parent_path() / "report.json", absent))

@@ -8,7 +8,8 @@ namespace ranvier::cli {
 
 class RecordedInput {
  public:
-  // Null if the file may hold rows. Otherwise it reads the whole file, so a damaged one is refused here.
+  // Returns null if the file may hold rows rather than events. Otherwise it reads the whole file, so damage
+  // is refused here.
   static std::unique_ptr<RecordedInput> open(const Options& options, const Image& image,
                                              const std::string& input, const std::string& file);
   RecordedInput(nir::EventRows events, Image image, std::string input, std::string file, int one);

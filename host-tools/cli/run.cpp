@@ -1,3 +1,4 @@
+// `ranvier run` and `ranvier inspect`.
 #include <spdlog/spdlog.h>
 
 #include "cli/drive.hpp"
@@ -45,7 +46,7 @@ void detach_probes(Session& session) {
 void observe(const Options& options, Inspector& inspector, Progress& progress, HeldLog& log) {
   std::optional<Session> session;
   const auto attach = [&] {
-    session.reset();  // a cable serves one program
+    session.reset();  // a USB or serial link can be open only once
     Device board = open_device(options, progress);
     if (!board.is_board())
       refuse("the device {} keeps nothing between runs, so name a network or an image",

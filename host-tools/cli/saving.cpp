@@ -1,3 +1,4 @@
+// Writes the checkpoint of --save, and protects an existing checkpoint of a later step.
 #include "cli/saving.hpp"
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+// Writes arrays as .npy or CSV, and quotes CSV cells.
 #include "cli/tables.hpp"
 
 #include <fmt/format.h>

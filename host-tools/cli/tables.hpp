@@ -1,4 +1,4 @@
-// Arrays on their way to a file or to standard output.
+// Writes arrays and text to a file or to standard output.
 #pragma once
 
 #include <optional>
@@ -9,7 +9,7 @@
 
 namespace ranvier::cli {
 
-// Lines for a file, which takes its name at the end, or with no name for standard output.
+// Text for a file, which appears only on `commit`. With an empty path, the text goes to standard output.
 class TextOutput {
  public:
   explicit TextOutput(const std::filesystem::path& file);
@@ -25,7 +25,7 @@ class TextOutput {
 // each row, under the heading if there is one.
 void write_array(const std::filesystem::path& file, const Tensor& array, std::string_view heading = "");
 
-// A cell that a spreadsheet takes as text.
+// Quotes a CSV cell so that a spreadsheet reads it as text, never as a formula.
 std::string csv_text(std::string_view text);
 
 }  // namespace ranvier::cli

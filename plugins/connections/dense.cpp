@@ -1,4 +1,4 @@
-// Every source to every target.
+// The connection type `dense`: every source reaches every target, with Loihi's weights.
 #include "loihi.hpp"
 
 using namespace ranvier;

@@ -25,7 +25,7 @@ class FixedTotal : public Connection {
     prepare_weights(c);
     delay_steps_ = Distribution::rounded_normal(*delay_mean_, *delay_deviation_, 0, *delay_max_);
     delays_.set_bounds(delay_steps_.bounds());
-    deal_rows();
+    draw_row_lengths();
   }
 
   void row(Index source, Row& r) const override {
@@ -51,7 +51,7 @@ class FixedTotal : public Connection {
   void prepare_weights(const Check& c) {
     const double mean = *weight_mean_;
     const double extreme = std::abs(mean) + Distribution::normal_reach * *weight_deviation_;
-    // A constant takes no bits, so it loses none.
+    // A constant weight is not stored, so it needs no rounding.
     const int size_bits = *weight_deviation_ == 0 ? 31 : *weight_bits_ - (mean < 0 ? 1 : 0);
     const auto largest_code = [&] { return std::round(std::ldexp(extreme, -dropped_bits_)); };
     while (largest_code() >= std::ldexp(1, size_bits)) ++dropped_bits_;
@@ -69,9 +69,10 @@ class FixedTotal : public Connection {
     weights_.set_bounds({codes.min << dropped_bits_, codes.max << dropped_bits_}, dropped_bits_);
   }
 
-  // Poisson counts are multinomial, given their sum. So counts that fall a little short of the total, and a
-  // remainder that is dealt one by one, equal dealing every synapse, at one draw a row.
-  void deal_rows() {
+  // Draws the row lengths from a multinomial distribution, in about one draw per row. Poisson counts are
+  // multinomial given their sum, so it draws counts whose sum is just below the total, and assigns the
+  // remaining synapses one at a time.
+  void draw_row_lengths() {
     const double total = *total_;
     const Distribution lengths =
         Distribution::poisson(std::max(0.0, total - 6 * std::sqrt(total)) / static_cast<double>(pre.size()));

@@ -11,7 +11,7 @@ using loihi::Name;
 
 namespace {
 
-constexpr int fraction_bits = 7;  // of the sum that a rule builds
+constexpr int fraction_bits = 7;  // extra precision of a rule's sum, before stochastic rounding
 
 // A post trace, which a variable of the target neuron may overwrite in every step.
 struct PostTrace : loihi::Trace<State> {
@@ -26,7 +26,7 @@ struct PostTrace : loihi::Trace<State> {
   TargetVariable third_factor;
 };
 
-// A field with its rule.
+// A synapse field that learns, with the text of its rule and the parsed rule.
 struct Plastic {
   Text text;
   Field& field;
@@ -101,7 +101,7 @@ class LearningDense : public loihi::Weighted {
     p.synapses({.period = *t_epoch_, .gate = &learning_, .source_flag = &row_due_, .target_flag = column_due},
                [&](SynapsePass& s) { learn(s); });
 
-    // The replay of a third factor is not written back.
+    // Replaying the epoch decays the traces, so restore the traces that hold third factors.
     p.targets({.period = *t_epoch_}, [&](TargetPass& s) { copy_third_factors(s); });
   }
 
@@ -161,7 +161,8 @@ class LearningDense : public loihi::Weighted {
     trace.rise = 0;
   }
 
-  // Keeps the position of the latest spike in this epoch. An earlier one bumps the traces at once.
+  // Records the step within the epoch of the latest spike. An earlier spike of the epoch adds its impulse to
+  // the traces at once.
   template <class Traces>
   void note_spike(const Pass& s, const Variable& latest, Mask spiked, const Traces& traces) const {
     const Value clock = s.clock(*t_epoch_);
@@ -224,7 +225,8 @@ class LearningDense : public loihi::Weighted {
   }
 
   [[nodiscard]] Value evaluate(const Pass& s, const loihi::Product& product) const {
-    // The mantissa and the first 27 bits of factors fit one half; the rest go into the other.
+    // The product is split in two so that neither half overflows: the mantissa and the first 27 bits of
+    // factors, and the other factors.
     std::array<Value, 2> halves{product.mantissa, 1};
     int bits = 0;
     for (const loihi::Factor& factor : product.factors) {

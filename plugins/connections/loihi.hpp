@@ -5,7 +5,8 @@
 
 namespace ranvier::loihi {
 
-// A connection that multiplies its weights by a spike's payload, unless it is told not to.
+// The base of the connections with Lava's key `num_message_bits`, which says whether payloads multiply the
+// weights.
 struct Messaging : Connection {
   Param num_message_bits{
       this,

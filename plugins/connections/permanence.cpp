@@ -34,7 +34,8 @@ class Permanence : public Connection {
     warn_unless(!given_.given(), connected_fraction_, "generated permanences");
   }
 
-  // Pools belong to columns and rows to inputs, so it counts each row first and then fills it.
+  // Pools are defined per column but rows are per input, so this transposes them into CSR form: one pass
+  // counts each row, and a second fills it.
   void prepare(Check& c) override {
     win_ = find_in_target("win");
     weak_ = find_in_target("weak");
@@ -70,7 +71,7 @@ class Permanence : public Connection {
 
   [[nodiscard]] Value weight() const override { return (permanences_ >= connected_).bit(); }
 
-  // Learning comes early, so that this step's spikes meet the permanences that it leaves.
+  // The learning passes are early, so that this step's spikes see the updated permanences.
   void programs(Programs& p) const override {
     p.targets({.early = true}, [&](TargetPass& s) { s.set(moving_, win_ | weak_); });
     p.synapses({.early = true, .gate = &learning_, .target_flag = &moving_}, [&](SynapsePass& s) {
@@ -143,7 +144,8 @@ class Permanence : public Connection {
     return pool;
   }
 
-  // Draws until enough differ. For a pool of most candidates it draws those that stay out.
+  // Samples without replacement, by rejecting repeats. If the pool is over half of the candidates, it draws
+  // the inputs to leave out.
   std::vector<int> drawn_pool(Index column, std::vector<Index>& owners) const {
     const auto first = static_cast<int>(column / (post.size() / *blocks_)) * candidates();
     const std::size_t wanted = std::min(generated_size(), candidates() - generated_size());
@@ -189,8 +191,8 @@ class Permanence : public Connection {
     if (*connected_ == 0) return values;
     const std::vector<int> chances = drawn(for_chances, Unsigned{chance_bits});
     const std::vector<int> low = drawn(for_unconnected, {0, *connected_ - 1});
-    const auto bar = std::lround(std::ldexp(*connected_fraction_, chance_bits));
-    for (std::size_t i = 0; i < count; ++i) values[i] = chances[i] < bar ? values[i] : low[i];
+    const auto cutoff = std::lround(std::ldexp(*connected_fraction_, chance_bits));
+    for (std::size_t i = 0; i < count; ++i) values[i] = chances[i] < cutoff ? values[i] : low[i];
     return values;
   }
 
@@ -203,7 +205,7 @@ class Permanence : public Connection {
   Real potential_fraction_{
       this,
       "potential_fraction",
-      {.min = 0, .max = 1, .fallback = 0.1, .doc = "Or with this share of their candidates"}};
+      {.min = 0, .max = 1, .fallback = 0.1, .doc = "Or with this fraction of their candidates"}};
   Param blocks_{this,
                 "blocks",
                 {.min = 1, .fallback = 1, .doc = "Runs of columns that each draw from a run of inputs"}};
@@ -215,11 +217,11 @@ class Permanence : public Connection {
       this,
       "connected_fraction",
       {.min = 0, .max = 1, .fallback = 0.5, .doc = "Chance that a generated permanence conducts"}};
-  Param connected_{this, "connected", share(3277, "A synapse conducts from this permanence on")};
-  Param inc_{this, "inc", share(1638, "Rise of a winner's synapse whose input spiked")};
-  Param dec_{this, "dec", share(262, "Fall of its others")};
-  Param trim_{this, "trim", share(819, "A fall that ends below this ends at 0")};
-  Param bump_{this, "bump", share(328, "Rise of all of a weak column's synapses")};
+  Param connected_{this, "connected", fraction(3277, "A synapse conducts from this permanence on")};
+  Param inc_{this, "inc", fraction(1638, "Rise of a winner's synapse whose input spiked")};
+  Param dec_{this, "dec", fraction(262, "Fall of its others")};
+  Param trim_{this, "trim", fraction(819, "A fall that ends below this ends at 0")};
+  Param bump_{this, "bump", fraction(328, "Rise of all of a weak column's synapses")};
   LiveFlag learning_{this, "learning", {.fallback = true, .doc = "Off freezes the permanences"}};
   Field permanences_{this, "permanences", {0, one}};
   SourceState arrived_{this, "arrived", {}, Kept::hidden};

@@ -19,7 +19,7 @@ class PoissonDrive : public Connection {
   void prepare(Check& c) override {
     const Distribution counts = Distribution::poisson(*mean_);
     least_count_ = counts.bounds().min;
-    plant_tree(counts.last_draws());
+    build_search_tree(counts.last_draws());
     const std::int64_t most_count = std::min(counts.bounds().max, least_count_ + (1 << levels_) - 1);
     if (most_count * std::abs(std::int64_t{*weight_}) > std::numeric_limits<int>::max()) {
       c.fail(weight_, "a step can bring {} spikes, and {} times that does not fit 32 bits", most_count,
@@ -40,9 +40,10 @@ class PoissonDrive : public Connection {
   }
 
  private:
-  // A search tree with the children of node n at 2n and 2n + 1, whose leaves are the counts in order. A
-  // level costs every target time in every step, so none is added for a tail of less than 2^-26.
-  void plant_tree(const std::vector<int>& last_draws) {
+  // Stores the CDF as a binary search tree in Eytzinger order: node n has the children 2n and 2n + 1, and the
+  // leaves are the counts. Each level costs time for every target in every step, so a tail below 2^-26 gets
+  // no further level.
+  void build_search_tree(const std::vector<int>& last_draws) {
     constexpr int top = std::numeric_limits<int>::max();
     const auto needed = std::ranges::lower_bound(last_draws, top - (1 << (32 - 26))) - last_draws.begin();
     levels_ = std::max(1, static_cast<int>(std::bit_width(static_cast<Index>(needed))));

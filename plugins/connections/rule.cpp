@@ -1,3 +1,4 @@
+// A recursive-descent parser for Loihi's learning rules.
 #include "rule.hpp"
 
 #include <array>

@@ -58,7 +58,8 @@ class Sparse : public loihi::Weighted {
     return sources_.is_scalar() && !*to_all_ ? targets_.size() : sources_.size();
   }
 
-  // A matrix gives delays for absent synapses too, and those must not lengthen the ring.
+  // The range of the delays of existing synapses. A matrix has delays for absent synapses too, which must not
+  // lengthen the DA's ring buffer.
   [[nodiscard]] Bounds used_delays() const {
     if (is_list() || given_delays_.is_scalar()) return given_delays_.bounds();
     Bounds used{loihi::delay_spec.max, 0};

@@ -19,8 +19,8 @@ NumberSpec<double> amount(const char* doc) {
 
 NumberSpec<double> decay(const char* doc) { return {.min = 1e-6, .max = 1, .fallback = 0.05, .doc = doc}; }
 
-// 32 bits that look random from one step to the next, by MurmurHash3's finalizer. All lanes share them, since
-// a draw for each synapse would cost more than the rest of the rule.
+// A hash of the step number, by MurmurHash3's finalizer. All lanes use the same bits, since a random draw for
+// each synapse would cost more than the rest of the rule.
 Value noise(const Pass& s, int seed) {
   Value bits = s.step() ^ seed;
   for (const auto& [shift, factor] : {std::pair(16, 0x85ebca6bU), {13, 0xc2b2ae35U}})
@@ -28,12 +28,12 @@ Value noise(const Pass& s, int seed) {
   return bits ^ shift_right_unsigned(bits, 16);
 }
 
-// Spreads a step's noise evenly over the neurons.
+// Offsets a step's noise for each neuron by a Weyl sequence, so that neurons round differently.
 Value spread(Value bits, Value neuron, unsigned irrational) {
   return bits + neuron * static_cast<int>(irrational);
 }
 
-// 1 with the chance that a fraction has in 2^-30, and otherwise 0.
+// Stochastic rounding: 1 with probability fraction / 2^30, and otherwise 0.
 Value rounds_up(Value fraction, Value bits) { return (fraction + shift_right_unsigned(bits, 2)) >> 30; }
 
 struct Stdp : Connection {
@@ -44,8 +44,8 @@ struct Stdp : Connection {
                             .doc = "Before step 1: one number, [post, pre], or [low, high] to draw them"}};
   Real potentiation{this, "potentiation", amount("What a weight gains if source and target spike together")};
   Real depression{this, "depression", amount("What it loses if they do")};
-  Real x_decay{this, "x_decay", decay("Share that a source's trace loses in each step")};
-  Real y_decay{this, "y_decay", decay("Share that a target's trace loses in each step")};
+  Real x_decay{this, "x_decay", decay("Fraction that a source's trace loses in each step")};
+  Real y_decay{this, "y_decay", decay("Fraction that a target's trace loses in each step")};
   LiveFlag learning{this, "learning", {.fallback = true, .doc = "Off freezes the weights"}};
   Field weights{this, "weights", {0, full_weight}};
   SourceState x{this, "x", {trace_rest, 1 << 30}};
@@ -68,11 +68,10 @@ struct Stdp : Connection {
     require_room(c, depression, y_decay);
   }
 
-  static void require_room(const Check& c, const Real& size, const Real& share) {
+  static void require_room(const Check& c, const Real& size, const Real& loss) {
     constexpr int limit = 1 << (29 - trace_bits);
-    if (*size / *share <= limit) return;
-    c.fail(size, "{} / {} is {}, and a trace holds at most {}", size.key(), share.key(), *size / *share,
-           limit);
+    if (*size / *loss <= limit) return;
+    c.fail(size, "{} / {} is {}, and a trace holds at most {}", size.key(), loss.key(), *size / *loss, limit);
   }
 
   void prepare(Check& /*c*/) override {
@@ -89,13 +88,14 @@ struct Stdp : Connection {
     }
   }
 
-  // Every rounding goes up with the chance of its fraction, so the mean is right however small the steps are.
+  // A trace after this step's decay and spike. Rounding is stochastic, so the mean is right however small the
+  // changes are.
   template <class LanePass>
   Value traced(const LanePass& s, Value trace, const Real& size, const Real& decay, int seed) const {
     const auto bits = [&](int purpose) {
-      return spread(noise(s, seeds[seed + purpose]), s.index(), Share::golden_ratio);
+      return spread(noise(s, seeds[seed + purpose]), s.index(), Fraction::golden_ratio);
     };
-    const Share lost(*decay);
+    const Fraction lost(*decay);
     const Value above = trace - trace_rest;
     const Value kept = trace - dither(lost.of(above), rounds_up(lost.remainder(above), bits(0)));
     const double jump = std::ldexp(*size, trace_bits);
@@ -107,9 +107,9 @@ struct Stdp : Connection {
   }
 
   [[nodiscard]] Value change(const SynapsePass& s, Value trace, int seed) const {
-    const Value bits = spread(spread(noise(s, seeds[seed]), s.source(), Share::root_of_two), s.target(),
-                              Share::golden_ratio);
-    // The top bits with their sign lie round 0, and the trace's rest makes up for that.
+    const Value bits = spread(spread(noise(s, seeds[seed]), s.source(), Fraction::root_of_two), s.target(),
+                              Fraction::golden_ratio);
+    // The signed noise is centred on 0, and trace_rest adds the half unit that makes the rounding unbiased.
     return dither(trace, bits >> (32 - trace_bits)) >> trace_bits;
   }
 

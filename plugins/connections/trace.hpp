@@ -1,4 +1,4 @@
-// A learning trace: bumped by its neuron's spikes, and replayed over each epoch when that ends.
+// A Loihi learning trace. Its decay and impulses over an epoch are computed together when the epoch ends.
 #pragma once
 
 #include <cmath>
@@ -21,7 +21,7 @@ struct Trace {
         stored{model, name, trace_range},
         history{model, name + "_history", trace_range, Kept::hidden} {}
 
-  // A rule that reads the trace at a spike's position needs its value at every position.
+  // Keeps a history of the epoch only if a rule reads the trace at the time of a spike.
   void prepare(int epoch, bool read_at_spikes) {
     rise = *impulse;
     time_constant = *tau;
@@ -33,7 +33,8 @@ struct Trace {
     if (rise != 0) s.set(stored, select(spiked, min(stored + rise, trace_range.max), stored));
   }
 
-  // One position of the replay. The neuron's latest spike fell at `position`.
+  // Computes one step of the epoch that has just ended. The neuron's latest spike was at step `position` of
+  // the epoch.
   void replay(const Pass& s, Value position) const {
     constexpr int bits = 24;
     const auto kept = time_constant == 0 ? 0 : std::lround(std::ldexp(std::exp(-1 / time_constant), bits));

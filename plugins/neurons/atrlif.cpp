@@ -9,8 +9,8 @@ NumberSpec<double> fraction(double fallback, const char* doc, double max = 1) {
   return {.min = 0, .max = max, .fallback = fallback, .doc = doc};
 }
 
-// Rounded up to 4096ths, which is how Lava's state behaves.
-int share(const Real& delta) { return static_cast<int>(std::ceil(*delta * loihi::decay_unit)); }
+// A decay in 4096ths, rounded up, which matches Lava's results.
+int decay_parts(const Real& delta) { return static_cast<int>(std::ceil(*delta * loihi::decay_unit)); }
 
 struct AtrLif : loihi::Biased {
   Real delta_i{this, "delta_i", fraction(0.4, "Decay of the current", 4095.0 / 4096)};
@@ -34,10 +34,10 @@ struct AtrLif : loihi::Biased {
   }
 
   void step(Step& s) const override {
-    s.set(i, loihi::next_current(i, share(delta_i), a_in));
-    s.set(v, next_voltage(v, share(delta_v), i));
-    const Value threshold = loihi::decay(theta - resting, share(delta_theta)) + resting;
-    const Value refractory = loihi::decay(r, share(delta_r));
+    s.set(i, loihi::next_current(i, decay_parts(delta_i), a_in));
+    s.set(v, next_voltage(v, decay_parts(delta_v), i));
+    const Value threshold = loihi::decay(theta - resting, decay_parts(delta_theta)) + resting;
+    const Value refractory = loihi::decay(r, decay_parts(delta_r));
     const Mask fired = v - refractory >= threshold;
     s.spike(fired);
     s.set(r, refractory + select(fired, 2 * threshold, 0));

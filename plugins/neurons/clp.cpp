@@ -7,9 +7,9 @@ using namespace ranvier;
 namespace {
 
 constexpr int unit_bits = 14;
-constexpr int unit = 1 << unit_bits;  // 1.0 in the factors that a prototype gives its row
+constexpr int unit = 1 << unit_bits;  // 1.0 in `keep` and `take`, which clp_rule reads
 
-// Four of Newton's steps toward the square root.
+// An integer square root, by four iterations of Newton's method.
 Value root(Value square, Value guess) {
   for (int round = 0; round < 4; ++round) guess = (guess + square / guess) >> 1;
   return guess;
@@ -63,7 +63,8 @@ struct Prototype : Neuron {
     s.emit(select(shown && nearest, select(match >= threshold, label, -label), 0));
   }
 
-  // The winner moves toward the sample or away from it, by less as it proves right, and keeps length 1.
+  // Moves the winning prototype toward the sample if it was right, and away if it was wrong. The rate falls
+  // as `good` rises, and the weights keep unit length.
   void adapt(Step& s) const {
     const Mask judged = won != 0 && verdict != 0;
     const Value rate = 2 * unit / max(good, 2);
@@ -74,7 +75,7 @@ struct Prototype : Neuron {
     s.set(good, select(judged, max(good + select(verdict > 0, 2, -1), 1), good));
   }
 
-  // A free prototype has proved nothing, so it is taken before any other.
+  // Allocates the prototype with the lowest `good`. A free prototype has 0, so it is taken first.
   void allocate(Step& s) const {
     const Mask chosen = grant != 0 && s.top(1, -good);
     s.set(label, select(chosen, grant, label));

@@ -1,4 +1,5 @@
-// A lif with no current: what arrives joins v at once. Its keys count in the unit of its weights.
+// A leaky integrate-and-fire neuron with delta synapses: input is added straight to v. Its keys have the same
+// unit as its weights.
 #include <ranvier/neuron.hpp>
 
 #include "../decay.hpp"
@@ -8,7 +9,7 @@ using namespace ranvier;
 namespace {
 
 struct DeltaLif : Neuron {
-  Real leak{this, "leak", {.min = 0, .max = 1, .doc = "Share of v lost in each step"}};
+  Real leak{this, "leak", {.min = 0, .max = 1, .doc = "Fraction of v lost in each step"}};
   Param threshold{this, "threshold", {.doc = "Fires when v exceeds it"}};
   Param reset{this, "reset", {.fallback = 0, .doc = "v after a spike"}};
   Param v_low{this, "v_low", {.fallback = 0, .doc = "v starts uniform from here"}};
@@ -26,7 +27,7 @@ struct DeltaLif : Neuron {
   }
 
   void step(Step& s) const override {
-    const Value kept = v - Share(*leak).of(v);
+    const Value kept = v - Fraction(*leak).of(v);
     const Value charged = kept + a_in;
     const Mask fired = charged > threshold;
     s.spike(fired);

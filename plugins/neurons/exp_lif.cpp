@@ -26,7 +26,7 @@ struct ExpLif : Neuron {
 
   ExpLif() { checks_overflow = true; }
 
-  // So a neuron that waits cannot fire.
+  // The reset must be below the threshold, so that a refractory neuron cannot fire.
   void check(Check& c) const override {
     if (fixed(*reset) >= fixed(*threshold)) {
       c.fail(reset, "{} is not below the threshold, which is {}", *reset, *threshold);
@@ -34,7 +34,7 @@ struct ExpLif : Neuron {
   }
 
   void prepare(Check& /*c*/) override {
-    constexpr double grid = 1024;  // points in one deviation
+    constexpr double grid = 1024;  // samples per standard deviation
     std::vector<int> start(population.size());
     Distribution::rounded_normal(0, grid, -HUGE_VAL, HUGE_VAL).sample(draw(), 0, 0, start);
     for (int& value : start) value = fixed(*v_mean + *v_deviation * value / grid);

@@ -10,21 +10,23 @@ constexpr Signed state_bits{24};
 constexpr int decay_unit = 4096;
 constexpr int input_shift = 6;  // inputs and thresholds count in 64ths of the state's unit
 
-inline Value decay(Value x, Value share) { return scale(x, decay_unit - share, 12, Round::toward_zero); }
+inline Value decay(Value x, Value parts_lost) {
+  return scale(x, decay_unit - parts_lost, 12, Round::toward_zero);
+}
 
 // The range is symmetric, so -2^23 never appears.
 inline Value fit24(Value x) { return fit(x, {-state_bits.max, state_bits.max}, Beyond::saturates); }
 
-// The current leaks by one part more than it is told, so that 4095 forgets it.
-inline Value next_current(Value current, Value share, Value input) {
-  return fit(decay(current, share + 1) + (input << input_shift), state_bits);
+// Loihi adds 1 to the current's decay, so that 4095 clears the current in one step.
+inline Value next_current(Value current, Value parts_lost, Value input) {
+  return fit(decay(current, parts_lost + 1) + (input << input_shift), state_bits);
 }
 
 inline NumberSpec<int> initial_state(const char* doc) {
   return {.min = state_bits.min, .max = state_bits.max, .fallback = 0, .doc = doc};
 }
 
-// value * 2^shift, cut toward zero, which must fit the state.
+// value * 2^shift, truncated toward zero. Refuses the key if the result does not fit 24 bits.
 inline int to_state_units(const Check& c, const Key& key, double value, int shift) {
   const double scaled = std::trunc(std::ldexp(value, shift));
   if (scaled < state_bits.min || scaled > state_bits.max) {
@@ -44,8 +46,8 @@ struct Biased : Neuron {
 
   Biased() { checks_overflow = true; }
 
-  [[nodiscard]] Value next_voltage(Value voltage, Value share, Value current) const {
-    return fit24(decay(voltage, share) + current + (bias_mant << bias_exp));
+  [[nodiscard]] Value next_voltage(Value voltage, Value parts_lost, Value current) const {
+    return fit24(decay(voltage, parts_lost) + current + (bias_mant << bias_exp));
   }
 };
 

@@ -1,4 +1,4 @@
-// One step of NIR's neurons, with each way to fire and reset that their trainers use.
+// NIR's neuron models, with the firing and reset rules of each training tool.
 #include <bit>
 #include <cmath>
 #include <ranvier/neuron.hpp>
@@ -7,16 +7,17 @@ using namespace ranvier;
 
 namespace {
 
-// No sum of a step's terms can wrap within these.
+// With state and terms in these ranges, the sum of a step's terms cannot overflow 32 bits.
 constexpr Bounds state_range{-(1 << 29) + 1, (1 << 29) - 1};
 constexpr int most_term = (1 << 28) - 1;
-constexpr int share_bits = 30;
+constexpr int fraction_bits = 30;
 
 constexpr NumberSpec<int> term(const char* doc) {
   return {.min = -most_term, .max = most_term, .fallback = 0, .doc = doc};
 }
 
-// A constant of the program if all neurons agree, and otherwise a word for each.
+// A per-neuron coefficient. It is an immediate constant if all neurons have the same value, and otherwise a
+// hidden variable.
 class Coefficient {
  public:
   Coefficient(Model* model, const std::string& name) : words_(model, name + "_words", {}, Kept::hidden) {}
@@ -73,7 +74,7 @@ class NirNeuron : public Neuron {
     const auto fixed = [](double value, int bits) {
       return static_cast<int>(std::lround(std::ldexp(value, bits)));
     };
-    const auto kept = [&](double decay) { return fixed(1 - decay, share_bits); };
+    const auto kept = [&](double decay) { return fixed(1 - decay, fraction_bits); };
     gain_.fill(gain_key_, [&](double gain) { return fixed(gain, gain_bits_); });
     current_kept_.fill(current_decay_, kept);
     kept_.fill(decay_, kept);
@@ -84,9 +85,10 @@ class NirNeuron : public Neuron {
     v_floor_.fill(v_floor_key_);
     if (v_start_.given()) v_.start_with({v_start_.values().begin(), v_start_.values().end()});
     if (!current_decay_.given()) i_.omit();
-    holds_still_ = v_start_.given() || v_floor_.bounds().max > 0 ||
-                   (*fires_at_threshold_ && threshold_.bounds().min <= 0);
-    if (*start_ == 1 || (!holds_still_ && bias_.is(0) && drift_.is(0) && threshold_.bounds().min >= 0))
+    is_frozen_before_start_ = v_start_.given() || v_floor_.bounds().max > 0 ||
+                              (*fires_at_threshold_ && threshold_.bounds().min <= 0);
+    if (*start_ == 1 ||
+        (!is_frozen_before_start_ && bias_.is(0) && drift_.is(0) && threshold_.bounds().min >= 0))
       wait_.omit();
     wait_.start_with({*start_ - 1});
   }
@@ -94,16 +96,17 @@ class NirNeuron : public Neuron {
   void step(Step& s) const override {
     Update u{s, *every_ == 1 ? std::nullopt : std::optional(s.clock(*every_) == *start_ % *every_)};
     const Mask has_started = wait_.exists() ? wait_ == 0 : Mask(true);
-    if (holds_still_ && wait_.exists()) u.is_due = u.is_due ? *u.is_due && has_started : has_started;
+    if (is_frozen_before_start_ && wait_.exists())
+      u.is_due = u.is_due ? *u.is_due && has_started : has_started;
     const auto plus = [&](Value sum, const Coefficient& held) {
       return held.is(0) ? sum : sum + (wait_.exists() ? select(has_started, held, 0) : Value(held));
     };
     Value current = plus(input(u), bias_);
     if (i_.exists()) {
-      current = u.limited(share(i_, current_kept_) + current, state_range);
+      current = u.limited(decayed(i_, current_kept_) + current, state_range);
       u.set(i_, current);
     }
-    const Value charged = plus(share(v_before(), kept_) + current, drift_);
+    const Value charged = plus(decayed(v_before(), kept_) + current, drift_);
     if (spikes()) {
       const bool waits = wait_.exists() && threshold_.bounds().min < 0;
       fire(u, charged, waits ? select(has_started, threshold_, max(threshold_, 0)) : Value(threshold_));
@@ -115,7 +118,8 @@ class NirNeuron : public Neuron {
   }
 
  private:
-  // What changes nothing in the steps between a neuron's own, and notes each value that it had to limit.
+  // Helps to write one update. It masks stores in the steps in which the neuron is not due (see `every`), and
+  // tracks whether any value was clamped, for the counter `saturated`.
   struct Update {
     Step& s;
     std::optional<Mask> is_due;
@@ -142,12 +146,13 @@ class NirNeuron : public Neuron {
   }
   [[nodiscard]] Value floored(Value v) const { return v_floor_key_.given() ? max(v, v_floor_) : v; }
 
-  static Value share(Value value, const Coefficient& kept) {
+  static Value decayed(Value value, const Coefficient& kept) {
     if (kept.is(0)) return 0;
-    return kept.is(1 << share_bits) ? value : scale(value, kept, share_bits, Round::toward_zero);
+    return kept.is(1 << fraction_bits) ? value : scale(value, kept, fraction_bits, Round::toward_zero);
   }
 
-  // An input that fires the neuron from any v, if that leaves room for the step's other terms.
+  // For `caps_input`: an input large enough to fire the neuron from any v. There is none if the step's other
+  // terms could then overflow.
   [[nodiscard]] std::optional<int> input_cap() const {
     std::int64_t margin = 0;
     for (const Coefficient* other : {&bias_, &drift_, &threshold_})
@@ -203,12 +208,14 @@ class NirNeuron : public Neuron {
   PerNeuron<double> gain_key_{
       this, "gain", {.min = -most_term, .max = most_term, .fallback = 1, .doc = "Multiplies the DA"}};
   PerNeuron<int> bias_key_{this, "bias", term("Joins the input in each step")};
-  PerNeuron<double> current_decay_{
-      this,
-      "current_decay",
-      {.min = 0, .max = 2, .optional = true, .doc = "Share of i lost in a step; without it there is no i"}};
+  PerNeuron<double> current_decay_{this,
+                                   "current_decay",
+                                   {.min = 0,
+                                    .max = 2,
+                                    .optional = true,
+                                    .doc = "Fraction of i lost in a step; without it there is no i"}};
   PerNeuron<double> decay_{
-      this, "decay", {.min = 0, .max = 2, .fallback = 0, .doc = "Share of v lost in a step"}};
+      this, "decay", {.min = 0, .max = 2, .fallback = 0, .doc = "Fraction of v lost in a step"}};
   PerNeuron<int> drift_key_{this, "drift", term("Joins v in each step")};
   PerNeuron<int> threshold_key_{this,
                                 "threshold",
@@ -262,7 +269,7 @@ class NirNeuron : public Neuron {
   Coefficient v_reset_{this, "v_reset"};
   Coefficient v_floor_{this, "v_floor"};
   int gain_bits_ = 0;
-  bool holds_still_ = false;  // before `start`, since it would change even with no input
+  bool is_frozen_before_start_ = false;  // set if the state would change even with no input
 };
 
 }  // namespace

@@ -17,15 +17,15 @@ inline NumberSpec<double> duration(double fallback, const char* doc) {
 
 inline int fixed(double millivolts) { return to_fixed(millivolts, 16); }
 
-// What is lost in one step.
-inline Share leak(const Real& dt, const Real& tau) { return Share(-std::expm1(-*dt / *tau)); }
+// The fraction of a value that decays in one step, given its time constant.
+inline Fraction leak(const Real& dt, const Real& tau) { return Fraction(-std::expm1(-*dt / *tau)); }
 
-inline Value decayed(const Step& s, Value x, const Share& lost) {
+inline Value decayed(const Step& s, Value x, const Fraction& lost) {
   return x - lost.of(dither(x, lost.offset(s)));
 }
 
 // How far v moves in one step toward its resting potential plus a current.
-inline Value approach(const Step& s, Value v, Value current, int rest, const Share& lost) {
+inline Value approach(const Step& s, Value v, Value current, int rest, const Fraction& lost) {
   return lost.of(current + dither(rest, lost.offset(s)) - v);
 }
 

@@ -9,26 +9,26 @@ namespace {
 struct Poisson : Neuron {
   PerNeuron<double> probability{
       this, "probability", {.min = 0, .max = 1, .doc = "Chance of a spike in each step"}};
-  State bar{this, "bar", {}, Kept::hidden};
+  State cutoff{this, "bar", {}, Kept::hidden};
 
-  // A draw of 31 bits exceeds it with this chance, which may be 0 or 1.
-  static int bar_for(double chance) {
+  // The cutoff that a uniform 31-bit draw exceeds with this chance, which may be 0 or 1.
+  static int cutoff_for(double chance) {
     return static_cast<int>(std::numeric_limits<int>::max() - std::llround(std::ldexp(chance, 31)));
   }
 
   void prepare(Check& /*c*/) override {
     if (probability.is_scalar()) {
-      bar.omit();
+      cutoff.omit();
       return;
     }
-    std::vector<int> bars(probability.size());
-    std::ranges::transform(probability.values(), bars.begin(), bar_for);
-    bar.start_with(std::move(bars));
+    std::vector<int> cutoffs(probability.size());
+    std::ranges::transform(probability.values(), cutoffs.begin(), cutoff_for);
+    cutoff.start_with(std::move(cutoffs));
   }
 
   void step(Step& s) const override {
     const Value drawn = s.random(31);
-    s.spike(drawn > (bar.exists() ? Value(bar) : Value(bar_for(probability[0]))));
+    s.spike(drawn > (cutoff.exists() ? Value(cutoff) : Value(cutoff_for(probability[0]))));
   }
 };
 

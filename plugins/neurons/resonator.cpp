@@ -9,7 +9,7 @@ namespace {
 
 struct Resonator : Neuron {
   Real period{this, "period", {.doc = "Steps in one turn"}};
-  Real alpha{this, "alpha", {.min = 0, .max = 1, .doc = "Share of the amplitude lost in a step"}};
+  Real alpha{this, "alpha", {.min = 0, .max = 1, .doc = "Fraction of the amplitude lost in a step"}};
   Param decay_bits{this, "decay_bits", {.min = 1, .max = 16, .doc = "Fraction bits of the rotation"}};
   Param state_exp{
       this, "state_exp", {.min = 0, .max = 7, .fallback = 0, .doc = "Fraction bits of the state"}};
@@ -34,7 +34,7 @@ struct Resonator : Neuron {
     return scale(state, factor, *decay_bits, Round::toward_zero);
   }
 
-  // An input this large overflows the state anyway, and a larger one would wrap in the shift.
+  // Clamps the input so that the shift cannot wrap. An input at the limit overflows the state anyway.
   [[nodiscard]] Value drive(Value input) const {
     return saturate(input, Signed{30 - *state_exp}) << state_exp;
   }

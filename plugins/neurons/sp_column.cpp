@@ -12,14 +12,15 @@ namespace {
 constexpr int duty_bits = 24;
 constexpr int full_duty = 1 << duty_bits;
 
-// e^x, with both in units of `one`: a cubic gives 2^fraction, and a shift the rest.
+// e^x, with x and the result in units of `one`. It is computed as a power of two: a cubic approximates
+// 2^fraction, and a shift applies the integer part.
 Value exponential(Value x) {
   constexpr int log2_e = 47274;
   const Value power = saturate(scale(x, log2_e, one_bits, Round::down), {-15 * one, 15 * one - 1});
   const Value whole = power >> one_bits;
-  const Value fraction = power & (one - 1);
+  const Value low_bits = power & (one - 1);
   Value cubic = 2579;
-  for (const int coefficient : {7412, 22777, one}) cubic = coefficient + ((fraction * cubic) >> one_bits);
+  for (const int coefficient : {7412, 22777, one}) cubic = coefficient + ((low_bits * cubic) >> one_bits);
   return select(whole < 0, cubic >> -whole, cubic << whole);
 }
 
@@ -38,7 +39,7 @@ class Column : public Neuron {
   void prepare(Check& /*c*/) override { boost_.start_with({one}); }
 
   void step(Step& s) const override {
-    // A program sees only the step's low bits, so its count stops at the largest.
+    // A program sees only the low 32 bits of the step number, so `now` saturates once they pass 2^31.
     s.set(is_old_, is_old_ | (s.step() < 0).bit());
     const Value now = select(is_old_ != 0, std::numeric_limits<int>::max(), s.step());
     const Mask is_live = now >= start_;
@@ -62,8 +63,8 @@ class Column : public Neuron {
     average(active_duty_, won);
     s.set(weak_, (learns && overlap_duty_ < min_duty_).bit());
 
-    const auto fair_duty = static_cast<int>(std::int64_t{winner_count()} * full_duty / block_length());
-    const Value shortfall = scale(boost_strength_, fair_duty - active_duty_, duty_bits, Round::down);
+    const auto target_duty = static_cast<int>(std::int64_t{winner_count()} * full_duty / block_length());
+    const Value shortfall = scale(boost_strength_, target_duty - active_duty_, duty_bits, Round::down);
     s.set(boost_, select(learns, exponential(shortfall), boost_));
 
     const Mask refreshes = learns && s.clock(*refresh_period_) == (*start_ - 1) % *refresh_period_;
@@ -83,7 +84,8 @@ class Column : public Neuron {
   }
 
   Param block_{this, "block", {.min = 0, .fallback = 0, .doc = "Columns that inhibit each other; 0 for all"}};
-  Real density_{this, "density", {.min = 0, .max = 1, .fallback = 0.02, .doc = "Share of a block that wins"}};
+  Real density_{
+      this, "density", {.min = 0, .max = 1, .fallback = 0.02, .doc = "Fraction of a block that wins"}};
   Param winners_{this, "winners", {.min = 1, .optional = true, .doc = "Or their number in each block"}};
   Param stimulus_threshold_{
       this, "stimulus_threshold", {.min = 0, .fallback = 0, .doc = "Least boosted overlap that can win"}};
@@ -91,8 +93,9 @@ class Column : public Neuron {
       this, "boost_strength", {.min = 0, .fallback = 1638, .doc = "In 1/32768; 0 turns boosting off"}};
   Param duty_period_{
       this, "duty_period", {.min = 1, .fallback = 1000, .doc = "Steps that a duty cycle averages"}};
-  Param min_duty_ratio_{this, "min_duty_ratio",
-                        share(33, "Weak below this share of the block's best overlap duty, in 1/32768")};
+  Param min_duty_ratio_{
+      this, "min_duty_ratio",
+      fraction(33, "Weak below this fraction of the block's best overlap duty, in 1/32768")};
   Param refresh_period_{
       this, "refresh_period", {.min = 1, .fallback = 50, .doc = "Live steps between updates of min_duty"}};
   LiveFlag learn_{

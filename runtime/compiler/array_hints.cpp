@@ -1,3 +1,4 @@
+// Infers an array file's number of rows from the other keys of its connection.
 #include "compiler/array_hints.hpp"
 
 #include "support/numbers.hpp"
@@ -5,7 +6,8 @@
 namespace ranvier::compiler {
 namespace {
 
-// Empty for a file that cannot be read without hints. Its own key reports why.
+// The shape of a key's array. It is empty if the file cannot be read without hints; reading the key later
+// reports why.
 Extents certain_shape(const Network& network, const Setting& setting) {
   if (const auto* integers = std::get_if<Tensor>(&setting.value)) return integers->shape;
   if (const auto* reals = std::get_if<RealTensor>(&setting.value)) return reals->shape;

@@ -1,3 +1,4 @@
+// Interval analysis of programs, variables and dendritic accumulators (DAs).
 #include "compiler/bounds.hpp"
 
 namespace ranvier::compiler {
@@ -7,18 +8,19 @@ using core::hull;
 using core::Interval;
 using std::uint32_t;
 
-// Far past 32 bits, and small enough to be added up for every connection of a network.
-constexpr double far = 0x1p40;
+// Sums are clamped to this bound: it is far past 32 bits, yet adding it for every connection fits 64.
+constexpr double sum_limit = 0x1p40;
 
-// A sum of up to `count` such terms.
+// The interval of a sum of up to `count` values, each within `term`.
 Interval sum_of(Interval term, double count) {
   const auto total = [&](core::I64 each) {
-    return static_cast<core::I64>(std::clamp(static_cast<double>(each) * count, -far, far));
+    return static_cast<core::I64>(std::clamp(static_cast<double>(each) * count, -sum_limit, sum_limit));
   };
   return hull({total(term.min), total(term.max)}, {0, 0});
 }
 
-// Marks the instructions that some use needs exact, and returns those that some use does not.
+// Backward pass. Sets `must_be_exact` for each instruction with a use that forbids wrapping, and returns the
+// instructions with a use that allows it.
 std::vector<bool> find_demands(const Program& program, std::vector<bool>& must_be_exact) {
   std::vector<bool> may_be_inexact(program.code.size());
   for (std::size_t i = program.code.size(); i-- > 0;) {
@@ -48,7 +50,8 @@ Demand demand_of(const Program& program, int op, int operand) {
 Bounds::Bounds(const Source& source, const Draft& draft)
     : source_(source), draft_(draft), variables_(source.variables.size()) {}
 
-// Payloads depend on sums and sums on payloads, so the first round takes any sum to be possible.
+// Spike payloads and DA sums depend on each other, so the groups are analysed twice: first with unbounded
+// sums, then with the sums that the first round's payloads give.
 Bounds::Bounds(const Source& source, const Draft& draft, std::span<const uint32_t> fan_ins)
     : Bounds(source, draft) {
   for (uint32_t group = 0; group < source.groups.size(); ++group) settle_group(group);
@@ -79,7 +82,7 @@ bool Bounds::needs_carries(uint32_t accumulator) const {
   return variables_[accumulator].max - variables_[accumulator].min > core::I64{UINT32_MAX};
 }
 
-// As far as the image and users set them.
+// Gives each variable the interval of its initial values and of the values that users may write.
 void Bounds::start_variables(core::Range range) {
   for (uint32_t i = range.first; i < range.end(); ++i) {
     const core::Variable& variable = source_.variables[i];
@@ -94,7 +97,7 @@ void Bounds::start_variables(core::Range range) {
   }
 }
 
-// A variable keeps its first bounds if every store does, given that all the others keep theirs.
+// Fixed-point iteration: a variable's interval widens to all 32 bits once a store may leave it.
 void Bounds::settle_group(uint32_t group) {
   const Programs& own = source_.groups[group];
   start_variables(own.variables);
@@ -138,7 +141,8 @@ void Bounds::add_connection(uint32_t index, uint32_t fan_in, std::vector<Interva
   const auto finish = std::ranges::find(own.programs, uint32_t{RANVIER_FINISH},
                                         [](const Program& program) { return program.settings.hook; });
   if (finish == own.programs.end()) return add(delivered);
-  if (!delivered.fits()) return add(sum_of({}, far));  // only carries show that sum's overflow
+  // Force a carry DA, which alone can show this overflow.
+  if (!delivered.fits()) return add(sum_of({}, sum_limit));
   add(sum_of(analyse(*finish, Overflow::wrap, index, delivered).emitted,
              draft_.view().delays(connection).count()));
 }
@@ -154,7 +158,7 @@ Interval Bounds::field_interval(uint32_t connection, uint32_t field) const {
   return is_stored ? core::bits_of(record) : Interval{record.min, record.max};
 }
 
-// `index` is that of the program's group or connection.
+// `index` is the number of the group or connection that owns the program.
 Analysis Bounds::analyse(const Program& program, Overflow overflow, uint32_t index,
                          Interval finish_sum) const {
   const std::size_t length = program.code.size();

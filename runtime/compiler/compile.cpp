@@ -1,4 +1,4 @@
-// The compiler's back: lays out synapses, places cores on the board and assembles the image.
+// The compiler's back end: lays out synapses, places cores on the board and assembles the image.
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
@@ -23,7 +23,7 @@ namespace {
 using std::uint32_t;
 using std::uint64_t;
 
-using Incoming = std::vector<std::vector<const Wiring*>>;  // for each group
+using Incoming = std::vector<std::vector<const Wiring*>>;  // each group's incoming connections
 
 class Assembler {
  public:
@@ -58,7 +58,8 @@ class Assembler {
     return declared_.source.groups[group].overflow != Overflow::wrap;
   }
 
-  // By connection. Populations that were kept whole have been counted.
+  // Each connection's largest fan-in. Populations that fit one core were counted while partitioning; the
+  // others are counted here.
   [[nodiscard]] std::vector<uint32_t> fan_ins(const Incoming& incoming) const {
     std::map<const Wiring*, uint32_t> found;
     const auto note = [&](const std::vector<Packer>& packers) {
@@ -126,9 +127,10 @@ class Assembler {
               quote(board_.name), qualifier, total, *largest, present);
   }
 
-  // A small network goes on to be split, so that its refusal gives the exact number of cores.
-  void refuse_hopeless(const std::vector<uint32_t>& oversized, const Incoming& incoming,
-                       std::vector<uint64_t> needed) const {
+  // Refuses a large network early, from a lower bound on its cores. A small network is split first, so that
+  // its error gives the exact number.
+  void require_lower_bound_fits(const std::vector<uint32_t>& oversized, const Incoming& incoming,
+                                std::vector<uint64_t> needed) const {
     constexpr uint64_t small_pairs = 1 << 28;
     uint64_t pairs = 0;
     uint64_t neurons = 0;
@@ -136,7 +138,7 @@ class Assembler {
       neurons += draft_.groups[group].size;
       for (const Wiring* wiring : incoming[group]) pairs += std::min(wiring->pairs(), small_pairs);
     }
-    // A few more runs than the board has cores.
+    // Neurons per block, chosen to give a few more blocks than the board has cores.
     const auto block = static_cast<uint32_t>(
         std::min<uint64_t>(neurons * 9 / 10 / board_.chips / board_.cores_per_chip, core::max_group_size));
     if (pairs < small_pairs || block < 2) return;
@@ -170,7 +172,7 @@ class Assembler {
         oversized.push_back(group);
       }
     }
-    refuse_hopeless(oversized, incoming, needed);
+    require_lower_bound_fits(oversized, incoming, needed);
     declared_.link(fan_ins(incoming));
     for (uint32_t group = 0; group < draft_.groups.size(); ++group) {
       const Partition& whole = partitions_[group];

@@ -1,3 +1,4 @@
+// Bounds a population's cores from below, by counting SynMem words and axons for each block of neurons.
 #include "compiler/core_bound.hpp"
 
 #include <mutex>
@@ -17,7 +18,7 @@ struct Use {
 
 void add_row(const WiredRow& row, uint32_t per_word, uint32_t block, std::vector<Use>& blocks) {
   uint32_t previous = core::none;
-  uint32_t room = 0;  // for synapses, in the last word
+  uint32_t room = 0;  // free places for synapses in the last word
   for (const uint32_t target : std::span(row.targets, row.count)) {
     const uint32_t index = target / block;
     const bool starts_row = index != previous;
@@ -29,13 +30,12 @@ void add_row(const WiredRow& row, uint32_t per_word, uint32_t block, std::vector
   }
 }
 
-// How often something of this size must be cut, for its pieces to keep to a limit.
+// The fewest cuts that leave no part of `size` above `limit`.
 uint64_t cuts(uint64_t size, uint64_t limit) { return size == 0 || limit == 0 ? 0 : (size - 1) / limit; }
 
 }  // namespace
 
-// Cutting a run of neurons never saves words or axons, so each run needs its own cuts wherever the others
-// are.
+// Splitting a block of neurons never saves words or axons, so the cuts that the blocks need add up.
 uint64_t least_cores(uint32_t neurons, std::span<const Wiring* const> incoming, const core::Budget& limit,
                      uint32_t block) {
   std::vector<Use> blocks((neurons - 1) / block + 1);

@@ -1,3 +1,4 @@
+// Builds each input, population, connection and probe of a network through its plugin, in order of name.
 #include "compiler/declarations.hpp"
 
 #include <algorithm>
@@ -56,7 +57,7 @@ class Declarer {
       add_connection({network_, "connections", name, declaration});
     }
     out_.source.variables = draft_.variables;
-    link_plainly(out_.source, draft_);
+    link_unchecked(out_.source, draft_);
     lay_out_state(out_);
     const core::ImageView declared = draft_.view();
     const SymbolTable symbols(declared, operators_);
@@ -190,7 +191,7 @@ class Declarer {
     connection.delay_field = instance.delay_field;
     connection.kernel = instance.kernel;
     if (!source && instance.addressing != RANVIER_NO_SYNAPSES) keys.fail_missing("from");
-    weigh_payloads(instance, payloads, connection);
+    resolve_payloads(instance, payloads, connection);
     add_programs(instance, connection.fields, object);
     out_.source.accumulators.push_back(connection.accumulator);
 
@@ -200,9 +201,10 @@ class Declarer {
     append(out_.warnings, instance.warnings);
   }
 
-  // A connection that weighs spikes says whether it multiplies by their payloads, or was told not to.
-  void weigh_payloads(const Instance& instance, const std::string& wanted,
-                      core::Connection& connection) const {
+  // Decides whether the connection multiplies weights by spike payloads. Refuses a type that would drop the
+  // payloads, unless the network asks for that.
+  void resolve_payloads(const Instance& instance, const std::string& wanted,
+                        core::Connection& connection) const {
     const auto weight =
         std::ranges::find(instance.programs, uint32_t{RANVIER_WEIGHT},
                           [](const RecordedProgram& program) { return program.settings.hook; });

@@ -1,4 +1,5 @@
-// The compiler's front: turns a network's declarations into every table that does not depend on the board.
+// The compiler's front end: turns a network's declarations into every table that does not depend on the
+// board.
 #pragma once
 
 #include <memory>
@@ -9,10 +10,10 @@
 
 namespace ranvier::compiler {
 
-// Inputs, populations and connections are each in order of name, which is what makes the order in the file
-// mean nothing.
+// Inputs, populations and connections are each sorted by name, so their order in the file cannot change the
+// image.
 struct Declared {
-  // Gives the draft the programs that run, in place of the plain ones. See linker.hpp.
+  // Replaces the draft's unchecked programs by the final programs, with overflow checks. See linker.hpp.
   void link(std::span<const std::uint32_t> fan_ins);
 
   std::string origin;  // the network's file, for messages

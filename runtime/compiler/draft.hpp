@@ -1,4 +1,4 @@
-// An image's tables while they grow.
+// An image under construction, with a growable vector for each table.
 #pragma once
 
 #include <string_view>
@@ -29,11 +29,11 @@ core::Range append(std::vector<T>& table, const Records& records) {
   return since(first, table);
 }
 
-// Its axons and SynMem stay empty: they are packed straight into the image.
+// The tables of axons and SynMem stay empty here. They are large, so they are packed straight into the image.
 struct Draft : core::Sections<Vector> {
   core::Range add_text(std::string_view name) { return append(text, name); }
 
-  // Valid until a table grows.
+  // The view is valid until a table grows.
   [[nodiscard]] core::ImageView view() const {
     core::ImageView image;
     core::visit_sections([](auto& span, const auto& table) { span = table; }, image, *this);

@@ -1,4 +1,4 @@
-// Counts the synapses that end in each target, in time and memory that follow the synapses.
+// Finds a connection's largest fan-in (synapses per target), in time and memory proportional to the synapses.
 #pragma once
 
 #include <algorithm>
@@ -44,7 +44,8 @@ class FanIn {
   }
 
   std::uint32_t targets_;
-  // One of these is empty: a few synapses are listed, since a count for every target would cost more.
+  // Only one vector is in use. While synapses are few their targets are listed, since a counter for every
+  // target would cost more.
   std::vector<std::uint32_t> listed_;
   std::vector<std::uint32_t> counts_;
 };

@@ -1,3 +1,4 @@
+// Builds a program's dataflow graph, with value numbering, constant folding and store-to-load forwarding.
 #include "compiler/graph.hpp"
 
 #include "support/text.hpp"
@@ -7,7 +8,7 @@ namespace ranvier::compiler {
 Graph::Graph(std::span<const core::Instruction> code, std::uint32_t hook,
              std::span<const core::Variable> variables, std::span<const core::Field> fields)
     : hook_(hook), variables_(variables), fields_(fields) {
-  constant(0);  // node 0, which is what unused operands name
+  constant(0);  // node 0, which unused operands point to
   std::vector<std::uint32_t> values;
   for (const core::Instruction& instruction : code) {
     if (!core::is_opcode(instruction.op)) {
@@ -48,7 +49,7 @@ std::uint32_t Graph::apply(const Node& node) {
 
   switch (node.op) {
     case RANVIER_OP_CHECK_EXACT:
-      if (!core::can_wrap(nodes_[a].op)) break;  // it was folded
+      if (!core::can_wrap(nodes_[a].op)) break;  // the operation was folded, so it cannot wrap
       [[fallthrough]];
     case RANVIER_OP_CHECK_RANGE:
     case RANVIER_OP_ASSUME_RANGE: assertions_.push_back(node); break;
@@ -157,7 +158,7 @@ void Graph::store(std::int32_t variable, std::uint32_t element, std::uint32_t va
   stores.push_back({is(at, 0) ? at : element, value});
 }
 
-// After a store, what the field's bits can hold of the value.
+// A load that follows a store sees the stored value truncated to the field's bits.
 std::uint32_t Graph::load_field(std::int32_t index) {
   const core::Field& field = fields_[index];
   if (field.width == 0) return constant(field.min);

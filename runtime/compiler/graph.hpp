@@ -1,5 +1,6 @@
-// A recorded program as a graph of pure values, with its effects apart. Equal values are one node, constants
-// are folded, and a load sees the stores before it, so every node reads the state as it was at the start.
+// A recorded program as a dataflow graph (SSA form): pure values, and a separate list of effects. Equal
+// values share a node, constants are folded, and stores are forwarded to later loads, so every node reads the
+// state as it was at the program's start.
 #pragma once
 
 #include <map>

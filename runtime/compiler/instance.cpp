@@ -1,3 +1,4 @@
+// Implements the callbacks of ranvier_host, and validates all that a plugin declares through them.
 #include "compiler/instance.hpp"
 
 #include <ranvier/abi/sizes.h>
@@ -52,9 +53,10 @@ bool is_host_key(const ranvier_model& model, std::string_view key) {
                               [&](const ranvier_parameter* parameter) { return parameter->name == key; });
 }
 
-// The first failure stands, and later calls do nothing.
+// Runs a callback from the plugin. No exception may cross the C ABI, so the first is saved for later, and
+// further callbacks do nothing.
 template <class Action>
-void Instance::serve(ranvier_builder* builder, Action action) noexcept {
+void Instance::run_callback(ranvier_builder* builder, Action action) noexcept {
   auto& self = *reinterpret_cast<Instance*>(builder);
   if (self.failure_ || self.draft_ == nullptr) return;
   try {
@@ -69,7 +71,7 @@ const ranvier_host& Instance::host() {
       .size = sizeof table,
       .fail =
           [](ranvier_builder* builder, const char* key, const char* message) {
-            serve(builder, [&](Instance& self) {
+            run_callback(builder, [&](Instance& self) {
               if (key == nullptr) refuse("{}", or_empty(message));
               self.failure_ =
                   std::make_exception_ptr(InputError(self.keys_.place(key) + ": " + or_empty(message)));
@@ -77,33 +79,34 @@ const ranvier_host& Instance::host() {
           },
       .warn =
           [](ranvier_builder* builder, const char* key, const char* message) {
-            serve(builder, [&](Instance& self) {
+            run_callback(builder, [&](Instance& self) {
               self.warnings.push_back(self.keys_.place(or_empty(key)) + ": " + or_empty(message));
             });
           },
       .add_variable =
           [](ranvier_builder* builder, const ranvier_variable* variable) {
             std::int32_t handle = RANVIER_NO_VARIABLE;
-            serve(builder, [&](Instance& self) { handle = self.add_variable(*variable); });
+            run_callback(builder, [&](Instance& self) { handle = self.add_variable(*variable); });
             return handle;
           },
       .find_target_variable =
           [](ranvier_builder* builder, const char* name) {
             std::int32_t handle = RANVIER_NO_VARIABLE;
-            serve(builder, [&](const Instance& self) { handle = self.find_target_variable(or_empty(name)); });
+            run_callback(builder,
+                         [&](const Instance& self) { handle = self.find_target_variable(or_empty(name)); });
             return handle;
           },
       .add_field =
           [](ranvier_builder* builder, const ranvier_field* field) {
-            serve(builder, [&](Instance& self) { self.add_field(*field); });
+            run_callback(builder, [&](Instance& self) { self.add_field(*field); });
           },
       .add_program =
           [](ranvier_builder* builder, const ranvier_program* program) {
-            serve(builder, [&](Instance& self) { self.add_program(*program); });
+            run_callback(builder, [&](Instance& self) { self.add_program(*program); });
           },
       .set_addressing =
           [](ranvier_builder* builder, std::uint32_t chosen, const ranvier_kernel* geometry) {
-            serve(builder, [&](Instance& self) {
+            run_callback(builder, [&](Instance& self) {
               if (chosen > RANVIER_SHARED_KERNEL) refuse("addressing {} does not exist", chosen);
               self.addressing = chosen;
               if (chosen == RANVIER_SHARED_KERNEL && geometry != nullptr) {
@@ -182,7 +185,8 @@ void Instance::read_rows(core::Range rows, bool reads_values,
   });
 }
 
-// Only connections name a DA, and they name nothing else, so a variable may share its name.
+// DAs have a namespace of their own: only a connection's `to` names one, so a variable may have the same
+// name.
 core::Range Instance::claim_name(const char* name, bool is_accumulator) {
   check_name(or_empty(name), ".");
   if (!names_.insert(is_accumulator ? std::string(".") + name : name).second)

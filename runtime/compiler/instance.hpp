@@ -22,13 +22,13 @@ struct GivenRow {
   const std::int32_t* values;
 };
 
-// What the host's own keys say of an object.
+// The settings of an object that the host reads itself, such as `overflow`.
 struct HostSettings {
   Overflow overflow = Overflow::wrap;
   bool source_is_graded = false;
 };
 
-// Whether the model leaves a key to the host.
+// Whether the host reads `key` itself, which it does unless the model has a parameter of that name.
 bool is_host_key(const ranvier_model& model, std::string_view key);
 
 class Instance {
@@ -41,10 +41,10 @@ class Instance {
   Instance(const Instance&) = delete;
   Instance& operator=(const Instance&) = delete;
 
-  // On any thread.
+  // Asks the plugin for rows. Safe to call from several threads at once.
   void read_rows(core::Range rows, bool reads_values,
                  const std::function<void(std::uint32_t, const GivenRow&)>& receive) const;
-  // Runs an action, and blames this model for any InputError.
+  // Runs `action`, and prefixes any InputError with this object's place and its plugin's name.
   void blame(const std::function<void()>& action) const;
   // In the order of the model's parameters.
   [[nodiscard]] const std::vector<Argument>& arguments() const { return arguments_; }
@@ -59,7 +59,7 @@ class Instance {
  private:
   static const ranvier_host& host();
   template <class Action>
-  static void serve(ranvier_builder* builder, Action action) noexcept;
+  static void run_callback(ranvier_builder* builder, Action action) noexcept;
 
   core::Range claim_name(const char* name, bool is_accumulator = false);
   std::int32_t add_variable(const ranvier_variable& declared);

@@ -1,3 +1,5 @@
+// Converts the keys of a declaration to typed, range-checked values, and loads the array files that they
+// name.
 #include "compiler/keys.hpp"
 
 #include <algorithm>

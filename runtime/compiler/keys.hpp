@@ -1,4 +1,4 @@
-// Reads the keys of one declaration, and says where in the file each one stands.
+// Reads the keys of one declaration, and gives each key's file and line for error messages.
 #pragma once
 
 #include <ranvier/abi/plugin.h>

@@ -1,3 +1,4 @@
+// Applies the overflow mode to each program, renumbers its variables and appends its microcode to the draft.
 #include "compiler/linker.hpp"
 
 #include "compiler/lowering.hpp"
@@ -12,14 +13,14 @@ using std::uint32_t;
 
 class Linker {
  public:
-  Linker(const Source& source, Draft& draft, const Bounds& bounds, bool is_plain)
+  Linker(const Source& source, Draft& draft, const Bounds& bounds, bool is_unchecked)
       : source_(source),
         draft_(draft),
         bounds_(bounds),
-        is_plain_(is_plain),
+        is_unchecked_(is_unchecked),
         numbers_(source.variables.size()) {}
 
-  // Returns what each check finds.
+  // Returns the error message of each overflow check, by the check's number.
   std::vector<std::string> run() {
     draft_.variables.clear();
     draft_.code.clear();
@@ -33,7 +34,7 @@ class Linker {
     for (uint32_t i = 0; i < draft_.connections.size(); ++i) {
       blame(source_.connections[i], draft_.connections[i].model, [&] { link_connection(i); });
     }
-    return std::move(findings_);
+    return std::move(messages_);
   }
 
  private:
@@ -66,16 +67,16 @@ class Linker {
     return index < numbers_.size() ? numbers_[index] : index;  // the verifier refuses what is out of range
   }
 
-  std::int32_t number_check(const std::string& finding) {
-    const auto [found, is_new] = own_checks_.try_emplace(finding, next_index(findings_));
-    if (is_new) findings_.push_back(finding);
+  std::int32_t number_check(const std::string& message) {
+    const auto [found, is_new] = own_checks_.try_emplace(message, next_index(messages_));
+    if (is_new) messages_.push_back(message);
     return static_cast<std::int32_t>(found->second);
   }
 
   Graph graph_of(const Programs& object, const Program& program, uint32_t index, core::Range fields) {
     std::vector<core::Instruction> code = apply_overflow(
-        program, {is_plain_ ? Overflow::wrap : object.overflow, !is_plain_, source_, draft_, bounds_, index,
-                  [&](const std::string& finding) { return number_check(finding); }});
+        program, {is_unchecked_ ? Overflow::wrap : object.overflow, !is_unchecked_, source_, draft_, bounds_,
+                  index, [&](const std::string& message) { return number_check(message); }});
     for (core::Instruction& instruction : code) {
       if (!core::names_variable(instruction.op, program.settings.hook)) continue;
       const bool takes_carries = instruction.op == RANVIER_OP_TAKE && instruction.b == 1;
@@ -127,15 +128,15 @@ class Linker {
   const Source& source_;
   Draft& draft_;
   const Bounds& bounds_;
-  bool is_plain_;
-  std::vector<uint32_t> numbers_;  // of the declared variables
-  std::vector<std::string> findings_;
-  std::map<std::string, uint32_t> own_checks_;  // of the object that is being linked
+  bool is_unchecked_;
+  std::vector<uint32_t> numbers_;  // each declared variable's number in the image
+  std::vector<std::string> messages_;
+  std::map<std::string, uint32_t> own_checks_;  // the current object's checks, by message
 };
 
 }  // namespace
 
-void link_plainly(const Source& source, Draft& draft) {
+void link_unchecked(const Source& source, Draft& draft) {
   Linker(source, draft, Bounds(source, draft), true).run();
 }
 

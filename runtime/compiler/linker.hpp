@@ -5,11 +5,12 @@
 
 namespace ranvier::compiler {
 
-// As if all sums wrapped and no rounding had dither. This needs no wiring, and is what a network means.
-void link_plainly(const Source& source, Draft& draft);
+// Links with no overflow checks and no dither. This needs no wiring, and its programs are the ones whose
+// hashes identify the network to a checkpoint.
+void link_unchecked(const Source& source, Draft& draft);
 
-// Replaces the plain programs by those that run. `fan_ins` has, for each connection with indexed rows whose
-// target's sums may not wrap, the most synapses that end in one target.
+// Replaces the unchecked programs by the final programs. `fan_ins` has the largest fan-in of each connection
+// that has indexed rows and a target whose sums may not wrap.
 void link(const Source& source, Draft& draft, std::span<const std::uint32_t> fan_ins);
 
 }  // namespace ranvier::compiler

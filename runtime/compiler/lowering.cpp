@@ -1,3 +1,4 @@
+// Schedules a graph's nodes as straight-line microcode, and splits a neuron's update at its collectives.
 #include "compiler/lowering.hpp"
 
 #include <algorithm>
@@ -10,8 +11,8 @@ namespace {
 
 using std::uint32_t;
 
-// The nodes that the effects need, operands first, without looking behind the nodes that are `cut`. This
-// order comes from the graph's shape alone, and not from the order in which the plugin's compiler evaluated.
+// The live nodes in depth-first post-order, stopping at the nodes in `cut`. The order depends only on the
+// graph's shape, and not on the order in which the plugin's C++ compiler evaluated operands.
 std::vector<uint32_t> needed_nodes(const Graph& graph, std::span<const Node> effects,
                                    const std::map<uint32_t, uint32_t>& cut) {
   std::vector<uint32_t> order;
@@ -83,7 +84,7 @@ class Writer {
     return write_nodes(graph_, effects, kept, rewrite, draft_.code);
   }
 
-  std::map<uint32_t, uint32_t> kept;  // nodes that an earlier phase left in a variable
+  std::map<uint32_t, uint32_t> kept;  // the scratch variable of each node that an earlier phase saved
 
  private:
   const Graph& graph_;
@@ -116,8 +117,8 @@ core::Range Lowering::program(const Graph& graph) {
   return Writer(graph, draft_, draws_).write(graph.effects());
 }
 
-// The model's own stores all wait for the last phase, so any phase can compute a value again. Only what a
-// collective gives and what a DA held must be kept.
+// The model's own stores are all in the last phase, so any phase can recompute a value. Only the results of
+// collectives and the sums taken from DAs must be saved in scratch variables.
 core::Range Lowering::phases(const Graph& graph, uint32_t neurons) {
   Writer writer(graph, draft_, draws_);
   std::vector<uint32_t> earliest_phase(graph.size());

@@ -5,16 +5,17 @@
 
 namespace ranvier::compiler {
 
-// A graph's needed instructions, operands first and effects last. Draws keep their numbers.
+// A graph's live instructions, with operands first and effects last. Random draws keep their numbers.
 std::vector<core::Instruction> linearize(const Graph& graph);
 
-// For the programs of one object, which number their random draws together.
+// Lowers the programs of one population or connection, which share one numbering of random draws.
 class Lowering {
  public:
   explicit Lowering(Draft& draft) : draft_(draft) {}
 
   core::Range program(const Graph& graph);
-  // Cuts a neuron's update into phases around its collectives, and adds the variables that join them.
+  // Splits a neuron's update into phases at its collectives, and adds scratch variables to pass values
+  // between the phases.
   core::Range phases(const Graph& graph, std::uint32_t neurons);
 
  private:

@@ -1,3 +1,4 @@
+// Sorts a network's operators topologically, and plans each one with the shapes of its operands.
 #include "compiler/operator_graph.hpp"
 
 #include <fmt/format.h>
@@ -13,9 +14,9 @@ namespace {
 
 constexpr std::uint64_t max_words = std::uint64_t{1} << 32;
 
-class Orderer {
+class OperatorSorter {
  public:
-  Orderer(const Network& network, const Plugins& plugins, std::vector<std::string>& warnings)
+  OperatorSorter(const Network& network, const Plugins& plugins, std::vector<std::string>& warnings)
       : network_(network), plugins_(plugins), warnings_(warnings) {}
 
   OperatorGraph run() {
@@ -53,7 +54,7 @@ class Orderer {
     graph_.add_field("out", keys.shape(), RANVIER_RESULT);
   }
 
-  // Depth first, with a stack of its own, since a chain may be long.
+  // Depth-first search with an explicit stack, since a long chain of operators would overflow the call stack.
   void visit(const std::string& first) {
     for (Names path{first}; !path.empty();) {
       const Keys keys = keys_of(path.back());
@@ -132,7 +133,7 @@ class Orderer {
 
 OperatorGraph declare_operators(const Network& network, const Plugins& plugins,
                                 std::vector<std::string>& warnings) {
-  return Orderer(network, plugins, warnings).run();
+  return OperatorSorter(network, plugins, warnings).run();
 }
 
 }  // namespace ranvier::compiler

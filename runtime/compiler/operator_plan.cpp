@@ -24,9 +24,10 @@ using std::uint32_t;
 
 constexpr uint32_t most_launches = 1 << 16;
 
-// The first failure stands, and later calls do nothing.
+// Runs a callback from the plugin. No exception may cross the C ABI, so the first is saved for later, and
+// further callbacks do nothing.
 template <auto Action, class... Arguments>
-int32_t serve(ranvier_plan* self, Arguments... arguments) noexcept {
+int32_t run_callback(ranvier_plan* self, Arguments... arguments) noexcept {
   try {
     if (!self->failure) return Action(*self, arguments...);
   } catch (...) {
@@ -125,9 +126,13 @@ int32_t emit(ranvier_plan& self, uint32_t graded) {
   return 0;
 }
 
-constexpr ranvier_factory factory{sizeof factory,      &serve<&add_buffer>, &serve<&add_table>,
-                                  &serve<&add_module>, &serve<&add_launch>, &serve<&repeat>,
-                                  &serve<&emit>};
+constexpr ranvier_factory factory{sizeof factory,
+                                  &run_callback<&add_buffer>,
+                                  &run_callback<&add_table>,
+                                  &run_callback<&add_module>,
+                                  &run_callback<&add_launch>,
+                                  &run_callback<&repeat>,
+                                  &run_callback<&emit>};
 
 Setting as_setting(const ranvier_parameter& parameter, const compiler::Argument& argument) {
   if (parameter.type == RANVIER_TEXT) return argument.text;

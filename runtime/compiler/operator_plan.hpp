@@ -1,4 +1,4 @@
-// What an operator's plugin declares to the kernel factory.
+// An operator's plan: the buffers and kernel launches that its plugin declares.
 #pragma once
 
 #include <functional>
@@ -34,13 +34,13 @@ struct Repeat {
   std::int32_t gate;
 };
 
-// Gives the table of a key, and calls `make` if it does not exist.
+// A cache of constant tables: returns the table for `key`, and calls `make` to fill a new table.
 using TableSource = std::function<Table(const std::string& key, std::uint32_t count,
                                         const std::function<void(float*)>& make)>;
 
 // The first buffers are the operands, and the next is the number of the step.
 struct Plan {
-  // Those that the image lists, in their order: the named ones, and hidden state.
+  // Whether the image lists the buffer as a field, as it does named buffers and hidden state.
   [[nodiscard]] static bool is_field(const Buffer& buffer) {
     return !buffer.name.empty() || buffer.role != RANVIER_RESULT;
   }
@@ -50,11 +50,11 @@ struct Plan {
   std::vector<Launch> launches;
   std::vector<Repeat> repeats;
   OperatorNode::Emits emits = OperatorNode::Emits::nothing;
-  std::map<std::string, Setting> keys;  // those that were given, with their arrays in place
+  std::map<std::string, Setting> keys;  // the keys that the user gave, with array files loaded
   std::vector<std::string> warnings;
 };
 
-// Without a source of tables, none is made.
+// If `tables` is empty, constant tables are not filled, which is enough for checking shapes.
 Plan make_plan(const ranvier_model& model, const compiler::Keys& keys, const Names& from,
                const std::vector<Extents>& operand_shapes, std::uint64_t seed, const TableSource& tables = {},
                bool is_for_gpu = false);

@@ -1,3 +1,5 @@
+// Rewrites a program to check for overflow or to saturate, wherever range analysis cannot rule an overflow
+// out.
 #include "compiler/overflow.hpp"
 
 #include <optional>
@@ -7,9 +9,9 @@ namespace {
 
 using core::Interval;
 using std::uint32_t;
-using Value = std::uint16_t;  // an instruction of the result
+using Value = std::uint16_t;  // the index of an instruction in the rewritten program
 
-// The lanes in which something holds: none, all, or those in which a value is 1.
+// A lane mask: no lanes, all lanes, or the lanes in which the value `flag` is 1.
 struct Lanes {
   enum class Kind : std::uint8_t { none, all, some } kind = Kind::none;
   Value flag = 0;
@@ -18,7 +20,7 @@ struct Lanes {
 };
 constexpr Lanes all_lanes{Lanes::Kind::all};
 
-// The store or the emit that an instruction reaches soonest, by which a message names it.
+// The nearest store or emit that uses an instruction's result. Error messages name the instruction by it.
 struct Destination {
   uint32_t distance = core::none;
   uint32_t effect = 0;
@@ -28,15 +30,15 @@ struct Destination {
 
 class Rewriter {
  public:
-  Rewriter(const Program& program, const OverflowSite& site)
+  Rewriter(const Program& program, const OverflowContext& context)
       : program_(program),
         code_(program.code),
-        site_(site),
+        context_(context),
         overflow_(program.settings.hook == RANVIER_UPDATE || (program.settings.hook >= RANVIER_SOURCE_PASS &&
                                                               program.settings.hook <= RANVIER_SYNAPSE_PASS)
-                      ? site.overflow
+                      ? context.overflow
                       : Overflow::wrap),
-        analysis_(site.bounds.analyse(program, overflow_, site.index)) {}
+        analysis_(context.bounds.analyse(program, overflow_, context.index)) {}
 
   std::vector<core::Instruction> run() {
     for (uint32_t i = 0; i < code_.size(); ++i) values_.push_back(rewrite(i));
@@ -80,7 +82,8 @@ class Rewriter {
                  : 0;
     };
     const Value a = operand(0), b = operand(1), c = operand(2);
-    if (instruction.op == RANVIER_OP_MODULAR || (instruction.op == RANVIER_OP_DITHER && !site_.keeps_dither))
+    if (instruction.op == RANVIER_OP_MODULAR ||
+        (instruction.op == RANVIER_OP_DITHER && !context_.keeps_dither))
       return a;
     if (instruction.op == RANVIER_OP_FIT) return limited(a, range_of_fit(i), instruction.imm == 0);
     const Value plain = put(instruction.op == RANVIER_OP_DITHER ? int{RANVIER_OP_ADD} : instruction.op, a, b,
@@ -100,15 +103,15 @@ class Rewriter {
     return with_constant(RANVIER_OP_SAR, with_constant(RANVIER_OP_SHL, a, unused_bits), unused_bits);
   }
 
-  // A sum of the terms' high bits cannot overflow. It equals the whole sum's, but for what the low bits
-  // carry.
+  // Detects overflow in a sum over neurons. The sum of the terms' high 16 bits cannot overflow, and differs
+  // from the high bits of an exact sum only by the carries from the low bits.
   struct CoarseSum {
     Value sum;
     Value shortfall;
     Interval allowed;
   };
   CoarseSum coarse_sum(uint32_t i, Value whole) {
-    const uint32_t count = code_[i].imm != 0 ? code_[i].imm : site_.draft.groups[site_.index].size;
+    const uint32_t count = code_[i].imm != 0 ? code_[i].imm : context_.draft.groups[context_.index].size;
     constexpr int low_bits = 16;
     if (count >= 1U << low_bits) {
       refuse("a sum over {} neurons might overflow, and one that is checked has at most {}", count,
@@ -119,7 +122,7 @@ class Rewriter {
     return {sum, put(RANVIER_OP_SUB, with_constant(RANVIER_OP_SAR, whole, low_bits), sum), {0, count - 1}};
   }
 
-  // A DA without carries wraps into values that no exact sum has.
+  // The valid sums of a DA that has no carry DA. A sum that wraps lands outside this interval.
   [[nodiscard]] Interval unwrapped_sums(uint32_t i) const { return analysis_.exact[i].clamped(); }
 
   Value saturated(uint32_t i, Value plain) {
@@ -147,7 +150,7 @@ class Rewriter {
                    plain);
       }
       case RANVIER_OP_TAKE:
-        if (site_.bounds.needs_carries(imm))
+        if (context_.bounds.needs_carries(imm))
           return put(RANVIER_OP_SELECT, take_carries(i), limit_toward(take_carries(i)), plain);
         return put(RANVIER_OP_SELECT, is_outside(plain, unwrapped_sums(i)),
                    constant(analysis_.exact[i].min < INT_MIN ? INT_MIN : INT_MAX), plain);
@@ -176,7 +179,8 @@ class Rewriter {
 
   [[nodiscard]] bool is_flag(uint32_t i) const { return Interval{0, 1}.holds(analysis_.known[i].values); }
 
-  // A program computes both sides of a select, and an overflow in the side that a lane drops does no harm.
+  // Finds the lanes in which each result is used. A program computes both sides of a select, and an overflow
+  // in the side that a lane discards must not stop the run.
   void trace_uses(const std::vector<bool>& follows_overflow) {
     used_.resize(code_.size());
     exact_.resize(code_.size());
@@ -210,33 +214,36 @@ class Rewriter {
     }
   }
 
-  [[nodiscard]] std::string name_of(core::Range name) const { return quote(site_.draft.view().name(name)); }
+  [[nodiscard]] std::string name_of(core::Range name) const {
+    return quote(context_.draft.view().name(name));
+  }
 
   [[nodiscard]] std::string destination_of(uint32_t i) const {
     const core::Instruction& effect = code_[destinations_[i].effect];
     if (effect.op == RANVIER_OP_EMIT)
       return program_.settings.hook == RANVIER_UPDATE ? "its spike" : "its DA";
-    if (effect.op != RANVIER_OP_STORE_FIELD) return name_of(site_.source.variables[effect.imm].name);
-    return name_of(site_.draft.fields[site_.draft.connections[site_.index].fields.first + effect.imm].name);
+    if (effect.op != RANVIER_OP_STORE_FIELD) return name_of(context_.source.variables[effect.imm].name);
+    return name_of(
+        context_.draft.fields[context_.draft.connections[context_.index].fields.first + effect.imm].name);
   }
 
-  void check_range(Value value, Interval range, Lanes lanes, const std::string& finding) {
+  void check_range(Value value, Interval range, Lanes lanes, const std::string& message) {
     if (lanes != all_lanes) value = put(RANVIER_OP_SELECT, lanes.flag, value, constant(range.min));
     const Value least = constant(range.min);
-    put(RANVIER_OP_CHECK_RANGE, value, least, constant(range.max), site_.number_check(finding));
+    put(RANVIER_OP_CHECK_RANGE, value, least, constant(range.max), context_.number_check(message));
   }
 
-  // Only the sides that the value can pass are tested.
+  // Opens each bound of `range` that `values` cannot pass, so that it is not tested at run time.
   static Interval open_sides(Interval range, Interval values) {
     return {values.min >= range.min ? INT_MIN : range.min, values.max <= range.max ? INT_MAX : range.max};
   }
 
   void check_sum(uint32_t i) {
-    const std::string finding = fmt::format("the sum in its DA {} does not fit 32 bits",
-                                            name_of(site_.source.variables[code_[i].imm].name));
-    if (site_.bounds.needs_carries(code_[i].imm))
-      return check_range(take_carries(i), {0, 0}, all_lanes, finding);
-    check_range(values_[i], unwrapped_sums(i), all_lanes, finding);
+    const std::string message = fmt::format("the sum in its DA {} does not fit 32 bits",
+                                            name_of(context_.source.variables[code_[i].imm].name));
+    if (context_.bounds.needs_carries(code_[i].imm))
+      return check_range(take_carries(i), {0, 0}, all_lanes, message);
+    check_range(values_[i], unwrapped_sums(i), all_lanes, message);
   }
 
   void check(uint32_t i) {
@@ -250,7 +257,7 @@ class Rewriter {
     }
     const bool is_sum =
         op == RANVIER_OP_ADD || op == RANVIER_OP_SUB || op == RANVIER_OP_DITHER || op == RANVIER_OP_BLOCK_SUM;
-    const std::string finding = fmt::format("a {} for {} does not fit 32 bits",
+    const std::string message = fmt::format("a {} for {} does not fit 32 bits",
                                             is_sum                 ? "sum"
                                             : op == RANVIER_OP_DIV ? "quotient"
                                                                    : "product",
@@ -258,18 +265,18 @@ class Rewriter {
     const Lanes lanes = exact_[i];
     if (op == RANVIER_OP_BLOCK_SUM) {
       const CoarseSum coarse = coarse_sum(i, value);
-      check_range(coarse.shortfall, coarse.allowed, lanes, finding);
+      check_range(coarse.shortfall, coarse.allowed, lanes, message);
     } else if (op == RANVIER_OP_DIV) {
-      check_range(is_least_negated(out_[value].a, out_[value].b), {0, 0}, lanes, finding);
+      check_range(is_least_negated(out_[value].a, out_[value].b), {0, 0}, lanes, message);
     } else if (core::is_product(op)) {
-      check_range(value, open_sides({INT_MIN + 1, INT_MAX - 1}, analysis_.exact[i]), lanes, finding);
+      check_range(value, open_sides({INT_MIN + 1, INT_MAX - 1}, analysis_.exact[i]), lanes, message);
     } else {
       put(RANVIER_OP_CHECK_EXACT, value, lanes == all_lanes ? constant(1) : lanes.flag, 0,
-          site_.number_check(finding));
+          context_.number_check(message));
     }
   }
 
-  // Checks are numbered in the order of the computation, so the lowest that fails is the cause of the others.
+  // Checks are numbered in the order of the computation, so the lowest failing check is the root cause.
   void add_checks() {
     std::vector<bool> follows_overflow;
     for (uint32_t i = 0; i < code_.size(); ++i) {
@@ -296,21 +303,21 @@ class Rewriter {
 
   const Program& program_;
   const std::vector<core::Instruction>& code_;
-  const OverflowSite& site_;
+  const OverflowContext& context_;
   Overflow overflow_;
   Analysis analysis_;
   std::vector<core::Instruction> out_;
-  // These are by instruction of the program.
+  // Indexed by instruction of the original program.
   std::vector<Value> values_;
   std::vector<Lanes> used_;
-  std::vector<Lanes> exact_;  // in which a use needs it exact
+  std::vector<Lanes> exact_;  // the lanes in which a use forbids wrapping
   std::vector<Destination> destinations_;
 };
 
 }  // namespace
 
-std::vector<core::Instruction> apply_overflow(const Program& program, const OverflowSite& site) {
-  return Rewriter(program, site).run();
+std::vector<core::Instruction> apply_overflow(const Program& program, const OverflowContext& context) {
+  return Rewriter(program, context).run();
 }
 
 }  // namespace ranvier::compiler

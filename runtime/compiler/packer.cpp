@@ -1,3 +1,5 @@
+// Packs rows into SynMem in two passes: the first counts words and axons, and the second writes them in
+// place.
 #include "compiler/packer.hpp"
 
 #include <algorithm>
@@ -62,7 +64,7 @@ void Packer::lay_out_segments() {
 }
 
 template <class Visit>
-void Packer::for_each_piece(const WiredRow& row, Visit visit) const {
+void Packer::for_each_core_slice(const WiredRow& row, Visit visit) const {
   if (cores_.size() == 1) {
     if (row.count != 0) visit(0, 0, row.count);
     return;
@@ -84,7 +86,7 @@ void Packer::count_indexed(std::uint32_t chunk, FanIn* fan_in) {
                                             : Detail::length;
   wiring_.read_chunk(chunk, detail, [&](const WiredRow& row) {
     if (fan_in != nullptr) fan_in->add({row.targets, row.count});
-    for_each_piece(row, [&](std::size_t core, std::uint64_t, std::uint64_t count) {
+    for_each_core_slice(row, [&](std::size_t core, std::uint64_t, std::uint64_t count) {
       Cursor& tally = tallies[core];
       tally = {tally.word + packing.row_words(count), tally.axon + 1, tally.synapses + count};
     });
@@ -92,7 +94,7 @@ void Packer::count_indexed(std::uint32_t chunk, FanIn* fan_in) {
   std::ranges::copy(tallies, &starts_[(chunk + 1) * cores_.size()]);
 }
 
-void Packer::pack_piece(const WiredRow& row, std::uint64_t first, std::uint64_t count,
+void Packer::pack_slice(const WiredRow& row, std::uint64_t first, std::uint64_t count,
                         std::uint32_t first_neuron, std::uint64_t* words) const {
   const std::uint32_t bits = wiring_.connection().synapse_bits;
   const std::uint32_t per_word = core::Packing(bits).per_word();
@@ -119,7 +121,7 @@ void Packer::pack(std::uint32_t chunk, std::uint64_t* words, core::Axon* axons) 
   wiring_.read_chunk(chunk, Detail::everything, [&](const WiredRow& row) {
     for (std::size_t core = 0; core < cores_.size(); ++core) {
       const std::uint32_t length = wiring_.row_length(cores_[core].count);
-      pack_piece(row, is_kernel ? 0 : cores_[core].first, length, 0,
+      pack_slice(row, is_kernel ? 0 : cores_[core].first, length, 0,
                  words + segments_[core].first_word + row.source * packing.row_words(length));
     }
   });
@@ -132,13 +134,13 @@ void Packer::pack_indexed(std::uint32_t chunk, std::uint64_t* words, core::Axon*
   const Cursor* ends = starts + cores_.size();
   std::vector<Cursor> cursors(starts, ends);
   wiring_.read_chunk(chunk, Detail::everything, [&](const WiredRow& row) {
-    for_each_piece(row, [&](std::size_t core, std::uint64_t first, std::uint64_t count) {
+    for_each_core_slice(row, [&](std::size_t core, std::uint64_t first, std::uint64_t count) {
       Cursor& cursor = cursors[core];
       const Cursor next{cursor.word + packing.row_words(count), cursor.axon + 1, cursor.synapses + count};
       if (next.word > ends[core].word || next.axon > ends[core].axon) refuse_impure();
       const std::uint64_t word = segments_[core].first_word + cursor.word;
       axons[segments_[core].first_axon + cursor.axon] = {word, row.source, static_cast<std::uint32_t>(count)};
-      pack_piece(row, first, count, cores_[core].first, words + word);
+      pack_slice(row, first, count, cores_[core].first, words + word);
       cursor = next;
     });
   });

@@ -1,3 +1,4 @@
+// Partitions a population greedily, adding neurons to a core until one of the core's limits is reached.
 #include "compiler/partition.hpp"
 
 #include <atomic>
@@ -19,8 +20,8 @@ void for_each_row(const Wiring& wiring, std::string_view activity,
                  [&](std::size_t, uint32_t chunk) { wiring.read_chunk(chunk, Detail::targets, visit); });
 }
 
-// The sources of each target, which wiring does not give. They are held for one window of targets at a time,
-// so that no list of all the synapses exists.
+// The transpose (CSC form) of a connection, whose plugin gives rows by source. It is built for one window of
+// targets at a time, to bound memory.
 class SourcesByTarget {
  public:
   SourcesByTarget(const Wiring& wiring, uint32_t targets, uint64_t window_synapses)
@@ -31,7 +32,7 @@ class SourcesByTarget {
     std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
   }
 
-  // In no particular order.
+  // The sources of `target`, in no particular order.
   std::span<const uint32_t> of(uint32_t target) {
     if (!window_.contains(target)) fill_window(target);
     return std::span(sources_).subspan(starts_[target] - starts_[window_.first],
@@ -64,7 +65,7 @@ class SourcesByTarget {
   std::vector<uint32_t> sources_;
 };
 
-// What one indexed connection takes of the core that is being filled.
+// The SynMem words and axons that one indexed connection uses on the core being filled.
 class IndexedUse {
  public:
   IndexedUse(const Wiring& wiring, uint32_t targets, uint64_t window_synapses)
@@ -115,7 +116,7 @@ class Splitter {
   [[nodiscard]] Partition on_several_cores() const { return counted(split(), false); }
 
  private:
-  // Everything but indexed rows, which is all that can be known without wiring.
+  // A core's use without indexed rows, whose cost is known only after reading them.
   [[nodiscard]] core::Budget regular_use(uint32_t neurons) const {
     core::Budget use = cost_.of(neurons);
     for (const Wiring* wiring : incoming_) {

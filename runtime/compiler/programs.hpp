@@ -1,4 +1,4 @@
-// An object's programs as its plugin means them, before the network's `overflow` is applied.
+// The programs as plugins recorded them, before the network's `overflow` mode is applied.
 #pragma once
 
 #include "compiler/draft.hpp"
@@ -13,21 +13,21 @@ struct Program {
   std::vector<core::Instruction> code;
 };
 
-// Of a group or a connection.
+// The programs of one group or connection.
 struct Programs {
   Keys keys;
   Overflow overflow = Overflow::wrap;
-  core::Range variables = {};  // among the declared ones
+  core::Range variables = {};  // a range of Source::variables
   std::vector<Program> programs = {};
 };
 
-// Programs name variables by their place here. An image adds others between them, for collectives and
-// carries.
+// Programs refer to variables by their index in `variables`. Linking renumbers them, since it inserts
+// variables for collectives and carries.
 struct Source {
   std::vector<core::Variable> variables;
   std::vector<Programs> groups;
   std::vector<Programs> connections;
-  std::vector<std::uint32_t> accumulators;  // by connection
+  std::vector<std::uint32_t> accumulators;  // each connection's DA, as an index in `variables`
 };
 
 }  // namespace ranvier::compiler

@@ -1,3 +1,4 @@
+// Generates Philox4x32-10 blocks for wiring, eight at a time with AVX2.
 #include "compiler/random_words.hpp"
 
 #ifdef __x86_64__

@@ -13,8 +13,8 @@ class RandomWords {
   RandomWords(std::uint64_t stream, std::uint32_t row, std::uint32_t purpose)
       : key_(~stream), row_(row), purpose_(purpose) {}
 
-  // The next few blocks, valid until the next call. How many depends on the processor, and their values do
-  // not.
+  // Returns the next random words, which are valid until the next call. The size of a batch depends on the
+  // processor, but the sequence does not.
   std::span<const std::uint32_t> next();
 
  private:

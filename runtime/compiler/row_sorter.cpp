@@ -1,3 +1,4 @@
+// A stable sort of a row by target: LSD radix sort, or std::sort for short rows.
 #include "compiler/row_sorter.hpp"
 
 #include <algorithm>
@@ -9,7 +10,7 @@ namespace ranvier::compiler {
 namespace {
 
 constexpr int most_digit_bits = 8;
-constexpr std::uint64_t short_row = 16;  // for which clearing the buckets costs more than comparing
+constexpr std::uint64_t short_row = 16;  // up to this length, comparing costs less than clearing buckets
 
 int bits_below(std::uint32_t targets) { return std::max<int>(1, std::bit_width(targets - 1)); }
 

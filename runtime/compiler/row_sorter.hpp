@@ -18,7 +18,7 @@ class RowSorter {
   // Every target lies below `targets`.
   explicit RowSorter(std::uint32_t targets);
 
-  // Synapses of one pair keep the order in which they were given, which is their ordinal. The row may then
+  // The sort is stable, because repeated synapses of one pair are told apart by their order. The row may then
   // point into the sorter, until the next call.
   void sort(WiredRow& row);
 
@@ -27,7 +27,7 @@ class RowSorter {
 
   int digits_;
   int digit_bits_;
-  std::vector<std::uint64_t> order_;  // the target above the place in the given row
+  std::vector<std::uint64_t> order_;  // sort keys: target << 32 | position in the given row
   std::vector<std::uint64_t> spare_;
   std::vector<std::uint32_t> targets_;
 };

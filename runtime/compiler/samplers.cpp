@@ -1,3 +1,4 @@
+// Random sampling for wiring, with the same results on every platform.
 #include "compiler/samplers.hpp"
 
 #define XXH_INLINE_ALL

@@ -1,4 +1,4 @@
-// The samplers of ranvier_host, where they are specified.
+// Implements the samplers of ranvier_host. <ranvier/abi/plugin.h> specifies their results.
 #pragma once
 
 #include <cstdint>
@@ -6,7 +6,7 @@
 
 namespace ranvier::compiler {
 
-// Of an object such as "populations.hidden".
+// The random stream's key for an object, such as "populations.hidden".
 std::uint64_t stream_of(std::uint64_t seed, std::string_view section, std::string_view name);
 
 void draw_uniform(std::uint64_t stream, std::uint32_t row, std::uint32_t purpose, std::int32_t low,

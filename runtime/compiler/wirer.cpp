@@ -1,3 +1,5 @@
+// Serialises a network for the other MPI ranks, and implements ranvier_wirer, through which a rank reads
+// rows.
 #include "compiler/wirer.hpp"
 
 #include "network/sections.hpp"

@@ -1,4 +1,5 @@
-// The compiler's part in a network that ranks wire together: its tables, and any of its rows on request.
+// Distributed compilation: lets each MPI rank build a network's tables and generate only the rows that it
+// needs.
 #pragma once
 
 #include "support/ranks.h"
@@ -10,7 +11,7 @@
 
 namespace ranvier::compiler {
 
-// All that another rank needs to declare the same network, but for the files that it names.
+// Serialises what another rank needs to declare the same network. Array files are named, not copied.
 std::string write_recipe(const Network& network, const std::vector<std::filesystem::path>& plugin_paths,
                          const std::filesystem::path& home);
 

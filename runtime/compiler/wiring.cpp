@@ -1,3 +1,4 @@
+// Validates, encodes and sorts the rows that a connection's plugin generates.
 #include "compiler/wiring.hpp"
 
 #include <algorithm>

@@ -16,13 +16,13 @@ class Wiring {
   Wiring(const Instance& instance, const core::ImageView& image, const core::Connection& connection,
          const CompileOptions& options);
 
-  // A chunk is a run of rows, which come in order.
+  // A chunk is a range of consecutive rows, and the unit of parallel work. Its rows are visited in order.
   void read_chunk(std::uint32_t chunk, Detail detail,
                   const std::function<void(const WiredRow&)>& visit) const;
   void read_rows(core::Range rows, Detail detail, const std::function<void(const WiredRow&)>& visit) const;
 
   [[nodiscard]] std::uint32_t chunk_count() const;
-  // Of a row and a target: the best guess at its size before it is read.
+  // Rows times targets: an estimate of the connection's size before its rows are read.
   [[nodiscard]] std::uint64_t pairs() const { return std::uint64_t{rows_} * targets_; }
   [[nodiscard]] std::uint32_t row_count() const { return rows_; }
   [[nodiscard]] bool is_indexed() const { return connection_.addressing == RANVIER_INDEXED_ROWS; }
@@ -30,7 +30,7 @@ class Wiring {
   [[nodiscard]] const Instance& instance() const { return instance_; }
   [[nodiscard]] const CompileOptions& options() const { return options_; }
 
-  // Unless rows are indexed: the length of each on a core with this many neurons.
+  // The length of a dense or kernel row on a core with this many neurons.
   [[nodiscard]] std::uint32_t row_length(std::uint32_t neurons) const {
     return connection_.addressing == RANVIER_SHARED_KERNEL ? connection_.kernel.columns() : neurons;
   }
@@ -46,7 +46,7 @@ class Wiring {
   core::Connection connection_;
   std::uint32_t rows_;
   std::uint32_t targets_;
-  std::vector<core::Field> fields_;  // those that take bits
+  std::vector<core::Field> fields_;  // the fields that take bits, so no constants
   std::vector<std::string> field_names_;
 };
 

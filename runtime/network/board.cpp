@@ -1,3 +1,4 @@
+// Loads a board profile, from a TOML file or from the profiles built into the library.
 #include <ranvier/abi/driver.h>
 
 #include <filesystem>

@@ -1,3 +1,4 @@
+// Adds the keys that give a network of format 1 the same results under the defaults of format 2.
 #include "network/migration.hpp"
 
 #include <algorithm>
@@ -9,7 +10,8 @@
 namespace ranvier {
 namespace {
 
-// A file is read before any plugin is, so these are facts about the models that came with format 1.
+// A network file is read before any plugin is loaded, so these lists describe the models that came with
+// format 1.
 constexpr std::array binary_neurons{"atrlif",  "cuba_lif",   "delta_lif", "exp_lif", "lif",      "lif_reset",
                                     "poisson", "reward_lif", "rf",        "rf_iz",   "sp_column"};
 constexpr std::array with_loihi_weights{"dense", "learning_dense", "sparse"};

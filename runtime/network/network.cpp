@@ -1,3 +1,4 @@
+// Parses a network file into declarations. The compiler checks their keys later, against the plugins.
 #include <ranvier/network.hpp>
 
 #include "network/migration.hpp"

@@ -1,4 +1,5 @@
-// Writes a network as a file that people can read: the text that it came from, edited where the two differ.
+// Saves a network as TOML. The text that it was loaded from is edited, not regenerated, so comments and
+// layout stay.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -22,7 +23,7 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t most_inline_elements = 24;
 constexpr std::size_t longest_stem = 200;
-// The host reads these itself, so they come first and are never paths.
+// The keys that the host reads itself. They are written first, and their text is never a file's path.
 constexpr std::array<std::string_view, 7> leading_keys{"model", "type",   "op",   "from",
                                                        "to",    "target", "shape"};
 
@@ -114,7 +115,7 @@ class Saver {
     for (const auto& [section, member] : network_sections) reserve_paths(section, network_.*member);
     for (const auto& [section, member] : network_sections) write_section(section, network_.*member);
     const std::string text = editor_.text();
-    Network::parse(text, destination_);  // which refuses text that is not UTF-8
+    Network::parse(text, destination_);  // throws if the text is not UTF-8
     files_.emplace_back(destination_).append(text);
     files_.back().close();
     for (PendingFile& file : files_) file.commit();
@@ -181,7 +182,7 @@ class Saver {
     }
   }
 
-  // The text of a key's value, or nothing if what is written can stay.
+  // The new text of a key's value, or nothing if the existing text can stay.
   std::optional<std::string> changed_value(const char* section, const std::string& name,
                                            const std::string& key, const Declaration& declaration,
                                            const toml::node* written) {
@@ -204,8 +205,8 @@ class Saver {
     return file;
   }
 
-  // Makes a path lead to its array from the destination too, unless that would replace another file or write
-  // outside the destination's folder.
+  // Copies an array file so that its relative path also works from the destination. Returns false if that
+  // would replace another file or write outside the destination's folder.
   bool keep_path(const std::string& text) {
     const std::optional<fs::path> file = array_file(text);
     const fs::path copy = destination_.parent_path() / text;
@@ -246,7 +247,8 @@ class Saver {
     return add_file(".npy", [&](PendingFile& file) { write_npy(file, tensor); });
   }
 
-  // Its name is made of the network's, the object's and the key, and cannot leave the folder.
+  // Writes an array file named NETWORK.OBJECT.KEY, with unsafe characters replaced so that it stays in the
+  // folder.
   template <class Write>
   std::string add_file(const std::string& extension, Write write) {
     std::string stem = (destination_.stem().string() + "." + stem_).substr(0, longest_stem);
@@ -265,8 +267,8 @@ class Saver {
   TomlEditor editor_;
   std::vector<PendingFile> files_;
   std::set<std::string> names_{destination_.filename()};
-  std::set<std::string> copies_;  // paths that stay, and whose files are among files_
-  // Of the key that is being written.
+  std::set<std::string> copies_;  // the array files that keep_path has copied
+  // State of the key that is being written.
   std::string stem_;
   bool may_be_path_ = false;
 };

@@ -1,3 +1,4 @@
+// The names and the version that the reader and the writer of network files share.
 #pragma once
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+// Collects edits at the source positions that toml++ reports, and applies them to the text in one pass.
 #include "network/toml_editor.hpp"
 
 #include <fmt/format.h>
@@ -88,7 +89,7 @@ std::size_t TomlEditor::end_of_body(const toml::table& table) const {
   return next_line(last != nullptr ? last->end : offset(table.source().begin));
 }
 
-// Comments right above a header are its table's if a blank line sets them off from what comes before.
+// Where a table starts, counting the comments right above its header if a blank line precedes them.
 std::size_t TomlEditor::start_of_paragraph(const toml::table& table) const {
   const std::size_t header = line_start(offset(table.source().begin));
   for (std::size_t line = header; line > first_byte_;) {
@@ -158,7 +159,7 @@ void TomlEditor::add_table(std::string_view section, std::string_view name,
 
 void TomlEditor::add_comment(const toml::table& table, const std::string& comment) {
   if (comment.empty()) return;
-  // Braces cannot hold a comment, so it goes above the outermost.
+  // An inline table cannot hold a comment, so the comment goes above the outermost inline table.
   const auto found = assignments_.find(&table);
   const Assignment* outer = found != assignments_.end() ? &found->second : last_assignment(table);
   while (outer != nullptr && outer->braces != nullptr) outer = &assignments_.at(outer->braces);
@@ -169,7 +170,7 @@ void TomlEditor::add_comment(const toml::table& table, const std::string& commen
     edits_.push_back({at, at, std::move(lines), Kind::comment});
 }
 
-// A member that goes takes the comma before it, or the one after it while none before it stays.
+// Removing a member also removes the comma before it, or the comma after it if no earlier member remains.
 void TomlEditor::edit_inline(const toml::node& table, const InlineTable& contents,
                              std::vector<Edit>& edits) const {
   const std::vector<const toml::node*>& members = contents.members;

@@ -67,8 +67,9 @@ class TomlEditor {
   std::string text_;  // always ends a line
   std::string newline_;
   bool lacked_last_newline_;
-  // toml++ counts columns in characters. These are the characters before each line, and for each byte of
-  // UTF-8 that continues a character, the number of that character.
+  // toml++ counts columns in characters, and edits need bytes. `lines_` has the number of characters before
+  // each line. `continuations_` has the number of the character to which each UTF-8 continuation byte
+  // belongs.
   std::vector<std::size_t> lines_{0};
   std::vector<std::size_t> continuations_;
   std::size_t first_byte_;  // after a byte-order mark

@@ -1,3 +1,4 @@
+// Parses TOML with toml++, after rejecting input that is too large or too deeply nested for it.
 #include "network/toml_file.hpp"
 
 #include <algorithm>

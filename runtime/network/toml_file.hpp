@@ -1,4 +1,4 @@
-// What network files and board profiles share.
+// A parsed TOML file whose errors give file and line. Network files and board profiles both use it.
 #pragma once
 
 #include <toml++/toml.h>
@@ -27,7 +27,7 @@ class TomlFile {
   toml::table root_;
 };
 
-// Reads a file, unless it is too large to be TOML that somebody meant.
+// Reads a file, and refuses one above 32 MiB, which is more likely a mistake than TOML.
 std::string read_toml_text(const std::string& file);
 
 }  // namespace ranvier

@@ -6,8 +6,9 @@ using namespace ranvier;
 namespace {
 
 struct Leaky : Neuron {
-  Param leak{
-      this, "leak", {.min = 0, .max = 4096, .fallback = 256, .doc = "Share of v lost per step, in 4096ths"}};
+  Param leak{this,
+             "leak",
+             {.min = 0, .max = 4096, .fallback = 256, .doc = "Fraction of v lost per step, in 4096ths"}};
   Live threshold{this, "threshold", {.min = 1, .fallback = 1000, .doc = "Fires when v exceeds it"}};
   State v{this, "v", Signed{24}};
   Dendrite input{this, "input"};

@@ -10,7 +10,8 @@ namespace {
 const Module kernels{"my_model", {entry<&follow>("follow")}};
 
 struct Smooth : Operator {
-  Real rate{this, "rate", {.min = 0, .max = 1, .fallback = 0.25, .doc = "Share of the way moved per step"}};
+  Real rate{
+      this, "rate", {.min = 0, .max = 1, .fallback = 0.25, .doc = "Fraction of the way moved per step"}};
 
   // This runs when the network is compiled and when it is loaded. Its launches are made in every step.
   void plan(const Plan& p) const override {

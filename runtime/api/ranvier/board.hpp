@@ -1,3 +1,4 @@
+// A board profile: the number of cores on a board, and the limits of each core.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,5 @@
-// A network's whole state after some step. It is logical, so it loads on any device and profile.
+// A network's whole state after some step. It does not depend on the core map, so it loads on any device and
+// profile.
 #pragma once
 
 #include <ranvier/image.hpp>
@@ -17,7 +18,7 @@ class Checkpoint {
   [[nodiscard]] std::uint64_t steps_done() const;
   // Refuses an image of another network, and names the first difference. Probes and profiles may differ.
   void check(const Image& image) const;
-  // The same image, which starts from this checkpoint whenever it is loaded or booted.
+  // Returns a copy of `image` that starts from this checkpoint whenever it is loaded or booted.
   [[nodiscard]] Image stored_in(const Image& image) const;
 
   // For the runtime's own use.

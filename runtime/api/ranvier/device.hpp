@@ -1,4 +1,4 @@
-// Finding and opening devices, and managing boards.
+// Finds and opens devices, and manages the images that a board stores.
 #pragma once
 
 #include <array>
@@ -18,7 +18,7 @@ struct DeviceInfo {
 struct DeviceOptions {
   unsigned threads = 0;                       // of cpu or of an mpi rank; with 0, the device decides
   std::filesystem::path key_file = {};        // of a board on TCP; if empty, RANVIER_KEY_FILE or none
-  std::chrono::duration<double> timeout{10};  // for which a board may fail to answer, reconnecting included
+  std::chrono::duration<double> timeout{10};  // how long a board may stay silent, with reconnecting
   std::function<void(std::string_view activity, double fraction)> progress = {};
   std::filesystem::path home = home_folder();
   std::vector<std::filesystem::path> plugin_paths = {};  // for operators, which are loaded with an image
@@ -50,13 +50,13 @@ struct BoardStatus {
   std::optional<int> newest_slot;  // which boots next, if it is whole
   std::optional<int> loaded_slot;
   bool store_is_volatile = false;
-  std::optional<std::uint64_t> overflow_step;  // if it has stopped at one; Session::overflow says more
+  std::optional<std::uint64_t> overflow_step;  // if an overflow stopped it; see Session::overflow
 };
 
 struct FlashOptions {
   // Replaces the image of a board that is running on its own, even if that has learnt something.
   bool discard = false;
-  // Is asked between the parts of a flash. With false, the flash fails and the board goes on as it was.
+  // Called between the parts of a flash. If it returns false, the flash fails and the board stays as it was.
   std::function<bool()> go_on = {};
 };
 
@@ -87,7 +87,7 @@ class Device {
   // metadata image, without synapses, which serves this device's session and no other.
   [[nodiscard]] Image compile(const Network& network);
 
-  // The rest is for boards.
+  // The remaining functions work only on boards.
   [[nodiscard]] BoardStatus status() const;
   // Returns once the board has booted the image from its store and confirmed it. With a period, the board
   // runs it on its own, now and after every boot. Refuses to discard what a board that is running on its own
@@ -95,7 +95,7 @@ class Device {
   void flash(const Image& image, std::optional<Period> period = {}, const FlashOptions& options = {});
   void start(Period period);
   void stop();
-  // Refuses a board that is running on its own, as a Session does that would load an image.
+  // Throws if the board is running on its own. A Session makes the same check before it loads an image.
   void require_stopped() const;
 
  private:

@@ -1,3 +1,4 @@
+// The exceptions that the runtime throws.
 #pragma once
 
 #include <stdexcept>

@@ -50,20 +50,19 @@ struct CoreMap {
   std::vector<Feed> feeds;
 };
 
-// Along the first axis: for a connection's field, its target neurons.
+// A range along the first axis. For a connection's field, the rows are its target neurons.
 struct RowRange {
   std::uint64_t first = 0;
   std::uint64_t count = 0;
 };
 
 struct Probe {
-  // All but `array` are lists, each entry of which begins with its record. Neurons and elements are numbered
-  // in row-major order within the whole object, whatever the rows.
+  // Every form but `array` is a list, whose entries begin with the number of their record. Neurons and
+  // elements are numbered in row-major order within the whole object, even if `rows` is set.
   enum class Form : std::uint8_t {
     array,
-    events,   // of spikes: the neuron, and any payload
-    changes,  // the element, or post and pre, and its value, if that differs from the last record or at first
-              // from 0
+    events,    // of spikes: the neuron, and any payload
+    changes,   // each changed element (or post and pre) and its value; values start at 0
     synapses,  // of a field: post, pre and the value of every synapse
   };
 
@@ -79,7 +78,7 @@ struct Probe {
 // Always verified, and cheap to copy.
 class Image {
  public:
-  // `origin` is what messages call it.
+  // `origin` names the image in error messages.
   Image(std::vector<std::uint64_t> words, const std::string& origin);
   static Image load(const std::filesystem::path& file);
   // Tells an image, even a damaged one, from a network file by its content.
@@ -114,7 +113,7 @@ struct CompileOptions {
   std::function<void(std::string_view activity, double fraction)> progress;
 };
 
-// Warnings are logged only if it succeeds.
+// Compiles a network for a board. Warnings are logged only if compilation succeeds.
 Image compile(const Network& network, const Plugins& plugins, const BoardProfile& board,
               const CompileOptions& options = {});
 

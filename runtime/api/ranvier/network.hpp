@@ -63,9 +63,9 @@ struct Network {
   std::map<std::string, Declaration> connections;
   std::map<std::string, Declaration> operators;
   std::map<std::string, Declaration> probes;
-  std::string text;                    // that it was read from, if any
+  std::string text;                    // the TOML that the network was read from, if any
   Overflow overflow = Overflow::stop;  // of each population and connection without a key `overflow`
-  std::vector<std::string> migration;  // for each key that reading it added, a line that says which and why
+  std::vector<std::string> migration;  // a line for each key that migration added, with the reason
 };
 
 }  // namespace ranvier

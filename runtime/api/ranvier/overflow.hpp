@@ -15,23 +15,24 @@ class OverflowError : public InputError {
       : InputError(message),
         neuron(at_neuron),
         step(at_step),
-        held_(std::make_shared<Held>(Held{name, {}})) {}
+        details_(std::make_shared<Details>(Details{name, {}})) {}
 
   // The population or the connection.
-  [[nodiscard]] const std::string& object() const { return held_->object; }
-  // What the call of `step` recorded before. `stream` has handed its records over, and leaves this empty.
-  [[nodiscard]] Recordings& recordings() const { return held_->recordings; }
+  [[nodiscard]] const std::string& object() const { return details_->object; }
+  // What the call of `step` recorded before the overflow. It is empty after `stream`, which has already
+  // delivered its records.
+  [[nodiscard]] Recordings& recordings() const { return details_->recordings; }
 
   std::uint64_t neuron;
   std::uint64_t step;
 
  private:
   // Shared, since copying an exception must not throw.
-  struct Held {
+  struct Details {
     std::string object;
     Recordings recordings;
   };
-  std::shared_ptr<Held> held_;
+  std::shared_ptr<Details> details_;
 };
 
 }  // namespace ranvier

@@ -1,3 +1,4 @@
+// Loads plugin libraries, and finds their models by name.
 #pragma once
 
 #include <cstdint>

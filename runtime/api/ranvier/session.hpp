@@ -35,7 +35,7 @@ struct Snapshot {
   std::vector<Tensor> values;
 };
 
-// What a name stands for.
+// The shape and kind of the variable or field that a name such as "hidden.v" resolves to.
 struct Member {
   Extents shape;
   bool is_binary = false;
@@ -58,12 +58,12 @@ class Session {
   Session& operator=(Session&&) noexcept;
   ~Session();
 
-  // `step` and `stream` throw the OverflowError of <ranvier/overflow.hpp> if a step would overflow.
-  // `go_on` is asked between the slices of a long call, and ends it early with false.
+  // `step` and `stream` throw the OverflowError of <ranvier/overflow.hpp> if a step would overflow. `go_on`
+  // is called between the slices of a long run, and ends it early by returning false.
   Recordings step(std::uint64_t steps, const Inputs& inputs = {}, const std::function<bool()>& go_on = {});
-  // Steps in bounded memory: hands over the records of each short slice, and stops if told false.
-  // `limit` is asked before each slice for the most steps that it may have. Both may use the session, but not
-  // step it.
+  // Like `step`, in bounded memory: passes the records of each short slice to `receive`, and stops if that
+  // returns false. `limit` is called before each slice for the most steps that it may have. Both callbacks
+  // may use the session, but not step it.
   void stream(std::uint64_t steps, const Inputs& inputs, const std::function<bool(Recordings&)>& receive,
               const std::function<std::uint64_t()>& limit = {});
 
@@ -88,7 +88,7 @@ class Session {
   // Clears state, queued spikes and traces. Keeps what was learnt, live parameters and the step number.
   void reset();
   [[nodiscard]] Checkpoint checkpoint() const;
-  // Refuses one of another network.
+  // Refuses a checkpoint of another network.
   void restore(const Checkpoint& checkpoint);
 
   // Takes a board's lease, or gives it up.

@@ -1,3 +1,4 @@
+// N-dimensional arrays of numbers, and reading them from files.
 #pragma once
 
 #include <cstdint>
@@ -33,7 +34,7 @@ using RealTensor = BasicTensor<double>;
 // Reads a .npy file of any numeric type, or delimited text. A fraction is an error where T is an integer.
 template <class T = std::int32_t>
 BasicTensor<T> read_tensor(const std::filesystem::path& file);
-// The same into `reals`, where NaN and infinity are allowed.
+// Like `read_tensor`, but fills `reals` and allows NaN and infinity.
 Tensor read_reals(const std::filesystem::path& file);
 
 }  // namespace ranvier

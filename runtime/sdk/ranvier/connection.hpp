@@ -28,7 +28,7 @@ class Connection : public Model {
   virtual void programs(Programs& /*p*/) const {}
 
  protected:
-  // [in prepare] The result may not exist.
+  // [in prepare] Looks up a variable of the target neuron. Check `exists()` on the result.
   [[nodiscard]] TargetVariable find_in_target(const std::string& name) const {
     return TargetVariable(request().host->find_target_variable(request().builder, name.c_str()));
   }
@@ -36,11 +36,12 @@ class Connection : public Model {
   Shape pre;
   Shape post;
 
-  // A constructor or `prepare` sets these.
+  // A constructor or `prepare` sets the next four members.
   Rows rows = Rows::indexed;
   ranvier_kernel geometry{};  // for Rows::kernel, where `row` is asked for the kernel's rows
   bool graded = false;        // a spike's payload multiplies the weight
-  // The user's keys ask that every spike count as 1. With neither of these, a graded source is refused.
+  // Set this if the user's keys ask that every spike count as 1. A graded source is refused unless `graded`
+  // or `ignores_payloads` is set.
   bool ignores_payloads = false;
 
  private:
@@ -71,7 +72,7 @@ class Connection : public Model {
     Row r(columns_, !can_tell || host.reads_values(sink) != 0);
     for (Index source = first; source < first + count; ++source) {
       row(source, r);
-      if (!r.hand_over(host, sink)) return;
+      if (!r.send_to_host(host, sink)) return;
     }
   }
 

@@ -28,7 +28,8 @@ class Step : public Hook {
 
   [[nodiscard]] Value index() const { return Value::record(RANVIER_OP_TARGET, 0); }
 
-  // Collectives over runs of `block` neurons, or over the whole population. Every member sees the result.
+  // Reductions over each `block` consecutive neurons, or over the whole population if `block` is 0. Every
+  // neuron of a block gets the result.
   [[nodiscard]] Value sum_of(Value value, int block = 0) const {
     return Value::record(RANVIER_OP_BLOCK_SUM, block, value);
   }
@@ -38,7 +39,8 @@ class Step : public Hook {
   [[nodiscard]] Value max_of(Value value, int block = 0) const {
     return Value::record(RANVIER_OP_BLOCK_MAX, block, value);
   }
-  // Whether this neuron has one of the k largest keys among those that take part.
+  // Top-k: whether this neuron has one of the k largest keys, counting only the neurons for which `among`
+  // holds.
   [[nodiscard]] Mask top(int k, Value key, Mask among = true, Ties ties = Ties::to_first,
                          int block = 0) const {
     const int op = ties == Ties::to_first ? RANVIER_OP_TOP_FIRST : RANVIER_OP_TOP_LAST;

@@ -112,11 +112,11 @@ class Storage {
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] bool exists() const { return !omitted_; }
-  // [in prepare] Leaves it out of this object.
+  // [in prepare] Leaves this variable or field out of the object, so that it takes no memory.
   void omit() { omitted_ = true; }
 
  protected:
-  // `heading` is the one that the listing puts it under, or null to leave it out.
+  // `heading` is the title under which `ranvier plugins` lists this member, or null to leave it unlisted.
   Storage(Model* model, std::string name, const char* heading);
   virtual ~Storage() = default;
 
@@ -138,7 +138,7 @@ class Check {
   [[nodiscard]] Shape post() const { return Shape(request_.target); }
   // Whether the source's spikes carry payloads that the network wants delivered.
   [[nodiscard]] bool pre_is_graded() const { return request_.source_is_graded != 0; }
-  // Whether the network has this object's sums wrap.
+  // Whether the network sets overflow = "wrap" for this object.
   [[nodiscard]] bool may_wrap() const { return request_.must_not_wrap == 0; }
 
   template <class... Arguments>
@@ -239,7 +239,8 @@ class Model {
  protected:
   [[nodiscard]] Sampler draw() const { return Sampler(*request_); }
 
-  // A constructor sets this to make all arithmetic in the update and in passes exact, as that in a `fit` is.
+  // A constructor sets this to apply the network's `overflow` mode to all arithmetic of the update and of
+  // passes, and not only to the arithmetic inside a `fit`.
   bool checks_overflow = false;
 
  private:

@@ -1,4 +1,4 @@
-// The modes of the factory's primitives, and the arithmetic that kernels share.
+// The modes of the built-in operator primitives, and the arithmetic that kernels share.
 #pragma once
 
 #include <cmath>
@@ -43,16 +43,16 @@ inline float combined(Combination mode, float a, float b, int operands = 2) {
   }
 }
 
-// What divides a vector of this squared length to make it a unit vector. A tiny one stays as it is.
+// The divisor that normalises a vector with this squared length. It is 1 for a vector near zero.
 inline float unit_divisor(float square) { return square <= 1e-12F ? 1 : std::sqrt(square); }
 
-// A float as an index into so many cells, or -1 if it is outside them or not finite.
+// Rounds a float to an index in 0..cells-1. Returns -1 if it is out of range or not finite.
 inline int as_index(float number, int cells) {
   const double rounded = std::rint(number);
   return rounded >= 0 && rounded < cells ? static_cast<int>(rounded) : -1;
 }
 
-// Whether it has no prime factor above 5. Other lengths are transformed several times more slowly.
+// Whether an FFT length has no prime factor above 5. Other lengths are transformed several times more slowly.
 constexpr bool is_quick_length(int length) {
   for (int factor = 2; factor <= 5; ++factor) {
     while (length % factor == 0) length /= factor;

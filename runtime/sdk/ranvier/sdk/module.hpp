@@ -1,4 +1,4 @@
-// Turns kernels into the entries of a module.
+// Wraps C++ kernel functions as the named entry points of a module, which an operator launches.
 #pragma once
 
 #include <ranvier/abi/operator.h>
@@ -56,7 +56,7 @@ struct Entry<Kernel> {
     }(std::index_sequence_for<Parameters...>());
   }
 
-  // Wider vectors give the same bits, since nothing is fused or reordered.
+  // The AVX2 and AVX-512 versions give the same bits, since no operation is fused or reordered.
 #if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__)
   [[gnu::target("avx2"), gnu::flatten]] static void run_avx2(ranvier_geometry geometry,
                                                              const ranvier_value* arguments) {
@@ -88,13 +88,13 @@ constexpr const char* kernel_source = nullptr;
 
 }  // namespace internal
 
-// The name is the function's.
+// `name` must be the function's own name, since a GPU finds the kernel by it in the source.
 template <auto Kernel>
 ranvier_entry entry(const char* name) {
   return {name, internal::Entry<Kernel>::signature, internal::Entry<Kernel>::fastest()};
 }
 
-// Kernels by name, in a constant of the library: const Module kernels{"mine", {entry<&halve>("halve")}};
+// A set of named kernels. Define it as a global: const Module kernels{"mine", {entry<&halve>("halve")}};
 class Module {
  public:
   Module(const char* name, std::vector<ranvier_entry> entries, const char* source = internal::kernel_source)

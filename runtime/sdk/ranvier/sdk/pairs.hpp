@@ -47,7 +47,7 @@ class Matrix : public Array<T> {
   std::uint64_t sources_ = 0;
 };
 
-// The places in a list at which each source stands, in rising order.
+// A CSR index of a synapse list: for each source, the positions of its synapses, in rising order.
 class PlacesBySource {
  public:
   PlacesBySource() = default;
@@ -75,7 +75,7 @@ class Pairs : private Array<int> {
         targets_(model, "post", {.min = 0, .doc = "Each synapse's target"}) {}
 
   [[nodiscard]] std::uint64_t count() const { return is_scalar() ? targets_.size() : size(); }
-  // The numbers of a source's synapses.
+  // The positions in the lists of one source's synapses.
   [[nodiscard]] std::span<const Index> from(Index source) const { return places_.of(source); }
   [[nodiscard]] Index target(Index synapse) const { return targets_[synapse]; }
 

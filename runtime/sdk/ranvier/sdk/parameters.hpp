@@ -19,7 +19,8 @@ struct NumberSpec {
   T max = highest;
   std::optional<T> fallback = std::nullopt;
   bool optional = false;
-  std::optional<std::size_t> rank = std::nullopt;  // of an Array; a single number passes for any
+  // An Array's required rank; a single number is always accepted.
+  std::optional<std::size_t> rank = std::nullopt;
   const char* doc = "";
 };
 
@@ -78,7 +79,7 @@ class Text : public Key {
   Text(Model* model, const char* name, const TextSpec& spec)
       : Key(model, describe(name, spec)), choices_(spec.choices != nullptr ? spec.choices : "") {}
   std::string_view operator*() const { return argument().text; }
-  // Its place among the choices, which may be that of an enumerator.
+  // The index of the text among the choices. `Number` may be an enum that lists them in the same order.
   template <class Number = int>
   [[nodiscard]] Number choice() const {
     const std::string all = '|' + std::string(choices_) + '|';

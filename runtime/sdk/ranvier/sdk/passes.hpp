@@ -7,10 +7,10 @@ namespace ranvier {
 inline namespace sdk {
 
 struct Schedule {
-  bool early = false;              // before this step's spikes are weighed, not after
-  int period = 1;                  // in the steps that are multiples of this
-  int repeat = 1;                  // this many times over
-  const Variable* gate = nullptr;  // while this live parameter is not 0
+  bool early = false;              // run before this step's spikes are delivered, not after
+  int period = 1;                  // run in the steps that are multiples of this
+  int repeat = 1;                  // run this many times in a row
+  const Variable* gate = nullptr;  // run only while this live parameter is not 0
   // A synapse pass visits the synapses with either flag set. With no flag at all it visits every one.
   const Variable* source_flag = nullptr;
   const Variable* target_flag = nullptr;
@@ -57,7 +57,7 @@ struct SynapsePass : Pass {
   }
 };
 
-// A variable of the neuron that a connection ends in: a third factor.
+// A variable of a connection's target neuron, such as the third factor of a learning rule.
 class TargetVariable {
  public:
   TargetVariable() = default;
@@ -70,7 +70,8 @@ class TargetVariable {
   int handle_ = RANVIER_NO_VARIABLE;
 };
 
-// Collects a connection's further programs. Passes of one slot run in the order in which they are added.
+// Collects a connection's passes, views and finish hook. Early passes run in the order in which they are
+// added, and so do the other passes.
 class Programs {
  public:
   Programs(const ranvier_request& request, bool checks_overflow)

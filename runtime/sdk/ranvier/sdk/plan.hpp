@@ -42,7 +42,7 @@ enum class Lasts : std::uint8_t {
 
 namespace internal {
 
-// The factory keeps its own message.
+// Throws if a call of ranvier_factory failed. The host has saved the real error, and reports that instead.
 inline std::int32_t accepted(std::int32_t result) {
   if (result < 0) throw Refusal(nullptr, "the kernel factory refused a call");
   return result;
@@ -50,13 +50,13 @@ inline std::int32_t accepted(std::int32_t result) {
 
 }  // namespace internal
 
-// A kernel with a geometry of its own.
+// A handle for launching a kernel. Call `cover` or `grid` first, to set the size of the launch.
 class Kernel {
  public:
   Kernel(const ranvier_operation& operation, const char* module, const char* entry)
       : operation_(operation), module_(module), entry_(entry) {}
 
-  // With 0, nothing is launched.
+  // An element-wise launch. With 0 elements, nothing is launched.
   Kernel& cover(int elements) {
     geometry_ = {elements, -1};
     return *this;
@@ -100,7 +100,8 @@ class Plan : public Check {
   explicit Plan(const ranvier_request& request)
       : Check(request), request_(request), operation_(*request.operation) {}
 
-  // Refuses any other number of them. `names` says what they are.
+  // The operands that the key `from` names. Refuses a count outside least..most, with `names` describing them
+  // in the error.
   [[nodiscard]] std::vector<Operand> operands(Index least, Index most, const char* names) const {
     if (operation_.operand_count < least || operation_.operand_count > most)
       fail("'from' takes {}, but it has {}", names, operation_.operand_count);
@@ -115,10 +116,12 @@ class Plan : public Check {
   // The number of the step, as one float.
   [[nodiscard]] Floats step() const { return {operation_.step, {1}}; }
 
-  // Every kernel runs on either, but the quickest way to divide the work may differ. Fields may not.
+  // Whether the plan is for a GPU. Every kernel runs on a CPU and on a GPU, but a plan may divide the work
+  // differently for each. Its fields must be the same on both.
   [[nodiscard]] bool is_for_gpu() const { return operation_.is_for_gpu != 0; }
 
-  // What users and other operators can read. Every operator has "out". With no initial values it starts at 0.
+  // Declares a buffer that users and other operators can read. Every operator has the field "out". Without
+  // initial values, a field starts at 0.
   Floats field(const char* name, Lengths lengths, Lasts lasts = Lasts::one_step,
                const std::vector<float>& initial = {}) const {
     return add(name, std::move(lengths), lasts, initial);
@@ -129,7 +132,8 @@ class Plan : public Check {
     return add(nullptr, std::move(lengths), lasts, initial);
   }
 
-  // Constant contents, made once for all who give the same key and size. `make` gets zeros.
+  // A constant buffer, filled once and shared by all operators that give the same key and size. `make`
+  // receives it zeroed.
   Floats table(const std::string& key, Lengths lengths,
                std::function<void(const Sampler&, std::span<float>)> make) const {
     Floats table{0, std::move(lengths)};
@@ -155,11 +159,12 @@ class Plan : public Check {
     return kernel(module.table().name, entry);
   }
 
-  // The last launches run so many times, or until a round of them leaves 0 in `gate`.
+  // Loops over the last `launches` launches, up to `times` rounds. The loop ends early if a round leaves 0 in
+  // `gate`.
   void repeat(Index launches, int times, const Ints& gate) const {
     internal::accepted(operation_.factory->repeat(operation_.plan, launches, times, gate.handle));
   }
-  // "out" holds whole numbers, which connections may take as the payloads of spikes.
+  // Declares that "out" holds whole numbers, so that connections may take them as spikes.
   void emit(bool graded) const {
     internal::accepted(operation_.factory->emit(operation_.plan, graded ? 1 : 0));
   }

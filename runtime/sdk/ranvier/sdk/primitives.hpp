@@ -1,4 +1,5 @@
-// Launches of the factory's own kernels. Their results stay on the device.
+// Launches the built-in kernels: reductions, element-wise operations, matrix products and FFTs. Their results
+// stay on the device.
 #pragma once
 
 #include <array>
@@ -9,8 +10,8 @@ namespace ranvier {
 inline namespace sdk {
 namespace primitives {
 
-// Element i of row r is number offset + r * pitch + i * stride. For complex numbers these count pairs of
-// floats.
+// A strided view of a buffer: element i of row r is at offset + r * pitch + i * stride. For complex numbers
+// the unit is a pair of floats.
 struct Runs {
   int length;
   int rows = 1;
@@ -20,7 +21,7 @@ struct Runs {
 };
 
 inline Kernel named(const Plan& p, const char* entry) { return p.kernel("primitives", entry); }
-// These are calls of the processor's own libraries.
+// A kernel that calls a library of the device, such as cuBLAS or cuFFT.
 inline Kernel from_library(const Plan& p, const char* entry) { return p.kernel("algebra", entry); }
 
 template <class T>
@@ -45,7 +46,7 @@ void reduce(const Plan& p, Reduction mode, const Buffer<T>& x, const Runs& runs,
       .launch(x, out, mode, runs.length, runs.offset, runs.stride, runs.pitch);
 }
 
-// Each row of `a` with the whole of `b`. Ints have no cosine.
+// Compares each row of `a` with all of `b`. The cosine is for floats only.
 template <class T>
 void compare(const Plan& p, Likeness mode, const Buffer<T>& a, const Runs& runs, const Buffer<T>& b,
              const Buffer<T>& out) {
@@ -62,7 +63,7 @@ void compare(const Plan& p, Likeness mode, const Buffer<T>& a, const Runs& runs,
       .launch(a, b, out, mode, runs.length, runs.offset, runs.stride, runs.pitch);
 }
 
-// Each row's sum of complex numbers; with `b`, that of their products with b's conjugates.
+// Sums the complex numbers of each row. With `b`, it sums their products with the conjugates of `b`.
 inline void sum_complex(const Plan& p, const Floats& a, const Runs& runs, const Floats& out,
                         const Floats* b = nullptr) {
   require_runs(p, a, runs, 2);
@@ -77,20 +78,20 @@ inline void fill(const Plan& p, const Floats& out, double value) {
   named(p, "fill").cover(out.size()).launch(out, value);
 }
 
-// All of x, to `out` from `offset` on.
+// Copies all of x into `out`, starting at `offset`.
 inline void copy(const Plan& p, const Floats& x, const Floats& out, int offset = 0) {
   require_runs(p, out, {x.size(), 1, offset});
   named(p, "copy").cover(x.size()).launch(x, out, offset);
 }
 
-// The rows of `out`, one for each of x's columns, may be longer than they need be.
+// `out` has a row for each column of x, and its rows may be padded.
 inline void transpose(const Plan& p, const Floats& x, const Floats& out) {
   if (x.handle == out.handle || out.length(0) != x.length(1) || out.length(1) < x.length(0))
     p.fail("it transposes {} into itself or into {}", x.shape(), out.shape());
   named(p, "transpose").cover(x.length(0)).launch(x, out, x.length(1), out.length(1));
 }
 
-// The coefficients rise from the constant. `out` may be x, here and in `combine` and `normalize`.
+// Computes a[0] + a[1] x + a[2] x^2 + a[3] x^3. `out` may be x, here and in `combine` and `normalize`.
 inline void polynomial(const Plan& p, const Floats& x, const std::array<double, 4>& a, const Floats& out) {
   require_size(p, out, x.size());
   named(p, "polynomial").cover(x.size()).launch(x, out, a[0], a[1], a[2], a[3]);
@@ -113,8 +114,8 @@ inline void gather(const Plan& p, const Floats& source, const Floats& indices, c
   named(p, "gather").cover(out.size()).launch(source, indices, out, source.size());
 }
 
-// Puts gain * values at the indices, in order. If `run` is not 0, the distinct cells of each run of so many
-// are then made a unit vector.
+// Scatters gain * values to `cells` at the indices, in order. If `run` is not 0, the distinct cells that each
+// `run` consecutive indices name are then normalised to unit length.
 inline void scatter(const Plan& p, Scattering mode, const Floats& values, const Floats& indices,
                     const Floats& cells, double gain = 1, int run = 0) {
   require_size(p, indices, values.size());
@@ -142,7 +143,8 @@ inline Floats fft(const Plan& p, const Floats& x, int length) {
   return bins;
 }
 
-// Undoes it for one row, but for a factor of the length. The bins are lost.
+// The unscaled inverse of `fft` for one row, so the result is too large by a factor of the length. It
+// overwrites `bins`.
 inline void inverse_fft(const Plan& p, const Floats& bins, const Floats& out) {
   require_size(p, bins, 2 * (out.size() / 2 + 1LL));
   from_library(p, "inverse_fft").grid(1).launch(bins, out, out.size());

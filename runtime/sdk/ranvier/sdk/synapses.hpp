@@ -47,7 +47,7 @@ class Field : public Storage {
   Index shift_ = 0;
   bool is_delay_;
   int handle_ = 0;
-  int column_ = -1;  // among the fields that take bits
+  int column_ = -1;  // its index among the fields that take bits
 };
 
 // The field that delays a synapse's spikes by that many steps more. It never changes after the load.
@@ -104,7 +104,7 @@ class Row {
                                               given.field.name(), given.field.bounds_.min));
   }
 
-  bool hand_over(const ranvier_host& host, ranvier_sink* sink) {
+  bool send_to_host(const ranvier_host& host, ranvier_sink* sink) {
     if (targeted_ != 0 && targeted_ != count_) {
       throw std::logic_error("only some synapses have a target");
     }
@@ -119,7 +119,7 @@ class Row {
   bool needs_fields_;
   std::uint64_t count_ = 0;
   std::uint64_t targeted_ = 0;  // synapses that name their target
-  // These have room for more than `count_` synapses, and the values there are 0.
+  // Both vectors have spare room after `count_` synapses, and the spare values are 0.
   std::vector<Index> targets_;
   std::vector<int> values_;
 };

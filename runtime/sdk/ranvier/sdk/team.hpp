@@ -1,4 +1,4 @@
-// What an operator's kernel is written against. A kernel is a function of a Team, buffers and numbers.
+// The thread model of operators' kernels. A kernel is a function of a Team, buffers and numbers.
 #pragma once
 
 #include <cmath>
@@ -6,9 +6,8 @@
 namespace ranvier {
 inline namespace sdk {
 
-// The threads that share one place in a launch's grid. On a CPU a team is one thread with vector lanes, and
-// on a GPU it is a block. So a kernel takes its indices from the team, and syncs before it reads what others
-// wrote.
+// The threads at one position of a launch's grid: a thread block on a GPU, and one SIMD thread on a CPU. So a
+// kernel takes its indices from the team, and calls `sync` before it reads what other threads wrote.
 class Team {
  public:
   class Indices {
@@ -29,19 +28,20 @@ class Team {
 
   Team(int elements, int number) : elements_(elements), number_(number) {}
 
-  // In a launch that covers elements: this thread's.
+  // The elements that this thread handles, in a launch made with `cover`.
   [[nodiscard]] Indices elements() const { return Indices(elements_); }
 
-  // The rest is for a launch with a grid.
+  // The other members are for a launch made with `grid`.
   [[nodiscard]] int number() const { return number_; }
-  // This thread's share of 0..count-1, which is the same for the same count.
+  // This thread's indices in 0..count-1. Equal counts give a thread the same indices.
   [[nodiscard]] Indices each(int count) const { return Indices(count); }
-  // Each of these is true for one thread.
+  // `owns` and `leads` are each true for exactly one thread of the team.
   [[nodiscard]] bool owns(int /*index*/) const { return true; }
   [[nodiscard]] bool leads() const { return true; }
   void sync() const {}
 
-  // Every thread calls these, waits for the others and gets the result. Their order is fixed.
+  // Reductions over the team. Every thread must call them, and gets the result. Terms are combined in a fixed
+  // order.
   template <class Term>
   [[nodiscard]] auto sum(int count, Term term) const {
     using Number = decltype(term(0));
@@ -53,7 +53,7 @@ class Team {
       Number partial[lanes] = {};
       const int last = count - i > run ? i + run - lanes : count - lanes;
       for (; i <= last; i += lanes) {
-        // Unrolled first, a term that loads under a condition comes out wrong with g++ 12 and AVX2.
+        // g++ 12 with AVX2 miscompiles a term with a conditional load if this loop is unrolled first.
 #pragma GCC unroll 1
         for (int lane = 0; lane < lanes; ++lane) partial[lane] += term(i + lane);
       }
@@ -66,7 +66,7 @@ class Team {
     return static_cast<Number>(total);
   }
 
-  // The index of the best term: of equals the lowest, and a NaN only if all are.
+  // Arg-min and arg-max. Ties go to the lowest index, and a NaN wins only if all terms are NaN.
   template <class Term>
   [[nodiscard]] int least(int count, Term term) const {
     return best(count, term, [](auto a, auto b) { return a < b; });

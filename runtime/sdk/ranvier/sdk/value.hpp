@@ -32,7 +32,7 @@ struct Unsigned : Bounds {
 
 namespace internal {
 
-// While one exists, it receives this thread's instructions.
+// Collects the instructions that this thread's Values append during the Recorder's lifetime.
 class Recorder {
  public:
   Recorder() : outer_(std::exchange(current(), this)) {}
@@ -160,7 +160,7 @@ inline Value scale(Value a, Value b, int shift, Round round) {
                        b);
 }
 
-// The nearest count of 2^-bits.
+// Converts to fixed point with `bits` fractional bits, rounding to nearest.
 inline int to_fixed(double number, int bits) {
   const double count = std::round(std::ldexp(number, bits));
   if (count >= Bounds{}.min && count <= Bounds{}.max) return static_cast<int>(count);
@@ -168,7 +168,7 @@ inline int to_fixed(double number, int bits) {
                           " of them for the fraction");
 }
 
-// The same for a constant factor, of which 30 significant bits are kept.
+// a * factor, for a constant factor of which 30 significant bits are kept.
 inline Value scale(Value a, double factor, Round round) {
   int exponent = 0;
   std::frexp(factor, &exponent);

@@ -1,4 +1,4 @@
-// What a model keeps on the cores, and what every hook can do with it.
+// A model's variables, which live on the cores, and the operations that every hook has.
 #pragma once
 
 #include <ranvier/sdk/parameters.hpp>
@@ -6,7 +6,7 @@
 namespace ranvier {
 inline namespace sdk {
 
-// Reads as a Value: the one that it has at that point of the hook.
+// Converts to the Value that it holds at that point of the hook.
 class Variable : public Storage {
  public:
   operator Value() const { return Value::record(RANVIER_OP_LOAD, handle()); }
@@ -58,8 +58,8 @@ enum class Kept : std::uint8_t {
   hidden = RANVIER_SCRATCH,   // users cannot read it
 };
 
-// A variable of each neuron, or of each target of a connection. The bounds apply to what users write;
-// a hook stores all 32 bits, so it keeps to them itself, as with `fit`.
+// A variable of each neuron, or of each target of a connection. The bounds apply to what users write. A hook
+// stores all 32 bits, so it must enforce the bounds itself, for example with `fit`.
 class State : public Variable {
  public:
   State(Model* model, std::string name, Bounds bounds = {}, Kept kept = Kept::until_reset)
