@@ -7,11 +7,16 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
-set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+# Programs get the options of shared libraries too, so that both can use one precompiled header.
+add_compile_options(-fPIC -fno-semantic-interposition)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU) # collecting its garbage less often saves g++ about 7% of its time
+  add_compile_options(--param=ggc-min-heapsize=524288)
+endif()
 # A fused multiply-add would make a plugin's constants depend on the host.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off)
 if(RANVIER_WERROR)
@@ -42,10 +47,6 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(Boost 1.74 REQUIRED CONFIG)
-find_package(Eigen3 REQUIRED CONFIG) # Eigen 5 refuses a request for 3.4, and 3.4 one for a range that holds 5
-if(Eigen3_VERSION VERSION_LESS 3.4)
-  message(FATAL_ERROR "Eigen ${Eigen3_VERSION} was found, and Ranvier needs 3.4 or later")
-endif()
 find_package(fmt REQUIRED)
 # From 13 on, g++ wrongly finds a copy out of bounds in fmt 9's own code for floats. Ubuntu 24.04 has that pair.
 if(fmt_VERSION VERSION_LESS 10 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
@@ -53,8 +54,6 @@ if(fmt_VERSION VERSION_LESS 10 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_
 endif()
 find_package(spdlog REQUIRED)
 find_package(tomlplusplus REQUIRED)
-find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
 if(RANVIER_CUDA)
   find_package(CUDAToolkit 12 QUIET)
 endif()
@@ -64,6 +63,16 @@ if(TARGET CUDA::nvrtc AND TARGET CUDA::cuda_driver)
 else()
   message(STATUS "No CUDA Toolkit in use: the cuda driver will not be built")
 endif()
+
+if(RANVIER_DEMO_ONLY)
+  return()
+endif()
+find_package(Eigen3 REQUIRED CONFIG) # Eigen 5 refuses a request for 3.4, and 3.4 one for a range that holds 5
+if(Eigen3_VERSION VERSION_LESS 3.4)
+  message(FATAL_ERROR "Eigen ${Eigen3_VERSION} was found, and Ranvier needs 3.4 or later")
+endif()
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
 if(RANVIER_MPI)
   set(MPI_CXX_SKIP_MPICXX ON) # the C interface is enough
   find_package(MPI 3.1 QUIET COMPONENTS CXX)

@@ -1,13 +1,12 @@
-# Compiles a target's sources of one folder together. Most of the time of a build or of clang-tidy goes on the same
-# headers and templates in each file, so this is several times quicker. Those files' private names must differ.
-function(ranvier_unify_targets directory)
-  get_property(targets DIRECTORY ${directory} PROPERTY BUILDSYSTEM_TARGETS)
-  foreach(target ${targets})
+# Unity builds: compiles a target's sources of one folder together. Most of the time of a build or of clang-tidy goes
+# on the same headers and templates in each file, so this is several times quicker. The files' private names must differ.
+function(ranvier_unify_targets)
+  foreach(target ${ARGN})
+    get_target_property(directory ${target} SOURCE_DIR)
     get_target_property(sources ${target} SOURCES)
-    get_target_property(stays_apart ${target} RANVIER_APART)
     list(FILTER sources INCLUDE REGEX "[.]cpp$")
     list(LENGTH sources count)
-    if(count LESS 2 OR stays_apart OR target STREQUAL nanobind-static)
+    if(count LESS 2)
       continue()
     endif()
     set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP UNITY_BUILD_CODE_BEFORE_INCLUDE
@@ -20,9 +19,5 @@ function(ranvier_unify_targets directory)
       cmake_path(GET folder FILENAME group)
       set_property(SOURCE ${source} TARGET_DIRECTORY ${target} PROPERTY UNITY_GROUP ${group})
     endforeach()
-  endforeach()
-  get_property(below DIRECTORY ${directory} PROPERTY SUBDIRECTORIES)
-  foreach(subdirectory ${below})
-    ranvier_unify_targets(${subdirectory})
   endforeach()
 endfunction()

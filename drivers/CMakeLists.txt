@@ -20,7 +20,6 @@ if(RANVIER_HAS_MPI)
   target_link_options(driver_mpi PRIVATE LINKER:-z,nodelete) # MPI starts once in a process
 endif()
 
-find_package(OpenSSL 3 REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libusb REQUIRED IMPORTED_TARGET libusb-1.0)
 
@@ -28,16 +27,22 @@ add_library(ranvier_remote STATIC remote/backup.cpp remote/batches.cpp remote/ch
 target_include_directories(ranvier_remote PUBLIC .)
 target_link_libraries(ranvier_remote PUBLIC ranvier_support)
 
-add_library(ranvier_sockets STATIC remote/socket_owner.cpp remote/sockets.cpp)
-target_link_libraries(ranvier_sockets PUBLIC ranvier_remote PRIVATE Boost::headers OpenSSL::SSL)
-
 add_library(ranvier_usb STATIC remote/usb_bus.cpp)
 target_link_libraries(ranvier_usb PUBLIC ranvier_remote PkgConfig::libusb)
 
 add_library(ranvier_board_driver OBJECT remote/board_driver.cpp)
 target_link_libraries(ranvier_board_driver PUBLIC ranvier_remote)
 
+ranvier_add_driver(usb SOURCES usb.cpp LIBRARIES ranvier_board_driver ranvier_usb)
+
+if(RANVIER_DEMO_ONLY)
+  return()
+endif()
+
+find_package(OpenSSL 3 REQUIRED)
+add_library(ranvier_sockets STATIC remote/socket_owner.cpp remote/sockets.cpp)
+target_link_libraries(ranvier_sockets PUBLIC ranvier_remote PRIVATE Boost::headers OpenSSL::SSL)
+
 ranvier_add_driver(tcp SOURCES tcp.cpp LIBRARIES ranvier_board_driver ranvier_sockets)
 ranvier_add_driver(serial SOURCES baud_rate.cpp serial.cpp LIBRARIES ranvier_board_driver Boost::headers)
 set_target_properties(driver_serial PROPERTIES RANVIER_APART ON) # their two terminal headers clash
-ranvier_add_driver(usb SOURCES usb.cpp LIBRARIES ranvier_board_driver ranvier_usb)

@@ -30,6 +30,10 @@ if(RANVIER_HAS_CUDA)
   target_link_libraries(ranvier_cuda PUBLIC CUDA::cuda_driver ranvier_nvrtc)
 endif()
 
+if(RANVIER_DEMO_ONLY)
+  return()
+endif()
+
 ranvier_add_module(factory_cpu cpu ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/factories operators/fft.cpp
                    operators/matmul.cpp operators/modules.cpp)
 ranvier_keep_kernel_source(factory_cpu operators/primitives.hpp)

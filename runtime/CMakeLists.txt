@@ -81,10 +81,7 @@ set_target_properties(ranvier_runtime PROPERTIES OUTPUT_NAME ranvier
                                                  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 # It holds all of support and core, so that a program has one copy of them.
 target_sources(ranvier_runtime PRIVATE $<TARGET_OBJECTS:ranvier_core> $<TARGET_OBJECTS:ranvier_support>)
-foreach(target ranvier_core ranvier_support ranvier_runtime)
-  set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET default VISIBILITY_INLINES_HIDDEN ON)
-  target_compile_options(${target} PRIVATE -fno-semantic-interposition)
-endforeach()
+set_target_properties(ranvier_core ranvier_support ranvier_runtime PROPERTIES CXX_VISIBILITY_PRESET default)
 target_link_options(ranvier_runtime PRIVATE LINKER:-Bsymbolic-functions)
 target_link_libraries(ranvier_runtime PUBLIC ranvier_support spdlog::spdlog
                       PRIVATE Boost::headers tomlplusplus::tomlplusplus ${CMAKE_DL_LIBS})

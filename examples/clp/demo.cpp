@@ -1,4 +1,4 @@
-// Learns the digits, prints the accuracy, and draws the prototypes as they lie in SynMem.
+// Learns the digits, prints the core map and the accuracy, and draws the prototypes as they lie in SynMem.
 #define STB_IMAGE_WRITE_IMPLEMENTATION
 #include <fmt/format.h>
 #include <stb/stb_image_write.h>
@@ -15,6 +15,17 @@ constexpr int side = 8;
 constexpr int zoom = 6;
 constexpr int gap = 4;
 constexpr int cell = side * zoom + gap;
+
+void print_map(const ranvier::CoreMap& map) {
+  fmt::print("Map {:016x}: {} of {} cores on the board {}\n\n", map.hash, map.cores.size(),
+             map.board.chips * map.board.cores_per_chip, map.board.name);
+  fmt::print("  chip.core  {:<12}{:>8}{:>14}\n", "population", "neurons", "SynMem words");
+  for (const ranvier::CoreMap::Core& core : map.cores) {
+    fmt::print("  {:<11}{:<12}{:>8}{:>14}\n", fmt::format("{}.{}", core.chip, core.slot), core.population,
+               core.use.at("neurons"), core.use.at("synmem_words"));
+  }
+  fmt::print("\n");
+}
 
 // One row of pictures for each class. Positive weights are dark, as ink is.
 void draw_prototypes(const ranvier::Session& session, const std::string& file) {
@@ -45,7 +56,7 @@ void draw_prototypes(const ranvier::Session& session, const std::string& file) {
     }
     top += cell;
   }
-  // An earlier picture stays until this one is whole.
+  // Write to another name first, so that a failure leaves any earlier picture whole.
   const std::string unfinished = file + ".part";
   std::ofstream out(unfinished, std::ios::binary);
   const auto write = [](void* stream, void* bytes, int size) {
@@ -65,6 +76,7 @@ void demonstrate(const std::filesystem::path& example, const std::string& pictur
   const ranvier::BoardProfile board =
       device.is_board() ? device.profile() : ranvier::BoardProfile::load("loihi-like");
   ranvier::Session session(std::move(device), compile(network, ranvier::Plugins(), board));
+  print_map(session.image().map());
   fmt::print("Device: {} ({})\n", session.device().info().name, session.device().info().description);
 
   const clp::Digits digits(example / "digits");

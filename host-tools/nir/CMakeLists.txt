@@ -6,8 +6,7 @@ add_library(
   shapes.cpp)
 target_sources(ranvier_nir PRIVATE lava_blocks.cpp lava_import.cpp lava_network.cpp measures.cpp)
 set_target_properties(ranvier_nir PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
-                                             CXX_VISIBILITY_PRESET default VISIBILITY_INLINES_HIDDEN ON)
-target_compile_options(ranvier_nir PRIVATE -fno-semantic-interposition)
+                                             CXX_VISIBILITY_PRESET default)
 target_include_directories(ranvier_nir PUBLIC include)
 target_link_libraries(ranvier_nir PUBLIC ranvier_runtime PRIVATE nlohmann_json::nlohmann_json)
 

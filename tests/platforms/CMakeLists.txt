@@ -1,6 +1,11 @@
 # Other machines than this one: their compilers, libraries and GPUs.
 ranvier_add_test(platforms.cpu ${RANVIER_TEST_PYTHON} tests/platforms/machines.py Cache Compilers)
 
+get_directory_property(demo_modules DIRECTORY ../../examples DEFINITION demo_modules)
+list(TRANSFORM demo_modules REPLACE ".+" "$<TARGET_FILE:\\0>")
+ranvier_add_test(platforms.demo ${RANVIER_TEST_PYTHON} tests/platforms/demo.py $<TARGET_FILE:clp-demo>
+                 $<TARGET_FILE:ranvier_runtime> ${demo_modules})
+
 if(RANVIER_HAS_CUDA)
   add_library(mock_libcuda SHARED mock_libcuda.cpp)
   set_target_properties(mock_libcuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
@@ -10,6 +15,10 @@ if(RANVIER_HAS_CUDA)
 else()
   ranvier_add_test(platforms.mock_gpu sh -c "exit 77")
 endif()
+
+# CI leaves the slowest tests out of its run under the sanitizers.
+ranvier_add_long_test(platforms.sanitizers ./dev sanitize)
+set_tests_properties(platforms.sanitizers PROPERTIES RUN_SERIAL ON)
 
 ranvier_add_long_test(platforms.oldest_compiler ${RANVIER_TEST_PYTHON} tests/platforms/machines.py OldestCompiler)
 foreach(name debian13 like-ubuntu24.04 clang newest-libraries)

@@ -96,6 +96,8 @@ def check(toolchain: Toolchain, folder: Path, syntax_only: bool) -> None:
     options = [f"-DCMAKE_CXX_COMPILER={toolchain.compiler}", f"-DCMAKE_CXX_FLAGS={toolchain.flags}"]
     options += [f"-DCMAKE_PREFIX_PATH={folder / 'libraries'}", "-DRANVIER_WERROR=ON", "--log-level=NOTICE"]
     options += [f"-DCMAKE_EXE_LINKER_FLAGS={toolchain.link_flags}"]
+    # Without precompiled headers, this also shows that every unit includes what it uses.
+    options += ["-DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON"]
     run("cmake", "-S", ROOT, "-B", build, "-G", "Ninja", *options)
     if syntax_only:
         return check_syntax(build)
@@ -134,7 +136,8 @@ def check_in_debian13(name: str, root: Path, syntax_only: bool) -> None:
     toolchain = TOOLCHAINS[name]
     inside = prepare_debian13(root)
     if name == "debian13" and not syntax_only:  # as a new user would
-        return check_demo(*inside, "CXXFLAGS=-Werror", "/ranvier/dev", "demo")
+        check_demo(*inside, "CXXFLAGS=-Werror", "/ranvier/dev", "demo")
+        return run(*inside, "/ranvier/dev", "build")
     run(*inside, "/ranvier/dev", "packages", toolchain.compiler)
     install_libraries(toolchain.libraries, root / "opt" / name / "libraries")
     again = "python3", "/ranvier/tests/platforms/toolchains.py", name, "--inside", "--keep", f"/opt/{name}"
