@@ -13,7 +13,7 @@ endif()
 
 if(RANVIER_HAS_MPI)
   set(mpi_sources all_gather collectives emulator entry exchange job leader metadata_image partition rank_server rows
-                  shard_image stepper whole_image world)
+                  shard_image stepper whole_image word_map world)
   list(TRANSFORM mpi_sources REPLACE ".+" "mpi/\\0.cpp")
   ranvier_add_driver(mpi SOURCES ${mpi_sources} LIBRARIES ranvier_support MPI::MPI_CXX ${CMAKE_DL_LIBS})
   target_include_directories(driver_mpi PRIVATE .)
@@ -23,7 +23,7 @@ endif()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libusb REQUIRED IMPORTED_TARGET libusb-1.0)
 
-add_library(ranvier_remote STATIC remote/backup.cpp remote/batches.cpp remote/channel.cpp remote/client.cpp)
+add_library(ranvier_remote STATIC remote/attach.cpp remote/backup.cpp remote/batches.cpp remote/channel.cpp remote/client.cpp)
 target_include_directories(ranvier_remote PUBLIC .)
 target_link_libraries(ranvier_remote PUBLIC ranvier_support)
 

@@ -75,7 +75,8 @@ add_library(
   session/operation.cpp
   session/recorder.cpp
   session/repeats.cpp
-  session/session.cpp)
+  session/session.cpp
+  session/slice_log.cpp)
 target_compile_definitions(ranvier_runtime PRIVATE BOOST_DLL_USE_STD_FS)
 set_target_properties(ranvier_runtime PROPERTIES OUTPUT_NAME ranvier
                                                  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})

@@ -14,13 +14,15 @@ foreach(name aborts_on_load missing_symbol throws_on_load)
   target_compile_definitions(plugin_${name} PRIVATE FAULT_${name})
 endforeach()
 target_link_options(plugin_missing_symbol PRIVATE LINKER:-z,undefs)
+ranvier_add_module(driver_counting counting ${PROJECT_BINARY_DIR}/test-drivers/counting plugins/counting_driver.cpp)
+target_link_libraries(driver_counting PRIVATE ranvier_core)
 
-set(unit_suites benchmark_models core_map declarations intervals learning microcode outside saving threads verifier wiring)
-set(device_suites accumulators checkpoints clp differential examples operators overflow pooler readback session watching
+set(unit_suites access_cost benchmark_models core_map declarations intervals learning microcode outside saving threads verifier wiring)
+set(device_suites accumulators checkpoints clp differential examples operators overflow partial_access pooler readback session watching
                   with_operators)
 list(TRANSFORM unit_suites REPLACE ".+" "unit/\\0.cpp" OUTPUT_VARIABLE unit_sources)
 list(TRANSFORM device_suites REPLACE ".+" "devices/\\0.cpp" OUTPUT_VARIABLE device_sources)
-add_executable(ranvier-tests support/main.cpp support/random_networks.cpp boards/protocol.cpp boards/remote.cpp
+add_executable(ranvier-tests support/main.cpp support/random_networks.cpp boards/protocol.cpp boards/remote.cpp boards/rows.cpp
                              boards/store.cpp golden/transcript.cpp kernels/gpu_memory.cpp ranks/ranks.cpp
                              ${unit_sources} ${device_sources})
 target_include_directories(ranvier-tests PRIVATE . ../examples)

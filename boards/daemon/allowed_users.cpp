@@ -30,7 +30,7 @@ std::optional<Account> account_of(uid_t user) {
 std::vector<gid_t> groups_of(const Account& account) {
   std::vector<gid_t> groups;
   int count = 0;
-  // A call with too little room says how much is needed.
+  // getgrouplist fails if the list is too short, and then gives the length that it needs.
   while (getgrouplist(account.name.c_str(), account.group, groups.data(), &count) < 0) groups.resize(count);
   groups.resize(count);
   return groups;

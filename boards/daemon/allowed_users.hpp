@@ -21,7 +21,7 @@ class AllowedUsers {
   std::vector<gid_t> groups_;
 };
 
-// Its number, if it has no name.
+// A user's name, or the number if there is no name.
 std::string user_name(uid_t user);
 
 }  // namespace ranvier::board

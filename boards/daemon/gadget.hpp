@@ -14,7 +14,7 @@ class Gadget {
   // Describes the interface to a mounted FunctionFS. It can be bound to a controller once this returns.
   explicit Gadget(const std::filesystem::path& mount);
 
-  // Its calls wait for as long as there is no host. It is lost at an unplug or a reset, and a new one then
+  // The transport's calls wait while there is no host. An unplug or a reset ends it, and a new transport then
   // works.
   [[nodiscard]] std::unique_ptr<remote::Transport> link() const;
   // Stalls every control request to the interface, which would otherwise wait for its host's time-out.

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "core/budget.hpp"
+#include "devices/partial_writes.hpp"
 #include "image/profile.hpp"
 #include "support/text.hpp"
 
@@ -38,7 +39,7 @@ LinuxPlatform::LinuxPlatform(const LinuxBoard& board)
   capabilities_ = driver->capabilities();
 }
 
-// `auto` chooses anew for each image, since one may fit the GPU and the next not.
+// `auto` chooses anew for each image, since some images fit the GPU and others do not.
 std::unique_ptr<Driver> LinuxPlatform::open_engine() const {
   return std::make_unique<Driver>(
       board_.engine == "auto" ? std::vector<std::string>{"cuda", "cpu"} : std::vector{board_.engine},
@@ -129,6 +130,11 @@ Result LinuxPlatform::write_variable(uint32_t variable, const int32_t* values) {
 
 Result LinuxPlatform::write_synmem(uint32_t connection, const uint64_t* words) {
   return attempt([&] { running_->engine->call(&ranvier_driver::write_synmem, connection, words); });
+}
+
+Result LinuxPlatform::write_ranges(const core::ImageView& image, uint32_t connection,
+                                   std::span<const core::WordRange> ranges, const uint64_t* words) {
+  return attempt([&] { ranvier::write_ranges(*running_->engine, image, connection, ranges, words); });
 }
 
 }  // namespace ranvier::board

@@ -43,6 +43,8 @@ class LinuxPlatform final : public Platform {
   Result seek(uint64_t steps_done) override;
   Result write_variable(uint32_t variable, const int32_t* values) override;
   Result write_synmem(uint32_t connection, const uint64_t* words) override;
+  Result write_ranges(const core::ImageView& image, uint32_t connection,
+                      std::span<const core::WordRange> ranges, const uint64_t* words) override;
 
   static constexpr uint64_t most_message_bytes = uint64_t{1} << 31;
 

@@ -1,3 +1,4 @@
+// ranvier-board, the daemon that makes a Linux machine a board: its options, signals and threads.
 #include <malloc.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>

@@ -15,12 +15,12 @@ using namespace std::chrono_literals;
 constexpr auto send_limit = 30s;
 
 // Tells a host that its request is still in hand, however long an engine takes to compile or to step.
-class Reassurer {
+class Heartbeat {
  public:
-  explicit Reassurer(remote::Transport& transport)
+  explicit Heartbeat(remote::Transport& transport)
       : transport_(transport), thread_([this](const std::stop_token& stop) { tick(stop); }) {}
 
-  // Between these two calls, the transport is this object's.
+  // From `begin` to `end`, only this object may use the transport.
   void begin(const wire::Header& request) {
     const std::scoped_lock lock(mutex_);
     request_ = request;
@@ -87,13 +87,13 @@ std::optional<wire::Header> Service::answer(const wire::Frame& frame, HeapExchan
 }
 
 void Service::serve(remote::FrameLink& link) {
-  Reassurer reassurer(link.transport());
+  Heartbeat heartbeat(link.transport());
   HeapExchange own;
   std::vector<std::byte> payload;
   while (const std::optional<wire::Frame> frame = link.receive(longest_silence)) {
-    reassurer.begin(frame->header);
+    heartbeat.begin(frame->header);
     const std::optional<wire::Header> reply = answer(*frame, own, payload);
-    reassurer.end();
+    heartbeat.end();
     if (reply) link.transport().send({*reply, payload}, send_limit);
   }
 }
@@ -116,7 +116,7 @@ void Service::shut_down() {
   } else if (server_.board().is_loaded()) {
     spdlog::warn("there is no --store, so the board's image and state end with this program");
   }
-  // It stays locked, since a change that a host made from here on would be lost.
+  // The mutex stays locked, since a change that a host made from here on would be lost.
   static_cast<void>(lock.release());
 }
 

@@ -20,7 +20,7 @@ class Service {
 
   // Returns when the host has been silent for too long. Throws LinkLost.
   void serve(remote::FrameLink& link);
-  // Runs the board on its own until a stop is asked for, and takes that request back.
+  // Runs the board on its own until `must_stop` is set, and clears that flag.
   void keep_time(std::atomic<bool>& must_stop);
   // Saves the state, after which no host is served. Throws if it cannot, and the board then goes on.
   void shut_down();
@@ -41,7 +41,7 @@ class Service {
   std::atomic<int> waiting_ = 0;  // links that want the mutex
   Server server_;
   std::optional<StateFile> state_file_;
-  HeapExchange controllers_;  // outlives a link, so that the controller can come back on another
+  HeapExchange controllers_;  // outlives a link, so that the controller can reconnect and get its answer
 };
 
 }  // namespace ranvier::board

@@ -42,7 +42,7 @@ ranvier_board_status status_of(const Board& board) {
   return status;
 }
 
-// It rises with each flash, which outdates a state that was saved before.
+// The store's sequence number rises with each flash, which outdates any state that was saved before.
 uint64_t count_flashes(const Board& board) {
   const ranvier_board_status status = status_of(board);
   return std::max(status.slots[0].sequence, status.slots[1].sequence);
@@ -121,7 +121,7 @@ void StateFile::resume() const {
   try {
     restore();
   } catch (const Error& error) {
-    // The next stop would overwrite it, though the cause may be no more than a wrong option.
+    // The file is renamed, since the next stop would overwrite it and the cause may be only a wrong option.
     fs::path aside;
     for (int number = 1; aside.empty() || fs::exists(aside); ++number)
       aside = fmt::format("{}.unused-{}", file_.string(), number);

@@ -1,3 +1,4 @@
+// Keeps the failure of one link from ending the daemon.
 #pragma once
 
 #include <spdlog/spdlog.h>
@@ -6,7 +7,7 @@
 
 namespace ranvier::board {
 
-// Whatever becomes of one link, the board goes on.
+// Runs the work of one link, and logs what it throws.
 template <class Action>
 void survive(Action action) {
   try {

@@ -7,7 +7,7 @@
 
 namespace ranvier::board {
 
-// With a key, it serves whoever has that. Without one, it serves the allowed users.
+// With a key, this serves any host that has the key. Without a key, it serves the allowed local users.
 [[noreturn]] void serve_tcp(remote::TcpListener& listener, const AllowedUsers& allowed, Service& service);
 
 }  // namespace ranvier::board

@@ -33,7 +33,7 @@ uint64_t latest_microseconds = 0;
   run_board();
 }
 
-// An image on trial is not confirmed, so the one before it boots.
+// An image on trial is not confirmed, so after this reset the earlier image boots.
 [[noreturn]] void on_fault() {
   for (;;) io(reset_control) = 0x05fa0004;
 }

@@ -35,7 +35,7 @@ class CortexPort : public Port {
 // For the UART's interrupt. A full queue drops the byte, and the protocol recovers.
 void queue_received(std::uint8_t byte);
 
-// A board defines these two.
+// Each board's own file defines the next two functions.
 [[noreturn]] void run_board();
 void on_uart_interrupt();
 

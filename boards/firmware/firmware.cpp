@@ -39,7 +39,7 @@ std::span<std::byte> Firmware::from_end(std::size_t end, std::size_t skipped, st
   return memory_.subspan(end == 0 ? skipped : memory_.size() - skipped - bytes, bytes);
 }
 
-// Messages begin where the lower image ends, so the one in hand moves down when that image goes.
+// Messages begin where the lower image ends, so the present message moves down when that image is evicted.
 void Firmware::evict(std::size_t end) {
   if (end == 0) {
     const auto held = std::min<uint64_t>(std::max(received, answer.end()), message_room());
@@ -159,6 +159,13 @@ Result Firmware::write_variable(uint32_t variable, const int32_t* values) {
 Result Firmware::write_synmem(uint32_t connection, const uint64_t* words) {
   const std::span<uint64_t> own = machine().words(image().connections[connection]);
   std::copy_n(words, own.size(), own.data());
+  return {};
+}
+
+Result Firmware::write_ranges(const core::ImageView& image, uint32_t connection,
+                              std::span<const core::WordRange> ranges, const uint64_t* words) {
+  const core::Connection& record = image.connections[connection];
+  core::apply_write(image, record, ranges, words, machine().words(record).data());
   return {};
 }
 

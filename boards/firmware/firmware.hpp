@@ -50,6 +50,8 @@ class Firmware final : Platform, Exchange {
   Result seek(uint64_t steps_done) override;
   Result write_variable(uint32_t variable, const int32_t* values) override;
   Result write_synmem(uint32_t connection, const uint64_t* words) override;
+  Result write_ranges(const core::ImageView& image, uint32_t connection,
+                      std::span<const core::WordRange> ranges, const uint64_t* words) override;
 
   Port& port_;
   // The committed image lies at one end, an update arrives at the other, and messages lie between them.

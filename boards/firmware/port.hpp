@@ -8,11 +8,11 @@ namespace ranvier::board {
 class Port {
  public:
   [[nodiscard]] virtual Identity identity() const = 0;
-  // Since the start. It never goes back.
+  // A monotonic clock that begins at the boot.
   virtual uint64_t microseconds() = 0;
   virtual Flash& flash() = 0;
 
-  // Returns how many bytes it took from those that have arrived, without waiting.
+  // Takes bytes that have arrived, without waiting, and returns their number.
   virtual std::size_t receive(std::span<std::byte> room) = 0;
   virtual void send(Bytes bytes) = 0;
   // May return sooner, and must if bytes arrive.

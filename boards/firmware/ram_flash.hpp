@@ -1,3 +1,4 @@
+// A store in RAM, for boards without flash to spare.
 #pragma once
 
 #include <algorithm>
@@ -6,7 +7,7 @@
 
 namespace ranvier::board {
 
-// A store in RAM that the firmware does not clear, for boards without flash to spare.
+// The firmware does not clear this memory, so it outlasts a reset.
 class RamFlash final : public Flash {
  public:
   RamFlash(std::byte* start, std::uint32_t slot_bytes) : start_(start), slot_bytes_(slot_bytes) {}

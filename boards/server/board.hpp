@@ -59,7 +59,8 @@ class Board {
     uint64_t steps_done = 0;
     uint64_t period_us = RANVIER_NO_PERIOD;
     uint64_t missed_deadlines = 0;
-    // It then takes no steps, but keeps its period until it is stopped, so that no load discards its work.
+    // After an overflow the board takes no steps, but keeps its period until it is stopped, so that no load
+    // discards its work.
     ranvier_overflow overflow{};
   };
 

@@ -1,3 +1,4 @@
+// The memory of a board's store, which each port supplies.
 #pragma once
 
 #include "core/wire.hpp"

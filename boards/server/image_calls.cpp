@@ -1,5 +1,7 @@
 #include "server/image_calls.hpp"
 
+#include "core/row_search.hpp"
+
 namespace ranvier::board {
 namespace {
 
@@ -15,27 +17,88 @@ Result read_image(Call& call, Bytes image) {
   return call.answer_with(image.subspan(range->offset, range->bytes));
 }
 
-Result read(Call& call, const Board& board, Platform& platform) {
-  const auto regions = [&] {
-    const Bytes request = call.request();
-    return std::span(reinterpret_cast<const ranvier_piece*>(request.data()),
-                     request.size() / sizeof(ranvier_piece));
-  };
+// The whole records in some 8-aligned bytes. Call::claim may move a request, so take them again after it.
+template <class Record>
+std::span<const Record> records_in(Bytes bytes) {
+  return {reinterpret_cast<const Record*>(bytes.data()), bytes.size() / sizeof(Record)};
+}
+
+// Serves Op::read and Op::read_loaded.
+Result read(Op op, Call& call, const Board& board, Platform& platform) {
+  const core::ImageView& image = board.image();
+  const auto regions = [&] { return records_in<ranvier_piece>(call.request()); };
   if (call.request().size() != regions().size_bytes() || regions().size_bytes() > wire::most_read_request)
     return malformed();
   uint64_t words = 1;
   for (const ranvier_piece& region : regions()) {
-    if (const core::Fault fault = core::check_region(board.image(), region)) return refusal_of(fault);
+    if (const core::Fault fault = core::check_region(image, region)) return refusal_of(fault);
+    if (op == Op::read_loaded && region.kind != RANVIER_SYNMEM_PIECE)
+      return Result(Status::bad_request, "only SynMem is read as it was loaded");
     words += core::region_words(region);
   }
   std::span<std::byte> answer;
   if (const Result result = call.claim(8 * words, answer); result.failed()) return result;
   auto* out = reinterpret_cast<uint64_t*>(answer.data());
-  out[0] = board.steps_done();
-  return platform.read(regions(), out + 1);
+  *out++ = op == Op::read ? board.steps_done() : 0;
+  if (op == Op::read) return platform.read(regions(), out);
+  for (const ranvier_piece& region : regions())
+    out = std::copy_n(image.words(image.connections[region.index]).data() + region.first, region.count, out);
+  return {};
 }
 
-// The request is the object's number, and all its values.
+Result find_rows(Call& call, const core::ImageView& image) {
+  Bytes request = call.request();
+  const auto search = wire::take<wire::RowSearch>(request);
+  if (!search || request.size() % sizeof(core::Submatrix) != 0 ||
+      call.request().size() > wire::most_read_request)
+    return malformed();
+  const auto parts = [&] { return records_in<core::Submatrix>(call.request().subspan(sizeof *search)); };
+  if (const core::Fault fault = core::check_search(image, search->connection, search->segment, parts()))
+    return refusal_of(fault);
+  const core::Connection& connection = image.connections[search->connection];
+  const core::Segment& segment = image.segments[connection.segments.first + search->segment];
+  const auto most =
+      static_cast<uint32_t>(std::min<uint64_t>(search->most_rows, uint64_t{segment.rows} + parts().size()));
+  std::span<std::byte> answer;
+  if (const Result result =
+          call.claim(sizeof(wire::SearchProgress) + uint64_t{most} * sizeof(core::Axon), answer);
+      result.failed())
+    return result;
+
+  wire::SearchProgress progress;
+  std::byte* end = answer.data() + sizeof progress;
+  bool is_full = false;
+  for (const core::Submatrix& part : parts()) {
+    core::find_rows(image, connection, segment, part, [&](const core::Axon& row) {
+      is_full = end == answer.data() + answer.size();
+      if (is_full) progress.next_source = row.source;
+      if (!is_full) end = std::ranges::copy(wire::bytes_of(row), end).out;
+      return !is_full;
+    });
+    if (is_full) break;
+    ++progress.submatrices_done;
+  }
+  std::ranges::copy(wire::bytes_of(progress), answer.data());
+  call.narrow_answer(0, static_cast<uint32_t>(end - answer.data()));
+  return {};
+}
+
+Result write_ranges(Call& call, const core::ImageView& image, Platform& platform) {
+  Bytes request = call.request();
+  const auto head = wire::take<wire::RangeWrite>(request);
+  if (!head || head->ranges > request.size() / sizeof(core::WordRange)) return malformed();
+  if (const core::Fault fault = core::check_connection(image, head->connection)) return refusal_of(fault);
+  const core::Connection& connection = image.connections[head->connection];
+  const auto ranges = records_in<core::WordRange>(request).first(head->ranges);
+  if (const core::Fault fault = core::check_ranges(image, connection, ranges)) return refusal_of(fault);
+  request = request.subspan(ranges.size_bytes());
+  if (request.size() != 8 * core::total_words(ranges)) return malformed();
+  const uint64_t* words = records_in<uint64_t>(request).data();
+  const core::Fault fault = core::check_write(image, connection, ranges, words);
+  return fault ? refusal_of(fault) : platform.write_ranges(image, head->connection, ranges, words);
+}
+
+// Writes a whole variable or connection. The request is its number, and then all its values.
 Result write(Op op, Call& call, const core::ImageView& image, Platform& platform) {
   Bytes request = call.request();
   const auto number = wire::take<uint64_t>(request);
@@ -59,7 +122,7 @@ Result seek(Call& call, Board& board) {
   return steps_done && request.empty() ? board.seek(*steps_done) : malformed();
 }
 
-// Its memory is the feeds and taps, their words, and then the answer.
+// Serves Op::run. The memory that it claims holds the feeds and taps, their words, and then the answer.
 class RunCall {
  public:
   RunCall(Call& call, Board& board) : call_(call), board_(board), image_(board.image()) {}
@@ -165,10 +228,12 @@ class RunCall {
 
 Result serve_image_call(Op op, Call& call, Board& board, Platform& platform) {
   if (op == Op::read_image) return read_image(call, board.image_bytes());
-  if (op == Op::read) return read(call, board, platform);
+  if (op == Op::read || op == Op::read_loaded) return read(op, call, board, platform);
+  if (op == Op::find_rows) return find_rows(call, board.image());
   if (op == Op::seek) return seek(call, board);
   if (op == Op::run) return RunCall(call, board).serve();
-  const Result result = write(op, call, board.image(), platform);
+  const Result result = op == Op::write_ranges ? write_ranges(call, board.image(), platform)
+                                               : write(op, call, board.image(), platform);
   if (!result.failed()) board.note_write();
   return result;
 }

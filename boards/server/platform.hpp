@@ -42,13 +42,16 @@ class Platform {
   virtual Result run(const core::Slice& slice, uint64_t& nanoseconds) = 0;
   // One step with the board's own sensors and outputs.
   virtual Result step_alone() = 0;
-  // The first in the latest of those two calls, which may have ended early for it.
+  // The first overflow in the latest `run` or `step_alone`, which may have ended early because of it.
   [[nodiscard]] virtual ranvier_overflow last_overflow() const = 0;
   // As the driver ABI's functions of these names.
   virtual Result read(std::span<const ranvier_piece> regions, uint64_t* words) = 0;
   virtual Result seek(uint64_t steps_done) = 0;
   virtual Result write_variable(uint32_t variable, const int32_t* values) = 0;
   virtual Result write_synmem(uint32_t connection, const uint64_t* words) = 0;
+  // As in <ranvier/abi/partial_writes.h>. The image is the running one.
+  virtual Result write_ranges(const core::ImageView& image, uint32_t connection,
+                              std::span<const core::WordRange> ranges, const uint64_t* words) = 0;
 
  protected:
   ~Platform() = default;

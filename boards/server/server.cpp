@@ -57,8 +57,10 @@ void Server::receive(const wire::Frame& frame, Exchange& exchange) {
     return finish(carry_out(header, call));
   }
   if (header.offset > exchange.received) return;
-  // Of an observer's requests, only a read is long enough to come in fragments.
-  const bool is_read = static_cast<Op>(header.code) == Op::read && header.total <= wire::most_read_request;
+  // Of an observer's requests, only reads and searches are long enough to come in fragments.
+  const auto op = static_cast<Op>(header.code);
+  const bool is_read = (op == Op::read || op == Op::read_loaded || op == Op::find_rows) &&
+                       header.total <= wire::most_read_request;
   if (header.nonce != controller_ && !is_read)
     return finish(admit(header).failed() ? admit(header) : malformed());
   const std::span<std::byte> space = exchange.space(header.total);
@@ -112,7 +114,13 @@ Result Server::carry_out(const wire::Header& header, Call& call) {
     case Op::status: return describe(call);
     case Op::acquire: return acquire(header.nonce);
     case Op::spare_memory: return call.answer_with(wire::bytes_of(platform_.spare_memory()));
-    case Op::capabilities: return call.answer_with(wire::bytes_of(platform_.capabilities()));
+    case Op::capabilities: {
+      const struct {
+        ranvier_capabilities engine;
+        uint64_t optional_requests;
+      } answer{platform_.capabilities(), wire::can_write_ranges | wire::can_serve_rows};
+      return call.answer_with(wire::bytes_of(answer));
+    }
     case Op::release:
       end_lease();
       controller_ = 0;
@@ -134,7 +142,7 @@ Result Server::carry_out(const wire::Header& header, Call& call) {
     }
     case Op::find_rows:
     case Op::read_loaded:
-    case Op::write_ranges: break;
+    case Op::write_ranges:
     case Op::read_image:
     case Op::read:
     case Op::seek:

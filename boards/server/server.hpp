@@ -37,7 +37,7 @@ class Server {
 
   Platform& platform_;
   Board board_;
-  // It stays the controller after its lease lapses, until another host takes over.
+  // A host stays the controller after its lease lapses, until another host takes over.
   uint64_t controller_ = 0;
   uint32_t controller_id_ = 0;  // of its last request that was carried out
   uint64_t lease_ends_at_ = 0;  // 0 if no lease is running

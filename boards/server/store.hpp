@@ -13,14 +13,14 @@ class Store {
  public:
   explicit Store(Flash& flash) : flash_(flash) {}
 
-  // The largest image.
+  // The bytes of the largest image that a slot holds.
   [[nodiscard]] uint64_t capacity() const { return flash_.geometry().slot_bytes - image_offset; }
   [[nodiscard]] ranvier_slot describe(int slot) const { return record(slot).slot; }
   [[nodiscard]] std::array<int, 2> newest_first() const;
-  // A confirmed image, into room of its size. False if it is not whole.
+  // Reads a confirmed image into room of its size. Returns false if the image is damaged.
   bool read(int slot, std::span<std::byte> image) const;
 
-  // A newer image may be whole and still not boot, as one of another profile does not.
+  // Says which slot has booted. That may be the older one, if the newer image is of another profile.
   void note_boot(int slot) { booting_ = slot; }
 
   // An update: `begin`, `advance` until it is done, `read_back`, and `confirm`.

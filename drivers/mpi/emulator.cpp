@@ -24,7 +24,10 @@ Emulator::Emulator(const std::string& scheme, std::uint32_t threads, std::uint32
   if (table_ != nullptr && table_->abi == RANVIER_DRIVER_ABI &&
       RANVIER_HAS_MEMBER(table_, ranvier_driver, get_extension) && table_->get_extension != nullptr)
     shards_ = static_cast<const ranvier_shards*>(table_->get_extension(nullptr, RANVIER_SHARDS));
-  if (shards_ == nullptr)
+  if (shards_ != nullptr)
+    partial_writes_ =
+        static_cast<const ranvier_partial_writes*>(table_->get_extension(nullptr, RANVIER_PARTIAL_WRITES));
+  if (partial_writes_ == nullptr)
     throw DeviceError(fmt::format("the {} driver cannot run a shard of a network", scheme));
   errors.check(table_->list(&errors.listener));
   const std::string address = errors.devices > 1 ? std::to_string(rank_on_host % errors.devices) : "";

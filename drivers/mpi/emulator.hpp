@@ -3,6 +3,8 @@
 
 #include "support/shards.h"
 
+#include <ranvier/abi/partial_writes.h>
+
 #include <memory>
 
 #include "mpi/error_sink.hpp"
@@ -25,12 +27,17 @@ class Emulator {
   void call(Function ranvier_shards::* function, Arguments... arguments) const {
     errors_.check((shards_->*function)(device_, arguments...));
   }
+  template <class Function, class... Arguments>
+  void call(Function ranvier_partial_writes::* function, Arguments... arguments) const {
+    errors_.check((partial_writes_->*function)(device_, arguments...));
+  }
 
  private:
   ErrorSink& errors_;
   std::unique_ptr<void, int (*)(void*)> library_;
   const ranvier_driver* table_ = nullptr;
   const ranvier_shards* shards_ = nullptr;
+  const ranvier_partial_writes* partial_writes_ = nullptr;
   ranvier_device* device_ = nullptr;
 };
 

@@ -1,10 +1,13 @@
 // The mpi driver's side of the driver ABI. It checks every image and argument before a rank sees it.
+#include "support/remote_rows.h"
+
 #include <utility>
 
 #include "core/capabilities.hpp"
 #include "core/saved_state.hpp"
 #include "mpi/leader.hpp"
 #include "mpi/whole_image.hpp"
+#include "mpi/word_map.hpp"
 #include "support/fault_text.hpp"
 #include "support/guard.hpp"
 #include "support/verify_on_host.hpp"
@@ -33,14 +36,6 @@ int32_t when_loaded(ranvier_device* device, Action action) noexcept {
 
 void require(const core::Fault& fault, const core::ImageView& image) {
   if (fault) refuse("{}", fault_text(fault, image));
-}
-
-const core::Segment& find_segment(const ranvier_device& device, uint32_t connection, uint32_t segment) {
-  if (device.whole) refuse("its image is not a metadata image");
-  const MetadataImage& metadata = device.leader.metadata();
-  require(core::check_connection(metadata.image, connection), metadata.image);
-  if (segment >= metadata.segments_of(connection).size()) refuse("the connection has no segment {}", segment);
-  return metadata.segments_of(connection)[segment];
 }
 
 int32_t list(const ranvier_listener* listener) {
@@ -74,8 +69,9 @@ void write_connection(ranvier_device& device, uint32_t connection, const uint64_
   std::vector<uint64_t> converted;
   if (device.whole)
     converted = to_metadata_layout(*device.whole, leader.partition(), leader.metadata(), connection, words);
-  leader.write_segments(connection, leader.metadata().segments_of(connection),
-                        device.whole ? converted.data() : words);
+  const core::ImageView& sharded = leader.metadata().image;
+  leader.write_ranges(connection, {{{0, core::distinct_words(sharded, sharded.connections[connection])}}},
+                      device.whole ? converted.data() : words);
 }
 
 int32_t load(ranvier_device* device, const void* bytes, uint64_t size) {
@@ -123,26 +119,47 @@ int32_t run(ranvier_device* device, ranvier_run* request) {
   });
 }
 
-// The image's layout differs from the shards', so a connection is fetched whole, once for all its pieces.
-void read_converted(ranvier_device& device, std::span<const ranvier_piece> pieces, uint64_t* words) {
+// Reads ranges of a connection in the loaded image's layout, which differs from the shards'.
+void read_converted(ranvier_device& device, uint32_t index, std::span<const core::WordRange> ranges,
+                    uint64_t* words) {
   Leader& leader = device.leader;
-  uint32_t held = core::none;
-  std::vector<uint64_t> synmem;
-  for (const ranvier_piece& piece : pieces) {
-    if (piece.kind == RANVIER_VARIABLE_PIECE) {
-      leader.read({&piece, 1}, words);
-    } else if (piece.count != 0) {
-      if (std::exchange(held, piece.index) != piece.index) {
-        const ranvier_piece all{RANVIER_SYNMEM_PIECE, held, 0,
-                                leader.metadata().image.connections[held].words};
-        synmem.resize(all.count);
-        leader.read({&all, 1}, synmem.data());
-        synmem =
-            from_metadata_layout(*device.whole, leader.partition(), leader.metadata(), held, synmem.data());
-      }
-      std::copy_n(&synmem[piece.first], piece.count, words);
+  const core::Connection& connection = device.whole->connections[index];
+  if (connection.addressing == RANVIER_SHARED_KERNEL) {
+    // Every copy of a kernel has the words of the first rank's.
+    const uint64_t copy_words = core::distinct_words(*device.whole, connection);
+    std::vector<ranvier_piece> pieces;
+    for (const core::WordRange& range : ranges) {
+      for (uint64_t first = range.first; first < range.end(); first += pieces.back().count)
+        pieces.push_back({RANVIER_SYNMEM_PIECE, index, first % copy_words,
+                          std::min(range.end() - first, copy_words - first % copy_words)});
     }
-    words += core::region_words(piece);
+    return leader.read(pieces, words);
+  }
+  if (core::total_words(ranges) < connection.words)
+    return WordMap(leader, *device.whole, index, ranges).read(words);
+  // A whole connection needs no search.
+  const ranvier_piece all{RANVIER_SYNMEM_PIECE, index, 0, leader.metadata().image.connections[index].words};
+  std::vector<uint64_t> synmem(all.count);
+  leader.read({&all, 1}, synmem.data());
+  synmem = from_metadata_layout(*device.whole, leader.partition(), leader.metadata(), index, synmem.data());
+  for (const auto& [first, count] : ranges) words = std::copy_n(synmem.data() + first, count, words);
+}
+
+void read_converted(ranvier_device& device, std::span<const ranvier_piece> pieces, uint64_t* words) {
+  while (!pieces.empty()) {
+    const ranvier_piece first = pieces[0];
+    if (first.kind == RANVIER_VARIABLE_PIECE) {
+      device.leader.read({&first, 1}, words);
+      words += core::region_words(first);
+      pieces = pieces.subspan(1);
+      continue;
+    }
+    std::vector<core::WordRange> ranges;
+    for (; !pieces.empty() && pieces[0].kind == first.kind && pieces[0].index == first.index;
+         pieces = pieces.subspan(1))
+      ranges.push_back({pieces[0].first, pieces[0].count});
+    if (core::total_words(ranges) != 0) read_converted(device, first.index, ranges, words);
+    words += core::total_words(ranges);
   }
 }
 
@@ -158,7 +175,7 @@ int32_t read(ranvier_device* device, const ranvier_piece* first, uint32_t count,
   });
 }
 
-int32_t read_wired(ranvier_device* device, const ranvier_piece* first, uint32_t count, uint64_t* words) {
+int32_t read_loaded(ranvier_device* device, const ranvier_piece* first, uint32_t count, uint64_t* words) {
   return when_loaded(device, [&](Leader& leader, const core::ImageView& image) {
     std::vector<ranvier_piece> pieces(first, first + count);
     for (ranvier_piece& piece : pieces) {
@@ -191,30 +208,52 @@ int32_t write_synmem(ranvier_device* device, uint32_t connection, const uint64_t
   return when_loaded(device, [&](Leader&, const core::ImageView& image) {
     require(core::check_connection(image, connection), image);
     if (device->whole) require(core::check_words(image, image.connections[connection], words), image);
+    const core::Connection& record = image.connections[connection];
+    if (const uint64_t copy = core::distinct_words(image, record);
+        !std::equal(words + copy, words + record.words, words))
+      refuse("the write makes the cores' copies of a kernel differ");
     write_connection(*device, connection, words);
   });
 }
 
-int32_t write_segment(ranvier_device* device, uint32_t connection, uint32_t segment, const uint64_t* words) {
-  return when_loaded(device, [&](Leader& leader, const core::ImageView&) {
-    leader.write_segments(connection, {&find_segment(*device, connection, segment), 1}, words);
+int32_t write_ranges(ranvier_device* device, uint32_t connection, const ranvier_word_range* first,
+                     uint32_t count, const uint64_t* words) {
+  return when_loaded(device, [&](Leader& leader, const core::ImageView& image) {
+    require(core::check_connection(image, connection), image);
+    const core::Connection& record = image.connections[connection];
+    const std::span ranges(reinterpret_cast<const core::WordRange*>(first), count);
+    require(device->whole ? core::check_write(image, record, ranges, words)
+                          : core::check_ranges(image, record, ranges),
+            image);
+    if (core::total_words(ranges) == 0) return;
+    if (!device->whole || record.addressing == RANVIER_SHARED_KERNEL)
+      return leader.write_ranges(connection, ranges, words);
+    if (core::total_words(ranges) == record.words) return write_connection(*device, connection, words);
+    WordMap(leader, image, connection, ranges).write(words);
   });
 }
 
-int32_t axons(ranvier_device* device, uint32_t connection, uint32_t segment, const uint32_t* sources,
-              uint32_t pair_count, const void** found, uint64_t* count) {
-  return when_loaded(device, [&](Leader& leader, const core::ImageView&) {
-    device->axons = leader.axons(connection, find_segment(*device, connection, segment),
-                                 {sources, std::size_t{2} * pair_count});
+int32_t find_rows(ranvier_device* device, uint32_t connection, uint32_t segment, const void* first,
+                  uint32_t count, const void** found, uint64_t* found_count) {
+  return when_loaded(device, [&](Leader& leader, const core::ImageView& image) {
+    if (device->whole) refuse("its image is not a metadata image");
+    const std::span parts(static_cast<const core::Submatrix*>(first), count);
+    require(core::check_search(image, connection, segment, parts), image);
+    device->axons = leader.find_rows(connection, leader.metadata().segments_of(connection)[segment], parts);
     *found = device->axons.data();
-    *count = device->axons.size();
+    *found_count = device->axons.size();
   });
 }
 
-constexpr ranvier_ranks ranks{sizeof(ranvier_ranks), &join, &wire, &axons, &read_wired, &write_segment};
+constexpr ranvier_ranks ranks{sizeof(ranvier_ranks), &join, &wire};
+constexpr ranvier_partial_writes partial_writes{sizeof(ranvier_partial_writes), &write_ranges};
+constexpr ranvier_remote_rows remote_rows{sizeof(ranvier_remote_rows), &find_rows, &read_loaded, nullptr,
+                                          nullptr};
 
 const void* get_extension(ranvier_device* /*device*/, const char* name) {
   if (std::string_view(name) == RANVIER_CAPABILITIES) return &core::own_capabilities_extension;
+  if (std::string_view(name) == RANVIER_PARTIAL_WRITES) return &partial_writes;
+  if (std::string_view(name) == RANVIER_REMOTE_ROWS) return &remote_rows;
   return std::string_view(name) == RANVIER_RANKS ? &ranks : nullptr;
 }
 

@@ -185,24 +185,44 @@ void Leader::write_variable(uint32_t variable, const int32_t* values) {
   ask(RequestKind::write_variable, messages);
 }
 
-void Leader::write_segments(uint32_t connection, std::span<const core::Segment> segments,
-                            const uint64_t* words) {
-  for (const core::Segment& segment : segments) {
+// One rank is asked at a time, so that only one segment's words are held twice.
+void Leader::write_ranges(uint32_t connection, std::span<const core::WordRange> ranges,
+                          const uint64_t* words) {
+  const bool is_kernel = metadata_->image.connections[connection].addressing == RANVIER_SHARED_KERNEL;
+  for (const core::Segment& segment : metadata_->segments_of(connection)) {
+    const uint64_t start = is_kernel ? 0 : segment.first_word;
+    std::vector<core::WordRange> own;
+    for (auto range = std::ranges::upper_bound(ranges, start, {}, &core::WordRange::end);
+         range != ranges.end() && range->first < start + segment.words; ++range) {
+      const uint64_t first = std::max(range->first, start);
+      own.push_back({first - start, std::min(range->end(), start + segment.words) - first});
+    }
+    const uint64_t count = core::total_words(own);
+    if (count == 0) continue;
     Messages messages;
     BytePacker& message = messages[metadata_->rank_of(segment)];
     message.number(connection);
-    message.array(std::span(words + (segment.first_word - segments[0].first_word), segment.words));
-    ask(RequestKind::write_words, messages);
+    message.array(own);
+    message.array(std::span(words, count));
+    ask(RequestKind::write_ranges, messages);
+    if (!is_kernel) words += count;
   }
 }
 
-std::vector<core::Axon> Leader::axons(uint32_t connection, const core::Segment& segment,
-                                      std::span<const uint32_t> sources) {
+std::vector<core::Axon> Leader::find_rows(uint32_t connection, const core::Segment& segment,
+                                          std::span<const core::Submatrix> parts) {
+  const core::Range neurons = metadata_->image.cores[segment.core].neurons;
+  std::vector<core::Submatrix> own;
+  for (const auto& [sources, targets] : parts) {
+    const uint32_t first = std::max(targets.first, neurons.first);
+    const uint32_t end = std::min(targets.end(), neurons.end());
+    if (first < end) own.push_back({sources, {first - neurons.first, end - first}});
+  }
   Messages messages;
   BytePacker& message = messages[metadata_->rank_of(segment)];
   message.number(connection);
-  message.array(sources);
-  auto found = opened(ask(RequestKind::axons, messages).begin()->second).array<core::Axon>();
+  message.array(own);
+  auto found = opened(ask(RequestKind::find_rows, messages).begin()->second).array<core::Axon>();
   for (core::Axon& axon : found) axon.first_word += segment.first_word;
   return found;
 }

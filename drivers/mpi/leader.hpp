@@ -1,6 +1,7 @@
 // Rank 0's side of an open device: scatters each call of the host to the ranks, and gathers their answers.
 #pragma once
 
+#include "core/row_search.hpp"
 #include "mpi/job.hpp"
 #include "mpi/metadata_image.hpp"
 
@@ -26,10 +27,11 @@ class Leader {
   // Pieces may be of the kind `wired_piece` too.
   void read(std::span<const ranvier_piece> pieces, uint64_t* words);
   void write_variable(uint32_t variable, const int32_t* values);
-  // `words` starts at the first word of segments[0].
-  void write_segments(uint32_t connection, std::span<const core::Segment> segments, const uint64_t* words);
-  std::vector<core::Axon> axons(uint32_t connection, const core::Segment& segment,
-                                std::span<const uint32_t> sources);
+  // As in <ranvier/abi/partial_writes.h>.
+  void write_ranges(uint32_t connection, std::span<const core::WordRange> ranges, const uint64_t* words);
+  // What core::find_rows finds for each submatrix in turn.
+  std::vector<core::Axon> find_rows(uint32_t connection, const core::Segment& segment,
+                                    std::span<const core::Submatrix> parts);
 
  private:
   using Messages = std::map<uint32_t, BytePacker>;

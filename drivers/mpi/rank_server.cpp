@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "core/segment_view.hpp"
+#include "core/row_search.hpp"
 #include "mpi/whole_image.hpp"
 #include "support/guard.hpp"
 
@@ -42,7 +42,7 @@ void RankServer::carry_out(RequestKind ask, Unpacker& request, BytePacker& out) 
     case RequestKind::wire: return wire(request, out);
     case RequestKind::run: return run(request, out);
     case RequestKind::read: return read(request, out);
-    case RequestKind::axons: return list_axons(request, out);
+    case RequestKind::find_rows: return find_rows(request, out);
     case RequestKind::seek:
       if (!shard_->ranges.empty()) emulator_->call(&ranvier_driver::seek, request.number());
       return;
@@ -50,9 +50,11 @@ void RankServer::carry_out(RequestKind ask, Unpacker& request, BytePacker& out) 
       const uint32_t variable = shard_->variables[request.number()];
       return emulator_->call(&ranvier_driver::write_variable, variable, request.array<int32_t>().data());
     }
-    case RequestKind::write_words: {
+    case RequestKind::write_ranges: {
       const uint32_t connection = shard_->connections[request.number()];
-      return emulator_->call(&ranvier_driver::write_synmem, connection, request.array<uint64_t>().data());
+      const auto ranges = request.array<ranvier_word_range>();
+      return emulator_->call(&ranvier_partial_writes::write_ranges, connection, ranges.data(),
+                             static_cast<uint32_t>(ranges.size()), request.array<uint64_t>().data());
     }
     default: return;
   }
@@ -175,32 +177,43 @@ void RankServer::run(Unpacker& request, BytePacker& out) {
 
 // Answers with an array for each piece. Words are counted from the first of this rank's segment.
 void RankServer::read(Unpacker& request, BytePacker& out) const {
-  for (ranvier_piece piece : request.array<ranvier_piece>()) {
+  const auto pieces = request.array<ranvier_piece>();
+  // The emulator gets all the SynMem pieces in one call, so that a GPU needs one transfer.
+  std::vector<ranvier_piece> live;
+  uint64_t total = 0;
+  for (const ranvier_piece& piece : pieces) {
+    if (piece.kind != RANVIER_SYNMEM_PIECE) continue;
+    live.push_back({piece.kind, shard_->connections[piece.index], piece.first, piece.count});
+    total += piece.count;
+  }
+  std::vector<uint64_t> words(total);
+  if (uint64_t step = 0; !live.empty())
+    emulator_->call(&ranvier_driver::read, live.data(), static_cast<uint32_t>(live.size()), words.data(),
+                    &step);
+  const uint64_t* next = words.data();
+  for (const ranvier_piece& piece : pieces) {
     if (piece.kind == RANVIER_VARIABLE_PIECE) {
       out.array(read_variable(*emulator_, *shard_, shard_->variables[piece.index]));
-      continue;
+    } else if (piece.kind == wired_piece) {
+      const core::Connection& connection = shard_->image.connections[shard_->connections[piece.index]];
+      out.array(shard_->image.words(connection).subspan(piece.first, piece.count));
+    } else {
+      out.array(std::span(std::exchange(next, next + piece.count), piece.count));
     }
-    piece.index = shard_->connections[piece.index];
-    if (piece.kind == wired_piece) {
-      out.array(
-          shard_->image.words(shard_->image.connections[piece.index]).subspan(piece.first, piece.count));
-      continue;
-    }
-    std::vector<uint64_t> words(piece.count);
-    uint64_t step = 0;
-    emulator_->call(&ranvier_driver::read, &piece, 1U, words.data(), &step);
-    out.array(words);
   }
 }
 
-void RankServer::list_axons(Unpacker& request, BytePacker& out) const {
-  const core::Connection& connection = shard_->image.connections[shard_->connections[request.number()]];
-  const core::SegmentView view(shard_->image, connection, shard_->image.segments[connection.segments.first]);
+// The submatrices' targets are counted from this rank's first.
+void RankServer::find_rows(Unpacker& request, BytePacker& out) const {
+  const core::ImageView& image = shard_->image;
+  const core::Connection& connection = image.connections[shard_->connections[request.number()]];
   std::vector<core::Axon> axons;
-  for (const core::Range sources : request.array<core::Range>()) {
-    for (uint32_t i = view.first_row_from(sources.first);
-         i < view.row_count() && sources.contains(view.row(i).source); ++i)
-      axons.push_back(view.row(i));
+  for (const core::Submatrix& part : request.array<core::Submatrix>()) {
+    core::find_rows(image, connection, image.segments[connection.segments.first], part,
+                    [&](const core::Axon& row) {
+                      axons.push_back(row);
+                      return true;
+                    });
   }
   out.array(axons);
 }

@@ -9,7 +9,7 @@
 namespace ranvier::mpi {
 
 // Raise this when a request changes, so that ranks of different builds refuse each other.
-constexpr uint64_t request_version = 2;
+constexpr uint64_t request_version = 3;
 
 // A request is its device's number, its kind, and the arguments that rank_server.cpp reads. The kinds up to
 // `run` go to every rank.
@@ -23,8 +23,8 @@ enum class RequestKind : std::uint8_t {
   run,
   read,
   write_variable,
-  write_words,
-  axons
+  write_ranges,
+  find_rows
 };
 
 // A further kind of ranvier_piece: a connection's words as they were wired, before any learning or write.
@@ -55,7 +55,7 @@ class RankServer {
                    BytePacker& out);
   void run(Unpacker& request, BytePacker& out);
   void read(Unpacker& request, BytePacker& out) const;
-  void list_axons(Unpacker& request, BytePacker& out) const;
+  void find_rows(Unpacker& request, BytePacker& out) const;
 
   Links& links_;
   const ranvier_wirer& wirer_;

@@ -90,6 +90,14 @@ void read_rows(const core::ImageView& whole, uint32_t connection, core::Range ro
   });
 }
 
+void copy_fields(const core::Connection& from, const uint64_t* from_words, core::Slot from_slot,
+                 const core::Connection& to, uint64_t* to_words, core::Slot to_slot) {
+  const uint64_t mask = field_mask(to);
+  const uint64_t fields =
+      from_words[from_slot.word] >> from_slot.bit >> from.index_bits << to.index_bits & mask;
+  to_words[to_slot.word] = (to_words[to_slot.word] & ~(mask << to_slot.bit)) | fields << to_slot.bit;
+}
+
 std::vector<uint64_t> to_metadata_layout(const core::ImageView& whole, const Partition& partition,
                                          const MetadataImage& metadata, uint32_t connection,
                                          const uint64_t* words) {
@@ -111,12 +119,10 @@ std::vector<uint64_t> from_metadata_layout(const core::ImageView& whole, const P
   const core::Connection& from = metadata.image.connections[connection];
   const core::Connection& to = whole.connections[connection];
   std::vector<uint64_t> converted(whole.words(to).begin(), whole.words(to).end());
-  for_each_slot_pair(
-      whole, partition, metadata, connection,
-      [&, mask = field_mask(to)](core::Slot slot, core::Slot given, uint32_t) {
-        const uint64_t fields = words[given.word] >> given.bit >> from.index_bits << to.index_bits & mask;
-        converted[slot.word] = (converted[slot.word] & ~(mask << slot.bit)) | fields << slot.bit;
-      });
+  for_each_slot_pair(whole, partition, metadata, connection,
+                     [&](core::Slot slot, core::Slot given, uint32_t) {
+                       copy_fields(from, words, given, to, converted.data(), slot);
+                     });
   if (to.addressing != RANVIER_SHARED_KERNEL) return converted;
   for (const core::Segment& copy : core::slice(whole.segments, to.segments).subspan(1))
     std::copy_n(converted.data(), copy.words, converted.data() + copy.first_word);

@@ -1,4 +1,5 @@
-// A transport over any of Asio's streams. Each has an io_context of its own, which only its user runs.
+// A transport over any of Asio's streams. Each transport has an io_context of its own, which only its user
+// runs.
 #pragma once
 
 // Boost 1.74's Asio needs this first.
@@ -41,7 +42,7 @@ class AsioTransport : public Transport {
     if (error) throw LinkLost(error.message());
   }
 
-  // A read that times out stays pending, because a TLS stream does not survive a cancelled one.
+  // A read that times out stays pending, because a TLS stream does not survive a cancelled read.
   std::size_t receive(std::span<std::byte> room, Clock::duration limit) override {
     if (!std::exchange(is_reading_, true)) {
       read_outcome_.reset();

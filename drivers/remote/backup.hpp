@@ -8,7 +8,7 @@ namespace ranvier::remote {
 
 class Backup {
  public:
-  // Whether the board holds an image that it would lose if a flash of this one failed.
+  // Whether the board holds an image that it would lose if a flash of `next_image` failed.
   static bool is_needed(Client& client, wire::Bytes next_image);
 
   // Takes the lease, which pauses the board, and keeps it.
@@ -19,7 +19,7 @@ class Backup {
 
  private:
   Client& client_;
-  wire::Bytes image_;  // the client owns these
+  wire::Bytes image_;  // the client owns the bytes
   std::uint64_t period_us_;
   LiveState state_;
 };

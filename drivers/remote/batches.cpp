@@ -1,5 +1,5 @@
-// Cuts a slice of steps into batches that a board has room for. It runs only what it is sent, which is all
-// the back-pressure that there needs to be.
+// Cuts a slice of steps into batches that a board has room for. A board runs only what it is sent, which is
+// all the back-pressure that there needs to be.
 #include <algorithm>
 
 #include "remote/client.hpp"

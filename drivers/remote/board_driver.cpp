@@ -1,5 +1,7 @@
 #include "remote/board_driver.hpp"
 
+#include "support/remote_rows.h"
+
 #include <fmt/format.h>
 #include <ranvier/abi/last_overflow.h>
 
@@ -29,7 +31,8 @@ struct ranvier_device {
   const ranvier_listener& listener;
   ranvier::remote::Connect connect;
   ranvier::remote::Clock::duration timeout;
-  bool is_restoring = false;  // which must not be cut short
+  bool is_restoring = false;  // a backup; the user may not interrupt that
+  std::vector<ranvier::core::Axon> found_rows = {};
   ranvier::remote::Client client{
       connect, timeout, [this](const char* activity, double fraction) { report(activity, fraction); }};
 };
@@ -115,10 +118,11 @@ std::int32_t capabilities(ranvier_device* device, ranvier_capabilities* out) {
   return guarded(device->listener, [&] { *out = device->client.capabilities(); });
 }
 
+template <auto Method>
 std::int32_t attach(ranvier_device* device, uint32_t to_control, const void** image, uint64_t* bytes,
                     uint64_t* steps_done) {
   return guarded(device->listener, [&] {
-    const wire::Bytes held = device->client.attach(to_control != 0);
+    const wire::Bytes held = (device->client.*Method)(to_control != 0);
     *image = held.data();
     *bytes = held.size();
     *steps_done = device->client.steps_done();
@@ -192,10 +196,52 @@ std::int32_t flash(ranvier_device* device, const void* image, uint64_t bytes, ui
   });
 }
 
-const void* get_extension(ranvier_device* /*device*/, const char* name) {
+std::int32_t write_ranges(ranvier_device* device, uint32_t connection, const ranvier_word_range* ranges,
+                          uint32_t count, const uint64_t* words) {
+  return forward<&Client::write_ranges>(
+      device, connection, std::span(reinterpret_cast<const core::WordRange*>(ranges), count), words);
+}
+
+std::int32_t find_rows(ranvier_device* device, uint32_t connection, uint32_t segment, const void* parts,
+                       uint32_t count, const void** axons, uint64_t* axon_count) {
+  return guarded(device->listener, [&] {
+    device->found_rows =
+        device->client.find_rows(connection, segment, {static_cast<const core::Submatrix*>(parts), count});
+    *axons = device->found_rows.data();
+    *axon_count = device->found_rows.size();
+  });
+}
+
+std::int32_t read_loaded(ranvier_device* device, const ranvier_piece* regions, uint32_t count,
+                         uint64_t* words) {
+  return forward<&Client::read_loaded>(device, std::span(regions, count), words);
+}
+
+std::int32_t whole_image(ranvier_device* device, const void** image, uint64_t* bytes) {
+  return guarded(device->listener, [&] {
+    const wire::Bytes held = device->client.whole_image();
+    *image = held.data();
+    *bytes = held.size();
+  });
+}
+
+// If the board cannot be asked, the host's next call will say why.
+bool writes_ranges(ranvier_device* device) {
+  bool is_able = false;
+  if (device != nullptr)
+    guarded(device->listener, [&] { is_able = device->client.can(wire::can_write_ranges); });
+  return is_able;
+}
+
+const void* get_extension(ranvier_device* device, const char* name) {
+  static constexpr ranvier_partial_writes writes_table{sizeof writes_table, &write_ranges};
+  static constexpr ranvier_remote_rows rows_table{sizeof rows_table, &find_rows, &read_loaded,
+                                                  &attach<&Client::attach_to_metadata>, &whole_image};
   static constexpr ranvier_capabilities_extension capabilities_table{sizeof capabilities_table,
                                                                      &capabilities};
   static constexpr ranvier_last_overflow_extension overflow_table{sizeof overflow_table, &last_overflow};
+  if (std::string_view(name) == RANVIER_PARTIAL_WRITES && writes_ranges(device)) return &writes_table;
+  if (std::string_view(name) == RANVIER_REMOTE_ROWS) return &rows_table;
   if (std::string_view(name) == RANVIER_CAPABILITIES) return &capabilities_table;
   if (std::string_view(name) == RANVIER_LAST_OVERFLOW) return &overflow_table;
   return nullptr;
@@ -216,7 +262,7 @@ const ranvier_driver ranvier_driver_entry{RANVIER_DRIVER_ABI,
                                           &forward<&Client::write_variable>,
                                           &forward<&Client::write_synmem>,
                                           &status,
-                                          &attach,
+                                          &attach<&Client::attach>,
                                           &flash,
                                           &set_period,
                                           &control,

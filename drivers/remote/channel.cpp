@@ -15,8 +15,8 @@ using namespace std::chrono_literals;
 using std::uint32_t;
 using wire::Kind;
 
-constexpr Clock::duration least_patience = 150ms;
-constexpr Clock::duration most_patience = 1s;
+constexpr Clock::duration least_retry_after = 150ms;
+constexpr Clock::duration most_retry_after = 1s;
 constexpr uint32_t least_fragment = 64;
 
 std::uint64_t fresh_nonce() {
@@ -35,8 +35,8 @@ struct Channel::Attempt {
   uint32_t answer_total = 0;
   bool is_started = false;
   bool is_answering = false;
-  // Only a host that has asked acts on a frame that shows no progress. Otherwise each repeated frame would
-  // double the traffic.
+  // The host acts on a frame that shows no progress only after it has sent a query. Otherwise each repeated
+  // frame would double the traffic.
   bool has_asked = false;
   std::string trouble = "it does not answer";
 };
@@ -47,7 +47,7 @@ Channel::Channel(Connect connect, Clock::duration timeout)
       clock_(timeout / 10),
       link_(connect_()),
       nonce_(fresh_nonce()),
-      patience_(least_patience) {}
+      retry_after_(least_retry_after) {}
 
 void Channel::send_fragment(Attempt& attempt) {
   const Request& request = attempt.request;
@@ -89,7 +89,7 @@ void Channel::note_progress(Attempt& attempt, uint32_t bytes) {
   attempt.deadline = clock_.now() + timeout_;
   if (std::exchange(attempt.has_asked, false)) return;
   const Clock::duration taken = now - attempt.sent_at;
-  patience_ = std::clamp(4 * taken, least_patience, most_patience);
+  retry_after_ = std::clamp(4 * taken, least_retry_after, most_retry_after);
   if (taken > 120ms || bytes < fragment_bytes_ / 2) return;
   fragment_bytes_ = std::min(wire::most_fragment_limit, is_lossy_ ? fragment_bytes_ + fragment_bytes_ / 8
                                                                   : fragment_bytes_ * (taken < 20ms ? 4 : 2));
@@ -138,7 +138,7 @@ bool Channel::converse(Attempt& attempt) {
     send_fragment(attempt);
   }
   while (const std::optional<wire::Frame> frame =
-             link_->receive(patience_, Clock::now() + (attempt.deadline - clock_.now()))) {
+             link_->receive(retry_after_, Clock::now() + (attempt.deadline - clock_.now()))) {
     const wire::Header& header = frame->header;
     if (header.kind == Kind::answer && header.code == static_cast<int>(wire::Status::needs_key)) {
       throw InputError("the board needs its key; give the file with --key or RANVIER_KEY_FILE");
@@ -155,7 +155,7 @@ bool Channel::converse(Attempt& attempt) {
 }
 
 const Answer& Channel::call(const Request& request) {
-  // Ids only rise, so after 2^32 requests this host must become another one, which has no lease.
+  // Ids only rise, so after 2^32 requests this host takes a new nonce, and so loses any lease.
   if (++id_ == 0) nonce_ = fresh_nonce();
   Attempt attempt{request, static_cast<uint32_t>(request.head.size() + request.data.size()),
                   clock_.now() + timeout_};
@@ -169,7 +169,7 @@ const Answer& Channel::call(const Request& request) {
       }
       is_lossy_ = true;
       fragment_bytes_ = std::max(least_fragment, fragment_bytes_ / 2);
-      patience_ = std::min(patience_ * 3 / 2, most_patience);
+      retry_after_ = std::min(retry_after_ * 3 / 2, most_retry_after);
     } catch (const LinkLost& lost) {
       link_.reset();
       attempt.trouble = fmt::format("the link is lost: {}", lost.what());
@@ -180,12 +180,12 @@ const Answer& Channel::call(const Request& request) {
                                 attempt.trouble));
 }
 
-void Channel::nudge() {
+void Channel::keep_alive() {
   try {
     if (!link_) link_.emplace(connect_());
     while (link_->receive(1ms, Clock::now() + 50ms)) {
     }
-    link_->send({.kind = Kind::query, .id = id_, .nonce = nonce_}, {}, most_patience);
+    link_->send({.kind = Kind::query, .id = id_, .nonce = nonce_}, {}, most_retry_after);
   } catch (const std::exception&) {
     link_.reset();  // the next call says why
   }

@@ -17,7 +17,7 @@ using Connect = std::function<std::unique_ptr<Transport>()>;
 struct Request {
   wire::Op op;
   std::uint64_t generation = 0;
-  wire::Bytes head = {};  // the message is these two together
+  wire::Bytes head = {};  // the message is `head` and then `data`
   wire::Bytes data = {};
 };
 
@@ -35,7 +35,7 @@ class Channel {
   // Throws DeviceError. The answer lasts until the next call.
   const Answer& call(const Request& request);
   // Shows the board that this host is alive, without waiting for it.
-  void nudge();
+  void keep_alive();
 
   void set_board_limit(std::uint32_t fragment_limit) { board_limit_ = fragment_limit; }
   void set_timeout(Clock::duration timeout) { timeout_ = timeout; }
@@ -65,7 +65,7 @@ class Channel {
   std::uint32_t fragment_bytes_ = 512;
   std::uint32_t board_limit_ = wire::least_fragment_limit;
   bool is_lossy_ = false;
-  Clock::duration patience_;
+  Clock::duration retry_after_;
 };
 
 }  // namespace ranvier::remote

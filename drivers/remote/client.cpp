@@ -14,14 +14,20 @@ using wire::bytes_of;
 using wire::Op;
 using wire::Status;
 
-[[noreturn]] void fail_malformed() { throw DeviceError("the board's answer is malformed"); }
+constexpr std::size_t most_regions = wire::most_read_request / sizeof(ranvier_piece);  // in one message
 
-// A board's words are not trusted to be printable.
+// A board's text is untrusted, so its control characters are replaced.
 void make_printable(std::span<char> text) {
   std::ranges::replace_if(text, [](unsigned char c) { return c != 0 && (c < 0x20 || c == 0x7f); }, '?');
 }
 
 }  // namespace
+
+void Client::fail_malformed() { throw DeviceError("the board's answer is malformed"); }
+
+void Client::require(const core::Fault& fault) const {
+  if (fault) refuse("{}", fault_text(fault, image_));
+}
 
 Client::Client(Connect connect, Clock::duration timeout, Progress progress)
     : channel_(std::move(connect), timeout), progress_(std::move(progress)) {
@@ -76,12 +82,14 @@ const ranvier_board_status& Client::status() {
 ranvier_capabilities Client::capabilities() {
   const Answer& answer = send({Op::capabilities});
   wire::Bytes body = answer.status == Status::ok ? answer.body : wire::Bytes();
-  return wire::take<ranvier_capabilities>(body).value_or(ranvier_capabilities{});
+  const auto found = wire::take<ranvier_capabilities>(body);
+  abilities_ = found ? wire::take<uint64_t>(body).value_or(0) : 0;
+  return found.value_or(ranvier_capabilities{});
 }
 
-// A dead host's lease runs out, and a live one's is renewed. Watching it tells which.
+// If another host holds the lease, this waits: a dead host's lease runs out, and a live host renews its own.
 void Client::acquire() {
-  if (keeper_.joinable()) return;
+  if (lease_renewer_.joinable()) return;
   const Clock::time_point give_up = Clock::now() + std::chrono::milliseconds(wire::lease_ms) + 1s;
   for (uint32_t left = wire::lease_ms; send({Op::acquire}).status != Status::ok;
        left = status_.lease_left_ms) {
@@ -90,19 +98,19 @@ void Client::acquire() {
     }
     std::this_thread::sleep_for(100ms);
   }
-  keeper_ = std::jthread([this](const std::stop_token& stop) {
+  lease_renewer_ = std::jthread([this](const std::stop_token& stop) {
     std::mutex asleep;
     std::unique_lock sleeping(asleep);
     while (!std::condition_variable_any().wait_for(sleeping, stop, 500ms,
                                                    [&] { return stop.stop_requested(); })) {
-      if (const std::unique_lock idle(channel_mutex_, std::try_to_lock); idle) channel_.nudge();
+      if (const std::unique_lock idle(channel_mutex_, std::try_to_lock); idle) channel_.keep_alive();
     }
   });
 }
 
 void Client::release() {
-  if (!keeper_.joinable()) return;
-  keeper_ = {};
+  if (!lease_renewer_.joinable()) return;
+  lease_renewer_ = {};
   send({Op::release});
 }
 
@@ -120,6 +128,8 @@ void Client::upload(wire::Bytes image) {
 
 void Client::adopt(wire::Bytes image, uint64_t generation) {
   if (core::locate_sections(image, image_)) fail_malformed();
+  is_metadata_ = false;
+  abilities_.reset();  // a board with another image may have other firmware
   generation_ = generation;
   steps_done_ = status().steps_done;
 }
@@ -136,39 +146,12 @@ void Client::reload(wire::Bytes image) {
   load(image);
 }
 
-void Client::download(uint64_t size) {
-  if (size % 8 != 0) fail_malformed();
-  downloaded_generation_ = 0;
-  const uint64_t most = std::clamp<uint64_t>(
-      std::min<uint64_t>(status_.message_room, uint64_t{16} * status_.piece_limit) / 8 * 8, 8, batch_room);
-  downloaded_.clear();
-  for (wire::ImageRange range; range.offset < size; range.offset += range.bytes) {
-    range.bytes = std::min(most, size - range.offset);
-    downloaded_.resize((range.offset + range.bytes) / 8);
-    read_into(std::as_writable_bytes(std::span(downloaded_)).subspan(range.offset), Op::read_image,
-              bytes_of(range));
-    progress_("reading the board's image",
-              static_cast<double>(range.offset + range.bytes) / static_cast<double>(size));
-  }
-  core::ImageView checked;
-  if (const core::Fault fault = core::verify(std::as_bytes(std::span(downloaded_)), checked)) {
-    throw DeviceError("the board's image is damaged: " + fault_text(fault, checked));
-  }
-  downloaded_generation_ = generation_;
+bool Client::can(uint64_t ability) {
+  if (!abilities_) capabilities();
+  return (*abilities_ & ability) != 0;
 }
 
-wire::Bytes Client::attach(bool to_control) {
-  if (to_control) acquire();
-  const uint64_t size = status().image_bytes;
-  if (size == 0) refuse("the board holds no image; flash one, or run a network on it");
-  generation_ = status_generation_;
-  if (downloaded_generation_ == 0 || downloaded_generation_ != generation_) download(size);
-  const wire::Bytes image = std::as_bytes(std::span(downloaded_));
-  adopt(image, generation_);
-  return image;
-}
-
-// A board that does not know the request keeps nothing.
+// A board that does not know the request keeps no image during a flash.
 uint64_t Client::spare_memory() {
   const Answer& answer = send({Op::spare_memory});
   wire::Bytes body = answer.body;
@@ -218,16 +201,12 @@ void Client::control(bool to_control) {
 }
 
 std::size_t Client::variable_bytes(uint32_t variable) const {
-  if (const core::Fault fault = core::check_variable(image_, variable)) {
-    refuse("{}", fault_text(fault, image_));
-  }
+  require(core::check_variable(image_, variable));
   return 4 * image_.variables[variable].words();
 }
 
 std::size_t Client::synmem_bytes(uint32_t connection) const {
-  if (const core::Fault fault = core::check_connection(image_, connection)) {
-    refuse("{}", fault_text(fault, image_));
-  }
+  require(core::check_connection(image_, connection));
   const uint64_t bytes = 8 * image_.connections[connection].words;
   if (bytes >= status_.message_room) {
     refuse("the connection has {} bytes, and the board's messages hold {}", bytes, status_.message_room);
@@ -235,18 +214,18 @@ std::size_t Client::synmem_bytes(uint32_t connection) const {
   return bytes;
 }
 
-// Takes as few messages as the board has room for, and gives nothing if it takes a step between two.
-std::optional<uint64_t> Client::try_read(std::span<const ranvier_piece> regions, uint64_t* words) {
+// Takes as few messages as the board has room for, and gives nothing if the board steps between two of them.
+std::optional<uint64_t> Client::try_read(Op op, std::span<const ranvier_piece> regions, uint64_t* words) {
   std::optional<uint64_t> step;
   while (!regions.empty() || !step) {
     std::size_t count = 0;
     uint64_t bytes = 0;
-    for (; count < std::min(regions.size(), wire::most_read_request / sizeof(ranvier_piece)); ++count) {
+    for (; count < std::min(regions.size(), most_regions); ++count) {
       const uint64_t more = bytes + 8 * core::region_words(regions[count]);
       if (count != 0 && 8 + more + (count + 1) * sizeof(ranvier_piece) > status_.message_room) break;
       bytes = more;
     }
-    wire::Bytes answer = call(Op::read, std::as_bytes(regions.first(count))).body;
+    wire::Bytes answer = call(op, std::as_bytes(regions.first(count))).body;
     const auto stamp = wire::take<uint64_t>(answer);
     if (!stamp || answer.size() != bytes) fail_malformed();
     if (step && step != stamp) return std::nullopt;
@@ -258,14 +237,45 @@ std::optional<uint64_t> Client::try_read(std::span<const ranvier_piece> regions,
   return step;
 }
 
-uint64_t Client::read(std::span<const ranvier_piece> regions, uint64_t* words) {
-  for (const ranvier_piece& region : regions) {
-    if (const core::Fault fault = core::check_region(image_, region)) refuse("{}", fault_text(fault, image_));
+// Reads through the gaps between SynMem regions, so that one message can name them all.
+std::optional<uint64_t> Client::try_read_joined(std::span<const ranvier_piece> regions, uint64_t* words) {
+  std::vector<ranvier_piece> joined;
+  std::vector<uint64_t> offsets;  // of each region's words in the answer
+  uint64_t total = 0;
+  for (uint64_t gap = 16; joined.empty() || joined.size() > most_regions; gap *= 2) {
+    if (gap > status_.message_room) return std::nullopt;
+    joined.clear();
+    offsets.clear();
+    total = 0;
+    for (const ranvier_piece& region : regions) {
+      ranvier_piece* last = joined.empty() ? nullptr : &joined.back();
+      if (last != nullptr && region.kind == RANVIER_SYNMEM_PIECE && last->kind == region.kind &&
+          last->index == region.index && region.first >= last->first + last->count &&
+          region.first - last->first - last->count <= gap) {
+        total += region.first - last->first - last->count;
+        last->count = region.first + region.count - last->first;
+      } else {
+        joined.push_back(region);
+      }
+      offsets.push_back(total);
+      total += core::region_words(region);
+    }
   }
-  std::optional<uint64_t> step = try_read(regions, words);
-  if (!step && !keeper_.joinable()) {
+  if (8 * (total + 1) + joined.size() * sizeof(ranvier_piece) > status_.message_room) return std::nullopt;
+  std::vector<uint64_t> all(total);
+  const std::optional<uint64_t> step = try_read(Op::read, joined, all.data());
+  for (std::size_t i = 0; i < regions.size(); ++i)
+    words = std::copy_n(all.data() + offsets[i], core::region_words(regions[i]), words);
+  return step;
+}
+
+uint64_t Client::read(std::span<const ranvier_piece> regions, uint64_t* words) {
+  for (const ranvier_piece& region : regions) require(core::check_region(image_, region));
+  std::optional<uint64_t> step = try_read(Op::read, regions, words);
+  if (!step && regions.size() > most_regions) step = try_read_joined(regions, words);
+  if (!step && !lease_renewer_.joinable()) {
     acquire();  // which pauses a board that runs on its own
-    step = try_read(regions, words);
+    step = try_read(Op::read, regions, words);
     release();
   }
   if (!step) throw DeviceError("the board took a step in the middle of a read");
@@ -285,6 +295,31 @@ void Client::write_variable(uint32_t variable, const std::int32_t* values) {
 void Client::write_synmem(uint32_t connection, const uint64_t* words) {
   call(Op::write_synmem, bytes_of(uint64_t{connection}),
        {reinterpret_cast<const std::byte*>(words), synmem_bytes(connection)});
+}
+
+// A board has room for a whole connection, so only a write of very many short ranges takes several messages.
+void Client::write_ranges(uint32_t connection, std::span<const core::WordRange> ranges,
+                          const uint64_t* words) {
+  require(core::check_connection(image_, connection));
+  require(core::check_ranges(image_, image_.connections[connection], ranges));
+  do {
+    std::size_t count = 0;
+    for (uint64_t bytes = sizeof(wire::RangeWrite); count < ranges.size(); ++count) {
+      bytes += sizeof(core::WordRange) + 8 * ranges[count].count;
+      if (bytes <= status_.message_room) continue;
+      if (count != 0) break;
+      refuse("the write has {} bytes, and the board's messages hold {}", bytes, status_.message_room);
+    }
+    const std::span taken = ranges.first(count);
+    std::vector<std::byte> head(sizeof(wire::RangeWrite) + taken.size_bytes());
+    std::ranges::copy(
+        std::as_bytes(taken),
+        std::ranges::copy(bytes_of(wire::RangeWrite{connection, static_cast<uint32_t>(count)}), head.begin())
+            .out);
+    call(Op::write_ranges, head, std::as_bytes(std::span(words, core::total_words(taken))));
+    words += core::total_words(taken);
+    ranges = ranges.subspan(count);
+  } while (!ranges.empty());
 }
 
 }  // namespace ranvier::remote

@@ -1,3 +1,4 @@
+// Asks the kernel (sock_diag) which user owns a local TCP connection.
 #pragma once
 
 #include <sys/types.h>

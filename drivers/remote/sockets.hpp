@@ -33,7 +33,7 @@ class TcpListener {
   TcpListener(TcpListener&&) noexcept;
   ~TcpListener();
 
-  // With the port that was chosen, if it was 0.
+  // The address that it listens on, with the port that the system chose if 0 was given.
   [[nodiscard]] std::string name() const;
   std::unique_ptr<Transport> accept();
   // Checks the key of a host that was accepted. It may take seconds, so it is for that host's own thread.

@@ -10,7 +10,7 @@ namespace ranvier::remote {
 
 using Clock = std::chrono::steady_clock;
 
-// The transport is of no more use, but a new one may work.
+// The transport is of no more use, but a new connection may work.
 class LinkLost : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;

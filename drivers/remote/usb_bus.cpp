@@ -18,7 +18,7 @@ void check(int result) {
   if (result < 0) throw LinkLost(libusb_strerror(result));
 }
 
-// Without udev a context never sees a board that is plugged in again, so each search has a new one.
+// Without udev a context never sees a board that is plugged in again, so each search makes a new context.
 Owned<libusb_context> new_context() {
   libusb_context* context = nullptr;
   if (const int result = libusb_init(&context); result < 0) {
@@ -138,7 +138,7 @@ class Transfer {
 
   [[nodiscard]] std::size_t transferred() const {
     if (transfer_->status == LIBUSB_TRANSFER_STALL) {
-      // A halt outlasts this handle, and would stop every later one.
+      // An endpoint's halt outlasts this handle, and would stop every later handle.
       check(libusb_clear_halt(transfer_->dev_handle, transfer_->endpoint));
       throw LinkLost("the board halted an endpoint");
     }
@@ -152,7 +152,7 @@ class Transfer {
   int is_done_ = 1;
 };
 
-// A read is always pending, so a board that is still sending to an earlier host cannot block this one.
+// A read is always pending, so a board that is still sending to an earlier host cannot block this host.
 class UsbTransport final : public Transport {
  public:
   UsbTransport(Owned<libusb_context> context, Candidate found)

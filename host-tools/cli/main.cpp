@@ -251,6 +251,7 @@ class CommandLine : Arguments {
                         "A field as rows of post, pre and value, in place of a matrix");
       add_state_source(*command);
     }
+    add_rows(getting, "--pre", options.sources, "Of a field, only the synapses from these sources");
     add_output(getting);
     setting.add_option("FILE", options.values, ".npy or delimited text, or one number for all")->required();
     setting.get_option("--list")->excludes("--rows");

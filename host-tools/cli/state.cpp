@@ -92,6 +92,19 @@ Member describe_integers(const Session& session, const Options& options) {
   return member;
 }
 
+// A field's list of synapses as the image was loaded. Only the rows of the request are fetched from a board.
+Tensor read_as_loaded(const Image& image, const Request& request) {
+  const Symbol symbol = resolve(image, request.name);
+  return at_place(request.name, [&] {
+    Excerpt excerpt(image, *symbol.connection, checked_rows(symbol, request.rows));
+    excerpt.fetch_loaded_words(image);
+    std::vector<uint64_t> words;
+    for (const ranvier_piece& region : excerpt.regions())
+      std::copy_n(excerpt.loaded_words() + region.first, region.count, std::back_inserter(words));
+    return read_list(image.view(), symbol, excerpt, words.data());
+  });
+}
+
 const char* change_heading(bool is_field) {
   return is_field ? "post,pre,before,after" : "element,before,after";
 }
@@ -102,7 +115,7 @@ int get(const Options& options) {
   HeldLog log;
   Progress progress;
   const Snapshot found =
-      open_state(options, progress).read({{options.member, options.rows, options.as_list}});
+      open_state(options, progress).read({{options.member, options.rows, options.as_list, options.sources}});
   progress.clear();
   write_array(options.out, found.values[0], options.as_list ? "post,pre,value" : "");
   log.release();
@@ -230,7 +243,7 @@ int diff(const Options& options) {
   };
   const auto read_side = [&](const fs::path& file) {
     if (Checkpoint::is_checkpoint(file)) return read(emulate(options, session.image(), file));
-    const Symbol symbol = resolve(session.image(), options.member);
+    const Symbol symbol = resolve(session.metadata(), options.member);
     const Extents shape =
         shape_of_rows(symbol, at_place(options.member, [&] { return checked_rows(symbol, options.rows); }));
     Tensor array = read_values(file, false, hints_for(shape, options));
@@ -241,8 +254,12 @@ int diff(const Options& options) {
     }
     return std::pair(file.string(), std::move(array));
   };
-  const auto [since, before] =
-      options.sides.empty() ? read(emulate(options, session.image(), {})) : read_side(options.sides[0]);
+  const auto read_start = [&] {
+    if (!member.is_field || !session.metadata().view().saved_state.empty())
+      return read(emulate(options, session.image(), {}));
+    return std::pair(std::string("step 0"), read_as_loaded(session.metadata(), request));
+  };
+  const auto [since, before] = options.sides.empty() ? read_start() : read_side(options.sides[0]);
   const auto [until, after] = options.sides.size() < 2 ? read(session) : read_side(options.sides[1]);
 
   Tensor changes{{0, member.is_field ? 4U : 3U}, {}};

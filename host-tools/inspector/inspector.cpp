@@ -43,7 +43,7 @@ class FrameBudget {
   Seconds spend(Seconds cost, TimeLimits limits) {
     constexpr std::uint32_t least_columns = 32;
     const double load = cost / (frame_time * limits.for_columns);
-    // One dear frame may be chance, and the picture should not flicker between two sizes.
+    // One slow frame may be chance, and the picture should not flicker between two sizes.
     const double usual = std::min(load, std::exchange(last_load_, load));
     if (usual > 1 && columns_ > least_columns) {
       columns_ /= 2;
@@ -184,7 +184,7 @@ class Inspector::Stage {
   }
 
  private:
-  // A refused command is the page's trouble, and not the run's.
+  // A refused command is reported to the page, and does not end the run.
   template <class Obey>
   void serve_commands(Obey obey_one) {
     for (const auto& [peer, command] : server_.collect(viewers_)) {
@@ -300,7 +300,7 @@ class Inspector::Stage {
           [status = status_, sample = frame.second] { return render_frame(status, sample.get()); });
     }
     if (!frames.empty()) last_frame_ = began;
-    // Frames keep their beat, unless one is very late.
+    // Frames keep a fixed period, unless a frame is very late.
     next_frame_ = later(
         began >= next_frame_ && began < later(next_frame_, frame_time / 2) ? next_frame_ : began, interval);
   }

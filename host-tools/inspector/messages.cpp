@@ -47,7 +47,7 @@ Json describe_object(const core::ImageView& image, const Object& object) {
   return out;
 }
 
-// Operators and real inputs follow the groups. One that emits spikes is among those already.
+// Operators and real inputs follow the groups. An operator that emits spikes is already one of the groups.
 void describe_operators(const Image& whole, Json& groups) {
   const core::ImageView& image = whole.view();
   const OperatorGraph& graph = whole.operators();
@@ -105,7 +105,7 @@ Json render_heat(const Frame& frame) {
   return out;
 }
 
-// Of a pair with several synapses, the first.
+// Describes the chosen synapse, or the first if its pair has several.
 Json render_synapse(const Frame& frame) {
   const core::ImageView& image = frame.image.view();
   const core::Connection& connection = *frame.view.field->connection;
@@ -257,7 +257,7 @@ Command Command::parse(const std::string& text) {
 }
 
 void Command::edit(Session& session) const {
-  const core::ImageView& image = session.image().view();
+  const core::ImageView& image = session.metadata().view();
   if (verb == Verb::learn) {
     bool has_any = false;
     for (const core::Connection& connection : image.connections) {
@@ -271,7 +271,7 @@ void Command::edit(Session& session) const {
     if (!has_any) refuse("no connection of this network learns");
     return;
   }
-  const Member member = ranvier::describe(session.image(), name);
+  const Member member = ranvier::describe(session.metadata(), name);
   if (member.is_real && std::isnan(written)) refuse("'value' must be a number");
   const Tensor number =
       member.is_real
@@ -281,14 +281,9 @@ void Command::edit(Session& session) const {
   if (place.size() != (member.is_field ? 2 : 1))
     refuse("{}: 'at' is [post, pre] in a field, and [element] in a variable", name);
   if (member.is_field) {
-    const Tensor row = session.read({{name, RowRange{place[0], 1}, true}}).values[0];
-    Tensor pair{{0, 3}, {}};
-    for (auto entry = row.values.begin(); entry != row.values.end(); entry += 3) {
-      if (static_cast<uint32_t>(entry[1]) == place[1])
-        pair.values.insert(pair.values.end(), entry, entry + 3);
-    }
+    const RowRange source = place[1] < member.shape[1] ? RowRange{place[1], 1} : RowRange{};
+    Tensor pair = session.read({{name, RowRange{place[0], 1}, true, source}}).values[0];
     if (pair.values.empty()) refuse("{}: there is no synapse from {} to {}", name, place[1], place[0]);
-    pair.shape[0] = pair.values.size() / 3;
     pair.values[2] = number.values[0];
     return session.set_synapses(name, pair);
   }

@@ -1,3 +1,4 @@
+// Converts between numpy's arrays and the runtime's tensors.
 #include "python/bindings.hpp"
 #include "support/numbers.hpp"
 

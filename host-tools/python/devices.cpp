@@ -48,7 +48,7 @@ struct OpenSession : InTurns<Session> {
     });
   }
 
-  const Image image;
+  const Image image;                    // of a board that was attached to, only its metadata
   Probes probes;                        // [in turn] shared with records, so that a step need not copy them
   std::optional<Recorded> interrupted;  // [with the GIL]
 };
@@ -68,7 +68,7 @@ Inputs to_inputs(const Image& image, const nb::dict& given) {
 
 // A call keeps no rows for the next, so it must emit all that it is given.
 void require_all_emitted(const Session& session, uint64_t steps, const Inputs& inputs) {
-  const Image& image = session.image();
+  const Image& image = session.metadata();
   const uint64_t done = session.steps_done();
   if (steps > core::max_steps - done) return;  // which the session refuses
   for (const auto& [name, rows] : inputs) {
@@ -91,11 +91,11 @@ Recorded step(OpenSession& self, uint64_t steps, const nb::dict& given) {
   Recorded recorded = self.use_alone([&](Session& session) {
     require_all_emitted(session, steps, inputs);
     try {
-      return Recorded{session.image(), self.probes,
+      return Recorded{self.image, self.probes,
                       session.step(steps, inputs, [&] { return !(raised = self.pause()); })};
     } catch (const OverflowError& error) {
       raised = std::current_exception();
-      return Recorded{session.image(), self.probes, std::move(error.recordings())};
+      return Recorded{self.image, self.probes, std::move(error.recordings())};
     }
   });
   self.interrupted.reset();
@@ -241,15 +241,16 @@ void open_session(OpenSession* self, OpenDevice& from, const Image* image, bool 
     return image != nullptr ? Session(std::move(device), *image)
                             : Session(std::move(device), observes ? Access::observe : Access::control);
   }();
-  Image loaded = session.image();
+  Image loaded = session.metadata();
   new (self) OpenSession(std::move(loaded), std::move(session));
 }
 
 std::pair<uint64_t, std::vector<Array>> read(OpenSession& self, const std::vector<std::string>& names,
-                                             const Rows& rows, bool as_list) {
+                                             const Rows& rows, bool as_list, const Rows& sources) {
   std::vector<Request> requests;
   requests.reserve(names.size());
-  for (const std::string& name : names) requests.push_back({name, to_range(rows), as_list});
+  for (const std::string& name : names)
+    requests.push_back({name, to_range(rows), as_list, to_range(sources)});
   Snapshot snapshot = self.use([&](Session& session) { return session.read(requests); });
   std::vector<Array> arrays;
   arrays.reserve(names.size());
@@ -291,7 +292,7 @@ void bind_session(nb::module_& module) {
       .def("step", &step)
       .def("record", &record)
       .def_ro("interrupted", &OpenSession::interrupted, nb::rv_policy::copy)
-      .def("read", &read, "names"_a, "rows"_a.none(), "as_list"_a)
+      .def("read", &read, "names"_a, "rows"_a.none(), "as_list"_a, "sources"_a.none())
       .def("write", &write, "name"_a, "values"_a.none(), "rows"_a.none(), "as_list"_a)
       .def("synmem",
            [](OpenSession& self, const std::string& connection) {

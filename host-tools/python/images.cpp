@@ -54,7 +54,7 @@ std::uint64_t count_pairs(const core::ImageView& image, const core::Connection& 
   return pairs;
 }
 
-// The same for those of the named connections whose plugins declare a pass over the synapses.
+// How many pairs are joined by each named connection whose plugin declares a pass over the synapses.
 std::map<std::string, std::uint64_t> plastic_pairs(const Network& network, const Names& names,
                                                    const Plugins& plugins) {
   Network part{network.file, network.seed, network.inputs, network.populations, {}, network.operators};

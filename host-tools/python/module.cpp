@@ -20,7 +20,7 @@ class LoggingSink : public spdlog::sinks::base_sink<spdlog::details::null_mutex>
     if (!nb::is_alive()) return;
     const nb::gil_scoped_acquire gil;
     try {
-      // The two libraries have the same levels, ten apart.
+      // Python's logging and spdlog have the same levels, but Python's numbers are ten apart.
       nb::module_::import_("logging").attr("getLogger")("ranvier").attr("log")(
           10 * static_cast<int>(message.level), "%s",
           decoded({message.payload.data(), message.payload.size()}));

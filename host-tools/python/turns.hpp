@@ -22,7 +22,7 @@ class InTurns {
     return action(*held_);
   }
 
-  // The same for an action that no run may be in the middle of.
+  // As `use`, for an action that must not come in the middle of a run.
   template <class Action>
   auto use_alone(Action action) {
     return use([&](T& held) {
@@ -46,16 +46,16 @@ class InTurns {
     return raised;
   }
 
-  // Ends it, and hands it over if it was open. [without the GIL]
+  // Closes the device or session, and hands it over if it was open. [without the GIL]
   std::optional<T> take() {
     const std::lock_guard turn(*this);
     require_idle();
     return std::exchange(held_, std::nullopt);
   }
 
-  // Who waits holds the door, so that a run cannot take one turn after another.
+  // A fair lock: a waiting thread holds `queue_`, so a run that unlocks cannot lock again before it.
   void lock() {
-    const std::lock_guard waiting(door_);
+    const std::lock_guard waiting(queue_);
     turn_.lock();
   }
   void unlock() { turn_.unlock(); }
@@ -67,7 +67,7 @@ class InTurns {
 
   const char* noun_;
   std::optional<T> held_;
-  std::mutex door_;
+  std::mutex queue_;
   std::mutex turn_;
   bool is_busy_ = false;
 };

@@ -83,7 +83,8 @@ void find_rows(const ImageView& image, const Connection& connection, const Segme
   }
 }
 
-// Checks the arguments of `find_rows`. The segment is counted from its connection's first.
+// Checks a search of one segment, which is counted from its connection's first. The submatrices must rise by
+// source, and only those of a single source may share it, so that no search goes through the rows twice.
 inline Fault check_search(const ImageView& image, uint32_t connection, uint32_t segment,
                           std::span<const Submatrix> parts) {
   if (connection >= image.connections.size()) return {"the image has no such connection"};
@@ -93,9 +94,14 @@ inline Fault check_search(const ImageView& image, uint32_t connection, uint32_t 
   const auto fits = [&](Range range, uint32_t group) {
     return uint64_t{range.first} + range.count <= image.groups[group].size;
   };
+  Range last;
   for (const Submatrix& part : parts) {
     if (!fits(part.sources, record.source) || !fits(part.targets, record.target))
       return {"a search names sources or targets that do not exist"};
+    const bool shares_source = part.sources.first == last.first && part.sources.count == 1 && last.count == 1;
+    if (part.sources.first < last.end() && !shares_source)
+      return {"the sources of a search overlap or do not rise"};
+    last = part.sources;
   }
   return {};
 }

@@ -69,10 +69,6 @@ class Driver {
   [[nodiscard]] bool has_ranks() const { return extension<ranvier_ranks>(RANVIER_RANKS) != nullptr; }
   void join();
   std::span<const std::uint64_t> wire(const std::string& recipe);
-  template <class Function, class... Arguments>
-  void call(Function ranvier_ranks::* function, Arguments... arguments) const {
-    call(extension<ranvier_ranks>(RANVIER_RANKS)->*function, arguments...);
-  }
 
   [[nodiscard]] const decltype(DeviceOptions::progress)& progress() const { return options_.progress; }
 

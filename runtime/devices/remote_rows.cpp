@@ -1,5 +1,7 @@
 #include "devices/remote_rows.hpp"
 
+#include "support/remote_rows.h"
+
 #include <sys/mman.h>
 
 #include "devices/driver.hpp"
@@ -15,6 +17,14 @@ std::shared_ptr<std::uint64_t> map_sparse_words(std::uint64_t count) {
   if (first == MAP_FAILED) throw std::bad_alloc();
   madvise(first, 8 * count, MADV_NOHUGEPAGE);  // only a hint, so it may fail
   return {static_cast<std::uint64_t*>(first), [count](std::uint64_t* words) { munmap(words, 8 * count); }};
+}
+
+template <class Function, class... Arguments>
+void call_table(const Driver& driver, Function ranvier_remote_rows::* function, Arguments... arguments) {
+  const auto* table = driver.extension<ranvier_remote_rows>(RANVIER_REMOTE_ROWS);
+  if (table == nullptr)
+    throw DeviceError(driver.info().name + ": its driver cannot fetch a metadata image's rows");
+  driver.call(table->*function, arguments...);
 }
 
 }  // namespace
@@ -33,15 +43,10 @@ std::shared_ptr<const Driver> RemoteRows::driver() const {
 
 void RemoteRows::find_rows(std::uint32_t connection, std::uint32_t segment,
                            std::span<const core::Submatrix> parts, std::vector<core::Axon>& rows) const {
-  std::vector<core::Range> sources;
-  for (const core::Submatrix& part : parts) {
-    if (sources.empty() || sources.back().first != part.sources.first) sources.push_back(part.sources);
-  }
   const void* first = nullptr;
   std::uint64_t count = 0;
-  driver()->call(&ranvier_ranks::axons, connection, segment,
-                 reinterpret_cast<const std::uint32_t*>(sources.data()),
-                 static_cast<std::uint32_t>(sources.size()), &first, &count);
+  call_table(*driver(), &ranvier_remote_rows::find_rows, connection, segment, parts.data(),
+             static_cast<std::uint32_t>(parts.size()), &first, &count);
   std::copy_n(static_cast<const core::Axon*>(first), count, std::back_inserter(rows));
 }
 
@@ -51,8 +56,8 @@ LoadedWords RemoteRows::loaded_words(std::uint32_t /*connection*/,
   for (const ranvier_piece& region : regions) total += region.count;
   if (total == 0) return nullptr;
   std::vector<std::uint64_t> fetched(total);
-  driver()->call(&ranvier_ranks::read_wired, regions.data(), static_cast<std::uint32_t>(regions.size()),
-                 fetched.data());
+  call_table(*driver(), &ranvier_remote_rows::read_loaded, regions.data(),
+             static_cast<std::uint32_t>(regions.size()), fetched.data());
   const std::shared_ptr<std::uint64_t> words = map_sparse_words(regions.back().first + regions.back().count);
   const std::uint64_t* next = fetched.data();
   for (const ranvier_piece& region : regions) {

@@ -16,7 +16,7 @@ struct Notes {
   [[nodiscard]] std::string encode() const;
 
   // For each group and then each connection, the hash that its programs have without dither and with sums
-  // that wrap. Checkpoints know a network by it.
+  // that wrap. Checkpoints identify a network by these hashes.
   std::vector<std::uint64_t> meanings;
   std::vector<std::string> findings;  // for each check, what has happened if it fails
 };

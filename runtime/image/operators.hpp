@@ -42,7 +42,7 @@ struct OperatorGraph {
   // Refuses a shape past the limits.
   void add_field(std::string name, Extents shape, std::uint32_t role);
   [[nodiscard]] const OperatorNode* find(std::string_view name) const;
-  // Its number among all the fields, or core::none.
+  // A field's number among all the operators' fields, or core::none.
   [[nodiscard]] std::uint32_t find_field(const OperatorNode& node, std::string_view name) const;
   [[nodiscard]] bool has_state() const;
   // A checkpoint has the words of every field.

@@ -10,7 +10,7 @@ namespace ranvier {
 
 Resources to_resources(const core::Budget& budget);
 BoardProfile to_profile(std::string_view name, const core::Profile& record);
-// Without its name.
+// The record leaves the profile's name empty.
 core::Profile to_record(const BoardProfile& board);
 
 }  // namespace ranvier

@@ -11,14 +11,14 @@ namespace ranvier {
 
 struct Symbol {
   const core::Connection* connection = nullptr;
-  // Exactly one of these three is set.
+  // Exactly one of the next three pointers is set.
   const core::Variable* variable = nullptr;
   const core::Field* field = nullptr;
   const core::View* view = nullptr;
   std::uint32_t variable_index = 0;
   Extents shape;
   bool is_binary = false;
-  // Then `variable` is its own, and `variable_index` its number among the operators' fields.
+  // Set for an operator's field. `variable` then describes the field, and `variable_index` is its number.
   const OperatorField* operator_field = nullptr;
 };
 
@@ -56,10 +56,10 @@ struct InputPort {
 InputPort find_input(const Image& image, std::string_view name);
 const core::Connection& find_connection(const core::ImageView& image, std::string_view name);
 
-// All of them, if none are given.
+// Refuses rows that the symbol lacks. Without `rows`, it gives all the rows.
 core::Range checked_rows(const Symbol& symbol, std::optional<RowRange> rows);
 Extents shape_of_rows(const Symbol& symbol, core::Range rows);
-// Of a variable, in row-major order.
+// The elements of a variable that lie in some rows, in row-major order.
 core::Range elements_of_rows(const Symbol& symbol, core::Range rows);
 
 // In the order of Probe::Form.
@@ -69,7 +69,7 @@ inline Extents shape_of(const core::Group& group) {
   return {group.shape.begin(), group.shape.begin() + group.rank};
 }
 
-// Users and connections can name it.
+// Whether users and connections can name the variable.
 constexpr bool is_visible(const core::Variable& variable) {
   return variable.role != RANVIER_SCRATCH && variable.role != RANVIER_ACCUMULATOR;
 }

@@ -141,15 +141,16 @@ void Excerpt::find_regions() {
 
 void Excerpt::fetch_loaded_words(const Image& image) {
   if (loaded_) return;
-  std::vector<ranvier_piece> in_copies;
-  for (std::size_t i = 0; is_kernel() && i < selections_.size(); ++i) {
+  // A kernel's synapses have their slots in their own cores' copies.
+  std::vector<ranvier_piece> wanted = regions_;
+  for (const Selection& selection : selections_) {
+    if (!is_kernel() || selection.segment->first_word == 0) continue;
     for (ranvier_piece region : regions_) {
-      region.first += selections_[i].segment->first_word;
-      in_copies.push_back(region);
+      region.first += selection.segment->first_word;
+      wanted.push_back(region);
     }
   }
-  loaded_ =
-      image.rows().loaded_words(core::index_of(*image_, *connection_), is_kernel() ? in_copies : regions_);
+  loaded_ = image.rows().loaded_words(core::index_of(*image_, *connection_), wanted);
 }
 
 void Excerpt::for_each_run(const Selection& selection, const VisitRun& visit) const {

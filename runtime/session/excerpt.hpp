@@ -47,7 +47,7 @@ class Excerpt {
 
   // Makes `loaded_words` usable. Indexed rows need no call, since their targets are read from those words.
   void fetch_loaded_words(const Image& image);
-  // The connection's words as they were loaded. Only the slots of the excerpt's synapses may be read.
+  // The connection's words as they were loaded. Only the regions and the synapses' slots may be read.
   [[nodiscard]] const std::uint64_t* loaded_words() const { return loaded_.get(); }
 
   // Calls visit(Synapse) by core, source, target and ordinal. A kernel's targets come by tap.

@@ -1,3 +1,4 @@
+// Reads the file of an input, for the command and the Python package.
 #pragma once
 
 #include <ranvier/image.hpp>

@@ -1,7 +1,7 @@
-#include <algorithm>
-#include <ranvier/session.hpp>
+#include "session/inputs.hpp"
 
-#include "image/symbols.hpp"
+#include <algorithm>
+
 #include "session/input_file.hpp"
 #include "support/numbers.hpp"
 #include "support/tensor.hpp"
@@ -19,10 +19,27 @@ void require_rows(const std::string& input, const Shape& shape, std::uint64_t si
          list_text(Extents(shape.begin(), shape.end())).substr(1));
 }
 
+// The inner loop has a fixed length, so that it is vectorised at -O2.
+bool are_binary(std::span<const std::int32_t> values) {
+  constexpr std::size_t block = 32;
+  std::int32_t bits = 0;
+  for (; values.size() >= block; values = values.subspan(block)) {
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < block; ++i) bits |= values[i];
+  }
+  for (const std::int32_t value : values) bits |= value;
+  return (bits & ~1) == 0;
+}
+
 }  // namespace
 
 std::uint64_t check_input(const Image& image, const std::string& input, const Tensor& rows) {
-  const auto [real_shape, group, size, every] = find_input(image, input);
+  return check_rows(image.view(), input, find_input(image, input), rows);
+}
+
+std::uint64_t check_rows(const core::ImageView& image, const std::string& input, const InputPort& port,
+                         const Tensor& rows) {
+  const auto& [real_shape, group, size, every] = port;
   if (group == nullptr) {
     require_whole_reals(rows);
     require_rows(input, real_shape, size, rows);
@@ -30,12 +47,13 @@ std::uint64_t check_input(const Image& image, const std::string& input, const Te
   }
   require_whole(rows);
   require_rows(input, std::span(group->shape).first(group->rank), size, rows);
+  if (group->graded == 0 && are_binary(rows.values)) return rows.values.size() / size;
   for (std::size_t i = 0; group->graded == 0 && i < rows.values.size(); ++i) {
     if (rows.values[i] == 0 || rows.values[i] == 1) continue;
     refuse("{} is {}, but the input {} takes only 0 and 1 unless it has graded = true",
            element_text(rows.shape, i), rows.values[i], quote(input));
   }
-  const std::int32_t limit = image.view().variables[group->spikes()].max;
+  const std::int32_t limit = image.variables[group->spikes()].max;
   for (std::size_t i = 0; limit > 0 && i < rows.values.size(); ++i) {
     if (rows.values[i] >= -limit && rows.values[i] <= limit) continue;
     refuse("{} is {}, but the input {} has a limit of {}, past which sums could overflow",

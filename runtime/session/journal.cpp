@@ -13,72 +13,21 @@ using std::uint32_t;
 using std::uint64_t;
 
 constexpr Journal::Seconds least_run_time{1};
-
-uint64_t row_count(const Tensor& rows, uint64_t size) {
-  return (rows.values.size() + rows.reals.size()) / size;
-}
-
-template <class From, class To>
-void append_part(const std::vector<From>& from, uint64_t first, uint64_t count, std::vector<To>& to) {
-  if (!from.empty()) to.insert(to.end(), from.data() + first, from.data() + first + count);
-}
+constexpr uint64_t least_bytes = 4 << 20;
 
 }  // namespace
 
 bool Journal::has_room(uint64_t size) {
   if (!is_kept || start == Start::none) return false;
-  bytes += size + sizeof(Entry);
+  bytes += size;
   if (bytes > most_bytes || run_time > most_run_time) forget();
   return start != Start::none;
 }
 
 void Journal::note_undo(SynMemWrite undo) {
   if (start != Start::snapshot || learning.contains(undo.connection)) return;
-  if (has_room(8 * undo.words.size() + sizeof(core::WordRange) * undo.ranges.size()))
+  if (has_room(sizeof undo + 8 * undo.words.size() + sizeof(core::WordRange) * undo.ranges.size()))
     undo_log.push_back(std::move(undo));
-}
-
-// Calls of one step each become one entry, as long as their rows follow on.
-void Journal::note_slice(const Image& image, const Inputs& inputs, uint64_t origin, uint64_t done,
-                         uint64_t steps, Seconds taken) {
-  end = done + steps;
-  run_time += taken;
-  if (!is_kept || start == Start::none) return;
-  const auto for_each_part = [&](auto visit) {
-    for (const auto& [name, rows] : inputs) {
-      const InputPort port = find_input(image, name);
-      const auto emitted_by = [&](uint64_t step) {
-        return std::min(core::rows_due(port.every, step) - core::rows_due(port.every, origin),
-                        core::U64{row_count(rows, port.size)});
-      };
-      if (emitted_by(end) != emitted_by(done))
-        visit(name, rows, port, emitted_by(done), emitted_by(end) - emitted_by(done));
-    }
-  };
-  uint64_t size = 0;
-  bool follows_on = !entries.empty() && !entries.back().change;
-  for_each_part([&](const std::string& name, const Tensor&, const InputPort& port, uint64_t, uint64_t count) {
-    size += 4 * count * port.size;
-    if (!follows_on) return;
-    const Entry& last = entries.back();
-    const auto held = last.inputs.find(name);
-    follows_on = (held == last.inputs.end() ? 0 : held->second.shape[0]) ==
-                 core::rows_due(port.every, done) - core::rows_due(port.every, last.first);
-  });
-  if (follows_on) bytes -= std::min<uint64_t>(bytes, sizeof(Entry));
-  if (!has_room(size)) return;
-  if (!follows_on) entries.push_back({.change = nullptr, .first = done});
-  entries.back().steps += steps;
-  for_each_part([&](const std::string& name, const Tensor& rows, const InputPort& port, uint64_t first,
-                    uint64_t count) {
-    Tensor& held = entries.back().inputs[name];
-    held.shape.resize(2);
-    held.shape[0] += count;
-    held.shape[1] = port.size;
-    append_part(rows.reals, first * port.size, count * port.size, held.reals);
-    port.group == nullptr ? append_part(rows.values, first * port.size, count * port.size, held.reals)
-                          : append_part(rows.values, first * port.size, count * port.size, held.values);
-  });
 }
 
 void Session::Running::open_journal(bool is_loaded_afresh, Journal::Seconds load_time) {
@@ -94,7 +43,8 @@ void Session::Running::open_journal(bool is_loaded_afresh, Journal::Seconds load
     journal.learning.insert(i);
     state_bytes += 8 * connection.words;
   }
-  journal.most_bytes = (4 << 20) + 2 * state_bytes;
+  if (journal.is_kept) journal.slices.reserve(least_bytes);  // untouched pages cost nothing
+  journal.most_bytes = least_bytes + 2 * state_bytes;
   journal.most_run_time = std::max(least_run_time, 10 * load_time);
 }
 
@@ -136,7 +86,7 @@ void Session::Running::write_state(const Gather& state, std::string_view operato
 }
 
 void Session::Running::rewind(Session& session) {
-  // Nothing that is run again is noted or recorded again.
+  // The journal and the probes are set aside, so that the replay is neither logged nor recorded.
   struct Aside {
     Running& running;
     Journal journal = std::exchange(running.journal, {});
@@ -155,10 +105,13 @@ void Session::Running::rewind(Session& session) {
     for (auto undo = aside.journal.undo_log.rbegin(); undo != aside.journal.undo_log.rend(); ++undo)
       write_ranges(driver, view, undo->connection, undo->ranges, undo->words.data());
   }
-  for (const Journal::Entry& entry : aside.journal.entries) {
-    entry.change ? entry.change(session)
-                 : session.stream(entry.steps, entry.inputs, [](Recordings&) { return true; });
+  const SliceLog& slices = aside.journal.slices;
+  std::size_t replayed = 0;
+  for (const Journal::Change& change : aside.journal.changes) {
+    slices.replay(std::exchange(replayed, change.place), change.place, known_inputs, session);
+    change.repeat(session);
   }
+  slices.replay(replayed, slices.end(), known_inputs, session);
 }
 
 }  // namespace ranvier

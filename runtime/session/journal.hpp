@@ -1,5 +1,6 @@
-// The way back from an overflow. Workers and ranks run on past one, and its step has made wrong values, so a
-// session keeps an earlier state and all that it was given since, and runs that again.
+// Recovery from an overflow, by snapshot and replay. Threads and ranks run on past an overflow, whose step
+// has made wrong values. So a session keeps an earlier state and a log of its inputs and writes since, and
+// runs them again up to the step before the overflow.
 #pragma once
 
 #include <chrono>
@@ -7,6 +8,7 @@
 #include <set>
 
 #include "image/gather.hpp"
+#include "session/slice_log.hpp"
 
 namespace ranvier {
 
@@ -20,49 +22,55 @@ struct SynMemWrite {
 struct Journal {
   using Seconds = std::chrono::duration<double>;
 
-  // A change of state, or else a run of steps.
-  struct Entry {
-    std::function<void(Session&)> change;
-    Inputs inputs = {};
-    std::uint64_t first = 0;  // the steps done before
-    std::uint64_t steps = 0;
+  // A write or a reset, which came between two slices.
+  struct Change {
+    std::function<void(Session&)> repeat;
+    std::size_t place;  // in the log of slices
   };
 
-  // Where the entries start from. `none` makes the next slice take a snapshot.
+  // Where a replay starts from. `none` makes the next slice take a snapshot.
   enum class Start : std::uint8_t { none, image, snapshot };
 
   void forget() {
     start = Start::none;
-    entries.clear();
+    slices.clear();
+    changes.clear();
     undo_log.clear();
     bytes = 0;
     run_time = {};
   }
 
-  // Notes a change, unless a new snapshot costs less than keeping so many more bytes.
-  template <class Change>
-  void note_change(std::uint64_t size, const Change& make) {
-    if (has_room(size)) entries.push_back({make()});
+  // Notes a change that takes `size` bytes to keep, unless a new snapshot costs less. `make` returns the
+  // function that repeats the change.
+  template <class Make>
+  void note_change(std::uint64_t size, const Make& make) {
+    constexpr std::uint64_t closure_bytes = 256;
+    if (has_room(size + closure_bytes)) changes.push_back({make(), slices.end()});
   }
   // Keeps the words that a write of SynMem replaced, if the snapshot does not hold them.
   void note_undo(SynMemWrite undo);
-  // Notes a slice of a call that began after step `origin`.
-  void note_slice(const Image& image, const Inputs& inputs, std::uint64_t origin, std::uint64_t done,
-                  std::uint64_t steps, Seconds taken);
+  // Notes a slice that has run after step `done`, and has taken so long.
+  void note_slice(std::span<const CallInput> inputs, std::uint64_t done, std::uint64_t steps, Seconds taken) {
+    end = done + steps;
+    run_time += taken;
+    if (is_kept && has_room(SliceLog::bytes_for(inputs)))
+      slices.append(static_cast<std::uint32_t>(steps), inputs);
+  }
 
   bool is_kept = false;  // only for an image with checks
   Start start = Start::none;
   Gather snapshot;
   std::string operator_state;
-  std::vector<Entry> entries;
-  std::uint64_t end = 0;  // the step that they lead to
+  SliceLog slices;
+  std::vector<Change> changes;
+  std::uint64_t end = 0;  // the step that a replay leads to
   // A snapshot holds only the connections that learn. The undo log leads the others back to it, so that
   // writing a synapse never costs a copy of its connection.
   std::set<std::uint32_t> learning;
   std::vector<SynMemWrite> undo_log;
-  std::uint64_t bytes = 0;  // of the entries
+  std::uint64_t bytes = 0;  // of the slices, the changes and the undo log
   std::uint64_t most_bytes = 0;
-  Seconds run_time{};  // that running the entries again would take
+  Seconds run_time{};  // that a replay would take
   Seconds most_run_time{};
 
  private:

@@ -8,7 +8,7 @@ namespace ranvier {
 
 class Operation {
  public:
-  // They start as the image does.
+  // The operators start from the image's state.
   Operation(const Image& image, const Plugins& plugins, const std::filesystem::path& home,
             const std::string& device);
 
@@ -16,7 +16,7 @@ class Operation {
   void prepare(const Session& session);
   void note_slice(std::uint64_t done) { done_ = done; }
 
-  // These take the cores' step, and refuse if the operators are at another.
+  // `done` is the cores' step. Both refuse if the operators are at another step.
   [[nodiscard]] Tensor read(const Symbol& symbol, core::Range rows, std::uint64_t done) const;
   [[nodiscard]] std::string save(std::uint64_t done) const;
 

@@ -12,7 +12,8 @@
 namespace ranvier {
 namespace {
 
-// Calls visit(record, column, word) for each word that is not 0. Most are, so they are skipped in groups.
+// Calls visit(record, column, word) for each word that is not 0. Most words are 0, so they are skipped in
+// groups.
 template <class Visit>
 void for_each_nonzero(std::span<const std::int32_t> words, std::uint64_t row_words, Visit visit) {
   constexpr std::size_t group = 8;
@@ -138,7 +139,7 @@ void Recorder::list_changed_elements(std::span<const std::int32_t> records) {
   }
 }
 
-// Changes are those of the matrix, in which a pair has one value.
+// A probe of changes watches the matrix, in which a pair of neurons has one value.
 void Recorder::list_synapses(std::span<const std::int32_t> synapses) {
   const bool only_changes = probe_.form == Probe::Form::changes;
   if (only_changes && is_due()) last_.resize(synapses.size() / 3);

@@ -22,11 +22,11 @@ class Recorder {
   [[nodiscard]] bool is_tapped() const {
     return symbol_.variable != nullptr && symbol_.variable->side != RANVIER_UNIFORM;
   }
-  // Then the operators take its tap, and not the device.
+  // A probe of an operator's field gives its tap to the operators, and not to the device.
   [[nodiscard]] bool is_real() const { return symbol_.operator_field != nullptr; }
   // The most steps that the slice after step `done` may have.
   [[nodiscard]] std::uint64_t longest_slice(std::uint64_t done) const;
-  // The host memory that recording takes in that slice.
+  // The host memory that recording takes for each step of the slice after step `done`.
   [[nodiscard]] double bytes_per_step(std::uint64_t done) const;
 
   // Makes room for the records of steps done+1..done+steps.

@@ -20,8 +20,8 @@ class RepeatFinder {
   std::pair<std::uint32_t, std::uint32_t> last_{core::none, core::none};
 };
 
-// Whether one synapse with the sum of the values would do the work of several: so for the field or view
-// `weights`, and for a field that a spike delivers as it is. Not so for a delay or a tag.
+// Whether one synapse with the sum of the values would do the work of several. That holds for the field or
+// view `weights`, and for a field that a spike delivers as it is. It fails for a delay or a tag.
 bool is_additive(const core::ImageView& image, const Symbol& symbol);
 
 // Adds a further synapse to a pair's value. Refuses values that differ and do not add up, and a sum that does

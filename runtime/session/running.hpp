@@ -1,4 +1,4 @@
-// What a session holds.
+// A session's private state, which the files of this folder share.
 #pragma once
 
 #include "checkpoint/state.hpp"
@@ -11,11 +11,14 @@ namespace ranvier {
 
 struct Session::Running {
   [[nodiscard]] std::uint64_t slice_length(std::uint64_t remaining) const;
-  // The rows of the inputs that fall in the next slice of a call which began after step `start`.
-  void choose_feeds(const Inputs& inputs, std::uint64_t start, std::uint64_t steps);
+  // Checks a call's inputs, and makes them `call_inputs`.
+  void bind_inputs(const Inputs& inputs);
+  // Finds the rows of `call_inputs` that fall in the next slice of a call which began after step `start`.
+  void choose_feeds(std::uint64_t start, std::uint64_t steps);
   // After an overflow, which it returns, the device's state is wrong and nothing is recorded.
   ranvier_overflow run_slice(const Inputs& inputs, std::uint64_t start, std::uint64_t steps);
-  // Null if the image has none. They are loaded when first needed, so that an observer needs no plugins.
+  // Null if the image has no operators. They are loaded when first needed, so that an observer needs no
+  // plugins.
   Operation* operation();
   SynMemStream synmem_stream();
 
@@ -34,11 +37,14 @@ struct Session::Running {
   const core::ImageView& view = image.view();
   Driver& driver = *device.driver_;
   std::map<std::string, Recorder> recorders = {};
-  // Kept between slices, so that a short one allocates nothing for them.
+  KnownInputs known_inputs = {};
+  // These lists are kept between slices, so that a call of one step allocates none of them.
+  std::vector<CallInput> call_inputs = {};
   std::vector<ranvier_feed> feeds = {};
   std::vector<ranvier_tap> taps = {};
   std::vector<ranvier_tap> operator_taps = {};
   std::unique_ptr<Operation> loaded_operation = {};
+  std::optional<Image> downloaded_image = {};  // of a board, when `image` is only its metadata
   Journal journal = {};
   std::set<std::uint32_t> written = {};  // connections whose SynMem this session has written
   std::uint64_t done = image.steps_done();

@@ -1,7 +1,11 @@
+// Session: loads or attaches to an image, and steps it in slices. access.cpp has the reads and writes.
+#include "support/remote_rows.h"
+
 #include <algorithm>
 #include <chrono>
 #include <ranvier/overflow.hpp>
 
+#include "devices/remote_rows.hpp"
 #include "image/notes.hpp"
 #include "session/running.hpp"
 #include "support/numbers.hpp"
@@ -26,6 +30,11 @@ void extend(Recording& whole, Recording& part, bool is_list) {
   whole.records += part.records;
 }
 
+Image image_of_board(const Device& board, const void* held, uint64_t bytes) {
+  const auto* words = static_cast<const uint64_t*>(held);
+  return {{words, words + bytes / 8}, board.info().name + ": its image is damaged"};
+}
+
 }  // namespace
 
 uint64_t Session::Running::slice_length(uint64_t remaining) const {
@@ -42,20 +51,37 @@ uint64_t Session::Running::slice_length(uint64_t remaining) const {
   return std::min(steps, static_cast<uint64_t>(slice_bytes / bytes) + 1);
 }
 
-void Session::Running::choose_feeds(const Inputs& inputs, uint64_t start, uint64_t steps) {
-  feeds.clear();
+void Session::Running::bind_inputs(const Inputs& inputs) {
+  call_inputs.clear();
   for (const auto& [name, rows] : inputs) {
-    const InputPort input = find_input(image, name);
-    if (input.group == nullptr) continue;
-    const core::Group& group = *input.group;
+    try {
+      auto known = known_inputs.find(name);
+      if (known == known_inputs.end()) {
+        const KnownInput found{find_input(image, name), static_cast<uint32_t>(known_inputs.size())};
+        known = known_inputs.emplace(name, found).first;
+      }
+      call_inputs.push_back({known->second, &rows, check_rows(view, name, known->second.port, rows)});
+    } catch (const InputError& error) {
+      refuse("input {}: {}", quote(name), error.what());
+    }
+  }
+}
+
+void Session::Running::choose_feeds(uint64_t start, uint64_t steps) {
+  feeds.clear();
+  for (CallInput& each : call_inputs) {
+    const InputPort& port = each.input.port;
     const auto emitted_by = [&](uint64_t step) {
-      return std::min<uint64_t>(core::rows_due(group.every, step) - core::rows_due(group.every, start),
-                                rows.values.size() / group.size);
+      const uint64_t due = port.every == 1
+                               ? step - start
+                               : core::rows_due(port.every, step) - core::rows_due(port.every, start);
+      return std::min(due, each.row_count);
     };
-    const uint64_t first = emitted_by(done);
-    feeds.push_back({static_cast<uint32_t>(&group - view.groups.data()),
-                     static_cast<uint32_t>(emitted_by(done + steps) - first),
-                     rows.values.data() + first * group.size});
+    each.first_row = emitted_by(done);
+    each.slice_rows = static_cast<uint32_t>(emitted_by(done + steps) - each.first_row);
+    if (port.group == nullptr) continue;
+    feeds.push_back({static_cast<uint32_t>(port.group - view.groups.data()), each.slice_rows,
+                     each.rows->values.data() + each.first_row * port.size});
   }
 }
 
@@ -70,7 +96,7 @@ Operation* Session::Running::operation() {
 
 ranvier_overflow Session::Running::run_slice(const Inputs& inputs, uint64_t start, uint64_t steps) {
   using Clock = std::chrono::steady_clock;
-  choose_feeds(inputs, start, steps);
+  choose_feeds(start, steps);
   taps.clear();
   operator_taps.clear();
   for (auto& [name, recorder] : recorders) {
@@ -108,7 +134,7 @@ ranvier_overflow Session::Running::run_slice(const Inputs& inputs, uint64_t star
   if (steps == paced_steps || taken > slice_time) {
     paced_steps = static_cast<uint64_t>(std::clamp(fitting, 1.0, 1e9));
   }
-  journal.note_slice(image, inputs, start, done, steps, taken);
+  journal.note_slice(call_inputs, done, steps, taken);
   done += steps;
   if (loaded_operation) loaded_operation->note_slice(done);
   busy_seconds += run.seconds;
@@ -136,9 +162,14 @@ Session::Session(Device board, Access access) {
   uint64_t bytes = 0;
   uint64_t done = 0;
   const auto began = std::chrono::steady_clock::now();
-  board.driver_->call(&ranvier_driver::attach, access == Access::control ? 1U : 0U, &held, &bytes, &done);
-  const auto* words = static_cast<const uint64_t*>(held);
-  Image image({words, words + bytes / 8}, board.info().name + ": its image is damaged");
+  const uint32_t to_control = access == Access::control ? 1 : 0;
+  const auto* remote = board.driver_->extension<ranvier_remote_rows>(RANVIER_REMOTE_ROWS);
+  const bool gives_metadata = remote != nullptr && remote->attach != nullptr;
+  gives_metadata ? board.driver_->call(remote->attach, to_control, &held, &bytes, &done)
+                 : board.driver_->call(&ranvier_driver::attach, to_control, &held, &bytes, &done);
+  Image image = gives_metadata
+                    ? RemoteRows::make_image(board.driver_, {static_cast<const uint64_t*>(held), bytes / 8})
+                    : image_of_board(board, held, bytes);
   running_.reset(new Running{std::move(image), std::move(board)});
   running_->done = done;
   running_->driver.has_session = true;
@@ -156,13 +187,7 @@ void Session::stream(uint64_t steps, const Inputs& inputs, const std::function<b
   const uint64_t start = running.done;
   if (steps > core::max_steps - start)
     refuse("{} steps are past the limit of {}", steps, core::max_steps - start);
-  for (const auto& [name, rows] : inputs) {
-    try {
-      check_input(running.image, name, rows);
-    } catch (const InputError& error) {
-      refuse("input {}: {}", quote(name), error.what());
-    }
-  }
+  running.bind_inputs(inputs);
   for (bool more = true; more;) {
     const uint64_t allowed = limit ? limit() : steps;
     ranvier_overflow overflow{};
@@ -175,6 +200,7 @@ void Session::stream(uint64_t steps, const Inputs& inputs, const std::function<b
       if (found.step == 0) break;
       overflow = found;
       running.rewind(*this);
+      running.bind_inputs(inputs);  // the replay has bound its own
     }
     Recordings recordings;
     for (auto& [name, recorder] : running.recorders) {
@@ -247,7 +273,20 @@ std::optional<std::string> Session::overflow() const {
 }
 
 Device& Session::device() { return running_->device; }
-const Image& Session::image() const { return running_->image; }
+
+const Image& Session::image() const {
+  Running& running = *running_;
+  if (!running.image.is_metadata() || !running.driver.is_board()) return running.image;
+  if (!running.downloaded_image) {
+    const void* held = nullptr;
+    uint64_t bytes = 0;
+    running.driver.call(running.driver.extension<ranvier_remote_rows>(RANVIER_REMOTE_ROWS)->whole_image,
+                        &held, &bytes);
+    running.downloaded_image = image_of_board(running.device, held, bytes);
+  }
+  return *running.downloaded_image;
+}
+
 const Image& Session::metadata() const { return running_->image; }
 uint64_t Session::steps_done() const { return running_->done; }
 double Session::busy_seconds() const { return running_->busy_seconds; }

@@ -1,12 +1,13 @@
-/* What a driver offers if its device is many processes. Every rank starts the same host program, and only
- * rank 0 gets past `join`. The others serve it from there, and ask their own host for rows of synapses. */
+/* The driver extension of a device that is many processes, such as MPI ranks. Every rank starts the same host
+ * program, and only rank 0 returns from `join`. The other ranks serve it from there, and ask their own host's
+ * compiler (the *wirer*) for rows of synapses. */
 #pragma once
 
 #include <ranvier/abi/driver.h>
 
 #define RANVIER_RANKS "ranvier.ranks/draft-1"
 
-/* In order of target. */
+/* One source's synapses, in order of target. */
 typedef struct ranvier_wired_row {
   uint32_t source;
   uint64_t count;
@@ -35,17 +36,9 @@ typedef struct ranvier_ranks {
   uint32_t size;
   /* Comes before `open`, and may be repeated. The other ranks end when the program of rank 0 does. */
   int32_t (*join)(const ranvier_wirer*, const ranvier_listener*);
-  /* In place of `load`: hands the recipe to each rank's wirer, and starts the network before step 1. Its
-   * *outline* is an image with a core for each share of a population, and without axons or SynMem. That lives
-   * until the next load, and is the image that later calls refer to. */
-  int32_t (*wire)(ranvier_device*, const void* recipe, uint64_t bytes, const void** outline,
-                  uint64_t* outline_bytes);
-
-  /* The rest is for outlines. A segment is counted from its connection's first.
-   * `sources` are rising pairs of a first source and a count. The axons live until the next call. */
-  int32_t (*axons)(ranvier_device*, uint32_t connection, uint32_t segment, const uint32_t* sources,
-                   uint32_t pair_count, const void** axons, uint64_t* count);
-  /* As a driver's `read`, of SynMem as it was wired. */
-  int32_t (*read_wired)(ranvier_device*, const ranvier_piece* pieces, uint32_t count, uint64_t* words);
-  int32_t (*write_segment)(ranvier_device*, uint32_t connection, uint32_t segment, const uint64_t* words);
+  /* In place of `load`: hands the recipe to each rank's wirer, and starts the network before step 1. It gives
+   * a metadata image, with a core for each rank's part of a population. That image lives until the next load,
+   * later calls refer to it, and the extension of support/remote_rows.h fetches its rows. */
+  int32_t (*wire)(ranvier_device*, const void* recipe, uint64_t bytes, const void** metadata,
+                  uint64_t* metadata_bytes);
 } ranvier_ranks;

@@ -31,6 +31,14 @@ class Daemon(OnBoard):
     def test_the_session_interface(self):
         self.check_whole_session_interface()
 
+    def test_rows_cost_their_own_bytes(self):
+        self.check_cost_of_rows(1000)
+
+    def test_random_rows_and_lists(self):
+        for board in (self.board, daemon("--engine", "ref", "--board", "loihi-like")):
+            self.started(board)
+            self.check_whole_session_interface("remote_rows")
+
     def test_flash_run_and_synmem(self):
         self.check_flash_run_and_synmem()
 

@@ -18,6 +18,9 @@ class Stm32(OnBoard):
         super().setUp()
         self.started(qemu("stm32f405-qemu"))
 
+    def test_rows_cost_their_own_bytes(self):
+        self.check_cost_of_rows(140)
+
     def test_flash_run_and_synmem(self):
         self.check_flash_run_and_synmem()
 

@@ -1,4 +1,5 @@
 // The whole session interface, on a board that is already running. tests/boards/*.py start one and call this.
+#include "support/partial_access.hpp"
 #include "support/random_networks.hpp"
 
 using namespace test;
@@ -42,6 +43,18 @@ TEST_CASE(
     CHECK(found.step == 16);
     CHECK(found.values == reference.read(parts).values);
   }
+}
+
+TEST_SUITE_END();
+
+TEST_SUITE_BEGIN("remote_rows");
+
+TEST_CASE("random rows and lists of a board that a session has attached to") {
+  const Image image = build(network_of_each_kind(), Device(device_name()).profile());
+  start(image);
+  Session attached{Device(device_name())};
+  check_partial_access(attached, 9);
+  CHECK(std::ranges::equal(attached.image().bytes(), image.bytes()));
 }
 
 TEST_SUITE_END();

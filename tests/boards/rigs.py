@@ -31,6 +31,11 @@ potentiation = 1
 depression = 0
 x_decay = 1.0
 """
+ROWS = """format = 2
+populations.q = {{model = "lif", shape = [{neurons}]}}
+connections.dense = {{type = "dense", from = "q", to = "q", weights = 2}}
+connections.sparse = {{type = "random", from = "q", to = "q", probability = 0.1, weights = [-9, 9]}}
+"""
 
 
 class Process:
@@ -178,14 +183,39 @@ class OnBoard(InFolder):
             compare(case, self.folder / "case")
         return done
 
-    def check_whole_session_interface(self):
+    def check_whole_session_interface(self, suite="remote"):
         done = subprocess.run(
-            [PROGRAM.parent / "ranvier-tests", self.board.device, "--test-suite=remote"],
+            [PROGRAM.parent / "ranvier-tests", self.board.device, f"--test-suite={suite}"],
             capture_output=True,
             text=True,
             check=False,
         )
         self.assertRegex(done.stdout, r"test cases: +1 \| +1 passed")
+
+    def check_cost_of_rows(self, neurons):
+        """Counts the bytes that each command moves, with 8-bit weights and a tenth as many sparse ones."""
+        self.write("net.toml", ROWS.format(neurons=neurons))
+        self.ask("run", "net.toml", "--steps", 1, "--out", "out")
+        moved = []
+        device = self.relayed(lambda data, _toward_board: moved.append(len(data)) or data)
+
+        def ask(most_bytes, *arguments):
+            moved.clear()
+            done = self.ask(*arguments, device=device)
+            self.assertLess(sum(moved), 12_000 + most_bytes, arguments)
+            return done.stdout.splitlines()
+
+        ask(4 * neurons, "get", "q.vth")
+        for name, row_bytes in (("dense.weights", 40 * neurons), ("sparse.weights", 16 * neurons)):
+            post, pre, was = ask(row_bytes, "get", name, "--rows", 5, "--list")[1].split(",")
+            self.write("one.csv", f"post,pre,value\n{post},{pre},4\n")
+            ask(0, "synmem", "set", name, "one.csv", "--list")
+            self.assertEqual(ask(0, "get", name, "--rows", post, "--pre", pre), ["4"])
+            self.assertIn(f"{post},{pre},4", ask(2 * neurons, "get", name, "--pre", pre, "--list"))
+            changes = ask(2 * row_bytes, "synmem", "diff", name, "--rows", 5)[1:]
+            self.assertEqual([line.split(",")[::3] for line in changes], [[post, "4"]] * (was != "4"))
+            ask(2 * row_bytes, "set", name, 6, "--rows", 5)
+            self.assertEqual(ask(0, "get", name, "--rows", post, "--pre", pre), ["6"])
 
     def check_flash_run_and_synmem(self):
         """What a user does on the first day, with no file on the host once the network is flashed."""

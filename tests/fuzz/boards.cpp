@@ -40,10 +40,10 @@ class Script {
   template <class... Records>
   Script& ask(Op op, const Records&... records) {
     const std::string message = (std::string() + ... + text_of(wire::bytes_of(records)));
-    return ask_in_pieces(op, message, 1024);
+    return ask_in_fragments(op, message, 1024);
   }
 
-  Script& ask_in_pieces(Op op, std::string_view message, uint32_t piece) {
+  Script& ask_in_fragments(Op op, std::string_view message, uint32_t piece) {
     wire::Header header{.kind = wire::Kind::fragment,
                         .code = static_cast<std::uint16_t>(op),
                         .id = ++id_,
@@ -64,12 +64,24 @@ class Script {
   uint32_t id_ = 0;
 };
 
+uint32_t indexed_connection(const core::ImageView& image) {
+  const auto found =
+      std::ranges::find(image.connections, RANVIER_INDEXED_ROWS, &core::Connection::addressing);
+  if (found == image.connections.end()) throw std::logic_error("the sample image has no indexed rows");
+  return core::index_of(image, *found);
+}
+
+core::Submatrix all_synapses(const core::ImageView& image, uint32_t connection) {
+  const core::Connection& record = image.connections[connection];
+  return {{0, image.groups[record.source].size}, {0, image.groups[record.target].size}};
+}
+
 Samples frame_samples() {
   const std::string image = text_of(amplifier(BoardProfile::load("stm32f405"), 3).bytes());
   Script update;
   update.ask(Op::acquire)
       .ask(Op::begin_upload, uint64_t{image.size()})
-      .ask_in_pieces(Op::upload, image, 1000);
+      .ask_in_fragments(Op::upload, image, 1000);
   Script flash = update;
   for (std::size_t at = 0; at < image.size() + 256; at += StrictFlash::sector_bytes) {
     flash.ask(Op::store).ask(Op::store);
@@ -77,17 +89,23 @@ Samples frame_samples() {
   const core::ImageView& view = board_image().view();
   const std::string words =
       text_of(wire::bytes_of(uint64_t{2})) + text_of(std::as_bytes(view.words(view.connections[2])));
+  const uint32_t indexed = indexed_connection(view);
+  const core::Submatrix everything = all_synapses(view, indexed);
   return {update.ask(Op::load).bytes,
           flash.ask(Op::trial).ask(Op::confirm, uint64_t{50}).ask(Op::release).bytes,
           Script()
               .ask(Op::status)
               .ask(Op::read_image, wire::ImageRange{8, 400})
+              .ask(Op::read_loaded, ranvier_piece{RANVIER_SYNMEM_PIECE, 0, 0, 1})
+              .ask(Op::find_rows, wire::RowSearch{indexed, 0, 2}, everything)
               .ask(Op::read, core::variable_region(view, 1), ranvier_piece{RANVIER_SYNMEM_PIECE, 0, 0, 1})
               .bytes,
           Script()
               .ask(Op::acquire)
-              .ask_in_pieces(Op::write_synmem, words, 1024)
-              .ask_in_pieces(Op::write_variable, text_of(wire::bytes_of(std::array{0, 0, 1, 0, 1, 0})), 16)
+              .ask_in_fragments(Op::write_synmem, words, 1024)
+              .ask_in_fragments(Op::write_variable, text_of(wire::bytes_of(std::array{0, 0, 1, 0, 1, 0})), 16)
+              .ask(Op::write_ranges, wire::RangeWrite{2, 1}, core::WordRange{0, 1},
+                   view.words(view.connections[2])[0])
               .ask(Op::seek, uint64_t{7})
               .ask(Op::run, wire::RunRequest{7, 4, 1, 1}, wire::Feed{0, 1}, wire::Tap{0, 1, 2},
                    std::array<char, 2>{4, 5})
@@ -179,7 +197,7 @@ class LyingBoard final : public remote::Transport {
 
 Samples answer_samples() {
   std::string harmless;
-  for (std::uint8_t reply = 1; reply < 40; ++reply) harmless += text_of(wire::bytes_of(Slip{reply, 0, 64}));
+  for (std::uint8_t reply = 1; reply < 60; ++reply) harmless += text_of(wire::bytes_of(Slip{reply, 0, 64}));
   return {harmless};
 }
 
@@ -189,6 +207,10 @@ bool hear_answers(std::string_view input) try {
                         std::chrono::seconds(5), [](const char*, double) {});
   const core::ImageView& view = board_image().view();
   client.flash(board_image().bytes(), RANVIER_NO_PERIOD);
+  client.attach_to_metadata(true);
+  const uint32_t indexed = indexed_connection(view);
+  client.find_rows(indexed, 0, std::array{all_synapses(view, indexed)});
+  if (!std::ranges::equal(client.whole_image(), board_image().bytes())) return false;
   if (!std::ranges::equal(client.attach(true), board_image().bytes())) return false;
   constexpr uint32_t steps = 4;
   std::vector<std::int32_t> rows(steps * view.variables[0].words());

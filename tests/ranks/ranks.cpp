@@ -9,6 +9,7 @@
 
 #include "checkpoint/state.hpp"
 #include "session/excerpt.hpp"
+#include "support/partial_access.hpp"
 #include "support/random_networks.hpp"
 
 using namespace test;
@@ -30,8 +31,8 @@ DeviceOptions with_plugins(unsigned threads = 0) {
 
 Session wired(const Network& network, unsigned threads = 0) {
   Device device(device_name(), with_plugins(threads));
-  const Image outline = device.compile(network);
-  return {std::move(device), outline};
+  const Image metadata = device.compile(network);
+  return {std::move(device), metadata};
 }
 
 Session on_ref(const Network& network) { return {Device("ref", with_plugins()), build(network)}; }
@@ -261,7 +262,12 @@ TEST_CASE("shards are balanced by synapses, and not by neurons") {
   CHECK(map.feeds[0].synapses == 100 * 2000);
 }
 
-TEST_CASE("the ranks go on after a refusal, and an outline serves no other device") {
+TEST_CASE("random rows and lists of a metadata image") {
+  Session subject = wired(network_of_each_kind());
+  check_partial_access(subject, 12);
+}
+
+TEST_CASE("the ranks go on after a refusal, and a metadata image serves no other device") {
   Device device(device_name(), with_plugins());
   const Network mistaken = parse("populations.p = {model = 'lif', shape = [3], vht = 1}");
   CHECK(refusal([&] { (void)device.compile(mistaken); }) == refusal([&] { build(mistaken); }));
@@ -272,9 +278,9 @@ TEST_CASE("the ranks go on after a refusal, and an outline serves no other devic
   };
   check_mentions(clumsy("far target"),
                  {"connections.c", "row 2", "target 9"});  // which only the last rank makes
-  const Image outline = device.compile(parse("populations.p = {model = 'lif', shape = [3]}"));
-  check_mentions(refusal([&] { Session(Device("ref"), outline); }), {"metadata image"});
-  check_mentions(refusal([&] { outline.save("never-written"); }), {"metadata image"});
+  const Image metadata = device.compile(parse("populations.p = {model = 'lif', shape = [3]}"));
+  check_mentions(refusal([&] { Session(Device("ref"), metadata); }), {"metadata image"});
+  check_mentions(refusal([&] { metadata.save("never-written"); }), {"metadata image"});
   check_mentions(refusal([] { Device("mpi:usb"); }), {"cpu, cuda or ref"});
 }
 

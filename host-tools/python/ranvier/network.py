@@ -231,7 +231,7 @@ def _declare(network: Network | PathLike, plugins: _core.Plugins) -> _core.Netwo
 
 
 def obtain_image(source: Source, target: Profile | _core.Device, plugin_path: PluginPath) -> Image:
-    """If the target is a device of many ranks, each wires only its share."""
+    """If the target is a device of many ranks, each rank wires only its shard."""
     if isinstance(source, Image):
         return source
     if not isinstance(source, Network) and _core.is_image(source):

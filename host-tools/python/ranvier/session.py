@@ -67,9 +67,12 @@ class Session:
         recorded = self._session.interrupted
         return None if recorded is None else Recordings(recorded)
 
-    def get(self, name: str, rows: Rows = None) -> NDArray[Any]:
-        """Reads a variable, a live parameter, or a field as [post, pre] with 0 where there is no synapse."""
-        return self._session.read([name], first_and_count(rows), False)[1][0]
+    def get(self, name: str, rows: Rows = None, sources: Rows = None) -> NDArray[Any]:
+        """Reads a variable, a live parameter, or a field as [post, pre] with 0 where there is no synapse.
+
+        Of a field, `rows` chooses targets and `sources` chooses columns, and only those synapses are read.
+        """
+        return self._session.read([name], first_and_count(rows), False, first_and_count(sources))[1][0]
 
     def set(self, name: str, values: Numbers, rows: Rows = None) -> None:
         """Writes the shape that `get` gives, or one number for all. A value out of range changes nothing."""
@@ -77,12 +80,12 @@ class Session:
 
     def read(self, *names: str) -> Snapshot:
         """Reads several things at one step, even of a board that is running."""
-        step, arrays = self._session.read(names, None, False)
+        step, arrays = self._session.read(names, None, False, None)
         return Snapshot(step, dict(zip(names, arrays, strict=True)))
 
-    def get_synapses(self, field: str, rows: Rows = None) -> NDArray[Any]:
+    def get_synapses(self, field: str, rows: Rows = None, sources: Rows = None) -> NDArray[Any]:
         """Reads a field as [synapses, 3], of post, pre and value, without building its matrix."""
-        return self._session.read([field], first_and_count(rows), True)[1][0]
+        return self._session.read([field], first_and_count(rows), True, first_and_count(sources))[1][0]
 
     def set_synapses(self, field: str, synapses: Numbers) -> None:
         """Writes rows of post, pre and value, and leaves other synapses alone."""
@@ -131,17 +134,17 @@ class Session:
 
     @property
     def probes(self) -> list[Probe]:
-        """Those that are attached."""
+        """The probes that are attached."""
         return self._session.probes()
 
     @property
     def image(self) -> Image:
-        """What runs, with its map."""
+        """The image that runs, with its map. A board's own is downloaded at the first use."""
         return self._session.image()
 
     @property
     def device(self) -> DeviceInfo:
-        """Where it runs."""
+        """The device that runs the image."""
         return self._session.device()
 
     @property
