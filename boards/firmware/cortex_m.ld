@@ -14,5 +14,6 @@ SECTIONS {
   .stack (NOLOAD) : { . += 10K; stack_top = .; } > RAM
   .data : ALIGN(8) { data_start = .; *(.data*) data_end = .; } > RAM AT > CODE
   data_image = LOADADDR(.data);
-  .bss (NOLOAD) : ALIGN(8) { bss_start = .; *(.bss*) bss_end = .; } > RAM
+  /* Without its own load address, .bss would follow .data's in CODE, and a loader would clear that much of CODE. */
+  .bss (NOLOAD) : ALIGN(8) { bss_start = .; *(.bss*) bss_end = .; } > RAM AT > RAM
 }
