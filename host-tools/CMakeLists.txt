@@ -24,6 +24,7 @@ add_executable(
   conformance/refusals.cpp conformance/subject.cpp cli/driver_check.cpp
   cli/drive.cpp cli/input_plan.cpp cli/recorded_input.cpp cli/saving.cpp
   cli/evaluation.cpp cli/tables.cpp cli/upgrade.cpp terminal/terminal.cpp)
+ranvier_merge_folders(ranvier helpers authoring bench terminal)
 target_include_directories(ranvier PRIVATE .)
 target_compile_definitions(ranvier PRIVATE RANVIER_VERSION="${PROJECT_VERSION}")
 target_link_libraries(ranvier PRIVATE ranvier_inspector ranvier_nir ranvier_plot ranvier_reference CLI11::CLI11

@@ -77,6 +77,8 @@ add_library(
   session/repeats.cpp
   session/session.cpp
   session/slice_log.cpp)
+ranvier_merge_folders(ranvier_runtime compiling compiler loader network)
+ranvier_merge_folders(ranvier_runtime running checkpoint devices image operators session)
 target_compile_definitions(ranvier_runtime PRIVATE BOOST_DLL_USE_STD_FS)
 set_target_properties(ranvier_runtime PROPERTIES OUTPUT_NAME ranvier
                                                  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})

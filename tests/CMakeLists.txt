@@ -25,6 +25,8 @@ list(TRANSFORM device_suites REPLACE ".+" "devices/\\0.cpp" OUTPUT_VARIABLE devi
 add_executable(ranvier-tests support/main.cpp support/random_networks.cpp boards/protocol.cpp boards/remote.cpp boards/rows.cpp
                              boards/store.cpp golden/transcript.cpp kernels/gpu_memory.cpp ranks/ranks.cpp
                              ${unit_sources} ${device_sources})
+ranvier_merge_folders(ranvier-tests on_boards boards fuzz golden)
+ranvier_merge_folders(ranvier-tests on_hosts ranks support)
 target_include_directories(ranvier-tests PRIVATE . ../examples)
 target_link_libraries(ranvier-tests PRIVATE ranvier_runtime ranvier_codegen ranvier_firmware ranvier_remote doctest::doctest)
 target_compile_definitions(ranvier-tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
