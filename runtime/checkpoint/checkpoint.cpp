@@ -15,7 +15,7 @@ namespace {
 
 using std::uint64_t;
 
-constexpr std::string_view magic = "\x89RVCKP\r\n";
+constexpr std::string_view checkpoint_magic = "\x89RVCKP\r\n";
 
 class Writer {
  public:
@@ -70,7 +70,7 @@ void write_position(Writer& out, const RunPosition& position) {
 }
 
 void parse(const std::string_view whole, Checkpoint::Contents& contents) {
-  Unpacker bytes(whole.substr(magic.size()), "the checkpoint is damaged");
+  Unpacker bytes(whole.substr(checkpoint_magic.size()), "the checkpoint is damaged");
   contents.version = bytes.number();
   if (contents.version == 0 || contents.version > checkpoint_version) {
     refuse("the checkpoint has format version {}, and this release reads versions 1 to {}", contents.version,
@@ -111,7 +111,7 @@ Checkpoint Checkpoint::load(const std::filesystem::path& file) {
   const auto contents = std::make_shared<Contents>();
   contents->origin = file.string();
   const std::string bytes = read_checked_file(file, [](std::string_view start, uint64_t /*length*/) {
-    if (!start.starts_with(magic)) refuse("it is not a checkpoint; --save writes one");
+    if (!start.starts_with(checkpoint_magic)) refuse("it is not a checkpoint; --save writes one");
   });
   at_place(contents->origin, [&] { parse(bytes, *contents); });
   return Checkpoint(contents);
@@ -119,12 +119,13 @@ Checkpoint Checkpoint::load(const std::filesystem::path& file) {
 
 bool Checkpoint::is_checkpoint(const std::filesystem::path& file) {
   std::error_code absent;
-  return std::filesystem::is_regular_file(file, absent) && peek_file(file, magic.size()) == magic;
+  return std::filesystem::is_regular_file(file, absent) &&
+         peek_file(file, checkpoint_magic.size()) == checkpoint_magic;
 }
 
 std::optional<uint64_t> saved_step(const std::filesystem::path& file) {
   if (!Checkpoint::is_checkpoint(file)) return std::nullopt;
-  constexpr std::size_t step_at = magic.size() + 8;
+  constexpr std::size_t step_at = checkpoint_magic.size() + 8;
   const std::string header = peek_file(file, step_at + 8);
   if (header.size() < step_at + 8) return std::nullopt;
   return Unpacker(std::string_view(header).substr(step_at), "").number();
@@ -134,7 +135,7 @@ void save_checkpoint(const Checkpoint& checkpoint, const RunPosition& position,
                      const std::filesystem::path& file) {
   const Checkpoint::Contents& contents = checkpoint.contents();
   Writer out(file);
-  out.bytes(std::as_bytes(std::span(magic)));
+  out.bytes(std::as_bytes(std::span(checkpoint_magic)));
   out.number(contents.version);  // a copy of an old file keeps the version that its traits have
   out.number(contents.steps_done);
   out.number(contents.fingerprint.traits.size());

@@ -87,6 +87,7 @@ void require_buffer(const Plan& plan, int32_t handle, bool holds_ints) {
 }
 
 int32_t add_launch(ranvier_plan& self, const ranvier_launch* given) {
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): the member is a pointer, and its own size is meant
   if (!RANVIER_HAS_MEMBER(given, ranvier_launch, arguments) || given->module == nullptr ||
       given->entry == nullptr || given->signature == nullptr)
     refuse("one of its launches is malformed");

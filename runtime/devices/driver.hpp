@@ -46,7 +46,7 @@ class Driver {
   // Calls a function of the open device: call(&ranvier_driver::seek, steps_done)
   template <class Function, class... Arguments>
   void call(Function ranvier_driver::* function, Arguments... arguments) const {
-    if (table_.*function == nullptr) refuse_empty_slot(&(table_.*function));
+    if (table_.*function == nullptr) refuse_empty_slot(static_cast<const void*>(&(table_.*function)));
     call(table_.*function, arguments...);
   }
 

@@ -202,7 +202,8 @@ uint64_t Excerpt::words_left_out(uint64_t word, std::size_t& region) const {
   const auto holds_word = [&](std::size_t i) {
     return i < regions_.size() && word - regions_[i].first < regions_[i].count;
   };
-  if (!holds_word(region) && !holds_word(++region))
+  if (!holds_word(region)) ++region;
+  if (!holds_word(region))
     region = std::ranges::upper_bound(regions_, word, {}, &ranvier_piece::first) - regions_.begin() - 1;
   return regions_[region].first - region_starts_[region];
 }

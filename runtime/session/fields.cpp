@@ -158,17 +158,17 @@ std::string SynapseList::describe(uint64_t place) const {
 std::vector<core::Submatrix> SynapseList::submatrices(const core::ImageView& image) const {
   // In indexed rows each submatrix costs a search, so targets that lie about a word apart share one.
   const core::Connection& connection = *symbol_.connection;
-  const uint64_t short_gap = connection.addressing != RANVIER_INDEXED_ROWS
-                                 ? 0
-                                 : symbol_.shape[0] * symbol_.shape[1] /
-                                       (image.stored_synapses(connection) + 1) *
-                                       core::Packing(connection.synapse_bits).per_word();
+  const uint64_t target_gap = connection.addressing != RANVIER_INDEXED_ROWS
+                                  ? 0
+                                  : symbol_.shape[0] * symbol_.shape[1] /
+                                        (image.stored_synapses(connection) + 1) *
+                                        core::Packing(connection.synapse_bits).per_word();
   std::vector<core::Submatrix> parts;
   for (const Entry& entry : entries_) {
     const auto source = static_cast<uint32_t>(entry.pair >> 32);
     const auto target = static_cast<uint32_t>(entry.pair);
     if (parts.empty() || parts.back().sources.first != source ||
-        target > parts.back().targets.end() + short_gap)
+        target > parts.back().targets.end() + target_gap)
       parts.push_back({{source, 1}, {target, 0}});
     parts.back().targets.count = target + 1 - parts.back().targets.first;
   }

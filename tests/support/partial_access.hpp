@@ -45,10 +45,11 @@ class WeightModel {
     const core::ImageView& view = image.view();
     words_.assign(view.words(*symbol.connection).begin(), view.words(*symbol.connection).end());
     const core::SegmentView rows(view, *symbol.connection, view.segments[symbol.connection->segments.first]);
+    std::multimap<std::uint32_t, Stored> by_post;  // which keeps the order of equal keys
     for (std::uint32_t pre = 0; pre < symbol.shape[1]; ++pre)
       rows.for_each_from(
-          pre, [&](std::uint32_t post, core::Slot slot) { synapses_.push_back({post, pre, slot}); });
-    std::ranges::stable_sort(synapses_, {}, &Stored::post);
+          pre, [&](std::uint32_t post, core::Slot slot) { by_post.insert({post, {post, pre, slot}}); });
+    for (const auto& [post, synapse] : by_post) synapses_.push_back(synapse);
   }
 
   // The list of the synapses that `is_chosen(post, pre)` picks.
