@@ -49,8 +49,18 @@ if(RANVIER_FUZZ)
   add_dependencies(ranvier-fuzz driver_ref factory_cpu ${loaded})
 endif()
 
+# The doctest cases of a test that take too long for CI. They become the long test NAME.long, and NAME keeps the rest.
+set(long_cases_differential.ref "random*") # differential.cpu runs these networks on ref too
+set(long_cases_nvrtc "kernels build for one block*")
+set(long_cases_overflow.cpu "random networks stop*")
+set(long_cases_readback.cpu "every field width*")
+
 # A command that exits with 77 is reported as skipped.
 function(ranvier_add_test name)
+  if(DEFINED long_cases_${name} AND ARGV1 STREQUAL ranvier-tests)
+    ranvier_add_long_test(${name}.long ${ARGN} --test-case=${long_cases_${name}})
+    list(APPEND ARGN --test-case-exclude=${long_cases_${name}})
+  endif()
   add_test(NAME ${name} COMMAND ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   # g++ 12's leak checker crashes at random on the thread-local storage of libraries loaded at run time.
   set(python_path ${PROJECT_SOURCE_DIR}/tests/command:${PROJECT_SOURCE_DIR}/tests/boards)
@@ -60,7 +70,7 @@ function(ranvier_add_test name)
                                           FAIL_REGULAR_EXPRESSION "test cases: +0 \\|;Ran 0 tests")
 endfunction()
 
-# The same for a test that is too long for CI, or needs big tools. Only `./dev test-all` runs it.
+# Adds a test that is too long for CI, or needs big tools. Only `./dev test-all` runs it.
 function(ranvier_add_long_test name)
   ranvier_add_test(${name} ${ARGN})
   set_tests_properties(${name} PROPERTIES LABELS long TIMEOUT 7200)
