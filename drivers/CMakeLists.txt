@@ -1,7 +1,7 @@
 set(RANVIER_DRIVER_FOLDER ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/drivers)
 
 add_library(ranvier_emulator_driver OBJECT adapter.cpp)
-target_link_libraries(ranvier_emulator_driver PUBLIC ranvier_reference ranvier_support)
+target_link_libraries(ranvier_emulator_driver PUBLIC ranvier_step)
 
 ranvier_add_driver(ref SOURCES ref.cpp LIBRARIES ranvier_emulator_driver)
 ranvier_add_driver(cpu SOURCES cpu.cpp LIBRARIES ranvier_emulator_driver ranvier_cpu)

@@ -7,6 +7,7 @@
 #include "core/saved_state.hpp"
 #include "support/fault_text.hpp"
 #include "support/guard.hpp"
+#include "support/step_extensions.h"
 #include "support/verify_on_host.hpp"
 
 struct ranvier_device {
@@ -16,6 +17,7 @@ struct ranvier_device {
   ranvier::Shard shard = {};
   std::unique_ptr<ranvier::kernels::Engine> engine = nullptr;
   std::uint64_t steps_done = 0;
+  bool times_stages = false;
 };
 
 namespace ranvier::drivers {
@@ -106,9 +108,9 @@ std::int32_t load_shard(ranvier_device* device, const void* bytes, uint64_t size
     device->shard = shard;
     device->steps_done = core::saved_step(image);
     device->engine =
-        device->emulator.load({device->image, shard, [&](const std::string& warning) {
-                                 listener.log(listener.context, RANVIER_LOG_WARNING, warning.c_str());
-                               }});
+        device->emulator.load({device->image, shard, device->times_stages}, [&](const std::string& warning) {
+          listener.log(listener.context, RANVIER_LOG_WARNING, warning.c_str());
+        });
     if (!image.saved_state.empty()) resume(*device->engine, image);
   });
 }
@@ -244,10 +246,35 @@ std::int32_t write_ranges(ranvier_device* device, uint32_t connection, const ran
   });
 }
 
+std::int32_t get_gpu_limits(ranvier_device* device, uint32_t* multiprocessors, uint32_t* shared_bytes) {
+  *multiprocessors = device->emulator.multiprocessors;
+  *shared_bytes = device->emulator.shared_bytes;
+  return RANVIER_OK;
+}
+
+std::int32_t enable_stage_times(ranvier_device* device) {
+  device->times_stages = true;
+  return RANVIER_OK;
+}
+
+std::int32_t take_stage_times(ranvier_device* device, void* context,
+                              void (*visit)(void*, const char*, double, double)) {
+  return when_loaded(device, [&](kernels::Engine& engine, const core::ImageView&) {
+    for (const auto& [title, mean, most] : engine.take_stage_times())
+      visit(context, title.c_str(), mean, most);
+  });
+}
+
+constexpr ranvier_gpu_limits gpu_limits{sizeof(ranvier_gpu_limits), &get_gpu_limits};
+constexpr ranvier_stage_times stage_times{sizeof(ranvier_stage_times), &enable_stage_times,
+                                          &take_stage_times};
 constexpr ranvier_partial_writes partial_writes{sizeof(ranvier_partial_writes), &write_ranges};
 constexpr ranvier_shards shards{sizeof(ranvier_shards), &load_shard, &run_stages};
 
-const void* get_extension(ranvier_device* /*device*/, const char* name) {
+const void* get_extension(ranvier_device* device, const char* name) {
+  const bool is_gpu = device != nullptr && device->emulator.multiprocessors != 0;
+  if (std::string_view(name) == RANVIER_GPU_LIMITS && is_gpu) return &gpu_limits;
+  if (std::string_view(name) == RANVIER_STAGE_TIMES) return &stage_times;
   if (std::string_view(name) == RANVIER_CAPABILITIES) return &core::own_capabilities_extension;
   if (std::string_view(name) == RANVIER_SHARDS) return &shards;
   if (std::string_view(name) == RANVIER_PARTIAL_WRITES) return &partial_writes;

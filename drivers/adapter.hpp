@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "engine.hpp"
+#include "targets/engine.hpp"
 
 namespace ranvier::drivers {
 
@@ -17,16 +17,13 @@ struct Found {
   bool is_usable = true;
 };
 
-// An image that has been verified, and outlives its engine.
-struct Load {
-  const core::ImageView& image;
-  Shard shard;
-  std::function<void(const std::string&)> warn;
-};
+using Warn = std::function<void(const std::string&)>;
 
 struct Emulator {
   Found found;
-  std::function<std::unique_ptr<kernels::Engine>(const Load&)> load;
+  std::function<std::unique_ptr<kernels::Engine>(const kernels::Load&, const Warn&)> load;
+  std::uint32_t multiprocessors = 0;  // these two are a GPU's
+  std::uint32_t shared_bytes = 0;
 };
 
 // Both throw InputError or DeviceError.

@@ -1,8 +1,9 @@
+// The cpu driver: generated code on this machine's threads, or the interpreter if no compiler works.
 #include <fmt/format.h>
 
 #include "adapter.hpp"
-#include "cpu/cpu_engine.hpp"
-#include "reference/hosted.hpp"
+#include "targets/cpu/cpu_engine.hpp"
+#include "targets/interpreter/interpreter_engine.hpp"
 
 namespace ranvier::drivers {
 
@@ -10,15 +11,15 @@ std::vector<Found> list_emulators() { return {{"cpu", "vector code for this mach
 
 Emulator open_emulator(const std::string& address, unsigned threads) {
   require_no_address(address);
-  return {list_emulators()[0], [threads](const Load& load) {
+  return {list_emulators()[0], [threads](const kernels::Load& load, const Warn& warn) {
             try {
-              return kernels::make_cpu_engine({load.image, load.shard}, kernels::NativeCompiler(), threads);
+              return kernels::make_cpu_engine(load, kernels::NativeCompiler(), threads);
             } catch (const kernels::CompilerError& error) {
-              load.warn(
+              warn(
                   fmt::format("cpu: interpreting, which is slower, because {}. RANVIER_CXX can name g++ 11 "
                               "or later, or a current Clang",
                               error.what()));
-              return kernels::make_reference_engine(load.image, load.shard);
+              return kernels::make_interpreter_engine(load);
             }
           }};
 }

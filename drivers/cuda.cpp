@@ -1,8 +1,9 @@
+// The cuda driver: generated code on an NVIDIA GPU.
 #include <charconv>
 
 #include "adapter.hpp"
-#include "cuda/cuda_engine.hpp"
 #include "support/text.hpp"
+#include "targets/cuda/cuda_engine.hpp"
 
 namespace ranvier::drivers {
 namespace {
@@ -53,9 +54,11 @@ Emulator open_emulator(const std::string& address, unsigned /*threads*/) {
                                   gpu.description, gpu.limits.architecture));
   }
   return {describe(ordinal),
-          [limits = gpu.limits, context = std::make_shared<kernels::GpuContext>(gpu)](const Load& load) {
-            return kernels::make_cuda_engine({load.image, load.shard}, *context, limits);
-          }};
+          [limits = gpu.limits, context = std::make_shared<kernels::GpuContext>(gpu)](
+              const kernels::Load& load, const Warn&) {
+            return kernels::make_cuda_engine(load, *context, limits);
+          },
+          gpu.limits.multiprocessors, gpu.limits.shared_bytes};
 }
 
 }  // namespace ranvier::drivers

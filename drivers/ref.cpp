@@ -1,5 +1,6 @@
+// The ref driver: the reference interpreter.
 #include "adapter.hpp"
-#include "reference/hosted.hpp"
+#include "targets/interpreter/interpreter_engine.hpp"
 
 namespace ranvier::drivers {
 
@@ -8,7 +9,7 @@ std::vector<Found> list_emulators() { return {{"ref", "the reference interpreter
 Emulator open_emulator(const std::string& address, unsigned /*threads*/) {
   require_no_address(address);
   return {list_emulators()[0],
-          [](const Load& load) { return kernels::make_reference_engine(load.image, load.shard); }};
+          [](const kernels::Load& load, const Warn&) { return kernels::make_interpreter_engine(load); }};
 }
 
 }  // namespace ranvier::drivers

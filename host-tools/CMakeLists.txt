@@ -14,20 +14,24 @@ add_library(ranvier_plot STATIC plot/figures.cpp plot/map_text.cpp plot/picture.
 target_include_directories(ranvier_plot PUBLIC .)
 target_link_libraries(ranvier_plot PUBLIC ranvier_runtime PRIVATE nlohmann_json::nlohmann_json)
 
+add_library(ranvier_explain STATIC explain/explain.cpp explain/report.cpp)
+target_include_directories(ranvier_explain PUBLIC .)
+target_link_libraries(ranvier_explain PUBLIC ranvier_runtime PRIVATE ranvier_step nlohmann_json::nlohmann_json)
+
 add_executable(
   ranvier
   authoring/checks.cpp authoring/listing.cpp authoring/observed_machine.cpp authoring/trial.cpp
-  bench/check.cpp bench/report.cpp bench/stimuli.cpp bench/timing.cpp bench/workloads.cpp
+  bench/check.cpp bench/report.cpp bench/stages.cpp bench/stimuli.cpp bench/timing.cpp bench/workloads.cpp
   cli/bench.cpp cli/board.cpp cli/compile.cpp cli/copies.cpp cli/launch.cpp cli/listings.cpp cli/main.cpp cli/map.cpp
   cli/microcode.cpp cli/nir_commands.cpp cli/plot.cpp cli/plugin_check.cpp cli/plugin_new.cpp cli/run.cpp cli/state.cpp
   conformance/cases.cpp conformance/contract.cpp conformance/lockstep.cpp conformance/opcode_image.cpp
   conformance/refusals.cpp conformance/subject.cpp cli/driver_check.cpp
   cli/drive.cpp cli/input_plan.cpp cli/recorded_input.cpp cli/saving.cpp
-  cli/evaluation.cpp cli/tables.cpp cli/upgrade.cpp terminal/terminal.cpp)
+  cli/evaluation.cpp cli/explain.cpp cli/tables.cpp cli/upgrade.cpp terminal/terminal.cpp)
 ranvier_merge_folders(ranvier helpers authoring bench terminal)
 target_include_directories(ranvier PRIVATE .)
 target_compile_definitions(ranvier PRIVATE RANVIER_VERSION="${PROJECT_VERSION}")
-target_link_libraries(ranvier PRIVATE ranvier_inspector ranvier_nir ranvier_plot ranvier_reference CLI11::CLI11
+target_link_libraries(ranvier PRIVATE ranvier_explain ranvier_inspector ranvier_nir ranvier_plot ranvier_reference CLI11::CLI11
                                       nlohmann_json::nlohmann_json)
 file(GLOB workloads CONFIGURE_DEPENDS ../examples/benchmarks/*.toml)
 ranvier_embed(ranvier benchmarks ${workloads})

@@ -1,31 +1,30 @@
-add_library(ranvier_reference STATIC reference/hosted.cpp reference/interpreter.cpp reference/machine.cpp)
+add_library(ranvier_reference STATIC reference/interpreter.cpp reference/machine.cpp)
 target_include_directories(ranvier_reference PUBLIC .)
 target_link_libraries(ranvier_reference PUBLIC ranvier_core)
 target_compile_options(ranvier_reference PRIVATE $<$<BOOL:${RANVIER_SANITIZE}>:-O2>) # most tests wait for it
 
-add_library(
-  ranvier_codegen STATIC
-  codegen/bit_columns.cpp codegen/check_printer.cpp codegen/code_cache.cpp codegen/compiled_engine.cpp codegen/definitions.cpp codegen/fabric_plan.cpp
-  codegen/fabric_rows.cpp codegen/fixed_weights.cpp codegen/folding.cpp codegen/generator.cpp codegen/plan.cpp
-  codegen/guards.cpp codegen/planes.cpp codegen/printer.cpp codegen/safe_steps.cpp codegen/sequence.cpp
-  codegen/stage_writer.cpp codegen/tiling.cpp)
-target_include_directories(ranvier_codegen PUBLIC .)
-target_link_libraries(ranvier_codegen PUBLIC ranvier_support)
-ranvier_embed(
-  ranvier_codegen device_files
-  ../runtime/core/arithmetic.hpp ../runtime/core/kernel.hpp ../runtime/core/philox.hpp
-  device/checks.hpp device/collectives.hpp device/cpu.hpp device/cpu_bit_columns.hpp device/cpu_kernel_rows.hpp device/cpu_spikes.hpp device/cuda.cuh
-  device/cuda_bit_columns.cuh device/cuda_collectives.cuh device/cuda_spikes.cuh
-  device/launch.hpp device/rows.hpp device/scalar.hpp device/stages.hpp device/wide.hpp device/worker.hpp)
+# From an image to the source of its step. A new file of these folders needs no line here.
+file(GLOB ir_sources CONFIGURE_DEPENDS ir/*.cpp emitter/*.cpp)
+file(GLOB format_sources CONFIGURE_DEPENDS formats/*.cpp formats/*/*.cpp)
+file(GLOB pass_sources CONFIGURE_DEPENDS passes/*.cpp)
+file(GLOB target_sources CONFIGURE_DEPENDS targets/*.cpp targets/*/description.cpp targets/interpreter/*.cpp)
+foreach(unit ir format pass target)
+  set_source_files_properties(${${unit}_sources} PROPERTIES UNITY_GROUP ${unit})
+endforeach()
+add_library(ranvier_step STATIC ${ir_sources} ${format_sources} ${pass_sources} ${target_sources})
+target_link_libraries(ranvier_step PUBLIC ranvier_reference ranvier_support)
+file(GLOB device_files CONFIGURE_DEPENDS device/* formats/*/device/*)
+ranvier_embed(ranvier_step device_files ${device_files} ../runtime/core/arithmetic.hpp ../runtime/core/kernel.hpp
+              ../runtime/core/philox.hpp)
 
-add_library(ranvier_cpu STATIC cpu/cpu_engine.cpp cpu/native.cpp)
-target_link_libraries(ranvier_cpu PUBLIC ranvier_codegen PRIVATE ${CMAKE_DL_LIBS})
+add_library(ranvier_cpu STATIC targets/cpu/cpu_engine.cpp targets/cpu/native.cpp)
+target_link_libraries(ranvier_cpu PUBLIC ranvier_step PRIVATE ${CMAKE_DL_LIBS})
 
 if(RANVIER_HAS_CUDA)
-  add_library(ranvier_nvrtc STATIC cuda/nvrtc.cpp)
-  target_link_libraries(ranvier_nvrtc PUBLIC ranvier_codegen CUDA::nvrtc)
+  add_library(ranvier_nvrtc STATIC targets/cuda/nvrtc.cpp)
+  target_link_libraries(ranvier_nvrtc PUBLIC ranvier_step CUDA::nvrtc)
 
-  add_library(ranvier_cuda STATIC cuda/cuda_engine.cpp cuda/gpu.cpp)
+  add_library(ranvier_cuda STATIC targets/cuda/cuda_engine.cpp targets/cuda/device_memory.cpp targets/cuda/gpu.cpp)
   # libcuda first, so that it is what a machine with no GPU is said to lack.
   target_link_libraries(ranvier_cuda PUBLIC CUDA::cuda_driver ranvier_nvrtc)
 endif()

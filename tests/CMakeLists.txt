@@ -17,8 +17,8 @@ target_link_options(plugin_missing_symbol PRIVATE LINKER:-z,undefs)
 ranvier_add_module(driver_counting counting ${PROJECT_BINARY_DIR}/test-drivers/counting plugins/counting_driver.cpp)
 target_link_libraries(driver_counting PRIVATE ranvier_core)
 
-set(unit_suites access_cost benchmark_models core_map declarations intervals learning microcode outside saving threads verifier wiring)
-set(device_suites accumulators checkpoints clp differential examples operators overflow partial_access pooler readback session watching
+set(unit_suites access_cost benchmark_models core_map declarations intervals learning microcode outside passes saving threads verifier wiring)
+set(device_suites accumulators checkpoints clp differential examples formats operators overflow partial_access pooler readback session watching
                   with_operators)
 list(TRANSFORM unit_suites REPLACE ".+" "unit/\\0.cpp" OUTPUT_VARIABLE unit_sources)
 list(TRANSFORM device_suites REPLACE ".+" "devices/\\0.cpp" OUTPUT_VARIABLE device_sources)
@@ -28,7 +28,7 @@ add_executable(ranvier-tests support/main.cpp support/random_networks.cpp boards
 ranvier_merge_folders(ranvier-tests on_boards boards fuzz golden)
 ranvier_merge_folders(ranvier-tests on_hosts ranks support)
 target_include_directories(ranvier-tests PRIVATE . ../examples)
-target_link_libraries(ranvier-tests PRIVATE ranvier_runtime ranvier_codegen ranvier_firmware ranvier_remote doctest::doctest)
+target_link_libraries(ranvier-tests PRIVATE ranvier_runtime ranvier_step ranvier_firmware ranvier_remote doctest::doctest)
 target_compile_definitions(ranvier-tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 if(NOT RANVIER_SANITIZE)
   target_compile_options(ranvier-tests PRIVATE -Og) # builds much sooner, and the work is in the runtime
@@ -41,7 +41,7 @@ target_sources(ranvier-tests PRIVATE ${fuzz_targets} fuzz/seeded.cpp)
 if(RANVIER_FUZZ)
   add_executable(ranvier-fuzz ${fuzz_targets} fuzz/libfuzzer.cpp)
   target_include_directories(ranvier-fuzz PRIVATE .)
-  target_link_libraries(ranvier-fuzz PRIVATE ranvier_runtime ranvier_codegen ranvier_firmware ranvier_remote doctest::doctest
+  target_link_libraries(ranvier-fuzz PRIVATE ranvier_runtime ranvier_step ranvier_firmware ranvier_remote doctest::doctest
                                              -fsanitize=fuzzer)
   set(loaded arithmetic chaos conv cuba_lif dense graded learning_dense lif memories permanence quantize random
              sp_column symbols)
@@ -98,6 +98,9 @@ foreach(device ref cpu cuda)
 endforeach()
 foreach(device cpu cuda)
   ranvier_add_test(forgeries.${device} ranvier-tests ${device} --test-suite=forgeries)
+  ranvier_add_long_test(differential.${device}.seeds env RANVIER_TEST_SEEDS=200 $<TARGET_FILE:ranvier-tests> ${device}
+                        --test-suite=differential)
+  ranvier_add_long_test(optimisations.${device} ranvier-tests ${device} --test-suite=optimisations)
 endforeach()
 ranvier_add_test(gpu_memory.cuda ranvier-tests cuda --test-suite=gpu_memory)
 ranvier_add_test(command ${RANVIER_TEST_PYTHON} -m unittest discover -s tests/command)

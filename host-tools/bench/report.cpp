@@ -21,8 +21,8 @@ class Report {
         spikes_per_step_ += static_cast<double>(tally.spikes) / static_cast<double>(tally.records);
       }
     }
-    if (chances != 0) share_ = static_cast<double>(spikes_) / static_cast<double>(chances);
-    if (share_ && workload_.step_seconds) rate_ = *share_ / *workload_.step_seconds;
+    if (chances != 0) activity_ = static_cast<double>(spikes_) / static_cast<double>(chances);
+    if (activity_ && workload_.step_seconds) rate_ = *activity_ / *workload_.step_seconds;
     std::ranges::sort(sorted_windows_);
   }
 
@@ -64,7 +64,7 @@ class Report {
                                {"rate_hz", or_null(rate_)},
                                {"spikes", spikes_},
                                {"spikes_per_step", spikes_per_step_},
-                               {"spikes_per_neuron_step", or_null(share_)},
+                               {"spikes_per_neuron_step", or_null(activity_)},
                                {"valid", flaws().empty() && is_same},
                                {"startup_s", measured_.startup_seconds},
                                {"peak_host_mib", measured_.peak_host_mib}};
@@ -82,6 +82,12 @@ class Report {
                       {"variables", check->variables},
                       {"synmem_words", check->synmem_words}};
       if (!is_same) out["check"]["difference"] = check->difference;
+    }
+    if (outcome_.stages) {
+      out["stages"] = nlohmann::ordered_json::array();
+      for (const auto& [title, mean, most] : *outcome_.stages)
+        out["stages"].push_back(
+            {{"title", title}, {"us_per_step", mean}, {"slowest_worker_us_per_step", most}});
     }
     // A file's name need not be UTF-8.
     fmt::print("{}\n", out.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
@@ -109,9 +115,22 @@ class Report {
       fmt::print("{} steps equal ref: {} spikes, {} variables and {} words of SynMem\n", check->steps,
                  check->spikes, check->variables, check->synmem_words);
     }
+    if (outcome_.stages) print_stages(*outcome_.stages);
   }
 
  private:
+  static void print_stages(const std::vector<StageTime>& stages) {
+    if (stages.empty()) return fmt::print("No stage was compiled, so none was timed.\n");
+    double total = 0;
+    for (const StageTime& stage : stages) total += stage.mean;
+    fmt::print("\nBy stage, in a run that reads a clock after each and takes {:.2f} us a step:\n", total);
+    TableRows rows{{"stage", "us a step", "of the step", "slowest worker"}};
+    for (const auto& [title, mean, most] : stages)
+      rows.push_back({title, fmt::format("{:.2f}", mean), fmt::format("{:.0f}%", 100 * mean / total),
+                      fmt::format("{:.2f}", most)});
+    cli::print_table(rows, "  ");
+  }
+
   static nlohmann::ordered_json or_null(std::optional<double> number) {
     return number ? nlohmann::ordered_json(*number) : nlohmann::ordered_json();
   }
@@ -131,8 +150,8 @@ class Report {
   std::uint64_t synapses_ = 0;
   std::uint64_t spikes_ = 0;
   double spikes_per_step_ = 0;
-  std::optional<double> share_;  // of the recorded neurons that spike in a step
-  std::optional<double> rate_;   // in Hz
+  std::optional<double> activity_;  // the fraction of the recorded neurons that spike in a step
+  std::optional<double> rate_;      // in Hz
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bench/check.hpp"
+#include "bench/stages.hpp"
 #include "bench/timing.hpp"
 
 namespace ranvier::benchmark {
@@ -12,6 +13,7 @@ struct Outcome {
   CoreMap map;
   Measurement measurement;
   std::optional<Check> check = {};
+  std::optional<std::vector<StageTime>> stages = {};
 };
 
 // Also warns of whatever makes the run invalid.

@@ -29,6 +29,8 @@ std::vector<Workload> standard_workloads() {
           {"cuba-1m", 5'000, 1e-4, {5.3, 6.0}},
           {"microcircuit", 10'000, 1e-4, {3.05, 3.40}, microcircuit_bands()},
           {"stdp-dense", 5'000, 1e-3, {15.2, 16.2}},
+          {"sparse-stdp", 1'000, 1e-3, {12, 20}},
+          {.name = "conv2d", .window_steps = 100, .complete = &draw_kernel},
           {.name = "clp-1280",
            .window_steps = 10'000,
            .stimulus = &clp_samples,
@@ -52,6 +54,7 @@ std::vector<Workload> standard_workloads() {
 
 Network Workload::parse() const {
   Network parsed = Network::parse(network, name + ".toml");
+  if (complete != nullptr) complete(parsed);
   if (!name.starts_with(symbols_part)) return parsed;
   for (auto* section : {&parsed.operators, &parsed.probes})
     std::erase_if(*section, [&](const auto& object) {
@@ -60,15 +63,21 @@ Network Workload::parse() const {
   return parsed;
 }
 
-Workload find_workload(const std::string& name) {
-  std::vector<std::string> known;
+std::optional<Workload> standard_workload(const std::string& name) {
   for (Workload& workload : standard_workloads()) {
-    if (known.emplace_back(workload.name) != name) continue;
+    if (workload.name != name) continue;
     workload.network = std::ranges::find(network_files, name.starts_with(symbols_part) ? "symbols" : name,
                                          &NetworkFile::first)
                            ->second;
     return workload;
   }
+  return std::nullopt;
+}
+
+Workload find_workload(const std::string& name) {
+  if (std::optional<Workload> workload = standard_workload(name)) return *workload;
+  std::vector<std::string> known;
+  for (const Workload& workload : standard_workloads()) known.push_back(workload.name);
   std::error_code absent;
   if (std::filesystem::exists(name, absent)) return {name};
   refuse("there is no benchmark {}, and no file of that name{}", quote(name), choices(known));

@@ -35,6 +35,7 @@ struct Workload {
   bool is_closed_loop = false;             // one call a step, in wall time
   bool starts_afresh = false;              // in each window
   std::string echoed_input = {};           // which every probe must repeat
+  void (*complete)(Network&) = nullptr;    // adds what the file leaves out
   std::string_view network = {};           // the text of a standard workload's file
 
   [[nodiscard]] bool is_standard() const { return !network.empty(); }
@@ -43,6 +44,7 @@ struct Workload {
   [[nodiscard]] Network parse() const;
 };
 
+std::optional<Workload> standard_workload(const std::string& name);
 // A standard workload, or else a file.
 Workload find_workload(const std::string& name);
 

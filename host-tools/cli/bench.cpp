@@ -35,6 +35,10 @@ int bench(const Options& options) {
   Progress progress;
   Device device = open_device(settings, progress);
   device.require_stopped();
+  // A second device, so that one which cannot time its stages is refused before the long run.
+  std::optional<Device> instrumented;
+  if (options.by_stage)
+    benchmark::enable_stage_times(instrumented.emplace(device.info().name, settings.device_options));
   const Image image = image_of(workload, options, device);
   Session timed(std::move(device), image);
   const DeviceInfo info = timed.device().info();  // `auto` may have gone on to another while it loaded
@@ -51,6 +55,8 @@ int bench(const Options& options) {
         start(open_device(settings, progress)), start(Device("ref", settings.device_options)),
         std::bind_front(&benchmark::inputs_for, workload.stimulus), options.check_steps, progress);
   }
+  if (instrumented)
+    outcome.stages = benchmark::time_stages({std::move(*instrumented), image}, workload, window_steps);
   progress.clear();
   benchmark::report(outcome, options.json);
   if (!outcome.check || outcome.check->difference.empty()) return 0;

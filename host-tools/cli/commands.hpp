@@ -47,6 +47,9 @@ struct Options {
   std::uint16_t port = 0;
   bool paused = false;
   bool json = false;
+  std::string after_pass;
+  bool source_code = false;
+  bool by_stage = false;
   std::string kind;  // of plugin
   std::filesystem::path library;
   std::vector<std::string> devices;
@@ -60,6 +63,7 @@ int plot_run(const Options& options);
 int compile(const Options& options);
 int upgrade(const Options& options);
 int map(const Options& options);
+int explain_step(const Options& options);
 int bench(const Options& options);
 int flash(const Options& options);
 int start(const Options& options);

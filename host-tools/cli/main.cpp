@@ -83,17 +83,29 @@ class CommandLine : Arguments {
     mapping.add_flag("--json", options.json, "Print JSON");
     add_board(mapping);
 
+    CLI::App& explaining =
+        add("explain", "Show how a device would run a network: formats, stages and memory", &explain_step);
+    explaining.add_option("NET", options.network, "A network file, an image, or a workload of bench")
+        ->required();
+    explaining
+        .add_option("--after", options.after_pass, "Print the IR after this pass, or with all after each")
+        ->type_name("PASS");
+    explaining.add_flag("--source", options.source_code, "Print the generated source");
+    explaining.add_flag("--json", options.json, "Print JSON");
+    add_engine(explaining);
+
     CLI::App& timing = add("bench", "Time a standard workload, or any network", &bench);
     timing
         .add_option("NAME", options.network,
                     "cuba-4k, cuba-100k, cuba-1m, microcircuit, stdp-dense, clp-1280, closed-loop, pooler, "
-                    "symbols, kmeans, or a network file or an image")
+                    "symbols, kmeans, conv2d, sparse-stdp, or a network file or an image")
         ->required();
     timing
         .add_option("--steps", options.steps, "The length of a window; default the workload's own, or 1000")
         ->transform(count_between(1, 1'000'000));
     timing.add_option("--check", options.check_steps, "Also compare this many steps with the ref device")
         ->transform(count_between(1, 1'000'000'000));
+    timing.add_flag("--stages", options.by_stage, "Also show where the time of a step goes, by stage");
     timing.add_flag("--json", options.json, "Print JSON");
     add_engine(timing);
 

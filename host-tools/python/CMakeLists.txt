@@ -1,9 +1,9 @@
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS arrays.cpp devices.cpp events.cpp images.cpp module.cpp nir.cpp)
+nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS arrays.cpp devices.cpp events.cpp explain.cpp images.cpp module.cpp nir.cpp)
 target_compile_options(nanobind-static PRIVATE -Wno-shadow)
-target_link_libraries(_core PRIVATE ranvier_plot ranvier_nir)
+target_link_libraries(_core PRIVATE ranvier_explain ranvier_plot ranvier_nir)
 set_target_properties(_core PROPERTIES INSTALL_RPATH $ORIGIN/lib/ranvier)
 nanobind_add_stub(core_stub MODULE _core OUTPUT _core.pyi PYTHON_PATH $<TARGET_FILE_DIR:_core> DEPENDS _core)
 install(TARGETS _core DESTINATION .)

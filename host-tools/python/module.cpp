@@ -84,5 +84,6 @@ NB_MODULE(_core, module) {
   bind_images(module);
   bind_devices(module);
   bind_events(module);
+  bind_explain(module);
   bind_nir(module);
 }

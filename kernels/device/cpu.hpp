@@ -1,37 +1,38 @@
-// How a worker loops and meets the others on a CPU. cuda.cuh offers the same names.
+// The CPU's primitives: loops over lanes, barriers and lists. A worker is one thread. cuda.cuh has the same
+// names.
 #pragma once
 
 #include "device/wide.hpp"
 #include "device/worker.hpp"
 
 extern "C" int sched_yield() noexcept;
+extern "C" int clock_gettime(int clock, void* time) noexcept;
 
 #define RANVIER_STAGE inline
-#define RANVIER_TILE_STAGE static __attribute__((flatten, noinline))
-#define RANVIER_SHARED_STAGE RANVIER_TILE_STAGE
+#define RANVIER_CALLED_STAGE static __attribute__((flatten, noinline))
 #define RANVIER_BODY __attribute__((always_inline))
 
 namespace ranvier::device {
 
-inline int* resident_of(const Worker& /*w*/) { return nullptr; }
+inline int* shared_of(const auto& /*w*/) { return nullptr; }
 
-// For a stage, which every worker calls.
-constexpr Tile own_tile(const Worker& w, const Tiling tiling) { return tile_of(w, tiling); }
+// Every worker calls every stage, so the tile may be empty.
+constexpr Tile own_tile(const auto& w, const Tiling tiling) { return tile_of(w, tiling); }
 
 RANVIER_LANEWISE Wide as_lanes(Wide value) { return value; }
 RANVIER_LANEWISE Truth as_lanes(Truth value) { return value; }
 
 template <class T>
-T unchanging(const T* at) {
+T load_readonly(const T* at) {
   return *at;
 }
 
-inline void ask_for(const int* /*first*/, int /*count*/) {}
+inline void prefetch(const int* /*first*/, int /*count*/) {}
 
 inline int look_up(const int* table, int element) { return table[element]; }
 
 RANVIER_LANEWISE void accumulate(Wide lanes, int* sums, Wide value) {
-  store(lanes, sums, add(load(lanes, sums), value));
+  store(lanes, sums, 0, add(load(lanes, sums, 0), value));
 }
 
 inline void accumulate(int /*lanes*/, int* sum, int value) { *sum = add(*sum, value); }
@@ -41,13 +42,12 @@ inline void tell_host(int* flag) {  // NOLINT(readability-non-const-parameter)
 }
 
 // Most runs never have a carry, and their updates need not bring the carries into the cache.
-inline bool may_have_carries(const Worker& w) {
+inline bool may_have_carries(const auto& w) {
   return __atomic_load_n(&w.launch.alerts->has_carried, __ATOMIC_RELAXED) != 0;
 }
 
 // As `accumulate`, and counts `factor` in the carries for each 2^32 that the sum loses.
-inline void accumulate_exactly(const Worker& w, int /*lanes*/, int* sum, int* carries, I64 value,
-                               int factor) {
+inline void accumulate_exactly(const auto& w, int /*lanes*/, int* sum, int* carries, I64 value, int factor) {
   const I64 whole = *sum + value;
   *sum = static_cast<int>(whole);
   if (__builtin_expect(whole == *sum, 1)) return;
@@ -55,30 +55,21 @@ inline void accumulate_exactly(const Worker& w, int /*lanes*/, int* sum, int* ca
   tell_host(&w.launch.alerts->has_carried);
 }
 
-RANVIER_LANEWISE void accumulate_exactly(const Worker& w, Wide lanes, int* sums, int* carries, Wide value,
+RANVIER_LANEWISE void accumulate_exactly(const auto& w, Wide lanes, int* sums, int* carries, Wide value,
                                          int factor) {
-  const Wide before = load(lanes, sums);
+  const Wide before = load(lanes, sums, 0);
   const Wide after = add(before, value);
-  store(lanes, sums, after);
+  store(lanes, sums, 0, after);
   const Truth has_wrapped = sum_wrapped(before, value, after);
   if (__builtin_expect(!any(has_wrapped), 1)) return;
-  accumulate(lanes, carries, choose(has_wrapped, choose(below(value, 0), Wide(-factor), Wide(factor)), 0));
+  accumulate(lanes, carries, select(has_wrapped, select(lt(value, 0), Wide(-factor), Wide(factor)), 0));
   tell_host(&w.launch.alerts->has_carried);
 }
 
-RANVIER_LANEWISE void accumulate_exactly(const Worker& w, Wide /*lanes*/, int* sums, int* carries,
+RANVIER_LANEWISE void accumulate_exactly(const auto& w, Wide /*lanes*/, int* sums, int* carries,
                                          WideExact value, int factor) {
   for (int i = 0; i < vector_lanes; ++i)
     accumulate_exactly(w, 0, sums + i, carries + i, (i % 2 == 0 ? value.even : value.odd)[i / 2], factor);
-}
-
-// Whether the terms of these spikes add up within 32 bits, so that narrower vectors serve.
-template <bool IsGraded, class List>
-bool adds_up_narrowly(const List& spikes, I64 greatest_weight) {
-  int bits = 0;  // no payload's size exceeds this by more than 1
-  for (int k = 0; IsGraded && k < spikes.count; ++k) bits |= spikes.payload(k) ^ spikes.payload(k) >> 31;
-  const I64 payloads = (I64{bits} + 1) * spikes.count;
-  return payloads <= 0x7fffffff && payloads * greatest_weight <= 0x7fffffff;
 }
 
 // For one lane, the processor's overflow flag says this sooner than the arithmetic of checks.hpp.
@@ -95,16 +86,25 @@ inline bool raise_to(U64* word, U64 value) {  // NOLINT(readability-non-const-pa
 }
 
 RANVIER_LANEWISE Wide take(Wide lanes, int* sums) {
-  const Wide values = load(lanes, sums);
-  store(lanes, sums, 0);
+  const Wide values = load(lanes, sums, 0);
+  store(lanes, sums, 0, 0);
   return values;
 }
 
-// Threads that share a loop. Here it is always one.
+// The threads that share a loop; on a CPU, one.
 struct Team {
   template <class Count, class Body>
   void each(Count count, Body body) const {
     for (Count i = 0; i < count; ++i) body(i);
+  }
+
+  // Calls body(lanes, i) on whole vectors, and then on the single lanes that are left.
+  template <class Body>
+  RANVIER_LANEWISE void each_vector(int count, Body body) const {
+    int i = 0;
+    for (; i + vector_lanes <= count; i += vector_lanes) body(Wide{}, i);
+#pragma GCC unroll 1
+    for (; i < count; ++i) body(0, i);
   }
 
   [[nodiscard]] bool leads() const { return true; }
@@ -112,7 +112,7 @@ struct Team {
   [[nodiscard]] U64 largest(U64 own) const { return own; }
 };
 
-inline Team whole_worker() { return {}; }
+inline Team all_threads() { return {}; }
 
 inline void sync_worker() {}
 
@@ -127,25 +127,28 @@ void spin_until(Done done) {
   }
 }
 
-// Each meeting adds 2^16 to the barrier, so it never needs resetting.
-inline void arrive(Worker& w) {
-  w.meetings += 1 << 16;
-  if (worker_count == 1) return;
-  __atomic_add_fetch(w.barrier(), w.id == 0 ? (1 << 16) - (worker_count - 1) : 1, __ATOMIC_RELEASE);
+// Each barrier adds 2^16 in all to the counter, so it never needs resetting.
+template <class W>
+void arrive(W& w) {
+  w.barrier_epoch += 1 << 16;
+  if (W::workers == 1) return;
+  __atomic_add_fetch(w.barrier(), w.id == 0 ? (1 << 16) - (W::workers - 1) : 1, __ATOMIC_RELEASE);
 }
 
-inline void await_all(const Worker& w) {
-  if (worker_count == 1) return;
-  spin_until(
-      [&] { return static_cast<int>(__atomic_load_n(w.barrier(), __ATOMIC_ACQUIRE) - w.meetings) >= 0; });
+template <class W>
+void await_grid(const W& w) {
+  if (W::workers == 1) return;
+  spin_until([&] {
+    return static_cast<int>(__atomic_load_n(w.barrier(), __ATOMIC_ACQUIRE) - w.barrier_epoch) >= 0;
+  });
 }
 
-inline void post(const Worker& w, U64* word, unsigned value) {  // NOLINT(readability-non-const-parameter)
+inline void publish(const auto& w, U64* word, unsigned value) {  // NOLINT(readability-non-const-parameter)
   __atomic_store_n(word, w.tagged(value), __ATOMIC_RELAXED);
 }
 
-// Two posted words, as one number.
-inline U64 await_pair(const Worker& w, const U64* words) {
+// Waits for two published words, and returns them as one number.
+inline U64 await_pair(const auto& w, const U64* words) {
   U64 high = 0;
   U64 low = 0;
   spin_until([&] {
@@ -157,9 +160,9 @@ inline U64 await_pair(const Worker& w, const U64* words) {
 }
 
 // Calls body(first lane, round) for each vector of a tile. `Lanes` is the size of a whole tile, or 0
-// in code that groups share.
+// if that is not a constant.
 template <int Lanes, class Body>
-RANVIER_LANEWISE void each_lane(const Tile tile, int /*rotation*/, Body body) {
+RANVIER_LANEWISE void each_lane(const Tile tile, int /*first_thread*/, Body body) {
   for (int i = 0; i < tile.count; i += vector_lanes) body(i, 0);
 }
 
@@ -183,7 +186,7 @@ template <class Body>
 void each_nonzero_mask(const int* values, int count, Body body) {
   for (int first = 0; first < count; first += 32) {
     unsigned bits = 0;
-    for (int i = 0; i < 32; i += vector_lanes) bits |= nonzero_bits(load(Wide{}, values + first + i).v) << i;
+    for (int i = 0; i < 32; i += vector_lanes) bits |= nonzero_bits(load(Wide{}, values, first + i).v) << i;
     body(first / 32, count - first < 32 ? bits & ((1U << (count - first)) - 1) : bits);
   }
 }
@@ -212,73 +215,90 @@ struct Spikes {
   }
 };
 
-// Calls body(list) until it has had all flags that are not 0, as payloads.
+// Lists the flags that are not 0, with their values as payloads, and calls body(list) for each batch.
 template <class Body>
-void with_flagged(Worker& /*w*/, const int* flags, int count, Body body) {
+void with_flagged(auto& /*w*/, const int* flags, int count, Body body) {
   for (int first = 0; first < count; first += list_room) {
     Spikes list;
-    each_flagged(flags + first, lesser(count - first, list_room),
+    each_flagged(flags + first, min(count - first, list_room),
                  [&](int i) { list.append(first + i, flags[first + i]); });
     if (list.count != 0) body(list);
   }
 }
 
-// Calls body(k, team) for each k below the count.
+// Calls body(k, team) for each k below the count. On a GPU the teams work side by side.
 template <int TeamSize, class Body>
-void share(int count, int /*rotation*/, Body body) {
+void parallel_for(int count, int /*first_thread*/, Body body) {
   for (int k = 0; k < count; ++k) body(k, Team{});
 }
 
-// The same, with teams that can reduce runs of a length.
+// As parallel_for, with teams that can reduce runs of the given length.
 template <class Body>
-void share_runs(const Worker& /*w*/, int count, int /*length*/, int rotation, Body body) {
-  share<1>(count, rotation, body);
+void parallel_for_runs(const auto& /*w*/, int count, int /*length*/, int first_thread, Body body) {
+  parallel_for<1>(count, first_thread, body);
 }
 
 // For each k below the count and each run of a tile's lanes, calls body(k, the run's first lane), and what
-// that returns with the offset of each vector. A run is no longer than the narrowest strip.
-constexpr int run_lanes = 16;
-
+// that returns with the offset of each vector. A run starts at a multiple of its length, which is a power of
+// two.
 template <int Lanes, class Body>
-RANVIER_LANEWISE void each_pair(const Tile tile, int count, Body body) {
+RANVIER_LANEWISE void each_row_run(const Tile tile, int count, Body body) {
   // Backward, since delivery has often just been through the same rows.
   for (int first = (tile.count - 1) / 32 * 32; first >= 0; first -= 32) {
     for (int k = 0; k < count; ++k) {
+      const auto visit = body(k, first);
 #pragma GCC unroll 8
-      for (int i = 0; i < 32; i += vector_lanes) body(k, first + i / run_lanes * run_lanes)(i % run_lanes);
+      for (int i = 0; i < 32; i += vector_lanes) visit(i);
     }
   }
 }
 
-// The same, and adds up what the calls return as a `Total` for each vector, which goes to add_total(its first
-// lane, the total). `terms` is also told whether the call counts.
-template <int Lanes, class Total, class Terms, class AddTotal>
-RANVIER_LANEWISE void add_pairs(const Tile tile, int count, Terms terms, AddTotal add_total) {
-  constexpr int lanes =
-      Lanes != 0 && Lanes % 64 == 0 && vector_lanes > 4 && sizeof(Total) == sizeof(Wide) ? 64 : 32;
+// As each_row_run, and adds up what the calls return as a `Total` for each vector, which goes to
+// add_total(its first lane, the total). `terms` is also told whether the call counts. The tile is a multiple
+// of `Grain` lanes.
+template <int Lanes, int Grain, class Total, class Terms, class AddTotal>
+RANVIER_LANEWISE void sum_rows(const Tile tile, int count, Terms terms, AddTotal add_total) {
+  constexpr int lanes = vector_lanes > 4 && sizeof(Total) == sizeof(Wide) ? Grain : 32;
   for (int first = 0; first < tile.count; first += lanes) {
     Total totals[lanes / vector_lanes] = {};
     for (int k = 0; k < count; ++k) {
+      const auto term = terms(k, true, first);
 #pragma GCC unroll 8
-      for (int i = 0; i < lanes; i += vector_lanes) {
-        totals[i / vector_lanes] =
-            add(totals[i / vector_lanes], terms(k, true, first + i / run_lanes * run_lanes)(i % run_lanes));
-      }
+      for (int i = 0; i < lanes; i += vector_lanes)
+        totals[i / vector_lanes] = add(totals[i / vector_lanes], term(i));
     }
 #pragma GCC unroll 8
     for (int i = 0; i < lanes; i += vector_lanes) add_total(first + i, totals[i / vector_lanes]);
   }
 }
 
-inline void move_resident(const Worker& /*w*/, bool /*inward*/) {}
-
-inline void run_worker(Worker& w);
-
-extern "C" __attribute__((visibility("default"))) inline __attribute__((used)) void ranvier_run_steps(
-    const Launch* launch, int id) {
-  Worker w{*launch, id};
-  w.meetings = __atomic_load_n(w.barrier(), __ATOMIC_RELAXED) & ~0xffffU;
-  run_worker(w);
+// As sum_rows, with exact totals: `narrow` gives terms in 32 bits, and `wide` in 64. The narrow ones serve if
+// no total of the list's payloads times `greatest_weight` can overflow.
+template <int Lanes, int Grain, bool IsGraded, class List, class Narrow, class Exact, class AddTotal>
+RANVIER_LANEWISE void sum_rows_exactly(const Tile tile, const List& spikes, I64 greatest_weight,
+                                       Narrow narrow, Exact wide, AddTotal add_total) {
+  int bits = 0;  // no payload's size exceeds this by more than 1
+  for (int k = 0; IsGraded && k < spikes.count; ++k) bits |= spikes.payload(k) ^ spikes.payload(k) >> 31;
+  const I64 payloads = (I64{bits} + 1) * spikes.count;
+  if (payloads <= 0x7fffffff && payloads * greatest_weight <= 0x7fffffff) {
+    sum_rows<Lanes, Grain, Wide>(tile, spikes.count, narrow, add_total);
+  } else {
+    sum_rows<Lanes, Grain, WideExact>(tile, spikes.count, wide, add_total);
+  }
 }
+
+inline U64 ticks() {
+  constexpr int monotonic = 1;
+  long time[2];  // a timespec, whose header would slow every compilation
+  clock_gettime(monotonic, time);
+  return time[0] * 1'000'000'000ULL + time[1];
+}
+
+inline void add_ticks(U64* total, U64 count) { *total += count; }
+
+inline void start_worker(auto& w) {
+  w.barrier_epoch = __atomic_load_n(w.barrier(), __ATOMIC_RELAXED) & ~0xffffU;
+}
+inline void move_shared(const auto& /*w*/, bool /*inward*/) {}
 
 }  // namespace ranvier::device

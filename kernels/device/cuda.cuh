@@ -1,28 +1,25 @@
-// How a worker loops and meets the others on a GPU. cpu.hpp explains the common names.
+// The GPU's primitives: loops over lanes, barriers and lists. A worker is a thread block. cpu.hpp explains
+// the names that both have. A function that uses the block's scratch memory leaves it free when it returns.
 #pragma once
 
 #include "device/scalar.hpp"
 #include "device/worker.hpp"
 
-// A stage that was called would force the held variables out of their registers.
+// Stages are inlined where they can be, since a call would force the worker out of its registers.
 #define RANVIER_STAGE __forceinline__
-#define RANVIER_TILE_STAGE __forceinline__
-#define RANVIER_SHARED_STAGE __noinline__
+#define RANVIER_CALLED_STAGE __noinline__
 #define RANVIER_BODY __attribute__((always_inline))
 
 namespace ranvier::device {
 
 using Wide = int;
 
-struct WideExact {
-  I64 value;
-};
+using WideExact = I64;
 
-inline WideExact exact_product(int a, int b) { return {static_cast<I64>(a) * b}; }
-inline WideExact add(WideExact a, WideExact b) {
-  return {static_cast<I64>(static_cast<U64>(a.value) + static_cast<U64>(b.value))};
-}
+inline I64 add_terms(I64 a, I64 b) { return static_cast<I64>(static_cast<U64>(a) + static_cast<U64>(b)); }
+inline int add_terms(int a, int b) { return add(a, b); }
 
+constexpr int block_threads = RANVIER_WORKER_THREADS;
 constexpr unsigned all_lanes = 0xffffffff;
 constexpr int warp_count = block_threads / 32;
 
@@ -34,7 +31,7 @@ struct Counts {
   unsigned fired, listed, surplus_senders, surplus, pushed;
 };
 
-// A spike of this block, with its row of the fabric.
+// A spike of this block, with the bounds of its row if a format asks for them: see cuda_spikes.cuh.
 struct alignas(16) OwnSpike {
   unsigned start, end;
   int id;
@@ -54,7 +51,7 @@ struct Scratch {
   unsigned flagged_total;  // never reset: each thread remembers what it was
   unsigned contender_count;
   U64 kth_contender;
-  Surplus surpluses[worker_count];
+  Surplus surpluses[most_blocks];
   union {
     U64 contenders[contender_room];
     unsigned short flagged_places[flagged_room];
@@ -66,10 +63,10 @@ struct Scratch {
 };
 static_assert(sizeof(Scratch) <= scratch_bytes);
 
-__forceinline__ Scratch& scratch_of(const Worker& w) {
+__forceinline__ Scratch& scratch_of(const auto& w) {
   return *static_cast<Scratch*>(__cvta_shared_to_generic(w.shared));
 }
-__forceinline__ int* resident_of(const Worker& w) {
+__forceinline__ int* shared_of(const auto& w) {
   return static_cast<int*>(__builtin_assume_aligned(&scratch_of(w), 16)) + scratch_bytes / 4;
 }
 
@@ -79,18 +76,18 @@ inline int thread() {
 }
 
 template <class T>
-T unchanging(const T* at) {
+T load_readonly(const T* at) {
   return __ldg(at);
 }
 
-// Only the workers of its role call a stage.
-__forceinline__ Tile own_tile(const Worker& w, const Tiling tiling) {
+// Only the workers of a group's block class call its stages, so the tile is never empty.
+__forceinline__ Tile own_tile(const auto& w, const Tiling tiling) {
   const int index = tiling.tiles == 1 ? 0 : w.id - tiling.first_worker;
   if (tiling.copies == tiling.tiles) return {index, 0, tiling.size};
-  if (tiling.is_copied())
+  if (tiling.is_replicated())
     return {index, tiling.first_of(index),
             tiling.size % tiling.tile == 0 ? tiling.tile
-                                           : lesser(tiling.tile, tiling.size - tiling.first_of(index))};
+                                           : min(tiling.tile, tiling.size - tiling.first_of(index))};
   const int count = index + 1 == tiling.tiles ? tiling.size - (tiling.tiles - 1) * tiling.tile : tiling.tile;
   return {index, index * tiling.tile, count};
 }
@@ -99,40 +96,22 @@ inline int as_lanes(int value) { return value; }
 inline int look_up(const int* table, int element) { return __ldg(table + element); }
 
 // Starts to bring ints into the L2 cache.
-inline void ask_for(const int* first, int count) {
+inline void prefetch(const int* first, int count) {
   for (int i = thread() * 32; i < count; i += block_threads * 32)
     asm volatile("prefetch.global.L2 [%0];" ::"l"(first + i));
 }
 
-inline int lane_numbers(int first) { return first; }
 inline int load_some(const int* at, int count) { return count > 0 ? __ldg(at) : 0; }
 
 inline void accumulate(int /*lanes*/, int* sum, int value) { atomicAdd(sum, value); }
 
-inline void accumulate_exactly(const Worker& /*w*/, int /*lanes*/, int* sum, int* carries, I64 value,
+inline void accumulate_exactly(const auto& /*w*/, int /*lanes*/, int* sum, int* carries, I64 value,
                                int factor) {
   const int carry = core::carry_of(atomicAdd(sum, static_cast<int>(value)), value);
   if (carry != 0) atomicAdd(carries, mul(carry, factor));
 }
 
-inline void accumulate_exactly(const Worker& w, int lanes, int* sum, int* carries, WideExact total,
-                               int factor) {
-  accumulate_exactly(w, lanes, sum, carries, total.value, factor);
-}
-
-constexpr bool may_have_carries(const Worker& /*w*/) { return true; }
-
-// The whole block calls it.
-template <bool IsGraded, class List>
-__forceinline__ bool adds_up_narrowly(const List& spikes, I64 greatest_weight) {
-  const I64 weights = spikes.count * greatest_weight;
-  if (!IsGraded || weights == 0 || weights > 0x7fffffff) return weights <= 0x7fffffff;
-  bool is_large = false;
-#pragma unroll 1
-  for (int k = thread(); k < spikes.count; k += block_threads)
-    is_large |= llabs(spikes.payload(k)) * weights > 0x7fffffff;
-  return __syncthreads_or(is_large) == 0;
-}
+constexpr bool may_have_carries(const auto& /*w*/) { return true; }
 
 inline bool raise_to(U64* word, U64 value) {
   return *static_cast<volatile U64*>(word) < value && atomicMax(word, value) < value;
@@ -146,9 +125,9 @@ inline int take(int /*lanes*/, int* sum) {
   return value;
 }
 
-// As random_bits, with the block in four registers.
-__forceinline__ int held_draw(Worker& w, int first, U64 stream, U64 step, int source, int target, int ordinal,
-                              int iter, int draw) {
+// As random_bits. One Philox block serves four steps, so it is kept in four registers.
+__forceinline__ int cached_draw(auto& w, int first, U64 stream, U64 step, int source, int target, int ordinal,
+                                int iter, int draw) {
   // Left to itself, the compiler keeps the words in 64 bits and doubles the work.
   const auto product = [](unsigned a, unsigned b) {
     U64 whole;
@@ -160,15 +139,15 @@ __forceinline__ int held_draw(Worker& w, int first, U64 stream, U64 step, int so
         core::philox(core::random_counter(step, source, target, ordinal, iter, draw),
                      core::random_key(stream, step), product);
 #pragma unroll
-    for (int i = 0; i < 4; ++i) w.held[first + i] = static_cast<int>(block.word[i]);
+    for (int i = 0; i < 4; ++i) w.registers[first + i] = static_cast<int>(block.word[i]);
   }
-  const auto word = [&](int i) { return static_cast<unsigned>(w.held[first + i]); };
+  const auto word = [&](int i) { return static_cast<unsigned>(w.registers[first + i]); };
   return core::word_for({{word(0), word(1), word(2), word(3)}}, step);
 }
 
 inline void sync_worker() { __syncthreads(); }
 
-// Only a warp or a whole block can reduce.
+// The threads that share a loop. Only a warp or a whole block can reduce.
 template <int Size>
 struct Team {
   int lane;
@@ -177,6 +156,11 @@ struct Team {
   template <class Count, class Body>
   __forceinline__ void each(Count count, Body body) const {
     for (Count i = lane; i < count; i += Size) body(i);
+  }
+
+  template <class Body>
+  __forceinline__ void each_vector(int count, Body body) const {
+    each(count, [&](int i) { body(0, i); });
   }
 
   bool leads() const { return lane == 0; }
@@ -222,33 +206,36 @@ struct Team {
   }
 };
 
-// Short loops that follow each other start at different threads, so that they run side by side.
-inline int rank(int rotation) {
-  return rotation % block_threads == 0 ? thread() : (thread() - rotation) & (block_threads - 1);
+// This thread's index in a loop. Short loops that follow each other start at different threads, so that they
+// run side by side.
+inline int rank(int first_thread) {
+  return first_thread % block_threads == 0 ? thread() : (thread() - first_thread) & (block_threads - 1);
 }
 
-inline Team<block_threads> whole_worker() { return {thread()}; }
+inline Team<block_threads> all_threads() { return {thread()}; }
 
-__forceinline__ void arrive(Worker& w) {
-  if (worker_count == 1) return;
+template <class W>
+__forceinline__ void arrive(W& w) {
+  if (W::workers == 1) return;
   __syncthreads();
-  w.meetings += 1 << 16;
-  const unsigned share = w.id == 0 ? (1 << 16) - (worker_count - 1) : 1;
+  w.barrier_epoch += 1 << 16;
+  const unsigned amount = w.id == 0 ? (1 << 16) - (W::workers - 1) : 1;
   if (thread() == 0)
-    asm volatile("red.release.gpu.global.add.u32 [%0], %1;" ::"l"(w.barrier()), "r"(share) : "memory");
+    asm volatile("red.release.gpu.global.add.u32 [%0], %1;" ::"l"(w.barrier()), "r"(amount) : "memory");
 }
 
-__forceinline__ void await_all(const Worker& w) {
-  if (worker_count != 1 && thread() == 0) {
+template <class W>
+__forceinline__ void await_grid(const W& w) {
+  if (W::workers != 1 && thread() == 0) {
     unsigned seen;
     do {
       asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(seen) : "l"(w.barrier()) : "memory");
-    } while (static_cast<int>(seen - w.meetings) < 0);
+    } while (static_cast<int>(seen - w.barrier_epoch) < 0);
   }
   __syncthreads();
 }
 
-__forceinline__ void post(const Worker& w, U64* word, unsigned value) {
+__forceinline__ void publish(const auto& w, U64* word, unsigned value) {
   asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(word), "l"(w.tagged(value)));
 }
 
@@ -258,7 +245,7 @@ inline U64 peek(const U64* at) {
   return word;
 }
 
-__forceinline__ U64 await_pair(const Worker& w, const U64* words) {
+__forceinline__ U64 await_pair(const auto& w, const U64* words) {
   U64 high, low;
   do {
     asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];" : "=l"(high), "=l"(low) : "l"(words));
@@ -267,19 +254,19 @@ __forceinline__ U64 await_pair(const Worker& w, const U64* words) {
 }
 
 constexpr int batch_rounds(int lanes) {
-  return lanes == 0 ? 1 : lanes <= most_held_lanes ? (lanes + block_threads - 1) / block_threads : 2;
+  return lanes == 0 ? 1 : lanes <= most_register_lanes ? (lanes + block_threads - 1) / block_threads : 2;
 }
 
 // A thread has the same lanes in every stage, so stages that keep to their own lanes need no barrier between
 // them. Calls body(lane, round) for some rounds, then after(the first of those lanes), and so on.
 template <int Lanes, class Body, class After>
-__forceinline__ void each_round(int count, int rotation, Body body, After after) {
+__forceinline__ void each_round(int count, int first_thread, Body body, After after) {
   constexpr int batch = batch_rounds(Lanes);
-  constexpr bool is_one_batch = Lanes != 0 && Lanes <= most_held_lanes;
+  constexpr bool is_one_batch = Lanes != 0 && Lanes <= most_register_lanes;
   const int lanes = Lanes != 0 ? Lanes : count;
 #pragma unroll 1
   for (int done = 0; done < lanes; done += batch * block_threads) {
-    const int first = (is_one_batch ? 0 : done) + rank(rotation);
+    const int first = (is_one_batch ? 0 : done) + rank(first_thread);
 #pragma unroll
     for (int round = 0; round < batch; ++round) {
       const int i = first + round * block_threads;
@@ -290,8 +277,8 @@ __forceinline__ void each_round(int count, int rotation, Body body, After after)
 }
 
 template <int Lanes, class Body>
-__forceinline__ void each_lane(const Tile tile, int rotation, Body body) {
-  each_round<Lanes>(tile.count, rotation, body, [](int) {});
+__forceinline__ void each_lane(const Tile tile, int first_thread, Body body) {
+  each_round<Lanes>(tile.count, first_thread, body, [](int) {});
 }
 
 template <int Count, class Body>
@@ -327,7 +314,7 @@ struct Flagged {
 };
 
 template <class Body>
-__forceinline__ void with_flagged(Worker& w, const int* flags, int count, Body body) {
+__forceinline__ void with_flagged(auto& w, const int* flags, int count, Body body) {
   Scratch& scratch = scratch_of(w);
 #pragma unroll 1
   for (int first = 0; first < count; first += flagged_room) {
@@ -356,8 +343,8 @@ __forceinline__ void with_flagged(Worker& w, const int* flags, int count, Body b
 }
 
 template <int TeamSize, class Body>
-__forceinline__ void share(int count, int rotation, Body body) {
-  const unsigned own = rank(rotation);
+__forceinline__ void parallel_for(int count, int first_thread, Body body) {
+  const unsigned own = rank(first_thread);
 #pragma unroll 1
   for (int k = own / TeamSize; k < count; k += block_threads / TeamSize) {
     body(k, Team<TeamSize>{static_cast<int>(own % TeamSize)});
@@ -365,16 +352,17 @@ __forceinline__ void share(int count, int rotation, Body body) {
 }
 
 template <class Body>
-__forceinline__ void share_runs(const Worker& w, int count, int length, int rotation, Body body) {
+__forceinline__ void parallel_for_runs(const auto& w, int count, int length, int first_thread, Body body) {
   if (length <= 256 || count >= warp_count / 2) {
-    share<32>(count, rotation * 32, body);
+    parallel_for<32>(count, first_thread * 32, body);
   } else {
     for (int k = 0; k < count; ++k) body(k, Team<block_threads>{thread(), &scratch_of(w)});
   }
 }
 
-// A thread takes 8 neighbouring lanes, which it can load at once, and a warp 32 lanes of 8 members of a list.
-// If there are warps to spare, several share the lanes. Calls body(first lane, first member, their pitch).
+// A thread takes 8 neighbouring lanes, which it can load at once, and a warp 32 lanes of 8 rows.
+// If there are warps to spare, several share the lanes. Calls body(first lane, first row, the stride of
+// rows).
 constexpr int run_lanes = 8;
 
 template <int Lanes, class Body>
@@ -389,7 +377,7 @@ __forceinline__ void each_run(const Tile tile, Body body) {
 }
 
 template <int Lanes, class Body>
-__forceinline__ void each_pair(const Tile tile, int count, Body body) {
+__forceinline__ void each_row_run(const Tile tile, int count, Body body) {
   each_run<Lanes>(tile, [&](int i, int first, int pitch) {
 #pragma unroll 1
     for (int k = first; k < count; k += pitch) {
@@ -400,69 +388,110 @@ __forceinline__ void each_pair(const Tile tile, int count, Body body) {
   });
 }
 
-inline int exchange_with(int distance, int own) { return __shfl_xor_sync(all_lanes, own, distance); }
-inline WideExact exchange_with(int distance, WideExact own) {
-  return {__shfl_xor_sync(all_lanes, own.value, distance)};
+// Adds up one warp's rows for a run of lanes, with `Depth` rows' loads in flight at once.
+template <int Depth, class Total, class Terms>
+__forceinline__ void add_run(Total (&totals)[run_lanes], int i, int first, int stride, int count,
+                             Terms terms) {
+  const auto add_row = [&](int k) RANVIER_BODY {
+    const auto term = terms(k < count ? k : 0, k < count, i);
+#pragma unroll
+    for (int j = 0; j < run_lanes; ++j) totals[j] = add_terms(totals[j], term(j));
+  };
+  int k = first;
+#pragma unroll 1
+  for (; k + (Depth > 1 ? stride : 0) < count; k += Depth * stride) {
+#pragma unroll
+    for (int j = 0; j < Depth; ++j) add_row(k + j * stride);
+  }
+  if (Depth > 1 && k < count) add_row(k);
 }
-inline bool is_nothing(int total) { return total == 0; }
-inline bool is_nothing(WideExact total) { return total.value == 0; }
 
-template <int Lanes, class Total, class Terms, class AddTotal>
-__forceinline__ void add_pairs(const Tile tile, int count, Terms terms, AddTotal add_total) {
-  each_run<Lanes>(tile, [&](int i, int first, int pitch) {
+// Two threads with the same lanes each keep half of them, until every thread has one lane's whole sum.
+template <class Total, class AddTotal>
+__forceinline__ void reduce_run(Total (&totals)[run_lanes], int i, AddTotal add_total) {
+#pragma unroll
+  for (int half = run_lanes / 2; half != 0; half /= 2) {
+    const bool keeps_upper = (thread() / 4 & half) != 0;
+#pragma unroll
+    for (int j = 0; j < half; ++j) {
+      const Total lower = totals[j], upper = totals[j + half];
+      const Total given = __shfl_xor_sync(all_lanes, keeps_upper ? Total{lower} : Total{upper}, 4 * half);
+      totals[j] = add_terms(keeps_upper ? Total{upper} : Total{lower}, given);
+    }
+  }
+  if (totals[0] != 0) add_total(i + thread() % 32 / 4, totals[0]);
+}
+
+constexpr int rows_in_flight = 5;
+
+template <int Lanes, int Grain, class Total, class Terms, class AddTotal>
+__forceinline__ void sum_rows(const Tile tile, int count, Terms terms, AddTotal add_total) {
+  each_run<Lanes>(tile, [&](int i, int first, int stride) {
     if (first / 8 * 8 >= count) return;
     Total totals[run_lanes] = {};
-    const auto add_member = [&](int k) RANVIER_BODY {
-      const auto term = terms(k < count ? k : 0, k < count, i);
-#pragma unroll
-      for (int j = 0; j < run_lanes; ++j) totals[j] = add(totals[j], term(j));
-    };
-    // Without branches, several loads are on their way at once.
-    constexpr int depth = 5;
-    int k = first;
-#pragma unroll 1
-    for (; k + pitch < count; k += depth * pitch) {
-#pragma unroll
-      for (int j = 0; j < depth; ++j) add_member(k + j * pitch);
-    }
-    if (k < count) add_member(k);
-    // Two threads with the same lanes each keep half of them, until every thread has one lane's whole sum.
-#pragma unroll
-    for (int half = run_lanes / 2; half != 0; half /= 2) {
-      const bool keeps_upper = (thread() / 4 & half) != 0;
-#pragma unroll
-      for (int j = 0; j < half; ++j) {
-        const Total lower = totals[j], upper = totals[j + half];
-        const Total given = exchange_with(4 * half, keeps_upper ? Total{lower} : Total{upper});
-        totals[j] = add(keeps_upper ? Total{upper} : Total{lower}, given);
-      }
-    }
-    if (!is_nothing(totals[0])) add_total(i + thread() % 32 / 4, totals[0]);
+    add_run<rows_in_flight>(totals, i, first, stride, count, terms);
+    reduce_run(totals, i, add_total);
   });
 }
 
-__forceinline__ void move_resident(const Worker& w, bool inward) {
-  int4* near = reinterpret_cast<int4*>(resident_of(w));
-  int4* far =
-      reinterpret_cast<int4*>(w.launch.state + resident_offset + static_cast<U64>(w.id) * resident_words);
-#pragma unroll 8
-  for (int i = thread(); i < resident_words / 4; i += block_threads)
-    (inward ? near : far)[i] = (inward ? far : near)[i];
+// A warp adds in 32 bits while it notes the payloads, and starts again in 64 if they were too large. That
+// needs neither a barrier nor a first pass over the list.
+template <int Lanes, int Grain, bool IsGraded, class List, class Narrow, class Exact, class AddTotal>
+__forceinline__ void sum_rows_exactly(const Tile tile, const List& spikes, I64 greatest_weight, Narrow narrow,
+                                      Exact wide, AddTotal add_total) {
+  each_run<Lanes>(tile, [&](int i, int first, int stride) {
+    if (first / 8 * 8 >= spikes.count) return;
+    int totals[run_lanes] = {};
+    unsigned largest = 1;
+    add_run<rows_in_flight>(totals, i, first, stride, spikes.count,
+                            [&](int k, bool counts, int lane) RANVIER_BODY {
+                              if (IsGraded)
+                                largest = max(largest, static_cast<unsigned>(abs(spikes.payload(k))));
+                              return narrow(k, counts, lane);
+                            });
+    const bool is_large =
+        U64{largest} * static_cast<unsigned>(spikes.count) > 0x7fffffff / max(greatest_weight, I64{1});
+    if (__builtin_expect(IsGraded ? __any_sync(all_lanes, is_large) : is_large, 0)) {
+      I64 exact[run_lanes] = {};
+      add_run<1>(exact, i, first, stride, spikes.count, wide);
+      return reduce_run(exact, i, add_total);
+    }
+    reduce_run(totals, i, add_total);
+  });
 }
 
-__forceinline__ void run_worker(Worker& w);
+inline U64 ticks() { return clock64(); }
+inline void add_ticks(U64* total, U64 count) { atomicAdd(total, count); }
 
-extern "C" __global__ void __launch_bounds__(block_threads, 1)
-    ranvier_run_steps(const __grid_constant__ Launch launch) {
+template <class W>
+__forceinline__ void start_worker(W& w) {
   extern __shared__ __align__(16) char shared[];
-  if (launch.steps == 0) return;  // the host is only trying whether the kernel can be launched
-  Worker w{launch, worker_count == 1 ? 0 : static_cast<int>(blockIdx.x)};
   // After a shuffle the address stays in a register. Otherwise Hopper reads a slow special one at each use.
   w.shared = __shfl_sync(all_lanes, static_cast<unsigned>(__cvta_generic_to_shared(shared)), 0);
   if (thread() < 2) scratch_of(w).counts[thread()] = {};
   if (thread() == 0) scratch_of(w).flagged_total = 0;
-  if (worker_count != 1) w.meetings = *static_cast<volatile unsigned*>(w.barrier()) & ~0xffffU;
-  run_worker(w);
+  if (W::workers != 1) w.barrier_epoch = *static_cast<volatile unsigned*>(w.barrier()) & ~0xffffU;
+}
+
+// Between launches, a block's shared buffers lie in global memory.
+__forceinline__ void move_shared(const auto& w, bool inward) {
+  int4* near = reinterpret_cast<int4*>(shared_of(w));
+  int4* far =
+      reinterpret_cast<int4*>(w.template at<int>(w.shared_offset) + static_cast<U64>(w.id) * w.shared_words);
+#pragma unroll 8
+  for (int i = thread(); i < w.shared_words / 4; i += block_threads)
+    (inward ? near : far)[i] = (inward ? far : near)[i];
+}
+
+// Lets the host read or write scattered synapses with one launch.
+extern "C" __global__ void ranvier_copy_elements(const ElementCopy copy) {
+  const U64 k = static_cast<U64>(blockIdx.x) * blockDim.x + threadIdx.x;
+  if (k >= copy.count) return;
+  char* scattered = copy.array + copy.indices[k] * copy.bytes;
+  char* packed = copy.elements + k * copy.bytes;
+#pragma unroll 1
+  for (int i = 0; i < copy.bytes; ++i)
+    (copy.is_scatter ? scattered : packed)[i] = (copy.is_scatter ? packed : scattered)[i];
 }
 
 }  // namespace ranvier::device

@@ -1,4 +1,4 @@
-// What the host tells generated code. That code embeds this file, so it needs no library.
+// What the host passes to generated code. That code embeds this file, so it uses no library.
 #pragma once
 
 #include "core/arithmetic.hpp"
@@ -8,68 +8,56 @@ namespace ranvier::device {
 using core::I64;
 using core::U64;
 
-// Workers first_worker.. each own `tile` neurons of a group, with all their incoming synapses.
+// How a group is divided: workers first_worker.. each own `tile` lanes, with all their incoming synapses.
 struct Tiling {
-  int size;
-  int tile;  // a multiple of 32, for whole vectors and whole words of a raster
-  int first_worker;
-  int tiles;
-  int first_id;  // spikes travel as numbers that run through all groups
-  // If not 0, so many workers in a row each have a copy of the same neurons: the whole group, or on a GPU the
-  // run of it that their synapses come from.
-  int copies;
+  int size = 0;
+  int tile = 0;  // a multiple of 32, for whole vectors and whole words of a raster
+  int first_worker = 0;
+  int tiles = 0;
+  int first_id = 0;  // a spike's id is its neuron plus this, so that ids run through all groups
+  // If not 0, the group is replicated, and so many neighbouring workers hold the same neurons.
+  int copies = 0;
+  // If not 1, neurons that the network numbers [channel][position] lie in lanes [position][channel].
+  int channels = 1;
 
-  [[nodiscard]] constexpr bool is_copied() const { return copies != 0; }
+  [[nodiscard]] constexpr bool is_replicated() const { return copies != 0; }
   [[nodiscard]] constexpr bool is_first_copy(int index) const { return copies == 0 || index % copies == 0; }
   [[nodiscard]] constexpr int first_of(int index) const {
     return copies == 0 ? index * tile : copies == tiles ? 0 : index / copies * tile;
   }
 
+  [[nodiscard]] constexpr bool is_transposed() const { return channels != 1; }
+  [[nodiscard]] constexpr int neuron_of(int lane) const {
+    return is_transposed() ? lane % channels * (size / channels) + lane / channels : lane;
+  }
+  [[nodiscard]] constexpr int lane_of(int neuron) const {
+    return is_transposed() ? neuron % (size / channels) * channels + neuron / (size / channels) : neuron;
+  }
+
   bool operator==(const Tiling&) const = default;
 };
 
-// Where a variable lies: element e of lane i of tile t is word offset + e * element_pitch + t * tile_pitch +
-// i. Lanes past the group's end are there too, and hold nothing of meaning.
-struct Home {
+// Where a variable lies: element e of lane i of tile t is word offset + e * element_stride + t * tile_stride
+// + i. The last tile is padded with lanes that mean nothing.
+struct BufferLayout {
   Tiling tiling;
   int width;
-  int resident;  // its offset in the worker's own memory during a launch; negative if it stays
+  int shared_offset;  // in the worker's shared memory during a launch; negative if it stays in global memory
   U64 offset;
-  U64 element_pitch;
-  U64 tile_pitch;
+  U64 element_stride;
+  U64 tile_stride;
 
-  bool operator==(const Home&) const = default;
+  bool operator==(const BufferLayout&) const = default;
 };
 
 // What becomes of a group's spikes.
 struct Sending {
   bool is_graded;
-  bool is_stored;  // in every step, and not only when the host may look
-  bool is_mailed;
-  bool has_rows;  // in the fabric
+  bool is_stored;  // in every step, and not only in those that the host observes
+  bool is_queued;  // for other workers to read
 };
 
-// The fabric joins all connections whose weights no program changes into one row for each source. An entry
-// has the place of a sum in its low bits, counted from the next step's slot of a ring, and a weight above
-// them.
-struct Fabric {
-  int sources;     // it has rows for the spikes with lower numbers
-  bool is_pushed;  // by the spike's sender; if not, each worker pulls its own piece of the row
-  bool is_resident;
-  int place_bits;
-  bool has_weights;  // if not, all of a source's synapses have its factor
-  unsigned slots;
-  unsigned slot_pitch;
-  unsigned worker_pitch;
-  int team;   // threads that share a piece
-  int depth;  // entries that each has on their way at once
-  U64 sums;   // in words; the next two are in bytes
-  U64 pieces;
-  U64 entries;
-  unsigned carry_distance;  // from each sum to its carries; 0 if no DA in the ring has any
-};
-
-// One group's way in and out.
+// A group's input rows and its raster of spikes.
 struct Port {
   const int* feed;
   U64 rows;
@@ -82,33 +70,34 @@ struct Port {
   bool operator==(const Port&) const = default;
 };
 
-struct Tap {
-  Home home;
+struct Probe {
+  BufferLayout buffer;
   int* rows;
   U64 every;
   int as_bits;
 
-  bool operator==(const Tap&) const = default;
+  bool operator==(const Probe&) const = default;
 };
 
-// These two mirror ranvier_spike and ranvier_stage_range.
-struct LateSpike {
+// Mirrors ranvier_spike.
+struct GhostSpike {
   int group;
   int neuron;
   int payload;
 
-  bool operator==(const LateSpike&) const = default;
+  bool operator==(const GhostSpike&) const = default;
 };
 
-struct Leg {
-  int kind;
+// Mirrors ranvier_stage_range. All is 0 unless the image is a shard.
+struct StageRange {
+  int entry;
   bool is_quiet;
   bool was_quiet;
   int spike_count;
-  const LateSpike* spikes;
+  const GhostSpike* spikes;
 };
 
-// What workers tell the host. It is in the host's memory, so that the host need not fetch it.
+// Flags that workers raise. They lie in the host's memory, so that the host need not fetch them.
 struct Alerts {
   int has_overflowed;
   int is_near_limits;  // after the last step
@@ -116,23 +105,34 @@ struct Alerts {
 };
 
 struct Launch {
-  int* state;  // the whole of the plan's memory
+  int* state;            // the start of the program's global memory
+  const I64* arguments;  // the numbers that were not compiled in
   const Port* ports;
-  const Tap* taps;
-  int tap_count;
+  const Probe* probes;
+  int probe_count;
   int steps;
-  U64 origin;  // the step after which feeds and taps begin
+  U64 origin;  // the step after which the rows of feeds and probes begin
   U64 steps_done;
-  Leg leg;
+  StageRange stages;
   Alerts* alerts;
   bool is_near_limits;  // the last launch said so, or the host has changed the state since
 };
 
-constexpr unsigned unused_place = 0x8000;  // pads a column of cuda_bit_columns.cuh
+// A gather or a scatter between an array in global memory and consecutive elements.
+struct ElementCopy {
+  char* array;
+  const U64* indices;
+  char* elements;
+  U64 count;
+  int bytes;  // of an element
+  bool is_scatter;
+};
+
 constexpr int barrier_words = 64;
-constexpr int line_words = 16;  // of 64 bits
+constexpr int line_words = 16;  // of 64 bits in a cache line
 constexpr int most_block_threads = 1024;
-constexpr int most_held_lanes = 8192;    // of one group, that a block can keep in registers
-constexpr int scratch_bytes = 15 << 10;  // of a block's shared memory, before what is resident
+constexpr int most_blocks = 128;           // one round of a block's threads reads 8 words of each spike queue
+constexpr int most_register_lanes = 8192;  // of one group, that a block can keep in registers
+constexpr int scratch_bytes = 15 << 10;    // of a block's shared memory, before its buffers
 
 }  // namespace ranvier::device

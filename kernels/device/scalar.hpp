@@ -1,4 +1,4 @@
-// What printed programs call, for one lane. wide.hpp has the same names for a vector of lanes.
+// The functions that printed microcode calls, for one lane. wide.hpp has the same names for a SIMD vector.
 #pragma once
 
 #include "core/philox.hpp"
@@ -6,21 +6,18 @@
 
 namespace ranvier::device {
 
-using core::add, core::sub, core::mul, core::divide, core::shl;
-constexpr int lesser(int a, int b) { return core::min(a, b); }
-constexpr int greater(int a, int b) { return core::max(a, b); }
-using core::shr, core::sar, core::random_bits;
+using core::add, core::sub, core::mul, core::divide, core::shl, core::shr, core::sar, core::random_bits;
 
 constexpr int bit_and(int a, int b) { return a & b; }
 constexpr int bit_or(int a, int b) { return a | b; }
 constexpr int bit_xor(int a, int b) { return a ^ b; }
 constexpr int flip(int a) { return a ^ 1; }
-constexpr int equal(int a, int b) { return a == b ? 1 : 0; }
-constexpr int below(int a, int b) { return a < b ? 1 : 0; }
-constexpr int is_zero(int a) { return equal(a, 0); }
-constexpr int choose(int condition, int a, int b) { return condition != 0 ? a : b; }
+constexpr int eq(int a, int b) { return a == b ? 1 : 0; }
+constexpr int lt(int a, int b) { return a < b ? 1 : 0; }
+constexpr int is_zero(int a) { return eq(a, 0); }
+constexpr int select(int condition, int a, int b) { return condition != 0 ? a : b; }
 constexpr bool any(int condition) { return condition != 0; }
-constexpr int sum_wrapped(int a, int b, int sum) { return below((a ^ sum) & (b ^ sum), 0); }
+constexpr int sum_wrapped(int a, int b, int sum) { return lt((a ^ sum) & (b ^ sum), 0); }
 constexpr int first_where(int lane, int condition) { return condition != 0 ? lane : 0x7fffffff; }
 
 template <int Shift, bool TowardZero, bool Saturates>
@@ -29,24 +26,27 @@ constexpr int product(int a, int b) {
   return Saturates ? core::saturate(whole) : static_cast<int>(whole);
 }
 
-// The first argument of these says only how many lanes there are.
-template <class Code>
-int load(int /*lanes*/, const Code* at) {
-  return static_cast<int>(*at);
+// The first argument of the functions below only picks the overload: an int for one lane, or a vector.
+constexpr int lane_numbers(int /*lanes*/, int first) { return first; }
+constexpr int splat(int /*lanes*/, int value) { return value; }
+constexpr I64 exact_product(int /*lanes*/, int a, int b) { return static_cast<I64>(a) * b; }
+
+template <class Code, class Index>
+int load(int /*lanes*/, const Code* array, Index index) {
+  return static_cast<int>(array[index]);
 }
 
-template <class Code>
-void store(int /*lanes*/, Code* at, int value) {
-  *at = static_cast<Code>(value);
+template <class Code, class Index>
+void store(int /*lanes*/, Code* array, Index index, int value) {
+  array[index] = static_cast<Code>(value);
 }
 
-// `spread` is 1 if each lane has elements of its own, and 0 if all read the same.
-inline int gather(int /*lanes*/, const int* at, int element, I64 pitch, int /*spread*/) {
-  return at[element * pitch];
+inline int load_element(int /*lanes*/, const int* array, int index, int element, I64 stride) {
+  return array[element * stride + index];
 }
 
-inline void scatter(int /*lanes*/, int* at, int element, I64 pitch, int value) {
-  at[element * pitch] = value;
+inline void store_element(int /*lanes*/, int* array, int index, int element, I64 stride, int value) {
+  array[element * stride + index] = value;
 }
 
 }  // namespace ranvier::device

@@ -1,10 +1,12 @@
-// What printed programs call, for a CPU's vector of lanes. It names instructions only where compilers miss
-// them, since the headers of intrinsics take longer to compile than a whole step.
+// The functions that printed microcode calls, for a CPU's SIMD vector of lanes. It names instructions only
+// where compilers miss them, since the headers of intrinsics take longer to compile than a whole step.
 #pragma once
 
 #include "device/scalar.hpp"
 
 namespace ranvier::device {
+
+using core::min, core::max;
 
 #if defined(__AVX512F__)
 constexpr int vector_lanes = 16;
@@ -17,6 +19,8 @@ constexpr int vector_lanes = 4;
 template <class T, int Count = vector_lanes>
 struct VectorOf {
   typedef T Type __attribute__((vector_size(Count * sizeof(T))));  // NOLINT(modernize-use-using)
+  typedef T Unaligned
+      __attribute__((vector_size(Count * sizeof(T)), aligned(1)));  // NOLINT(modernize-use-using)
 };
 using Ints = VectorOf<int>::Type;
 using Words = VectorOf<unsigned>::Type;
@@ -46,8 +50,8 @@ struct Truth {
 RANVIER_LANEWISE Wide add(Wide a, Wide b) { return a.words() + b.words(); }
 RANVIER_LANEWISE Wide sub(Wide a, Wide b) { return a.words() - b.words(); }
 RANVIER_LANEWISE Wide mul(Wide a, Wide b) { return a.words() * b.words(); }
-RANVIER_LANEWISE Wide lesser(Wide a, Wide b) { return a.v < b.v ? a.v : b.v; }
-RANVIER_LANEWISE Wide greater(Wide a, Wide b) { return a.v < b.v ? b.v : a.v; }
+RANVIER_LANEWISE Wide min(Wide a, Wide b) { return a.v < b.v ? a.v : b.v; }
+RANVIER_LANEWISE Wide max(Wide a, Wide b) { return a.v < b.v ? b.v : a.v; }
 RANVIER_LANEWISE Wide bit_and(Wide a, Wide b) { return a.v & b.v; }
 RANVIER_LANEWISE Wide bit_or(Wide a, Wide b) { return a.v | b.v; }
 RANVIER_LANEWISE Wide bit_xor(Wide a, Wide b) { return a.v ^ b.v; }
@@ -55,12 +59,12 @@ RANVIER_LANEWISE Truth bit_and(Truth a, Truth b) { return {a.v & b.v}; }
 RANVIER_LANEWISE Truth bit_or(Truth a, Truth b) { return {a.v | b.v}; }
 RANVIER_LANEWISE Wide flip(Wide a) { return a.v ^ 1; }
 RANVIER_LANEWISE Truth flip(Truth a) { return {~a.v}; }
-RANVIER_LANEWISE Truth equal(Wide a, Wide b) { return {a.v == b.v}; }
-RANVIER_LANEWISE Truth below(Wide a, Wide b) { return {a.v < b.v}; }
+RANVIER_LANEWISE Truth eq(Wide a, Wide b) { return {a.v == b.v}; }
+RANVIER_LANEWISE Truth lt(Wide a, Wide b) { return {a.v < b.v}; }
 RANVIER_LANEWISE Truth is_zero(Wide a) { return {a.v == 0}; }
 RANVIER_LANEWISE Truth is_zero(Truth a) { return {~a.v}; }
-RANVIER_LANEWISE Wide choose(Wide condition, Wide a, Wide b) { return condition.v != 0 ? a.v : b.v; }
-RANVIER_LANEWISE Wide choose(Truth condition, Wide a, Wide b) { return condition.v != 0 ? a.v : b.v; }
+RANVIER_LANEWISE Wide select(Wide condition, Wide a, Wide b) { return condition.v != 0 ? a.v : b.v; }
+RANVIER_LANEWISE Wide select(Truth condition, Wide a, Wide b) { return condition.v != 0 ? a.v : b.v; }
 
 RANVIER_LANEWISE bool is_short(int count) { return static_cast<unsigned>(count) < 32; }
 RANVIER_LANEWISE Wide shl(Wide a, int count) { return is_short(count) ? a.words() << count : Words{}; }
@@ -99,7 +103,7 @@ struct WideExact {
   Longs even, odd;
 };
 
-RANVIER_LANEWISE WideExact exact_product(Wide a, Wide b) {
+RANVIER_LANEWISE WideExact exact_product(Wide /*lanes*/, Wide a, Wide b) {
   const auto x = reinterpret_cast<LongWords>(a.v);
   const auto y = reinterpret_cast<LongWords>(b.v);
   return {low_products(x, y), low_products(x >> 32, y >> 32)};
@@ -128,8 +132,12 @@ RANVIER_LANEWISE Ints interleave(Longs even, Longs odd) {
   }
 }
 
-template <int Shift, bool TowardZero, bool Saturates>
-RANVIER_LANEWISE Wide product(Wide a, Wide b) {
+// A factor that is the same in every lane needs no second register for its odd lanes.
+RANVIER_LANEWISE LongWords odd_lanes(int all) { return reinterpret_cast<LongWords>(Wide(all).v); }
+RANVIER_LANEWISE LongWords odd_lanes(Wide lanes) { return reinterpret_cast<LongWords>(lanes.v) >> 32; }
+
+template <int Shift, bool TowardZero, bool Saturates, class Factor>
+RANVIER_LANEWISE Wide product(Wide a, Factor b) {
   const auto scaled = [](Longs whole) __attribute__((always_inline)) {
     constexpr I64 top = 0x7fffffff;
     if (TowardZero) whole += (whole < 0) & ((I64{1} << Shift) - 1);
@@ -140,9 +148,9 @@ RANVIER_LANEWISE Wide product(Wide a, Wide b) {
     return whole < -top - 1 ? -top - 1 : whole;
   };
   const auto x = reinterpret_cast<LongWords>(a.v);
-  const auto y = reinterpret_cast<LongWords>(b.v);
-  const Ints joined =
-      interleave<(Shift >= 32 ? 1 : 0)>(scaled(low_products(x, y)), scaled(low_products(x >> 32, y >> 32)));
+  const auto y = reinterpret_cast<LongWords>(Wide(b).v);
+  const Ints joined = interleave<(Shift >= 32 ? 1 : 0)>(scaled(low_products(x, y)),
+                                                        scaled(low_products(x >> 32, odd_lanes(b))));
   return joined >> (Shift >= 32 ? Shift - 32 : 0);
 }
 
@@ -165,7 +173,7 @@ RANVIER_LANEWISE bool any(Wide condition) { return nonzero_bits(condition.v) != 
 RANVIER_LANEWISE bool any(Truth condition) { return nonzero_bits(condition.v) != 0; }
 
 RANVIER_LANEWISE Truth sum_wrapped(Wide a, Wide b, Wide sum) {
-  return below(bit_and(bit_xor(a, sum), bit_xor(b, sum)), 0);
+  return lt(bit_and(bit_xor(a, sum), bit_xor(b, sum)), 0);
 }
 
 // The first of some neighbouring lanes' numbers at which a condition holds, or the greatest int.
@@ -174,15 +182,19 @@ RANVIER_LANEWISE int first_where(Wide lanes, Wide condition) {
   return bits == 0 ? 0x7fffffff : lanes.v[0] + __builtin_ctz(bits);
 }
 
-RANVIER_LANEWISE Wide lane_numbers(int first) {
+RANVIER_LANEWISE Wide splat(Wide /*lanes*/, Wide value) { return value; }
+
+RANVIER_LANEWISE Wide lane_numbers(Wide /*lanes*/, int first) {
   constexpr int numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
   Ints lanes;
   __builtin_memcpy(&lanes, numbers, sizeof lanes);
   return add(lanes, first);
 }
 
+// With one index, the lanes are consecutive elements.
 template <class Code>
-RANVIER_LANEWISE Wide load(Wide /*lanes*/, const Code* at) {
+RANVIER_LANEWISE Wide load(Wide /*lanes*/, const Code* array, I64 index) {
+  const Code* at = array + index;
 #ifdef __AVX2__
   if constexpr (sizeof(Code) < 4) {
     constexpr bool is_signed = static_cast<Code>(-1) < 0;
@@ -201,30 +213,49 @@ RANVIER_LANEWISE Wide load(Wide /*lanes*/, const Code* at) {
 }
 
 template <class Code>
-RANVIER_LANEWISE void store(Wide /*lanes*/, Code* at, Wide value) {
-  *reinterpret_cast<typename VectorOf<Code>::Type*>(at) =
+RANVIER_LANEWISE void store(Wide /*lanes*/, Code* array, I64 index, Wide value) {
+  *reinterpret_cast<typename VectorOf<Code>::Unaligned*>(array + index) =
       __builtin_convertvector(value.v, typename VectorOf<Code>::Type);
+}
+
+// With a vector of indices, which are unsigned, they gather and scatter.
+template <class Code>
+RANVIER_LANEWISE Wide load(Wide /*lanes*/, const Code* array, Wide indices) {
+  Ints values{};
+  for (int i = 0; i < vector_lanes; ++i)
+    values[i] = array[indices.words()[i]];  // NOLINT(bugprone-signed-char-misuse)
+  return values;
+}
+
+template <class Code>
+RANVIER_LANEWISE void store(Wide /*lanes*/, Code* array, Wide indices, Wide value) {
+  for (int i = 0; i < vector_lanes; ++i) array[indices.words()[i]] = static_cast<Code>(value.v[i]);
 }
 
 // Reads no more than `count` lanes.
 RANVIER_LANEWISE Wide load_some(const int* at, int count) {
-  if (count >= vector_lanes) return load(Wide{}, at);
+  if (count >= vector_lanes) return load(Wide{}, at, 0);
   Ints values{};
   for (int i = 0; i < count; ++i) values[i] = at[i];
   return values;
 }
 
-RANVIER_LANEWISE Wide gather(Wide /*lanes*/, const int* at, Wide element, I64 pitch, int spread) {
+RANVIER_LANEWISE I64 index_in_lane(int first, int lane) { return I64{first} + lane; }
+RANVIER_LANEWISE I64 index_in_lane(Wide indices, int lane) { return indices.v[lane]; }
+
+template <class Index>
+RANVIER_LANEWISE Wide load_element(Wide /*lanes*/, const int* array, Index index, Wide element, I64 stride) {
   Ints values{};
-  for (int i = 0; i < vector_lanes; ++i) values[i] = at[element.v[i] * pitch + I64{i} * spread];
+  for (int i = 0; i < vector_lanes; ++i) values[i] = array[element.v[i] * stride + index_in_lane(index, i)];
   return values;
 }
 
-RANVIER_LANEWISE Wide look_up(const int* table, Wide element) { return gather(Wide{}, table, element, 1, 0); }
-
-RANVIER_LANEWISE void scatter(Wide /*lanes*/, int* at, Wide element, I64 pitch, Wide value) {
-  for (int i = 0; i < vector_lanes; ++i) at[element.v[i] * pitch + i] = value.v[i];
+RANVIER_LANEWISE void store_element(Wide /*lanes*/, int* array, int index, Wide element, I64 stride,
+                                    Wide value) {
+  for (int i = 0; i < vector_lanes; ++i) array[element.v[i] * stride + index + i] = value.v[i];
 }
+
+RANVIER_LANEWISE Wide look_up(const int* table, Wide element) { return load(Wide{}, table, element); }
 
 RANVIER_LANEWISE LongWords low_product(LongWords a, unsigned factor) {
 #ifdef __AVX2__
@@ -238,14 +269,14 @@ RANVIER_LANEWISE LongWords low_product(LongWords a, unsigned factor) {
 
 // Philox runs on the even lanes and on the odd ones, with each word in the low half of a long.
 __attribute__((noinline)) inline Ints random_lanes(U64 stream, U64 step, Ints source, Ints target,
-                                                   int ordinal, int iter, int draw) {
-  const core::PhiloxBlock counter = core::random_counter(step, 0, 0, ordinal, iter, draw);
+                                                   Ints ordinal, int iter, int draw) {
+  const core::PhiloxBlock counter = core::random_counter(step, 0, 0, 0, iter, draw);
   const U64 key = core::random_key(stream, step);
   const auto half = [&](int shift) __attribute__((always_inline)) {
     LongWords a = reinterpret_cast<LongWords>(target) >> shift;
     LongWords b = reinterpret_cast<LongWords>(source) >> shift;
     LongWords c = LongWords{} + counter.word[2];
-    LongWords d = LongWords{} + counter.word[3];
+    LongWords d = reinterpret_cast<LongWords>(ordinal) >> shift << 16 | counter.word[3];
 #pragma GCC unroll 10
     for (U64 round = 0; round < 10; ++round) {
       const LongWords even = low_product(a, core::philox_even_factor);
@@ -260,9 +291,9 @@ __attribute__((noinline)) inline Ints random_lanes(U64 stream, U64 step, Ints so
   return interleave<0>(half(0), half(32));
 }
 
-RANVIER_LANEWISE Wide random_bits(U64 stream, U64 step, Wide source, Wide target, int ordinal, int iter,
+RANVIER_LANEWISE Wide random_bits(U64 stream, U64 step, Wide source, Wide target, Wide ordinal, int iter,
                                   int draw) {
-  return random_lanes(stream, step, source.v, target.v, ordinal, iter, draw);
+  return random_lanes(stream, step, source.v, target.v, ordinal.v, iter, draw);
 }
 
 }  // namespace ranvier::device

@@ -1,42 +1,49 @@
-// The state of one worker, which is a thread on a CPU and a block on a GPU.
+// The state of one worker, which is a thread on a CPU and a thread block on a GPU.
 #pragma once
 
-#include "device/sizes.hpp"
+#include "device/launch.hpp"
 
 namespace ranvier::device {
 
-// Checks that cannot fail for some steps are skipped in them: see codegen/safe_steps.hpp. The last safe step
-// is checked too, so that the next is safe or has its DAs unfolded.
-constexpr int checked_step_after(U64 step) {
-  constexpr U64 period = safe_steps > 1 ? safe_steps - 1 : 1;
-  return static_cast<int>((step / period + 1) * period);
-}
-
-struct Worker {
+// `Config` is generated: emitter/step_emitter.cpp lists its members. Each number there is either a constant
+// or read from the launch's arguments.
+template <class Config>
+struct Worker : Config {
   const Launch& launch;
   int id;
-  int role = role_of(id);  // workers of one role have tiles of the same groups
+  int block_class = Config::class_of(id);  // workers of one class have tiles of the same groups
   U64 step = 0;
-  U64 step_after_watch = launch.leg.was_quiet ? 0 : launch.steps_done + 1;
-  unsigned due = 0;         // the start of this step's slot in the fabric's ring
-  bool is_watched = false;  // the host may look at this step's variables
-  unsigned shared = 0;      // the address of a block's shared memory
-  unsigned gates = 0;       // a bit for each of the first few, since none changes during a launch
+  U64 step_after_observed = launch.stages.was_quiet ? 0 : launch.steps_done + 1;
+  unsigned ring_slot = 0;    // where this step's slot starts in the ring that accumulators share
+  bool is_observed = false;  // the host may read this step's variables
+  unsigned shared = 0;       // the address of a block's shared memory
+  unsigned gates = 0;        // a bit for each of the first 32 gates of passes, which no launch changes
   int fired = 0;
   unsigned listed = 0;
-  unsigned meetings = 0;
-  // Since all workers last met: whether variables of sources were written, or read by their targets.
-  bool sources_written = false;
-  bool sources_read = false;
+  unsigned barrier_epoch = 0;
+  // Bits for the buffers that were written, or read by other workers, since the last grid barrier.
+  unsigned written = 0;
+  unsigned read = 0;
   int next_checked_step = checked_step_after(launch.steps_done);  // its low half
-  int checks_are_due = 0;  // these two are no bools, which a GPU's compiler would pack and unpack
-  int is_near_limits = launch.is_near_limits ? 1 : 0;  // some value may be outside its safe region
-  int held[held_words] = {};                           // variables that a GPU's thread keeps in registers
+  // The next two are ints because a GPU's compiler would pack and unpack bools.
+  int checks_are_due = 0;
+  int is_near_limits =
+      Config::paces_checks && launch.is_near_limits ? 1 : 0;  // some value may be outside its safe region
+  U64 lap_start = 0;                                          // while stages are timed
+  int registers[Config::register_words] = {};                 // variables that a GPU's thread keeps
+
+  // Overflow checks run once in each period: see passes/pace_checks.cpp.
+  [[nodiscard]] int checked_step_after(U64 done) const {
+    return static_cast<int>((done / this->check_period + 1) * this->check_period);
+  }
 
   [[nodiscard]] int parity() const { return static_cast<int>(step & 1); }
 
-  [[nodiscard]] unsigned next_due() const {
-    return due + fabric.slot_pitch == fabric.slots * fabric.slot_pitch ? 0 : due + fabric.slot_pitch;
+  [[nodiscard]] unsigned ring_words() const { return Config::ring_slots * this->ring_stride; }
+  [[nodiscard]] unsigned next_ring_slot() const {
+    return Config::ring_slots == 1 || ring_slot + this->ring_stride == ring_words()
+               ? 0
+               : ring_slot + this->ring_stride;
   }
 
   template <class T>
@@ -44,15 +51,15 @@ struct Worker {
     return reinterpret_cast<T*>(reinterpret_cast<char*>(launch.state) + byte_offset);
   }
 
-  [[nodiscard]] unsigned* barrier() const { return at<unsigned>(barrier_offset); }
+  [[nodiscard]] unsigned* barrier() const { return at<unsigned>(this->barrier_offset); }
 
-  // A worker cannot be two steps ahead of another, so two mailboxes each are enough.
-  [[nodiscard]] U64* mailbox(int sender) const {
-    return at<U64>(mail_offset) + static_cast<U64>(2 * sender + parity()) * mailbox_words;
+  // No worker can be two steps ahead of another, so each needs only two queues.
+  [[nodiscard]] U64* spike_queue(int sender) const {
+    return at<U64>(this->queue_offset) + static_cast<U64>(2 * sender + parity()) * this->queue_words;
   }
 
-  // A word that carries its step needs no fence. The tag is never 0, which is what the host clears such
-  // words to before a tag can come round again.
+  // A word that carries its step number needs no memory fence. A tag is never 0, and the host clears tagged
+  // words to 0 before the 31 bits of the step can repeat.
   [[nodiscard]] unsigned tag() const { return static_cast<unsigned>(step) | 0x80000000U; }
   [[nodiscard]] U64 tagged(unsigned value) const { return U64{tag()} << 32 | value; }
   [[nodiscard]] bool is_fresh(U64 word) const { return static_cast<unsigned>(word >> 32) == tag(); }
@@ -61,7 +68,7 @@ struct Worker {
 struct Sender {
   Tiling tiling;
   int group;
-  int rotation;
+  int first_thread;
 };
 
 // A worker's part of a group. It is empty if the worker has none.
@@ -71,58 +78,52 @@ struct Tile {
   int count;
 };
 
-constexpr Tile tile_of(const Worker& w, const Tiling tiling) {
-  const int index = (worker_count == 1 ? 0 : w.id) - tiling.first_worker;
-  if (tiling.copies == worker_count) return {index, 0, tiling.size};
+template <class W>
+constexpr Tile tile_of(const W& w, const Tiling tiling) {
+  const int index = (W::workers == 1 ? 0 : w.id) - tiling.first_worker;
+  if (tiling.copies == W::workers) return {index, 0, tiling.size};
   if (index < 0 || index >= tiling.tiles) return {0, 0, 0};
   return {index, tiling.first_of(index), core::min(tiling.tile, tiling.size - tiling.first_of(index))};
 }
 
 constexpr U64 raster_words(int lanes) { return (lanes + 31) / 32; }
 
-inline unsigned* raster_row(const Worker& w, const Port& port) {
+inline unsigned* raster_row(const auto& w, const Port& port) {
   return port.raster + U64{static_cast<unsigned>(w.step - w.launch.origin - 1)} * port.raster_words;
 }
 
-// The sum that an entry of the fabric adds to, counted from the ring's first.
-inline unsigned place_of(Entry entry, unsigned next_due) {
-  const auto place =
-      static_cast<unsigned>(fabric.has_weights ? entry & ((U64{1} << fabric.place_bits) - 1) : entry);
-  if (fabric.slots == 1) return place;
-  const unsigned ahead = next_due + place;
-  const unsigned wrapped = ahead - fabric.slots * fabric.slot_pitch;
-  return ahead < wrapped ? ahead : wrapped;
-}
-
-inline int amount_of(Entry entry, int factor) {
-  if (!fabric.has_weights) return factor;
-  if (sizeof entry == 8)
-    return core::mul(static_cast<int>(static_cast<I64>(entry) >> fabric.place_bits), factor);
-  return core::mul(
-      (sizeof entry == 2 ? static_cast<short>(entry) : static_cast<int>(entry)) >> fabric.place_bits, factor);
-}
-
-// What an entry adds for a spike of source `id`, where that may not fit 32 bits.
-inline I64 exact_amount_of(Entry entry, int id, int payload) {
-  return static_cast<I64>(amount_of(entry, factor_of(id))) * payload;
-}
-
-// Lists of sources have a count, and the number and payload of each. This one has them all.
-struct Everyone {
+// A list of sources has a count, and the id and the payload of each. This list has every source.
+struct AllSources {
   int count;
 
   [[nodiscard]] int id(int k) const { return k; }
 };
 
-// The spikes of a late leg.
-struct LateSpikes {
+// A list of a transposed group's lanes, as a list of its neurons.
+template <class List>
+struct AsNeurons {
+  const List& lanes;
+  Tiling tiling;
+  int count = lanes.count;
+
+  [[nodiscard]] int id(int k) const { return tiling.neuron_of(lanes.id(k)); }
+  [[nodiscard]] int payload(int k) const { return lanes.payload(k); }
+};
+
+template <class List>
+AsNeurons<List> as_neurons(const List& lanes, const Tiling tiling) {
+  return {lanes, tiling};
+}
+
+// The spikes that the host gives to a shard's ghost entry point.
+struct GhostSpikes {
   const Launch& launch;
-  int count = launch.leg.spike_count;
+  int count = launch.stages.spike_count;
 
   [[nodiscard]] int id(int k) const {
-    return launch.ports[launch.leg.spikes[k].group].first_id + launch.leg.spikes[k].neuron;
+    return launch.ports[launch.stages.spikes[k].group].first_id + launch.stages.spikes[k].neuron;
   }
-  [[nodiscard]] int payload(int k) const { return launch.leg.spikes[k].payload; }
+  [[nodiscard]] int payload(int k) const { return launch.stages.spikes[k].payload; }
 };
 
 }  // namespace ranvier::device

@@ -1,4 +1,4 @@
-// Additive STDP on dense rows, with one trace for each source and one for each target.
+// Additive STDP on a full or a random sparse matrix, with one trace for each source and one for each target.
 #include <array>
 
 #include "../decay.hpp"
@@ -42,6 +42,9 @@ struct Stdp : Connection {
                            {.min = 0,
                             .max = full_weight,
                             .doc = "Before step 1: one number, [post, pre], or [low, high] to draw them"}};
+  Real probability{this,
+                   "probability",
+                   {.min = 0, .max = 1, .fallback = 1, .doc = "The chance that a pair has a synapse"}};
   Real potentiation{this, "potentiation", amount("What a weight gains if source and target spike together")};
   Real depression{this, "depression", amount("What it loses if they do")};
   Real x_decay{this, "x_decay", decay("Fraction that a source's trace loses in each step")};
@@ -53,8 +56,6 @@ struct Stdp : Connection {
   State y{this, "y", {trace_rest, 1 << 30}};
   State target_spiked{this, "target_spiked", {}, Kept::hidden};
   std::array<int, 6> seeds{};  // one for each rounding
-
-  Stdp() { rows = Rows::dense; }
 
   [[nodiscard]] bool is_drawn() const { return given_weights.shape().is({2}); }
 
@@ -75,16 +76,23 @@ struct Stdp : Connection {
   }
 
   void prepare(Check& /*c*/) override {
+    rows = *probability == 1 ? Rows::dense : Rows::indexed;
     x.start_with({trace_rest});
     y.start_with({trace_rest});
     draw().uniform(0, 1, Unsigned{30}, seeds);
   }
 
   void row(Index source, Row& r) const override {
-    std::vector<int> drawn(is_drawn() ? post.size() : 0);
+    const bool is_full = rows == Rows::dense;
+    std::vector<Index> targets;
+    if (!is_full) draw().subset(source, 2, *probability, static_cast<Index>(post.size()), targets);
+    const std::uint64_t count = is_full ? post.size() : targets.size();
+    std::vector<int> drawn(is_drawn() ? count : 0);
     if (is_drawn()) draw().uniform(source, 0, given_weights.bounds(), drawn);
-    for (std::uint64_t target = 0; target < post.size(); ++target) {
-      r.add(weights(drawn.empty() ? given_weights[target * pre.size() + source] : drawn[target]));
+    for (std::uint64_t i = 0; i < count; ++i) {
+      const std::uint64_t target = is_full ? i : targets[i];
+      const int weight = drawn.empty() ? given_weights[target * pre.size() + source] : drawn[i];
+      is_full ? r.add(weights(weight)) : r.add(targets[i], weights(weight));
     }
   }
 
@@ -131,4 +139,5 @@ struct Stdp : Connection {
 
 }  // namespace
 
-RANVIER_PLUGIN(connection<Stdp>("stdp", "A full matrix of 16-bit weights that learn from spike traces"))
+RANVIER_PLUGIN(connection<Stdp>("stdp",
+                                "A full or sparse matrix of 16-bit weights that learn from spike traces"))

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <numeric>
 
+#include "ir/options.hpp"
 #include "support/random_networks.hpp"
 
 using namespace test;
@@ -93,6 +94,13 @@ TEST_CASE("random networks among so many populations that they share code") {
   }
 }
 
+TEST_CASE("random networks with every optimisation off") {
+  setenv("RANVIER_DISABLE", "all", 1);
+  compare_with_reference(random_builtin_network(1, steps), 1);
+  compare_with_reference(random_chaos_network(2, steps), 2);
+  unsetenv("RANVIER_DISABLE");
+}
+
 TEST_CASE("random programs in every hook") {
   for (std::uint64_t seed = 0; seed < seed_count(usual_seeds); ++seed) {
     compare_with_reference(random_chaos_network(seed, steps), seed);
@@ -175,6 +183,28 @@ TEST_CASE("currents are exact whenever the host looks, though spikes are added s
   }
 }
 
+TEST_CASE("fused accumulators lose no spike after a write, or while another population is near its limits") {
+  const std::string text = R"(
+    populations.a = {model = "cuba_lif", shape = [300], rest = -30}
+    populations.near = {model = "delta_lif", shape = [40], leak = 0, threshold = 2147483647}
+    connections.aa = {type = "random", from = "a", to = "a.excitation", probability = 0.2, weights = [0, 90000]}
+    connections.an = {type = "random", from = "a", to = "near", probability = 0.01, weights = 1}
+    probes.a = {target = "a.spikes", format = "events"}
+    )";
+  for (const char* overflow : {"", "overflow = 'wrap'\n"}) {
+    CAPTURE(overflow);
+    const Image image = build(parse(overflow + text));
+    Session reference(Device("ref"), image);
+    Session subject = start(image, 1);
+    for (const int v : {0, 2'147'000'000, 7}) {
+      for (Session* session : {&reference, &subject}) session->set("near.v", {{}, {v}});
+      CHECK(subject.step(200).at("a").data == reference.step(200).at("a").data);
+      CHECK(subject.get("a.ge") == reference.get("a.ge"));
+    }
+    CHECK(std::ranges::max(reference.get("a.ge").values) > 0);
+  }
+}
+
 TEST_CASE("many small populations, with every neuron firing in every step") {
   std::string text;
   constexpr int count = 12;
@@ -241,3 +271,17 @@ TEST_CASE("collectives match a plain model, within tiles and across them") {
 }
 
 TEST_SUITE_END();
+
+TEST_CASE("random networks with each optimisation off in turn" * doctest::test_suite("optimisations")) {
+  std::uint64_t first = 0;
+  for (const std::string_view name : kernels::optimisations) {
+    CAPTURE(name);
+    setenv("RANVIER_DISABLE", std::string(name).c_str(), 1);
+    for (std::uint64_t seed = first; seed < first + seed_count(usual_seeds); ++seed) {
+      compare_with_reference(random_builtin_network(seed, steps), seed);
+      compare_with_reference(random_chaos_network(seed, steps), seed);
+    }
+    first += seed_count(usual_seeds);
+  }
+  unsetenv("RANVIER_DISABLE");
+}

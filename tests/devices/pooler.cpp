@@ -3,8 +3,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "codegen/bit_columns.hpp"
 #include "support/harness.hpp"
+#include "support/steps.hpp"
 
 using namespace test;
 
@@ -141,8 +141,8 @@ TEST_CASE("dense and thin pools learn as on ref, on any threads and through a wr
         build(pooler(inputs, 99, {{"block", 33}, {"winners", 4}, {"refresh_period", 5}},
                      {{"blocks", 3}, {"pool_size", pool}, {"connected", 16000}, {"dec", 3000}}),
               small_cores(40));
-    CHECK((kernels::column_shape(image.view(), image.view().connections[0])->cpu_words() != 0) ==
-          (pool == 70));
+    CHECK(compile_for(image, kernels::cpu_target(threads))->program.connections[0].format ==
+          (pool == 70 ? "bit_columns" : "csr"));
     Session tested = start(image, threads), reference(Device("ref"), image);
     Dice dice(3);
     for (int round = 0; round < 3; ++round) {

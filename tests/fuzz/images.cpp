@@ -2,11 +2,11 @@
 #include <algorithm>
 #include <cstring>
 
-#include "codegen/generator.hpp"
 #include "core/wire.hpp"
 #include "fuzz/targets.hpp"
 #include "image/symbols.hpp"
 #include "support/files.hpp"
+#include "support/steps.hpp"
 
 namespace test::fuzz {
 namespace {
@@ -86,9 +86,9 @@ bool load_image(std::string_view input) {
     const Image image(mended_image(input), "forged");
     REQUIRE(image.map().cores.size() == image.view().cores.size());
     if (!is_modest(image)) return;
-    const std::array<kernels::Hardware, 4> machines{{{1}, {3}, {1, true, 40'000}, {9, true, 0}}};
-    const kernels::Plan plan(image.view(), machines[image.view().map_hash % machines.size()]);
-    REQUIRE_FALSE(kernels::generate(image.view(), plan).empty());
+    const std::array targets{kernels::cpu_target(1), kernels::cpu_target(3), kernels::cuda_target(1, 40'000),
+                             kernels::cuda_target(9, 0)};
+    REQUIRE_FALSE(source_for(image, targets[image.view().map_hash % targets.size()]).empty());
     Session session(Device("ref"), image);
     exercise(session);
     session.restore(session.checkpoint());

@@ -1,11 +1,12 @@
 // Generated CUDA code must build, which needs no GPU.
-#include "cuda/nvrtc.hpp"
+#include "targets/cuda/nvrtc.hpp"
 
 #include <set>
 
 #include "operators/gpu/sources.hpp"
 #include "operators/program.hpp"
 #include "support/random_networks.hpp"
+#include "support/steps.hpp"
 
 using namespace test;
 
@@ -21,6 +22,10 @@ Network many_populations() {
   return network;
 }
 
+bool builds_for_gpu(const kernels::Compilation& compiled, int architecture) {
+  return kernels::compile_cuda(generate(compiled).source, "step.cu", architecture).starts_with("\177ELF");
+}
+
 }  // namespace
 
 TEST_SUITE_BEGIN("nvrtc");
@@ -31,13 +36,9 @@ TEST_CASE("kernels build for one block and for many, with and without shared mem
                               parse(""), many_populations()};
   for (const Network& network : networks) {
     const Image image = build(network);
-    for (const kernels::Hardware hardware :
-         {kernels::Hardware{1, true, 40'000}, kernels::Hardware{9, true, 0},
-          kernels::Hardware{40, true, 40'000}}) {
-      CHECK(kernels::compile_for_gpu(image.view(), {image.view(), hardware},
-                                     hardware.resident_words == 0 ? 75 : 90)
-                .starts_with("\177ELF"));
-    }
+    for (const auto& [blocks, shared_words] : {std::pair(1, 40'000), {9, 0}, {40, 40'000}})
+      CHECK(builds_for_gpu(*compile_for(image, kernels::cuda_target(blocks, shared_words)),
+                           shared_words == 0 ? 75 : 90));
   }
 }
 
@@ -46,12 +47,15 @@ TEST_CASE("a pooler's columns are spread over blocks, with copies of their own i
     inputs.bits = {shape = [8192]}
     populations.columns = {model = "sp_column", shape = [1024], block = 512}
     connections.feed = {type = "permanence", from = "bits", to = "columns", blocks = 2, pool_size = 200})"));
-  const kernels::Plan plan(image.view(), {12, true, 40'000});
-  CHECK(plan.workers == 8);
-  CHECK(plan.connections[0].by_span.span.sources == 4096);
-  CHECK(plan.groups[image.view().connections[0].source].tiling.copies == 4);
-  CHECK(plan.lane_boards.size() == 2);
-  CHECK(kernels::compile_for_gpu(image.view(), plan, 75).starts_with("\177ELF"));
+  const auto compiled = compile_for(image, kernels::cuda_target(12, 40'000));
+  const kernels::Program& program = compiled->program;
+  CHECK(program.workers == 8);
+  const kernels::Tiling& bits = program.groups[image.view().connections[0].source].tiling;
+  CHECK(bits.tile == 4096);
+  CHECK(bits.copies == 4);
+  CHECK(std::ranges::count(program.reductions, kernels::Reduction::Method::publish_keys,
+                           &kernels::Reduction::method) == 2);
+  CHECK(builds_for_gpu(*compiled, 75));
 }
 
 TEST_CASE("the kernels of every operator build") {
@@ -78,7 +82,7 @@ TEST_CASE("the kernels of every operator build") {
   CHECK(gpu_operators::compile_steps(75).starts_with("\177ELF"));
 }
 
-TEST_CASE("the legs of a share build, with rows that are pushed and that are pulled") {
+TEST_CASE("the entry points of a shard build, with rows that are pushed and that are pulled") {
   const Image image = build(parse(R"(
     inputs = {late.shape = [70], prompt.shape = [50]}
     populations.p = {model = "ranker", shape = [96], block = 8, k = 3, key = 1}
@@ -86,13 +90,13 @@ TEST_CASE("the legs of a share build, with rows that are pushed and that are pul
     connections.a = {type = "random", from = "late", to = "q", probability = 0.2, weights = [0, 9], delays = [1, 2]}
     connections.b = {type = "dense", from = "late", to = "q", weights = 3, weight_exp = -1}
     connections.c = {type = "stdp", from = "prompt", to = "q", weights = [0, 9]})"));
-  const ranvier_local_range portions[] = {{RANVIER_DELAYED_GHOST, 0, 70},
-                                          {RANVIER_GHOST, 0, 50},
-                                          {RANVIER_SPLIT_RANGE, 96, 192},
-                                          {RANVIER_LOCAL_RANGE, 300, 600}};
-  const kernels::ShardView share(image.view(), {portions});
+  const ranvier_local_range ranges[] = {{RANVIER_DELAYED_GHOST, 0, 70},
+                                        {RANVIER_GHOST, 0, 50},
+                                        {RANVIER_SPLIT_RANGE, 96, 192},
+                                        {RANVIER_LOCAL_RANGE, 300, 600}};
   for (const std::uint32_t blocks : {1, 9})
-    CHECK(kernels::compile_for_gpu(share, {share, {blocks, true, 40'000}}, 90).starts_with("\177ELF"));
+    CHECK(builds_for_gpu(
+        *kernels::compile_step(image.view(), {ranges}, kernels::cuda_target(blocks, 40'000), {}), 90));
 }
 
 TEST_CASE("a GPU that is newer than the toolkit is known to be so") {

@@ -11,7 +11,7 @@ SEARCHED = (
     "runtime runtime/abi runtime/api runtime/sdk kernels drivers boards host-tools host-tools/nir/include"
 )
 PRODUCT = ("boards", "drivers", "examples", "host-tools", "kernels", "plugins", "runtime")
-FREESTANDING = ("runtime/abi", "runtime/core", "boards/server", "boards/firmware")
+FREESTANDING = ("runtime/abi", "runtime/core", "kernels/reference", "boards/server", "boards/firmware")
 
 
 def read_layers():
@@ -64,6 +64,23 @@ class Layers(unittest.TestCase):
                 self.assertFalse(used & {"plugins", "runtime/loader", "runtime/compiler"}, folder)
             if folder in FREESTANDING:
                 self.assertNotIn("runtime/api", used, folder)
+
+    def test_passes_formats_and_targets_do_not_know_each_other(self):
+        parts = [each for each in LAYERS if each.startswith(("kernels/formats/", "kernels/targets/"))]
+        folders = [f for top in ("formats", "targets") for f in Path("kernels", top).iterdir() if f.is_dir()]
+        self.assertEqual(sorted(parts), sorted(map(str, folders)))
+        for folder in (*parts, "kernels/ir", "kernels/emitter", "kernels/passes"):
+            self.assertEqual(LAYERS[folder] & set(parts) - {folder}, set(), folder)
+        for file in Path("kernels/passes").iterdir():
+            self.assertNotRegex(file.read_text(), r"target\.name|\"cuda\"|\"cpu\"", file)
+
+    def test_only_the_table_lists_the_opcodes(self):
+        """A range of opcode numbers, or a second list of names, would miss a new opcode."""
+        for top in (*PRODUCT, "tests/unit", "tests/plugins"):
+            for file in Path(top).rglob("*.[ch]pp"):
+                self.assertNotRegex(
+                    file.read_text(), r"(<|>|<=|>=|-) RANVIER_OP_|RANVIER_OP_\w+ [-+<>]", file
+                )
 
 
 if __name__ == "__main__":

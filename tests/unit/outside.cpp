@@ -1,6 +1,5 @@
 // Engines choose by shape, so a plugin from outside gets the very code of a built-in one.
-#include "codegen/generator.hpp"
-#include "support/harness.hpp"
+#include "support/steps.hpp"
 
 using namespace test;
 
@@ -18,10 +17,12 @@ TEST_CASE("a plugin with the shape of dense gets the same code and SynMem, for a
   const Image outside = with("matrix");
   const Image inside = with("dense");
   CHECK(std::ranges::equal(outside.view().synmem, inside.view().synmem));
-  for (const kernels::Hardware hardware :
-       {kernels::Hardware{1, false, 0}, {1, true, 40'000}, {128, true, 40'000}}) {
-    CHECK(kernels::generate(outside.view(), {outside.view(), hardware}) ==
-          kernels::generate(inside.view(), {inside.view(), hardware}));
+  for (const kernels::Target& target :
+       {kernels::cpu_target(1), kernels::cuda_target(1, 40'000), kernels::cuda_target(128, 40'000)}) {
+    const kernels::GeneratedCode theirs = generate(*compile_for(outside, target)),
+                                 ours = generate(*compile_for(inside, target));
+    CHECK(theirs.source == ours.source);
+    CHECK(theirs.arguments == ours.arguments);
   }
 }
 

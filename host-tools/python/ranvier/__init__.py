@@ -18,6 +18,7 @@ from ._core import (
     Probe,
 )
 from .device import Board, devices
+from .explanation import Explanation, explain
 from .network import Network, compile
 from .pytorch import from_torch
 from .recordings import Picture, Recordings, plot
@@ -32,6 +33,7 @@ __all__ = [
     "DeviceError",
     "DeviceInfo",
     "Error",
+    "Explanation",
     "Image",
     "InputError",
     "Network",
@@ -44,6 +46,7 @@ __all__ = [
     "compile",
     "devices",
     "events",
+    "explain",
     "from_torch",
     "nir",
     "open",

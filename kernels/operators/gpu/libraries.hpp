@@ -5,8 +5,8 @@
 #include <functional>
 #include <map>
 
-#include "cuda/gpu.hpp"
 #include "support/processor.hpp"
+#include "targets/cuda/gpu.hpp"
 
 struct cublasContext;
 

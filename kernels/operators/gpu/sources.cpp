@@ -4,8 +4,8 @@
 #include <mutex>
 #include <span>
 
-#include "cuda/nvrtc.hpp"
 #include "support/text.hpp"
+#include "targets/cuda/nvrtc.hpp"
 
 namespace ranvier::gpu_operators {
 namespace {

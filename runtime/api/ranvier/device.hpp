@@ -98,6 +98,9 @@ class Device {
   // Throws if the board is running on its own. A Session makes the same check before it loads an image.
   void require_stopped() const;
 
+  // For the runtime's own use.
+  [[nodiscard]] Driver& driver() const { return *driver_; }
+
  private:
   friend class Session;
   std::shared_ptr<Driver> driver_;  // a metadata image has a weak pointer to it

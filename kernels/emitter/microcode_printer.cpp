@@ -1,0 +1,265 @@
+#include "emitter/microcode_printer.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "emitter/check_printer.hpp"
+#include "emitter/guards.hpp"
+
+namespace ranvier::kernels {
+
+using std::uint32_t;
+
+namespace {
+
+constexpr std::array function_names{
+#define RANVIER_OPCODE(name, number, operands, kind, immediate, allowed, cost, function) function,
+#include <ranvier/abi/opcodes.def>
+#undef RANVIER_OPCODE
+};
+
+std::string value(uint32_t index) { return fmt::format("v{}", index); }
+
+std::string arithmetic(Code code, const core::Instruction& instruction) {
+  const auto [op, a, b, c, imm] = instruction;
+  if (op == RANVIER_OP_EQ && (is_constant(code[a], 0) || is_constant(code[b], 0)))
+    return fmt::format("is_zero({})", value(is_constant(code[a], 0) ? b : a));
+  if (op == RANVIER_OP_XOR && (is_constant(code[a], 1) || is_constant(code[b], 1)))
+    return fmt::format("flip({})", value(is_constant(code[a], 1) ? b : a));
+  std::string name = function_names[op];
+  if (core::is_product(op)) {
+    // A product with a constant fraction cannot saturate.
+    const auto shrinks = [&, shift = imm](const core::Instruction& factor) {
+      return factor.op == RANVIER_OP_CONST && std::abs(std::int64_t{factor.imm}) < std::int64_t{1} << shift;
+    };
+    name += fmt::format("<{}, {}, {}>", imm, op == RANVIER_OP_MULSHIFT_ZERO,
+                        imm < 32 && !shrinks(code[a]) && !shrinks(code[b]));
+  }
+  return fmt::format("{}(v{})", name, fmt::join(operands_of(instruction), ", v"));
+}
+
+std::vector<bool> find_uniform(const core::ImageView& image, Code code) {
+  std::vector<bool> is_uniform;
+  for (const core::Instruction& instruction : code) {
+    const int op = instruction.op;
+    bool uniform = core::loads_variable(op) ? image.variables[instruction.imm].side == RANVIER_UNIFORM
+                                            : core::is_arithmetic(op) || op == RANVIER_OP_CONST ||
+                                                  core::has_class(op, core::OpcodeClass::time);
+    for (const uint32_t operand : operands_of(instruction)) uniform = uniform && is_uniform[operand];
+    is_uniform.push_back(uniform);
+  }
+  return is_uniform;
+}
+
+// The constants that are printed and not passed as arguments, since knowing them gives cheaper instructions.
+std::vector<bool> find_literals(Code code) {
+  std::vector<bool> is_literal(code.size());
+  for (uint32_t i = 0; i < code.size(); ++i) {
+    const auto [op, a, b, c, imm] = code[i];
+    is_literal[i] = op == RANVIER_OP_CONST && imm >= -1 && imm <= 1;
+    if (op == RANVIER_OP_DIV || op == RANVIER_OP_SHL || op == RANVIER_OP_SHR || op == RANVIER_OP_SAR)
+      is_literal[b] = true;
+    for (const uint32_t factor : {a, b}) {
+      if (op == RANVIER_OP_MUL && std::has_single_bit(static_cast<unsigned>(code[factor].imm)))
+        is_literal[factor] = true;
+    }
+  }
+  return is_literal;
+}
+
+class MicrocodePrinter {
+ public:
+  MicrocodePrinter(FunctionWriter& out, const Stage& stage, core::Range code, uint32_t hook)
+      : out_(out), stage_(stage), code_(core::slice(image_.code, code)), hook_(hook) {}
+
+  PrintedProgram run(bool skips_checks) {
+    const std::vector<bool> is_uniform = find_uniform(image_, code_);
+    std::vector<bool> is_pinned = is_uniform;
+    for (const auto& [instruction, first] : stage_.draw_registers) is_pinned[instruction] = true;
+    if (!program_.options.is_on("skip_unused_work")) is_pinned.assign(code_.size(), true);
+    guards_ = find_guards(code_, is_pinned);
+    if (!skips_checks && has_checks(code_)) checks_.emplace(out_, code_, lanes(), first_neuron());
+
+    PrintedProgram printed;
+    if (hook_ == RANVIER_UPDATE) printed.before = "const bool has_carries = may_have_carries(w);\n";
+    for (uint32_t i = 0; i < code_.size(); ++i) {
+      const core::Instruction& instruction = code_[i];
+      if (guards_[i] != none) continue;
+      if (instruction.op == RANVIER_OP_SELECT) printed.body += guarded_block(instruction.a, instruction.b);
+      if (instruction.op == RANVIER_OP_CHECK_EXACT && checks_)
+        printed.body += guarded_block(guards_[instruction.a], instruction.a);
+      if (core::is_assertion(instruction.op)) continue;
+      if (instruction.op == RANVIER_OP_EMIT) {
+        printed.result = value(instruction.a);
+      } else if (core::is_effect(instruction.op)) {
+        printed.body += expression(i) + ";\n";
+      } else {
+        (is_uniform[i] ? printed.before : printed.body) +=
+            fmt::format("const auto {} = {};\n", value(i), expression(i));
+      }
+    }
+    if (takes_fused_) printed.before += "const bool has_fused_sums = fused_may_hold(w);\n";
+    const std::optional<SafeRegion>& region = program_.groups[stage_.group].safe_region;
+    if (checks_) printed.body += checks_->finish(hook_ == RANVIER_UPDATE && region ? &*region : nullptr);
+    return printed;
+  }
+
+ private:
+  [[nodiscard]] const char* lanes() const { return hook_ == RANVIER_SOURCE_PASS ? "source" : "target"; }
+  [[nodiscard]] uint32_t first_neuron() const {
+    return hook_ == RANVIER_SOURCE_PASS ? 0 : program_.shard.first_neuron(stage_.group);
+  }
+
+  std::string logical_target() {
+    const Tiling& tiling = program_.groups[stage_.group].tiling;
+    if (tiling.is_transposed()) return "neurons_of(target, tiling.channels, tiling.size / tiling.channels)";
+    if (program_.shard.is_whole()) return "target";
+    return fmt::format("add(target, {})", out_.integer("first_neuron", first_neuron()));
+  }
+
+  std::string take(uint32_t accumulator) {
+    const Buffer& buffer = program_.buffers[accumulator];
+    std::string sums = out_.tile_start(accumulator);
+    if (buffer.fused_into != none && !checks_) {
+      takes_fused_ = true;
+      return fmt::format("__builtin_expect(has_fused_sums, 0) ? take(target, {} + i) : Wide(0)", sums);
+    }
+    if (buffer.width() != 1 && buffer.ring_place) {
+      sums += " + w.ring_slot";
+    } else if (buffer.width() != 1) {
+      sums += " + " + out_.slot_of(accumulator, 0);
+      sums += " * " + out_.stride(accumulator);
+    }
+    const std::string taken = fmt::format("take(target, {} + i)", sums);
+    return image_.variables[accumulator].holds_carries() ? fmt::format("has_carries ? {} : Wide(0)", taken)
+                                                         : taken;
+  }
+
+  std::string access(const core::Instruction& instruction) {
+    const auto [op, a, b, c, variable] = instruction;
+    const Buffer& buffer = program_.buffers[variable];
+    const bool stores = core::is_effect(op);
+    if (buffer.space == Space::registers)
+      return fmt::format("w.registers[{} + round]{}", buffer.local, stores ? " = " + value(a) : "");
+    const bool has_element = (op == RANVIER_OP_LOADX || op == RANVIER_OP_STOREX) && buffer.width() > 1;
+    const std::string element =
+        has_element ? fmt::format("min(max({}, 0), {})", value(stores ? b : a),
+                                  out_.integer("last_element", static_cast<std::int64_t>(buffer.width() - 1)))
+                    : "0";
+    if (!buffer.has_lanes()) return fmt::format("look_up({}, {})", out_.array(variable), element);
+    const bool is_remote = image_.variables[variable].side == RANVIER_SOURCES && hook_ != RANVIER_SOURCE_PASS;
+    const std::string start = is_remote ? out_.group_start(variable) : out_.tile_start(variable);
+    const std::string stored = stores ? ", " + value(a) : "";
+    const char* verb = stores ? "store" : "load";
+    if (!has_element)
+      return fmt::format("{}({}, {}, {}{})", verb, is_remote ? "source" : lanes(), start,
+                         is_remote ? "source" : "i", stored);
+    return fmt::format("{}_element({}, {}, {}, {}, {}{})", verb, lanes(), start,
+                       is_remote ? "splat(target, source)" : "i", element, out_.stride(variable), stored);
+  }
+
+  std::string store_field(const core::Instruction& instruction) {
+    const core::Field& field =
+        image_.fields[image_.connections[stage_.connection].fields.first + instruction.imm];
+    const uint32_t plane = program_.connections[stage_.connection].planes[instruction.imm];
+    std::string bits = fmt::format("sar({}, {})", value(instruction.a), field.shift);
+    if (field.width != program_.buffers[plane].bytes * 8)
+      bits = fmt::format("{0}(shl({1}, {2}), {2})", field.is_signed != 0 ? "sar" : "shr", bits,
+                         32 - field.width);
+    return fmt::format("store(target, {}, at, {})", out_.array(plane), bits);
+  }
+
+  std::string draw(uint32_t index) {
+    const bool is_synapse = hook_ == RANVIER_SYNAPSE_PASS;
+    const auto cached = stage_.draw_registers.find(index);
+    const std::uint64_t stream = hook_ == RANVIER_UPDATE ? image_.groups[stage_.group].stream
+                                                         : image_.connections[stage_.connection].stream;
+    const std::string key = out_.parameter("stream", "U64", static_cast<std::int64_t>(stream));
+    return fmt::format("{}{}, step, {}, {}, {}, {}, {})",
+                       cached != stage_.draw_registers.end()
+                           ? fmt::format("cached_draw(w, {} + 4 * round, ", cached->second)
+                           : "random_bits(",
+                       key, is_synapse || hook_ == RANVIER_SOURCE_PASS ? "source" : "0",
+                       hook_ == RANVIER_SOURCE_PASS ? "0" : logical_target(),
+                       is_synapse ? "rows.ordinal(tile, source, at)" : "0",
+                       hook_ == RANVIER_UPDATE ? "0" : "iter", code_[index].imm);
+  }
+
+  std::string expression(uint32_t index) {
+    const core::Instruction& instruction = code_[index];
+    switch (instruction.op) {
+      case RANVIER_OP_CONST:
+        return is_literal_[index] ? fmt::format("int{{{}}}", instruction.imm)
+                                  : out_.integer("constant", instruction.imm);
+      case RANVIER_OP_TAKE: return hook_ == RANVIER_FINISH ? "sum" : take(instruction.imm);
+      case RANVIER_OP_LOAD:
+      case RANVIER_OP_LOADX:
+      case RANVIER_OP_STORE:
+      case RANVIER_OP_STOREX: return access(instruction);
+      case RANVIER_OP_LOAD_FIELD: return field_value(out_, stage_.connection, instruction.imm);
+      case RANVIER_OP_STORE_FIELD: return store_field(instruction);
+      case RANVIER_OP_SOURCE: return "source";
+      case RANVIER_OP_TARGET: return logical_target();
+      case RANVIER_OP_ITER: return hook_ == RANVIER_UPDATE ? "0" : "iter";
+      case RANVIER_OP_STEP: return "static_cast<int>(step)";
+      case RANVIER_OP_CLOCK: return fmt::format("static_cast<int>(step % {})", instruction.imm);
+      case RANVIER_OP_RANDOM: return draw(index);
+      default: return arithmetic(code_, instruction);
+    }
+  }
+
+  // Prints what a select or a check still needs, in a branch that is taken only if some lane will use it.
+  std::string guarded_block(uint32_t condition, uint32_t chosen) {
+    if (guards_[chosen] == none) return {};
+    std::vector<uint32_t> needed;
+    for (std::vector<uint32_t> open{chosen}; !open.empty();) {
+      const uint32_t next = open.back();
+      open.pop_back();
+      if (std::exchange(guards_[next], none) == none) continue;
+      needed.push_back(next);
+      std::ranges::copy(operands_of(code_[next]), std::back_inserter(open));
+    }
+    std::ranges::sort(needed);
+    std::string declarations;
+    std::string statements;
+    for (const uint32_t i : needed) {
+      declarations += fmt::format("decltype(add({}, 0)) {} = 0;\n", lanes(), value(i));
+      statements += fmt::format("{} = {};\n", value(i), expression(i));
+    }
+    if (checks_) statements += checks_->note_wraps(needed, declarations);
+    return fmt::format("{}if (any({})) {{\n{}}}\n", declarations, value(condition), statements);
+  }
+
+  FunctionWriter& out_;
+  const Program& program_ = out_.program();
+  const core::ImageView& image_ = program_.image;
+  const Stage& stage_;
+  Code code_;
+  uint32_t hook_;
+  std::vector<bool> is_literal_ = find_literals(code_);
+  std::vector<uint32_t> guards_;  // of the instructions that are not printed yet
+  std::optional<CheckPrinter> checks_;
+  bool takes_fused_ = false;
+};
+
+}  // namespace
+
+PrintedProgram print_microcode(FunctionWriter& out, const Stage& stage, core::Range code, uint32_t hook,
+                               bool skips_checks) {
+  return MicrocodePrinter(out, stage, code, hook).run(skips_checks);
+}
+
+std::string field_value(FunctionWriter& out, uint32_t connection, uint32_t field) {
+  const Program& program = out.program();
+  const core::Field& record =
+      program.image.fields[program.image.connections[connection].fields.first + field];
+  if (record.width == 0) return out.integer("field", record.min);
+  return fmt::format("shl(load(target, {}, at), {})",
+                     out.array(program.connections[connection].planes[field]), record.shift);
+}
+
+}  // namespace ranvier::kernels

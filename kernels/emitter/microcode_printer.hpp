@@ -1,0 +1,23 @@
+// Prints microcode as C++ statements in SSA form, which compile for one lane or for a SIMD vector of lanes.
+#pragma once
+
+#include "emitter/function_writer.hpp"
+
+namespace ranvier::kernels {
+
+// The body expects its lane `i` in the tile and, where its hook has them, `source`, `target`, `round`, the
+// synapse `at`, `rows`, `iter` and `sum`.
+struct PrintedProgram {
+  std::string before;  // what is the same in every lane
+  std::string body;
+  std::string result;  // empty if it does not emit
+};
+
+// Prints a program of the stage's group or connection.
+PrintedProgram print_microcode(FunctionWriter& out, const Stage& stage, core::Range code, std::uint32_t hook,
+                               bool skips_checks = false);
+
+// A field of synapse `at`.
+std::string field_value(FunctionWriter& out, std::uint32_t connection, std::uint32_t field);
+
+}  // namespace ranvier::kernels

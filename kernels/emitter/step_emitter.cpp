@@ -1,0 +1,298 @@
+#include "emitter/step_emitter.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "emitter/device_files.hpp"
+#include "emitter/function_writer.hpp"
+
+namespace ranvier::kernels {
+
+using std::uint32_t;
+
+namespace {
+
+// Strings statements together. Neighbours that only some block classes run share one switch, and neighbouring
+// updates that have a checked and an unchecked version share one branch.
+class Statements {
+ public:
+  explicit Statements(const Program& program) : has_classes_(program.class_starts.size() > 1) {}
+
+  void add(uint32_t block_class, const std::string& statement) {
+    close_branch();
+    place(block_class, statement);
+  }
+
+  void add_checked(uint32_t block_class, const std::string& checked, const std::string& unchecked) {
+    if (block_class != branch_class_) close_branch();
+    branch_class_ = block_class;
+    checked_ += checked;
+    unchecked_ += unchecked;
+  }
+
+  std::string text() {
+    add(none, "");
+    return text_;
+  }
+
+ private:
+  void close_branch() {
+    if (checked_.empty()) return;
+    place(branch_class_,
+          fmt::format("if (__builtin_expect(w.checks_are_due, 0)) {{\nbegin_checks(w);\n{}}} else {{\n{}}}\n",
+                      std::exchange(checked_, {}), std::exchange(unchecked_, {})));
+  }
+
+  void place(uint32_t block_class, const std::string& statement) {
+    if (block_class != none && has_classes_) {
+      cases_[block_class] += statement;
+      return;
+    }
+    if (!cases_.empty()) {
+      text_ += "switch (w.block_class) {\n";
+      for (const auto& [own, statements] : std::exchange(cases_, {}))
+        text_ += fmt::format("case {}:\n{}break;\n", own, statements);
+      text_ += "}\n";
+    }
+    text_ += statement;
+  }
+
+  bool has_classes_;
+  std::string text_;
+  std::map<uint32_t, std::string> cases_;
+  uint32_t branch_class_ = none;
+  std::string checked_;
+  std::string unchecked_;
+};
+
+// Puts each line at the depth of its braces, for those who read the source.
+std::string indented(std::string_view text) {
+  std::string result;
+  std::ptrdiff_t depth = 0;
+  for (std::size_t start = 0, end = 0; start < text.size(); start = end + 1) {
+    end = std::min(text.find('\n', start), text.size());
+    const std::string_view line = text.substr(start, end - start);
+    if (!line.empty())
+      result.append(2 * std::max<std::ptrdiff_t>(depth - (line.starts_with('}') ? 1 : 0), 0), ' ');
+    result.append(line).push_back('\n');
+    depth += std::ranges::count(line, '{') - std::ranges::count(line, '}');
+  }
+  return result;
+}
+
+class StepEmitter {
+ public:
+  explicit StepEmitter(const Program& program) : program_(program) {}
+
+  GeneratedCode run(std::vector<std::string> files) {
+    std::string text = config();
+    for (std::size_t i = 0; i < program_.functions.size(); ++i) text += stage_function(i);
+    const std::string step = member("step", [&](FunctionWriter& out) { return step_body(out); });
+    text += "\nstruct Step {\n";
+    text += member("load_registers",
+                   [&](FunctionWriter& out) { return gate_loads(out) + list(out, program_.register_loads); });
+    text += member("prologue", [&](FunctionWriter& out) { return list(out, program_.prologue); });
+    text += step + "};\n";
+
+    const std::string target(program_.target.name);
+    files.insert(files.begin(), {target, target + "_spikes", "checks", "step"});
+    if (!program_.reductions.empty())
+      files.push_back(program_.target.has_threads() ? target + "_collectives" : "collectives");
+    return {fmt::format("#define RANVIER_WORKER_THREADS {}\n{}\nnamespace ranvier::device {{\n\n{}\n{}\n}}\n",
+                        program_.threads, device_source(program_.target, files), indented(text),
+                        program_.target.entry_source),
+            std::move(arguments_)};
+  }
+
+ private:
+  // Declares a function's parameters, and appends each use's arguments to the table. `table` is where one
+  // use's arguments start. Returns the text, and the place in the table of each use.
+  std::pair<std::string, std::vector<std::size_t>> declare(const Function& function, std::string_view table,
+                                                           bool is_member = false) {
+    std::string text;
+    int column = 0;
+    for (std::size_t i = 0; i < function.parameters.size(); ++i) {
+      const auto& [name, type, is_constant] = function.parameters[i];
+      if (is_constant) {
+        const std::int64_t number = function.uses[0][i];
+        text += fmt::format("{}constexpr {} {} = {};\n", is_member ? "static " : "", type, name,
+                            std::string_view(type) == "U64"
+                                ? fmt::format("{}ULL", static_cast<std::uint64_t>(number))
+                                : std::to_string(number));
+      } else {
+        text += fmt::format("const {0} {1} = static_cast<{0}>(load_readonly({2} + {3}));\n", type, name,
+                            table, column++);
+      }
+    }
+    std::vector<std::size_t> starts;
+    for (const std::vector<std::int64_t>& use : function.uses) {
+      starts.push_back(arguments_.size());
+      for (std::size_t i = 0; i < use.size(); ++i) {
+        if (!function.parameters[i].is_constant) arguments_.push_back(use[i]);
+      }
+    }
+    return {text, starts};
+  }
+
+  // The base class of Worker. Its arguments come first in the table.
+  std::string config() {
+    Function numbers{.uses = {{}}};
+    const auto add = [&](const char* name, const char* type, std::uint64_t number) {
+      numbers.parameters.push_back({name, type, program_.specializes});
+      numbers.uses[0].push_back(static_cast<std::int64_t>(number));
+    };
+    const auto offset = [&](uint32_t buffer) { return program_.buffers[buffer].offset; };
+    add("queue_words", "int", program_.buffers[program_.spike_queue].axes.back().size);
+    add("queue_offset", "U64", offset(program_.spike_queue));
+    add("barrier_offset", "U64", offset(program_.grid_barrier));
+    add("overflow_offset", "U64", offset(program_.overflows));
+    add("shared_offset", "U64", program_.shared_offset);
+    add("shared_words", "int", program_.shared_words);
+    add("ring_stride", "unsigned", program_.ring.stride);
+    add("check_period", "U64", std::max(program_.check_period, 1));
+    std::string classes = "0";
+    for (const uint32_t start : std::span(program_.class_starts).subspan(1))
+      classes += fmt::format(" + (worker >= {})", start);
+    return fmt::format(R"(struct Config {{
+static constexpr int workers = {};
+static constexpr int register_words = {};
+static constexpr unsigned ring_slots = {};
+static constexpr bool has_payloads = {};
+static constexpr bool paces_checks = {};
+static constexpr int class_of(int worker) {{ return {}; }}
+const I64* arguments;
+{}}};
+using W = Worker<Config>;
+)",
+                       program_.workers, std::max(program_.register_words, 1U), program_.ring.slots,
+                       program_.queues_payloads, program_.check_period != 0, classes,
+                       declare(numbers, "arguments", true).first);
+  }
+
+  std::string stage_function(std::size_t index) {
+    const Function& function = program_.functions[index];
+    auto [parameters, starts] = declare(function, "w.launch.arguments + first_argument");
+    argument_starts_.push_back(std::move(starts));
+    return fmt::format("\n{}{} void stage_{}(W& w, int first_argument{}) {{\n{}{}}}\n",
+                       function.takes_spikes ? "template <class List>\n" : "",
+                       program_.inlines_stages ? "RANVIER_STAGE" : "RANVIER_CALLED_STAGE", index,
+                       function.takes_spikes ? ", const List& spikes" : "", parameters, function.body);
+  }
+
+  template <class Write>
+  std::string member(const char* name, Write write) {
+    FunctionWriter out(program_, none);
+    const std::string body = write(out);
+    Function function = out.finish(body);
+    for (Parameter& parameter : function.parameters) parameter.is_constant = program_.specializes;
+    const std::string parameters =
+        declare(function, fmt::format("w.launch.arguments + {}", arguments_.size())).first;
+    return fmt::format("static RANVIER_STAGE void {}(W& w) {{\n{}{}}}\n", name, parameters, function.body);
+  }
+
+  std::string step_body(FunctionWriter& out) {
+    std::string text = program_.stage_ticks != none ? "w.lap_start = ticks();\n" : "";
+    for (const EntryPoint& entry : program_.entries) {
+      const bool has_paced_updates = std::ranges::any_of(
+          entry.stages, [](const Stage& stage) { return stage.unchecked_call.function != none; });
+      const std::string body = (has_paced_updates ? "pace_checks(w);\n" : "") + list(out, entry.stages);
+      text += entry.number == RANVIER_MAIN_ENTRY
+                  ? fmt::format("{{\n{}}}\n", body)
+                  : fmt::format("if (w.launch.stages.entry == {}) {{\n{}}} else ", entry.number, body);
+    }
+    return text + list(out, program_.epilogue);
+  }
+
+  std::string gate_loads(FunctionWriter& out) {
+    std::string text;
+    for (const auto& [gate, bit] : gate_bits_)
+      text += fmt::format("if (load_readonly({}) != 0) w.gates |= {}U;\n", out.array(gate), bit);
+    return text;
+  }
+
+  std::string when(FunctionWriter& out, const Stage& stage, const std::string& statement) {
+    if (!stage.is_conditional()) return statement;
+    const auto [period, gate] = stage.condition;
+    std::string condition = fmt::format("w.step % {} == 0", period);
+    if (gate != none && gate_bits_.size() < 32) gate_bits_.try_emplace(gate, 1U << gate_bits_.size());
+    if (gate_bits_.contains(gate)) {
+      condition += fmt::format(" && (w.gates & {}U) != 0", gate_bits_.at(gate));
+    } else if (gate != none) {
+      condition += fmt::format(" && load_readonly({}) != 0", out.array(gate));
+    }
+    return fmt::format("if ({}) {}", condition, statement);
+  }
+
+  [[nodiscard]] std::string call(const Call& called) const {
+    return fmt::format("stage_{}(w, {}{});\n", called.function, argument_starts_[called.function][called.use],
+                       program_.functions[called.function].takes_spikes ? ", spikes" : "");
+  }
+
+  std::string lap(FunctionWriter& out, const Stage& stage) const {
+    if (stage.timer == none) return "";
+    return fmt::format("lap(w, {} + {} * w.id + {});\n", out.array(program_.stage_ticks),
+                       program_.buffers[program_.stage_ticks].axes.back().size, stage.timer);
+  }
+
+  std::string local_list(FunctionWriter& out, const Stage& stage, const std::string& body) const {
+    const std::string flags = out.group_start(program_.image.groups[stage.source].spikes());
+    const Tiling& tiling = program_.groups[stage.source].tiling;
+    const std::string size = out.integer("size", tiling.size);
+    return fmt::format(
+        "with_flagged(w, {}, {}, [&](const auto& lanes) RANVIER_BODY {{\nconst auto& spikes = {};\n{}}});\n",
+        flags, size,
+        tiling.is_transposed() ? fmt::format("as_neurons(lanes, {})", out.tiling_of(stage.source)) : "lanes",
+        body);
+  }
+
+  std::string statement(FunctionWriter& out, const Stage& stage) {
+    const std::string body = stage.body.empty() ? "" : lap(out, stage) + list(out, stage.body);
+    switch (stage.action) {
+      case Action::receive_spikes:
+        return fmt::format("collect_spikes(w, [&](const auto& spikes) RANVIER_BODY {{\n{}}});\n", body);
+      case Action::list_ghost_spikes:
+        return fmt::format("collect_ghost_spikes(w, [&](const auto& spikes) RANVIER_BODY {{\n{}}});\n", body);
+      case Action::list_local_spikes: return local_list(out, stage, body);
+      case Action::record:
+        return fmt::format("if (w.is_observed) {{\n{}sync_worker();\nrecord(w);\nsync_worker();\n}}\n", body);
+      case Action::sync_worker: return "sync_worker();\n";
+      case Action::sync_grid: return "sync_grid(w);\n";
+      case Action::sync_grid_if_hazard:
+        return fmt::format("sync_if_hazard(w, {}U, {}U);\n", stage.hazard_reads, stage.hazard_writes);
+      case Action::arrive_grid: return "arrive(w);\n";
+      case Action::await_grid: return "await_grid(w);\n";
+      default: return call(stage.call);
+    }
+  }
+
+  std::string list(FunctionWriter& out, const std::vector<Stage>& stages) {
+    Statements all(program_);
+    for (const Stage& stage : stages) {
+      const uint32_t block_class = program_.class_of(stage);
+      if (stage.unchecked_call.function != none) {
+        all.add_checked(block_class, call(stage.call), call(stage.unchecked_call));
+      } else {
+        all.add(block_class, when(out, stage, statement(out, stage)));
+      }
+      if (stage.releases_reads && !program_.hazard_bits.empty())
+        all.add(none, fmt::format("w.read = {}U;\n", stage.hazard_reads));
+      if (stage.timer != none) all.add(block_class, lap(out, stage));
+    }
+    return all.text();
+  }
+
+  const Program& program_;
+  std::vector<std::int64_t> arguments_;
+  std::vector<std::vector<std::size_t>> argument_starts_;  // by function and use
+  std::map<uint32_t, unsigned> gate_bits_;                 // of Worker::gates, by variable
+};
+
+}  // namespace
+
+GeneratedCode emit_program(const Program& program, std::vector<std::string> format_files) {
+  return StepEmitter(program).run(std::move(format_files));
+}
+
+}  // namespace ranvier::kernels

@@ -1,0 +1,79 @@
+// The conv format: one copy of a shared kernel, whose targets are computed from each spike's position.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <bit>
+#include <numeric>
+
+#include "formats/formats.hpp"
+#include "formats/row_storage.hpp"
+
+namespace ranvier::kernels {
+namespace {
+
+std::string axis_text(const core::KernelAxis& axis) {
+  return fmt::format("{{{}}}", fmt::join(std::bit_cast<std::array<int, 8>>(axis), ", "));
+}
+
+class ConvStorage final : public RowStorage {
+ public:
+  ConvStorage(Program& program, std::uint32_t connection) : RowStorage(program, connection) {}
+
+  // A spike adds to every channel of a position. With channels first those sums lie a whole plane apart,
+  // often in one cache set; with channels last they are one vector.
+  [[nodiscard]] Traits traits() const override {
+    const core::Kernel& k = connection_.kernel;
+    const int positions = k.x.target_size * k.y.target_size;
+    const bool is_channels_first = positions > 1 && k.target_channels > 1 && k.target_pitch == positions;
+    return {.wanted_channels = is_channels_first && k.columns() > 1 ? k.target_channels : 1};
+  }
+
+  Refusals lay_out() override {
+    const core::Kernel& k = connection_.kernel;
+    add_planes({{"source channel", static_cast<std::uint64_t>(k.source_channels)},
+                {"tap", static_cast<std::uint64_t>(k.taps())},
+                {"target channel", static_cast<std::uint64_t>(k.columns())}});
+    return {};
+  }
+
+  [[nodiscard]] std::string device_file() const override { return "conv_rows"; }
+  void load(Memory& memory) override { load_planes(memory); }
+
+ private:
+  void locate(const RowPart& part, std::span<std::uint64_t> indices) const override {
+    std::iota(indices.begin(), indices.end(),
+              std::uint64_t{part.row} * connection_.kernel.columns() + part.first);
+  }
+
+  [[nodiscard]] std::uint64_t row_length() const override { return connection_.kernel.columns(); }
+
+  std::string declare_rows(FunctionWriter& out, const Stage& /*stage*/) const override {
+    core::Kernel k = connection_.kernel;
+    if (target_tiling().is_transposed()) {
+      k.x.target_pitch *= k.target_channels;
+      k.y.target_pitch *= k.target_channels;
+      k.target_pitch = 1;
+    }
+    return fmt::format("const ConvRows<{}> rows{{{{{}, {}, {}, {}, {}, {}, {}, 0}}, {}}};\n",
+                       k.target_pitch == 1 && has_one_delay(), axis_text(k.x), axis_text(k.y),
+                       k.source_channels, k.target_channels, k.source_pitch, std::max(k.target_pitch, 1),
+                       k.groups,
+                       out.integer("first_neuron", program_.shard.first_neuron(connection_.target)));
+  }
+};
+
+}  // namespace
+
+const Format conv_format{"conv", "it has a shared kernel",
+                         [](const Program& program, const core::Connection& connection) {
+                           const auto synapses =
+                               static_cast<double>(program.image.reachable_synapses(connection));
+                           return stage_cost + assumed_activity * synapses;
+                         },
+                         [](Program& program, std::uint32_t connection) -> Offer {
+                           if (program.image.connections[connection].addressing != RANVIER_SHARED_KERNEL)
+                             return {nullptr, "it has no shared kernel"};
+                           return {std::make_unique<ConvStorage>(program, connection)};
+                         }};
+
+}  // namespace ranvier::kernels

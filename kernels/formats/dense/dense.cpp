@@ -1,0 +1,100 @@
+// The dense format: a full matrix in strips of a few targets, whose rows are added as SIMD vectors.
+#include <fmt/format.h>
+
+#include <bit>
+
+#include "formats/formats.hpp"
+#include "formats/row_storage.hpp"
+#include "ir/microcode.hpp"
+
+namespace ranvier::kernels {
+namespace {
+
+class DenseStorage final : public RowStorage {
+ public:
+  DenseStorage(Program& program, std::uint32_t connection) : RowStorage(program, connection) {}
+
+  Refusals lay_out() override {
+    // Learning by column wants narrow strips, and delivery wide ones.
+    const bool is_long = connection_.passes.count == 0 && target_tiling().size >= 256;
+    strip_ = visits_columns() ? (program_.target.has_threads() ? 8 : 16) : is_long ? 64 : 32;
+    // Strips a power of two apart would put a whole row into one set of a cache.
+    strip_rows_ = source_count() + (source_count() % 64 == 0 ? 8 : 0);
+    const std::uint64_t lanes = static_cast<std::uint64_t>(target_tiling().tiles) * target_tiling().tile;
+    add_planes({{"strip", round_up(lanes, strip_) / strip_}, {"source", strip_rows_}, {"target", strip_}});
+    return {};
+  }
+
+  [[nodiscard]] std::string device_file() const override { return "dense_rows"; }
+  void load(Memory& memory) override { load_planes(memory); }
+
+ private:
+  void locate(const RowPart& part, std::span<std::uint64_t> indices) const override {
+    const core::Segment& segment = image_.segments[connection_.segments.first + part.segment];
+    const int strip_bits = std::countr_zero(strip_);
+    std::uint64_t target = image_.cores[segment.core].neurons.first + part.first;
+    for (std::uint64_t& index : indices) {
+      index = ((target >> strip_bits) * strip_rows_ + part.axon.source) * strip_ + (target & (strip_ - 1));
+      ++target;
+    }
+  }
+
+  std::string declare_rows(FunctionWriter& out, const Stage& /*stage*/) const override {
+    std::uint32_t widest = none, bytes = 0;
+    for (const std::uint32_t plane : program_.connections[index_].planes) {
+      if (plane != none && program_.buffers[plane].bytes > bytes)
+        bytes = program_.buffers[widest = plane].bytes;
+    }
+    return fmt::format("const DenseRows<{}, {}, {}, {}, {}> rows{{reinterpret_cast<const char*>({}), {}}};\n",
+                       source_count(), strip_, strip_rows_, out.constant_lanes(),
+                       target_tiling().tile % 64 == 0 ? 64 : 32, widest == none ? "state" : out.array(widest),
+                       bytes);
+  }
+
+  // With one delay, all rows add to the same sums, so their total is made in registers.
+  std::string emit_delivery(FunctionWriter& out, const Delivery& delivery) const override {
+    if (!has_one_delay()) return RowStorage::emit_delivery(out, delivery);
+    const bool is_local = program_.groups[connection_.source].is_local;
+    const std::string weight =
+        synapse_lambda(fmt::format("{}return {};\n", delivery.weight.body, delivery.weight.result));
+    const std::uint32_t carries = image_.carries_of(connection_.accumulator);
+    if (carries == none) {
+      return fmt::format("rows.template deliver<{}, {}>(tile, spikes, {}, {}, {});\n", is_local,
+                         delivery.is_graded, delivery.first_id, delivery.sums, weight);
+    }
+    return fmt::format("rows.template deliver_exactly<{}, {}>(w, tile, spikes, {}, {}, {}, {}, {}, {});\n",
+                       is_local, delivery.is_graded, delivery.first_id, delivery.sums,
+                       out.due(carries, delivery.delay), delivery.carry_factor,
+                       out.wide("greatest_weight", greatest_weight()), weight);
+  }
+
+  // The greatest size of what a synapse delivers for a payload of 1.
+  [[nodiscard]] std::int64_t greatest_weight() const {
+    const Code code = core::slice(image_.code, connection_.weight);
+    const std::vector<core::Known> known = intervals_of(code, [&](std::uint32_t i) {
+      return code[i].op == RANVIER_OP_LOAD_FIELD
+                 ? core::bits_of(image_.fields[connection_.fields.first + code[i].imm])
+                 : core::Interval{};
+    });
+    return known[std::ranges::find(code, RANVIER_OP_EMIT, &core::Instruction::op)->a].values.magnitude();
+  }
+
+  std::uint32_t strip_ = 0;
+  std::uint32_t strip_rows_ = 0;  // from one strip to the next
+};
+
+}  // namespace
+
+const Format dense_format{
+    "dense", "it is a full matrix, whose rows add as vectors",
+    [](const Program& program, const core::Connection& connection) {
+      const auto lanes = static_cast<double>(round_up(program.image.groups[connection.target].size, 32));
+      return stage_cost + assumed_activity * program.image.groups[connection.source].size * (16 + lanes / 4);
+    },
+    [](Program& program, std::uint32_t connection) -> Offer {
+      if (program.image.connections[connection].addressing != RANVIER_DENSE_ROWS)
+        return {nullptr, "it is no full matrix"};
+      return {std::make_unique<DenseStorage>(program, connection)};
+    }};
+
+}  // namespace ranvier::kernels

@@ -1,0 +1,93 @@
+// Device code of the dense format. formats/row_storage.hpp explains for_row, for_rows and for_columns.
+#pragma once
+
+#include "device/target.hpp"
+
+namespace ranvier::device {
+
+// The matrix lies as [strip][source][target in the strip], so that neither a row nor a column wastes much of
+// a cache line. `Lanes` is the size of a tile or 0, and a tile is a multiple of `Grain` lanes.
+template <int Sources, int Strip, int StripRows, int Lanes, int Grain>
+struct DenseRows {
+  const char* widest;  // the plane that is worth prefetching
+  int widest_bytes;
+
+  // Within an aligned run of targets, places add: place(s, first + j) is place(s, first) + place(0, j).
+  static U64 place(int source, unsigned target) {
+    return U64{target / Strip} * StripRows * Strip + target % Strip + static_cast<U64>(source) * Strip;
+  }
+
+  [[nodiscard]] int ordinal(Tile /*tile*/, int /*source*/, U64 /*at*/) const { return 0; }
+
+  void prefetch_rows(Tile /*tile*/, const auto& /*spikes*/, int /*k*/, int /*first_id*/) const {}
+
+  template <class Members, class Body>
+  void for_row(const Members team, const Tile tile, int source, Body body) const {
+    team.each(tile.count, [&](int i) { body(source, tile.first + i, i, place(source, tile.first + i)); });
+  }
+
+  template <class List, class Body>
+  void for_rows(const Tile tile, const List& sources, Body body) const {
+    each_row_run<Lanes>(tile, sources.count, [&](int k, int i) RANVIER_BODY {
+      const int source = sources.id(k);
+      return [=, at = place(source, tile.first + i)](int j) RANVIER_BODY {
+        body(source, lane_numbers(Wide{}, tile.first + i + j), i + j, at + place(0, j));
+      };
+    });
+  }
+
+  template <class Body>
+  void for_columns(auto& /*w*/, const Tile tile, const int* source_flags, const int* tile_flags,
+                   Body body) const {
+    each_flagged(tile_flags, tile.count, [&](int i) {
+      each_source<Sources>(widest + place(0, tile.first + i) * widest_bytes, Strip * widest_bytes,
+                           [&](int source) {
+                             if (source_flags == nullptr || source_flags[source] == 0) {
+                               body(source, tile.first + i, i, place(source, tile.first + i));
+                             }
+                           });
+    });
+  }
+
+  // Adds the rows of all the spikes in registers, and each total once to its sum. Unless `AreOwn`, the list
+  // may hold spikes of other groups too.
+  template <bool AreOwn, bool IsGraded, class List, class Weight>
+  void deliver(const Tile tile, const List& spikes, int first_id, int* sums, Weight weight) const {
+    sum_rows<Lanes, Grain, Wide>(
+        tile, spikes.count, terms<AreOwn, IsGraded, false>(tile, spikes, first_id, weight),
+        [&](int i, Wide total) RANVIER_BODY { accumulate(Wide{}, sums + i, total); });
+  }
+
+  // As `deliver`, for sums that have carries.
+  template <bool AreOwn, bool IsGraded, class List, class Weight>
+  void deliver_exactly(const auto& w, const Tile tile, const List& spikes, int first_id, int* sums,
+                       int* carries, int carry_factor, I64 greatest_weight, Weight weight) const {
+    sum_rows_exactly<Lanes, Grain, IsGraded>(
+        tile, spikes, greatest_weight, terms<AreOwn, IsGraded, false>(tile, spikes, first_id, weight),
+        terms<AreOwn, IsGraded, true>(tile, spikes, first_id, weight), [&](int i, auto total) RANVIER_BODY {
+          accumulate_exactly(w, Wide{}, sums + i, carries + i, total, carry_factor);
+        });
+  }
+
+ private:
+  // Weights times payloads, in the form that sum_rows takes.
+  template <bool AreOwn, bool IsGraded, bool IsExact, class List, class Weight>
+  static RANVIER_BODY auto terms(const Tile tile, const List& spikes, int first_id, const Weight& weight) {
+    return [=, &spikes, &weight](int k, bool counts, int i) RANVIER_BODY {
+      const int id = spikes.id(k) - first_id;
+      const bool is_own = AreOwn || static_cast<unsigned>(id) < Sources;
+      const int source = is_own ? id : 0;
+      const int payload = !is_own || !counts ? 0 : IsGraded ? spikes.payload(k) : 1;
+      return [=, &weight, at = place(source, tile.first + i)](int j) RANVIER_BODY {
+        const Wide value = weight(source, lane_numbers(Wide{}, tile.first + i + j), i + j, at + place(0, j));
+        if constexpr (IsExact) {
+          return exact_product(Wide{}, value, payload);
+        } else {
+          return mul(value, payload);
+        }
+      };
+    };
+  }
+};
+
+}  // namespace ranvier::device

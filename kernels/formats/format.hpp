@@ -1,0 +1,90 @@
+// What a storage format must provide. docs/contributing/adding-a-format.md walks through an example.
+#pragma once
+
+#include <memory>
+
+#include "core/requests.hpp"
+#include "emitter/function_writer.hpp"
+#include "formats/memory.hpp"
+
+namespace ranvier::kernels {
+
+using core::WordRange;
+
+// What the passes must know of a storage before they divide the work.
+struct Traits {
+  // One stage delivers the spikes of all its sources, so those always travel and are never replicated.
+  bool serves_all_sources = false;
+  bool can_fuse = false;  // it can add spikes straight to a variable: see passes/fuse_accumulators.cpp
+  bool takes_transposed_target = false;
+  int wanted_channels = 1;  // if not 1, it is faster with its target transposed: see Tiling::channels
+  // Both sides fall into so many equal blocks, and no synapse leaves its block.
+  std::uint32_t diagonal_blocks = 1;
+};
+
+// Each run of `sharers` tiles of the target has all its synapses from one run of `sources`; 0 if that is not
+// so.
+struct SourceSpan {
+  std::uint32_t sources = 0;
+  std::uint32_t sharers = 0;
+};
+
+// Reasons, by connection.
+using Refusals = std::map<std::uint32_t, std::string>;
+
+// The synapses of a connection, or of several, in one format. The members are in the order of their calls.
+class Storage {
+ public:
+  Storage() = default;
+  Storage(const Storage&) = delete;
+  Storage& operator=(const Storage&) = delete;
+  virtual ~Storage() = default;
+
+  // A format that keeps several connections together takes over a later storage of its own kind.
+  virtual bool absorb(Storage& /*later*/) { return false; }
+  [[nodiscard]] virtual Traits traits() const { return {}; }
+  [[nodiscard]] virtual SourceSpan source_span(const Tiling& /*targets*/) const { return {}; }
+
+  // Adds its buffers to the program, whose groups now have their tiles. If a connection turns out not to fit,
+  // the passes start again without this format for it.
+  virtual Refusals lay_out() = 0;
+  // The stages that take the place of a connection's deliver_spikes or pass_over_synapses, in an entry point.
+  virtual std::vector<Stage> expand(const Stage& stage, std::uint32_t entry) = 0;
+
+  // The name of its device code, which is embedded from the format's folder.
+  [[nodiscard]] virtual std::string device_file() const = 0;
+  // The body of the function of one of those stages.
+  virtual std::string emit(FunctionWriter& out, const Stage& stage) const = 0;
+  // What the firing worker does with the rows of a group's spikes (NoRows in device/cuda_spikes.cuh), or with
+  // none, of all its spikes. Empty for nothing. At most one storage of a program may do anything.
+  virtual std::string emit_sender(FunctionWriter& /*out*/, std::uint32_t /*group*/) const { return {}; }
+
+  // Fills its buffers from the image. The program is final, and another thread may be compiling it.
+  virtual void load(Memory& memory) = 0;
+  // As Engine::read_synmem and write_synmem: they convert through the codec, and cost what they touch.
+  virtual void read(const Memory& memory, std::uint32_t connection, std::span<const WordRange> ranges,
+                    std::uint64_t* words) const = 0;
+  virtual void write(Memory& memory, std::uint32_t connection, std::span<const WordRange> ranges,
+                     const std::uint64_t* words) = 0;
+};
+
+// A storage, or else the reason why the format cannot hold the connection.
+struct Offer {
+  std::unique_ptr<Storage> storage;
+  std::string refusal = {};
+};
+
+struct Format {
+  std::string_view name;
+  std::string_view suits;  // completes "chosen because ...", for `ranvier explain`
+  // Estimated instructions to deliver one step's spikes, from counts alone.
+  double (*cost)(const Program& program, const core::Connection& connection);
+  // It may look at every synapse, since it is asked only if all cheaper formats have refused.
+  Offer (*accept)(Program& program, std::uint32_t connection);
+};
+
+// The terms of the cost model.
+constexpr double assumed_activity = 1.0 / 64;  // the fraction of sources that fire in a step
+constexpr double stage_cost = 112;             // of a stage of a connection's own
+
+}  // namespace ranvier::kernels

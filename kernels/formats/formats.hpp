@@ -1,0 +1,13 @@
+// The list of storage formats.
+#pragma once
+
+#include "formats/format.hpp"
+
+namespace ranvier::kernels {
+
+extern const Format merged_csr_format, csr_format, dense_format, conv_format, bit_columns_format;
+
+inline constexpr std::array all_formats{&merged_csr_format, &csr_format, &dense_format, &conv_format,
+                                        &bit_columns_format};
+
+}  // namespace ranvier::kernels

@@ -1,0 +1,74 @@
+// Device code of merged_csr on a CPU, where every thread pulls its own part of each spike's row.
+#pragma once
+
+#include "device/cpu_spikes.hpp"
+#include "formats/merged_csr/device/merged_rows.hpp"
+
+namespace ranvier::device {
+
+// Adds this worker's parts of the spikes' rows, each entry to the sum that sum_at(place) points to. Rows come
+// from far away in memory, so it prefetches well ahead.
+template <class W, class Entry, MergedShape Shape, class SumAt>
+RANVIER_LANEWISE void add_rows(const W& w, const MergedRows<Entry, Shape> rows, const Spikes& spikes,
+                               SumAt sum_at) {
+  constexpr int line = 64 / sizeof(Entry);
+  constexpr int lines_ahead = 24;
+  struct Part {
+    unsigned start, end;
+  } parts[list_room];
+  for (int k = 0; k < spikes.count; ++k) {
+    const unsigned* at = rows.row_ptr + static_cast<U64>(w.id) * rows.sources + spikes.id(k);
+    parts[k] = spikes.id(k) < rows.sources ? Part{at[0], at[1]} : Part{};
+  }
+  int ahead = -1;
+  U64 next = 0;
+  U64 end = 0;
+  const auto prefetch_line = [&] {
+    if (next >= end) {
+      if (ahead + 1 == spikes.count) return;
+      next = parts[++ahead].start / line * line;
+      end = parts[ahead].end;
+    }
+    __builtin_prefetch(rows.entries + next);
+    next += line;
+  };
+  for (int i = 0; i < lines_ahead; ++i) prefetch_line();
+
+  const unsigned next_slot = w.next_ring_slot(), ring_words = w.ring_words();
+  for (int k = 0; k < spikes.count; ++k) {
+    const int factor = rows.factor_of(spikes.id(k)), payload = spikes.payload(k);
+    const auto deliver = [&](Entry entry) {
+      rows.add_entry(w, sum_at(rows.template place_of<W>(entry, next_slot, ring_words)), entry, factor,
+                     payload);
+    };
+    const Entry* entry = rows.entries + parts[k].start;
+    const Entry* last = rows.entries + parts[k].end;
+    for (; last - entry >= line; entry += line) {
+      prefetch_line();
+#pragma GCC unroll 32
+      for (int i = 0; i < line; ++i) deliver(entry[i]);
+    }
+    prefetch_line();
+    prefetch_line();
+    for (; entry != last; ++entry) deliver(*entry);
+  }
+}
+
+enum class Fused : unsigned char { no, some, all };
+
+// The first `fused_words` of a worker's part of the ring are the variables of fused accumulators. In a step
+// that does not fuse, their spikes go to the accumulators themselves, which lie one slot further on.
+template <Fused Which, class Rows>
+RANVIER_LANEWISE void pull_rows(const auto& w, const Rows rows, const Spikes& spikes, U64 worker_stride,
+                                unsigned fused_words) {
+  int* const own = rows.sums + w.id * worker_stride;
+  const U64 distance = Which == Fused::no || is_fusing(w) ? 0 : w.ring_stride;
+  if (Which == Fused::some && distance != 0) {
+    add_rows(w, rows, spikes,
+             [=](unsigned place) { return own + place + (place < fused_words ? distance : 0); });
+  } else {
+    add_rows(w, rows, spikes, [sums = own + distance](unsigned place) { return sums + place; });
+  }
+}
+
+}  // namespace ranvier::device

@@ -1,0 +1,87 @@
+// Device code of merged_csr on a GPU. Long rows are pulled: each block adds its own part of every spike's row
+// in shared memory. Short rows are pushed: the block that fires adds the whole row with global atomics.
+#pragma once
+
+#include "device/cuda_spikes.cuh"
+#include "formats/merged_csr/device/merged_rows.hpp"
+
+namespace ranvier::device {
+
+// A team adds entries start..end-1 of a spike's row.
+template <int Depth, class W, class Entry, MergedShape Shape, int TeamSize>
+__forceinline__ void add_part(const W& w, const MergedRows<Entry, Shape> rows, const Team<TeamSize> team,
+                              const OwnSpike part) {
+  const int factor = rows.factor_of(part.id);
+  const Entry* entries = rows.entries + part.start + team.lane;
+#pragma unroll 1
+  for (int left = static_cast<int>(part.end - part.start) - team.lane; left > 0; left -= Depth * TeamSize) {
+    Entry fetched[Depth];
+#pragma unroll
+    for (int j = 0; j < Depth; ++j) fetched[j] = j * TeamSize < left ? __ldg(entries + j * TeamSize) : 0;
+#pragma unroll
+    for (int j = 0; j < Depth && j * TeamSize < left; ++j) {
+      rows.add_entry(w, rows.sums + rows.template place_of<W>(fetched[j], w.next_ring_slot(), w.ring_words()),
+                     fetched[j], factor, part.payload);
+    }
+    entries += Depth * TeamSize;
+  }
+}
+
+// The matrix as the block that fires sees it: see NoRows. `bounds` has where each lane's row starts, and a
+// stride further on where it ends, so that a spike does not wait for global memory.
+template <bool HasRows, class Entry, MergedShape Shape>
+struct SenderRows {
+  static constexpr bool has_pushes = Shape.is_pushed;
+  static constexpr bool pushes = Shape.is_pushed && HasRows;
+
+  MergedRows<Entry, Shape> rows;
+  int workers;
+  const int* bounds;
+  U64 stride;
+
+  __forceinline__ OwnSpike own_spike(int lane, int id, int payload) const {
+    if (!HasRows) return {0, 0, id, payload};
+    return {static_cast<unsigned>(bounds[lane]), static_cast<unsigned>(bounds[stride + lane]), id, payload};
+  }
+
+  __forceinline__ void prefetch_head(const OwnSpike spike) const {
+    const Entry* row = rows.entries + spike.start;
+    prefetch<1>(0, row, row + min(spike.end - spike.start, 128U));
+  }
+
+  __forceinline__ void prefetch_row(int lane, const OwnSpike spike) const {
+    if (spike.start == spike.end) return;
+    const unsigned* parts = rows.row_ptr + static_cast<U64>(spike.id) * workers;
+    prefetch<32>(lane, parts, parts + workers + 1);
+    prefetch<32>(lane, rows.entries + spike.start, rows.entries + spike.end);
+  }
+
+  // For a spike that the block's list has no room for.
+  __forceinline__ void push_alone(const auto& w, const OwnSpike spike) const {
+    add_part<1>(w, rows, Team<1>{0}, spike);
+  }
+};
+
+template <class Entry, MergedShape Shape>
+__forceinline__ void push_rows(auto& w, const MergedRows<Entry, Shape> rows) {
+  Scratch& scratch = scratch_of(w);
+  const int count = min(scratch.counts[w.parity()].pushed, own_room);
+  parallel_for<Shape.team>(count, 0,
+                           [&](int k, auto team) { add_part<Shape.depth>(w, rows, team, scratch.own[k]); });
+  if (thread() < block_threads - 32) return;
+  scratch.counts[1 - w.parity()].pushed = 0;
+  for (int k = thread() % 32; k < count; k += 32) mark_raster(w, scratch.own_groups[k], scratch.own[k]);
+}
+
+// Ghosts' spikes come from no block, so if rows are pushed, the blocks take those spikes in turn.
+template <class W, class Entry, MergedShape Shape, class List>
+__forceinline__ void pull_rows(const W& w, const MergedRows<Entry, Shape> rows, const List& spikes) {
+  parallel_for<Shape.team>(spikes.count, 0, [&](int k, auto team) {
+    const int id = spikes.id(k);
+    if (id >= rows.sources || (Shape.is_pushed && k % W::workers != w.id)) return;
+    const unsigned* at = rows.row_ptr + (Shape.is_pushed ? id : static_cast<U64>(id) * W::workers + w.id);
+    add_part<Shape.depth>(w, rows, team, {__ldg(at), __ldg(at + 1), id, spikes.payload(k)});
+  });
+}
+
+}  // namespace ranvier::device

@@ -1,0 +1,69 @@
+// The merged CSR matrix, as device code sees it. matrix.hpp describes the format.
+#pragma once
+
+#include "device/target.hpp"
+
+namespace ranvier::device {
+
+// What the compiler must know of the matrix.
+struct MergedShape {
+  bool is_pushed;    // by the spike's sender; if not, each worker pulls its own part of the row
+  bool has_weights;  // if not, all of a source's synapses have its factor
+  bool has_carries;
+  int team;   // threads that share a part of a row
+  int depth;  // entries that each of them has in flight
+};
+
+// The spikes with ids below `end_id`, which no earlier factor covers, have this factor.
+struct Factor {
+  int end_id;
+  int value;
+};
+
+template <class Entry, MergedShape Shape>
+struct MergedRows {
+  const unsigned* row_ptr;
+  const Entry* entries;
+  int* sums;    // the start of the ring
+  int sources;  // it has rows for the spikes with lower ids
+  int place_bits;
+  unsigned carry_distance;  // from each sum to its carries
+  Factor factors[4];
+
+  [[nodiscard]] int factor_of(int id) const {
+    return id < factors[0].end_id   ? factors[0].value
+           : id < factors[1].end_id ? factors[1].value
+           : id < factors[2].end_id ? factors[2].value
+                                    : factors[3].value;
+  }
+
+  // The sum that an entry adds to, counted from the start of the ring.
+  template <class W>
+  [[nodiscard]] unsigned place_of(Entry entry, unsigned next_slot, unsigned ring_words) const {
+    const auto place =
+        static_cast<unsigned>(Shape.has_weights ? entry & ((U64{1} << place_bits) - 1) : entry);
+    if (W::ring_slots == 1) return place;
+    const unsigned ahead = next_slot + place;
+    const unsigned wrapped = ahead - ring_words;
+    return ahead < wrapped ? ahead : wrapped;
+  }
+
+  [[nodiscard]] int amount_of(Entry entry, int factor) const {
+    if (!Shape.has_weights) return factor;
+    if (sizeof entry == 8) return mul(static_cast<int>(static_cast<I64>(entry) >> place_bits), factor);
+    return mul((sizeof entry == 2 ? static_cast<short>(entry) : static_cast<int>(entry)) >> place_bits,
+               factor);
+  }
+
+  // Adds an entry's weight, times the payload of a spike whose source has that factor.
+  RANVIER_BODY void add_entry(const auto& w, int* sum, Entry entry, int factor, int payload) const {
+    if constexpr (Shape.has_carries) {
+      accumulate_exactly(w, 0, sum, sum + carry_distance, exact_product(0, amount_of(entry, factor), payload),
+                         1);
+    } else {
+      accumulate(0, sum, amount_of(entry, mul(factor, payload)));
+    }
+  }
+};
+
+}  // namespace ranvier::device

@@ -1,0 +1,111 @@
+#include "formats/row_storage.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "emitter/stage_emitter.hpp"
+
+namespace ranvier::kernels {
+
+using std::uint32_t;
+using std::uint64_t;
+
+std::string synapse_lambda(const std::string& statements) {
+  return fmt::format("[&](auto source, auto target, auto i, auto at) RANVIER_BODY {{\n{}}}", statements);
+}
+
+bool RowStorage::visits_columns() const {
+  return std::ranges::any_of(core::slice(image_.passes, connection_.passes),
+                             [](const core::Pass& pass) { return pass.target_flag != none; });
+}
+
+uint64_t RowStorage::row_length() const {
+  return image_.stored_synapses(connection_) * 3 / 2 / (uint64_t{source_count()} * target_tiling().tiles) + 1;
+}
+
+std::vector<Stage> RowStorage::expand(const Stage& stage, uint32_t /*entry*/) {
+  Stage own = stage;
+  add_plane_accesses(own, stage.code);
+  if (stage.action == Action::deliver_spikes && !has_one_delay()) {
+    own.accesses.push_back(
+        {program_.connections[index_].planes[connection_.delay_field], Mode::read, Reach::tile});
+  }
+  if (stage.action == Action::pass_over_synapses) {
+    const core::Pass& pass = image_.passes[stage.index];
+    own.ends_with_barrier = pass.target_flag != none ? columns_end_with_barrier() : pass.source_flag != none;
+  }
+  return {own};
+}
+
+std::string RowStorage::emit(FunctionWriter& out, const Stage& stage) const {
+  if (stage.action == Action::pass_over_synapses) return emit_learning(out, stage);
+  const GroupPlan& from = program_.groups[connection_.source];
+  const core::DelayRange delays = image_.delays(connection_);
+  const uint32_t sums = program_.connections[index_].sums;
+  Delivery delivery{
+      .weight = print_microcode(out, stage, connection_.weight, RANVIER_WEIGHT),
+      .first_id = from.is_local ? "0" : out.integer("first_id", from.tiling.first_id),
+      .delay = !has_one_delay()  ? field_value(out, index_, connection_.delay_field)
+               : delays.min == 0 ? "0"
+                                 : out.integer("delay", delays.min),
+      .carry_factor = sums == none ? "1" : out.integer("carry_factor", connection_.finish_carry_factor()),
+      .is_graded = connection_.graded != 0 && from.is_graded};
+  if (sums == none) {
+    delivery.sums = out.due(connection_.accumulator, delivery.delay);
+  } else if (has_one_delay()) {
+    delivery.sums = out.tile_start(sums);
+  } else {
+    delivery.sums = fmt::format("{} + ({} - {}) * {}", out.tile_start(sums), delivery.delay,
+                                out.integer("delay", delays.min), out.stride(sums));
+  }
+  const std::string rows = declare_rows(out, stage);
+  return delivery.weight.before + rows + emit_delivery(out, delivery);
+}
+
+std::string RowStorage::emit_delivery(FunctionWriter& out, const Delivery& delivery) const {
+  const bool is_exact = image_.carries_of(connection_.accumulator) != none;
+  const std::string term = !delivery.is_graded
+                               ? delivery.weight.result
+                               : fmt::format("{}{}, payload)", is_exact ? "exact_product(target, " : "mul(",
+                                             delivery.weight.result);
+  const std::string add = emit_add(out, index_, delivery.sums, delivery.delay, term, delivery.carry_factor);
+  // A team has enough threads for most rows to take one round. Each connection's teams start at another
+  // thread, so that short deliveries run side by side.
+  const uint64_t team =
+      program_.target.has_threads() ? std::bit_ceil(std::min<uint64_t>(row_length(), 32)) : 1;
+  return fmt::format(R"(parallel_for<{0}>(spikes.count, {1}, [&](int k, auto team) {{
+rows.prefetch_rows(tile, spikes, k, {2});
+const int from = spikes.id(k) - {2};
+if (static_cast<unsigned>(from) >= {3}) return;
+const int payload = spikes.payload(k);
+rows.for_row(team, tile, from, {4});
+}});
+)",
+                     team, out.integer("first_thread", index_ * 384 % program_.threads), delivery.first_id,
+                     out.integer("sources", source_count()), synapse_lambda(delivery.weight.body + add));
+}
+
+// Visits each synapse that has either flag set, once; with no flags, every synapse.
+std::string RowStorage::emit_learning(FunctionWriter& out, const Stage& stage) const {
+  const core::Pass& pass = image_.passes[stage.index];
+  const PrintedProgram code = print_microcode(out, stage, pass.code, pass.hook);
+  const std::string sources = out.integer("sources", source_count());
+  std::string text = fmt::format("{}{}const auto body = {};\n", code.before, declare_rows(out, stage),
+                                 synapse_lambda(code.body));
+  if (pass.source_flag != none) {
+    text += fmt::format(
+        "with_flagged(w, {}, {}, [&](const auto& list) {{ rows.for_rows(tile, list, body); }});\n",
+        out.group_start(pass.source_flag), sources);
+  }
+  if (pass.target_flag != none) {
+    text += fmt::format("rows.for_columns(w, tile, {}, {}, body);\n", out.group_start(pass.source_flag),
+                        out.tile_start(pass.target_flag));
+  }
+  if (pass.source_flag == none && pass.target_flag == none)
+    text += fmt::format("rows.for_rows(tile, AllSources{{{}}}, body);\n", sources);
+  return emit_rounds(pass, text);
+}
+
+}  // namespace ranvier::kernels

@@ -1,0 +1,57 @@
+// A base for the formats that deliver by visiting each spike's row. Their device code is a type with the
+// members below. A body takes (source, target, its lane in the tile, the synapse's index in the planes).
+//
+//   for_row(team, tile, source, body)     visits one source's synapses into the tile
+//   prefetch_rows(tile, list, k, first_id)   is called before row k of a list of spikes
+//   for_rows(tile, list, body)            visits the rows of listed sources
+//   for_columns(w, tile, source_flags, tile_flags, body)
+//                                         visits the flagged targets' synapses, but for those of flagged
+//                                         sources
+//   ordinal(tile, source, index)          counts the earlier synapses of the same pair
+//
+// Only a format that can hold learning connections needs the last three.
+#pragma once
+
+#include "emitter/microcode_printer.hpp"
+#include "formats/planes.hpp"
+
+namespace ranvier::kernels {
+
+class RowStorage : public PlaneStorage {
+ public:
+  std::vector<Stage> expand(const Stage& stage, std::uint32_t entry) override;
+  std::string emit(FunctionWriter& out, const Stage& stage) const final;
+
+ protected:
+  using PlaneStorage::PlaneStorage;
+
+  // A declaration of the device object `rows`.
+  virtual std::string declare_rows(FunctionWriter& out, const Stage& stage) const = 0;
+  // About how many synapses one call of for_row visits side by side.
+  [[nodiscard]] virtual std::uint64_t row_length() const;
+  // Whether for_columns ends with a barrier among the worker's threads.
+  [[nodiscard]] virtual bool columns_end_with_barrier() const { return false; }
+
+  // The parts of a delivery.
+  struct Delivery {
+    PrintedProgram weight;
+    std::string first_id;      // of the source's spikes in the list
+    std::string delay;         // of synapse `at`
+    std::string sums;          // the tile's, that are due after that delay
+    std::string carry_factor;  // see emit_add
+    bool is_graded;
+  };
+  // Statements that deliver the list `spikes`.
+  virtual std::string emit_delivery(FunctionWriter& out, const Delivery& delivery) const;
+
+  [[nodiscard]] bool visits_columns() const;
+  [[nodiscard]] bool has_one_delay() const { return image_.delays(connection_).count() == 1; }
+
+ private:
+  std::string emit_learning(FunctionWriter& out, const Stage& stage) const;
+};
+
+// A lambda with the parameters of a body.
+std::string synapse_lambda(const std::string& statements);
+
+}  // namespace ranvier::kernels

@@ -1,0 +1,50 @@
+// What the passes and formats ask about a verified program of microcode.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "core/image_view.hpp"
+#include "core/intervals.hpp"
+
+namespace ranvier::kernels {
+
+using Code = std::span<const core::Instruction>;
+
+inline std::vector<std::uint32_t> operands_of(const core::Instruction& instruction) {
+  const std::array<std::uint32_t, 3> all{instruction.a, instruction.b, instruction.c};
+  return {all.begin(), all.begin() + core::operand_count(instruction.op)};
+}
+
+inline bool is_constant(const core::Instruction& instruction, int number) {
+  return instruction.op == RANVIER_OP_CONST && instruction.imm == number;
+}
+
+inline bool has_checks(Code code) {
+  return std::ranges::any_of(code, [](const core::Instruction& each) { return core::is_check(each.op); });
+}
+
+// About how many machine instructions one lane takes.
+inline std::uint64_t lane_cost(Code code) {
+  std::uint64_t cost = 0;
+  for (const core::Instruction& instruction : code) cost += core::opcodes[instruction.op].cost;
+  return cost;
+}
+
+// The interval of every instruction. read(i) gives that of one which reads a variable, a DA or a field.
+template <class Read>
+std::vector<core::Known> intervals_of(Code code, Read read) {
+  std::vector<core::Known> known(code.size());
+  for (std::uint32_t i = 0; i < code.size(); ++i) {
+    const int op = code[i].op;
+    const bool reads =
+        core::has_class(op, core::OpcodeClass::load) || core::has_class(op, core::OpcodeClass::take);
+    const core::Interval exact = core::is_arithmetic(op) ? core::exact_interval(code, known, i)
+                                 : reads                 ? read(i)
+                                                         : core::leaf_interval(code[i]);
+    known[i] = {core::is_product(op) ? exact.clamped() : exact.wrapped(), !exact.fits()};
+  }
+  return known;
+}
+
+}  // namespace ranvier::kernels

@@ -1,0 +1,27 @@
+// Switches for the optimisations, none of which changes a result.
+#pragma once
+
+#include <array>
+#include <set>
+#include <string>
+#include <string_view>
+
+namespace ranvier::kernels {
+
+// Passes and formats go by their own names. docs/contributing/engines.md describes each.
+inline constexpr std::array<std::string_view, 15> optimisations{
+    "merged_csr",        "bit_columns",     "choose_layouts", "replicate_sources", "pace_checks",
+    "fuse_accumulators", "plan_reductions", "overlap",        "inline_stages",     "registers",
+    "shared_memory",     "merge_stages",    "specialize",     "prefetch",          "skip_unused_work"};
+
+struct Options {
+  // Reads RANVIER_DISABLE, a list of optimisations or "all". Throws InputError for an unknown name.
+  static Options from_environment();
+
+  [[nodiscard]] bool is_on(std::string_view optimisation) const { return !disabled.contains(optimisation); }
+
+  std::set<std::string, std::less<>> disabled;
+  bool times_stages = false;
+};
+
+}  // namespace ranvier::kernels

@@ -1,0 +1,45 @@
+#include "ir/program.hpp"
+
+namespace ranvier::kernels {
+
+using std::uint32_t;
+
+uint32_t Program::add_array(std::string name, uint32_t bytes, std::vector<Axis> axes, bool is_signed) {
+  buffers.push_back({std::move(name), bytes, is_signed, std::move(axes)});
+  return static_cast<uint32_t>(buffers.size() - 1);
+}
+
+uint32_t Program::add_lanes(std::string name, uint32_t group, Axis elements) {
+  const uint32_t buffer =
+      add_array(std::move(name), 4, {elements, {"tile", 1}, {"neuron", image.groups[group].size}}, true);
+  buffers[buffer].group = group;
+  return buffer;
+}
+
+std::string Program::group_name(uint32_t group) const {
+  return std::string(image.name(image.groups[group].name));
+}
+
+std::string Program::connection_name(uint32_t connection) const {
+  return std::string(image.name(image.connections[connection].name));
+}
+
+bool Program::is_accumulator(uint32_t buffer) const {
+  return buffer < image.variables.size() && image.variables[buffer].role == RANVIER_ACCUMULATOR;
+}
+
+uint32_t Program::class_of(const Stage& stage) const {
+  return stage.group == none ? stage.block_class : groups[stage.group].block_class;
+}
+
+device::BufferLayout Program::layout_of(uint32_t buffer) const {
+  const Buffer& own = buffers[buffer];
+  return {own.has_lanes() ? groups[own.group].tiling : Tiling{.size = 1, .tile = 1, .tiles = 1},
+          static_cast<int>(own.width()),
+          own.space == Space::shared ? own.local : -1,
+          own.offset / 4,
+          own.element_stride(),
+          own.has_lanes() ? own.tile_stride() : 1};
+}
+
+}  // namespace ranvier::kernels

@@ -1,0 +1,106 @@
+// A stage of the step IR: one piece of work over a domain, with the buffers that it touches.
+#pragma once
+
+#include <map>
+#include <string_view>
+#include <vector>
+
+#include "ir/buffer.hpp"
+
+namespace ranvier::kernels {
+
+enum class StageKind : std::uint8_t { update, reduce, deliver, learn, exchange, record, barrier };
+
+enum class Action : std::uint8_t {
+  feed_input,
+  run_phase,
+  load_registers,
+  store_registers,
+  publish_keys,
+  combine,
+  deliver_spikes,
+  finish_sums,
+  pass_over_neurons,
+  pass_over_synapses,
+  send_spikes,
+  // These three make lists of spikes for the stages of their body.
+  receive_spikes,
+  list_local_spikes,
+  list_ghost_spikes,
+  record,
+  sync_worker,
+  sync_grid,
+  sync_grid_if_hazard,
+  arrive_grid,  // with await_grid, a grid barrier in two halves
+  await_grid,
+  format_specific,
+};
+
+enum class Mode : std::uint8_t { read, write, add };  // adds are atomic, so they commute
+
+// Which lanes of a buffer a thread touches. Any part of a plain array counts as `tile`.
+enum class Reach : std::uint8_t { own_lanes, tile, all_lanes };
+
+struct Access {
+  std::uint32_t buffer;
+  Mode mode;
+  Reach reach;
+
+  friend auto operator<=>(const Access&, const Access&) = default;
+};
+
+// A stage runs in the steps that are multiples of the period, while the gate variable is not 0.
+struct Condition {
+  std::uint32_t period = 1;
+  std::uint32_t gate = none;
+
+  bool operator==(const Condition&) const = default;
+};
+
+struct Call {
+  std::uint32_t function = none;
+  std::uint32_t use = 0;  // which of the function's rows of arguments
+};
+
+struct Stage {
+  StageKind kind;
+  Action action;
+  std::string_view part = {};  // a format's name for a stage of its own
+
+  std::uint32_t group =
+      none;  // the domain: each worker's tile of this group. With none, every worker runs it
+  std::uint32_t connection = none;
+  std::uint32_t source = none;  // the group whose spikes it handles
+  std::uint32_t index = none;   // of its phase or pass in the image
+  core::Range code = {};
+  Condition condition = {};
+  std::vector<Access> accesses = {};
+  std::vector<Stage> body = {};
+
+  bool takes_spikes = false;       // it belongs in the body of a stage that lists spikes
+  bool ends_with_barrier = false;  // among the worker's threads
+  // Once the exchange that this stage starts is over, every worker has finished its earlier reads.
+  bool releases_reads = false;
+
+  std::uint32_t block_class = none;  // of sync_worker: which workers take it
+  unsigned hazard_reads = 0;         // bits of Program::hazard_bits
+  unsigned hazard_writes = 0;
+
+  std::map<std::uint32_t, int> draw_registers = {};  // by instruction: the first of four, for a Philox block
+  Call call = {};
+  Call unchecked_call = {};  // without the checks of overflow, for the steps that need none
+  std::uint32_t timer = none;
+
+  [[nodiscard]] bool is_conditional() const { return condition != Condition{}; }
+};
+
+// Calls visit on each stage, and then on those of its body.
+template <class Stages, class Visit>
+void for_each_stage(Stages& stages, Visit&& visit) {
+  for (auto& stage : stages) {
+    visit(stage);
+    for_each_stage(stage.body, visit);
+  }
+}
+
+}  // namespace ranvier::kernels

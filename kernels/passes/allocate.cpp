@@ -1,0 +1,170 @@
+// allocate: gives every buffer its strides and its place. What only one thread touches goes to registers, and
+// what only one worker touches to shared memory, while there is room. Every buffer also has a place in global
+// memory.
+#include <algorithm>
+
+#include "ir/hazards.hpp"
+#include "passes/passes.hpp"
+
+namespace ranvier::kernels::passes {
+namespace {
+
+class Allocator {
+ public:
+  explicit Allocator(Program& program)
+      : program_(program), scopes_(program.buffers.size()), registers_(program.class_starts.size()) {}
+
+  void run() {
+    find_scopes();
+    for (Buffer& buffer : program_.buffers) {
+      if (!buffer.has_lanes()) continue;
+      buffer.axes[1].size = program_.groups[buffer.group].tiling.tiles;
+      buffer.axes[2].size = program_.groups[buffer.group].tiling.tile;
+    }
+    if (program_.inlines_stages) choose_registers();
+    choose_shared();
+    // The ring comes first, since its accumulators are placed within it.
+    if (program_.ring.buffer != none) place(program_.buffers[program_.ring.buffer]);
+    for (std::uint32_t i = 0; i < program_.buffers.size(); ++i) {
+      if (i != program_.ring.buffer) place(program_.buffers[i]);
+    }
+  }
+
+ private:
+  // The widest scope of each lane buffer's accesses. Only microcode can name a register, and never for spikes
+  // or sums; anything else needs an address, and so counts as the worker's.
+  void find_scopes() {
+    const std::size_t variables = program_.image.variables.size();
+    for (std::size_t i = variables; i < scopes_.size(); ++i) scopes_[i] = Scope::worker;
+    for_all_stages(program_, [&](const Stage& stage) {
+      for (const Access& access : stage.accesses) {
+        if (access.buffer >= variables) continue;
+        const std::uint32_t role = program_.image.variables[access.buffer].role;
+        if (role == core::role_spikes && !program_.groups[program_.buffers[access.buffer].group].is_stored)
+          continue;
+        const bool needs_address =
+            stage.code.count == 0 || role == core::role_spikes || role == RANVIER_ACCUMULATOR;
+        scopes_[access.buffer] =
+            std::max({scopes_[access.buffer].value_or(Scope::thread), scope_of(program_, access),
+                      needs_address ? Scope::worker : Scope::thread});
+      }
+    });
+  }
+
+  // Returns the first of the registers that keep so many words for each lane of a group, or -1.
+  int take_registers(std::uint32_t group, int words) {
+    const GroupPlan& owner = program_.groups[group];
+    const auto threads = static_cast<int>(program_.threads);
+    const auto classes = owner.block_class == none ? std::span(registers_)
+                                                   : std::span(registers_).subspan(owner.block_class, 1);
+    const int first = std::ranges::max(classes);
+    const int end = first + words * ((owner.tiling.tile + threads - 1) / threads);
+    if (owner.tiling.tile > device::most_register_lanes ||
+        std::cmp_greater(end * threads, program_.target.register_words))
+      return -1;
+    std::ranges::fill(classes, end);
+    return first;
+  }
+
+  void choose_registers() {
+    std::map<std::uint32_t, std::vector<Access>> by_group;
+    for (std::uint32_t i = 0; i < scopes_.size(); ++i) {
+      Buffer& buffer = program_.buffers[i];
+      if (!buffer.has_lanes() || scopes_[i] != Scope::thread || buffer.width() != 1) continue;
+      if (buffer.local = take_registers(buffer.group, 1); buffer.local < 0) continue;
+      buffer.space = Space::registers;
+      by_group[buffer.group].push_back({i, Mode::read, Reach::own_lanes});
+    }
+    for (auto& [group, accesses] : by_group) {
+      program_.register_loads.push_back({.kind = StageKind::update,
+                                         .action = Action::load_registers,
+                                         .group = group,
+                                         .accesses = accesses});
+      for (Access& access : accesses) access.mode = Mode::write;
+      program_.epilogue[0].body.push_back({.kind = StageKind::record,
+                                           .action = Action::store_registers,
+                                           .group = group,
+                                           .accesses = accesses});
+    }
+    // One Philox block serves four steps, if the draw is made once in every step.
+    for_all_stages(program_, [&](Stage& stage) {
+      const bool is_regular_pass = stage.action == Action::pass_over_neurons && !stage.is_conditional() &&
+                                   program_.image.passes[stage.index].repeat == 1;
+      for (std::uint32_t i = 0;
+           (stage.action == Action::run_phase || is_regular_pass) && i < stage.code.count; ++i) {
+        if (program_.image.code[stage.code.first + i].op != RANVIER_OP_RANDOM) continue;
+        if (const int first = take_registers(stage.group, 4); first >= 0) stage.draw_registers[i] = first;
+      }
+    });
+    program_.register_words = std::ranges::max(registers_);
+  }
+
+  // What spikes add to comes first, because atomic adds gain most from shared memory.
+  void choose_shared() {
+    std::vector<std::uint64_t> used(program_.workers);
+    for (Buffer& buffer : program_.buffers) {
+      if (buffer.space != Space::shared) continue;  // its format has made sure of the room
+      buffer.local = static_cast<int>(used[0]);
+      std::ranges::fill(used, used[0] + buffer.elements());
+    }
+    for (const bool wants_sums : {true, false}) {
+      for (std::uint32_t i = 0; i < scopes_.size(); ++i) {
+        Buffer& buffer = program_.buffers[i];
+        const bool is_sum = i >= program_.image.variables.size() || program_.is_accumulator(i);
+        const bool is_private = scopes_[i] == Scope::thread || scopes_[i] == Scope::worker;
+        if (!buffer.has_lanes() || !is_private || is_sum != wants_sums || buffer.space != Space::global ||
+            buffer.ring_place)
+          continue;
+        const Tiling& tiling = program_.groups[buffer.group].tiling;
+        const auto owners = std::span(used).subspan(tiling.first_worker, tiling.tiles);
+        const std::uint64_t start = std::ranges::max(owners), end = start + buffer.width() * tiling.tile;
+        if (end > program_.target.shared_words) continue;
+        buffer.space = Space::shared;
+        buffer.local = static_cast<int>(start);
+        std::ranges::fill(owners, end);
+      }
+    }
+    program_.shared_words = std::ranges::max(used);
+    program_.shared_offset = take_global(std::uint64_t{4} * program_.workers * program_.shared_words);
+  }
+
+  // Every buffer starts on a cache line of its own, which also leaves room for loads that round up.
+  std::uint64_t take_global(std::uint64_t bytes) {
+    return std::exchange(program_.global_bytes, program_.global_bytes + round_up(bytes, 128));
+  }
+
+  void place(Buffer& buffer) {
+    std::uint64_t stride = 1;
+    for (auto axis = buffer.axes.rbegin(); axis != buffer.axes.rend(); ++axis)
+      axis->stride = std::exchange(stride, stride * axis->size);
+    const std::uint64_t first_worker =
+        buffer.has_lanes() ? program_.groups[buffer.group].tiling.first_worker : 0;
+    if (buffer.ring_place) {
+      const Buffer& ring = program_.buffers[program_.ring.buffer];
+      buffer.space = ring.space;
+      buffer.local = ring.space == Space::shared ? ring.local + static_cast<int>(*buffer.ring_place) : -1;
+      buffer.axes[0].stride = program_.ring.stride;
+      buffer.axes[1].stride = program_.ring.worker_stride;
+      buffer.offset = ring.offset + 4 * (first_worker * program_.ring.worker_stride + *buffer.ring_place);
+    } else if (buffer.has_lanes() && (buffer.space == Space::shared || buffer.is_tile_major)) {
+      buffer.axes[0].stride = buffer.axes[2].size;
+      buffer.axes[1].stride = buffer.width() * buffer.axes[2].size;
+    }
+    if (buffer.space == Space::shared) {
+      if (buffer.has_lanes()) buffer.axes[1].stride = program_.shared_words;
+      buffer.offset = program_.shared_offset + 4 * (first_worker * program_.shared_words + buffer.local);
+    } else if (!buffer.ring_place) {
+      buffer.offset = take_global(buffer.elements() * buffer.bytes);
+    }
+  }
+
+  Program& program_;
+  std::vector<std::optional<Scope>> scopes_;  // by buffer; empty if no stage needs it
+  std::vector<int> registers_;                // in use, by block class
+};
+
+}  // namespace
+
+void allocate(Compilation& c) { Allocator(c.program).run(); }
+
+}  // namespace ranvier::kernels::passes

@@ -1,0 +1,57 @@
+// lower: writes each stage's C++ as a function, whose seeds, sizes, offsets and constants are parameters.
+#include "emitter/stage_emitter.hpp"
+#include "passes/passes.hpp"
+
+namespace ranvier::kernels::passes {
+namespace {
+
+std::string sender_rows(const Storage* sender, FunctionWriter& out, std::uint32_t group) {
+  const std::string rows = sender != nullptr ? sender->emit_sender(out, group) : "";
+  return rows.empty() ? "NoRows{}" : rows;
+}
+
+// Empty for a stage that the step itself spells out.
+std::string stage_body(const Compilation& c, const Storage* sender, FunctionWriter& out, const Stage& stage,
+                       bool skips_checks) {
+  switch (stage.action) {
+    case Action::feed_input:
+    case Action::run_phase:
+      return emit_update(out, stage, stage.source == none ? "" : sender_rows(sender, out, stage.group),
+                         skips_checks);
+    case Action::load_registers:
+    case Action::store_registers: return emit_register_move(out, stage);
+    case Action::publish_keys:
+    case Action::combine: return emit_reduction(out, stage);
+    case Action::finish_sums: return emit_finish(out, stage);
+    case Action::pass_over_neurons: return emit_neuron_pass(out, stage);
+    case Action::send_spikes: return "publish_spikes(w, " + sender_rows(sender, out, none) + ");\n";
+    case Action::deliver_spikes:
+    case Action::pass_over_synapses:
+    case Action::format_specific: return c.storage_of(stage.connection)->emit(out, stage);
+    default: return {};
+  }
+}
+
+}  // namespace
+
+void lower(Compilation& c) {
+  Program& program = c.program;
+  const Storage* sender = nullptr;
+  for (std::size_t i = 0; i < c.storages.size(); ++i) {
+    if (c.traits[i].serves_all_sources) sender = c.storages[i].get();
+  }
+  const auto define = [&](const Stage& stage, bool skips_checks) {
+    FunctionWriter out(program, stage.group);
+    const std::string body = stage_body(c, sender, out, stage, skips_checks);
+    if (body.empty()) return Call{};
+    program.functions.push_back(out.finish(body, stage.takes_spikes));
+    return Call{static_cast<std::uint32_t>(program.functions.size() - 1)};
+  };
+  for_all_stages(program, [&](Stage& stage) {
+    stage.call = define(stage, false);
+    if (stage.action == Action::run_phase && program.groups[stage.group].safe_region)
+      stage.unchecked_call = define(stage, true);
+  });
+}
+
+}  // namespace ranvier::kernels::passes

@@ -1,0 +1,118 @@
+// pace_checks: state that is far from its limits cannot overflow for some steps, whatever spikes arrive. An
+// update is then checked in only one step of so many, which also tests whether the state is still that far
+// from them.
+#include "ir/microcode.hpp"
+#include "passes/passes.hpp"
+
+namespace ranvier::kernels::passes {
+namespace {
+
+using core::Interval;
+using std::uint32_t;
+
+constexpr int most_steps = 128;  // by then the checked step costs nothing to speak of
+constexpr int least_steps = 4;
+
+class RegionSearch {
+ public:
+  RegionSearch(const core::ImageView& image, Code code) : image_(image), code_(code) {
+    for (const auto [op, a, b, c, imm] : code) {
+      if (op == RANVIER_OP_ASSUME_RANGE && code[b].op == RANVIER_OP_CONST && code[c].op == RANVIER_OP_CONST &&
+          code[b].imm <= code[c].imm)
+        assumed_[a] = {code[b].imm, code[c].imm};
+      if (op == RANVIER_OP_STORE) stored_[imm] = a;
+      if (op == RANVIER_OP_STOREX) stored_[imm] = core::none;
+    }
+    find_loads();
+  }
+
+  // The widest region that keeps most of the steps that the narrowest has.
+  [[nodiscard]] std::optional<SafeRegion> widest() const {
+    const int most = safe_steps(1);
+    for (int bits = 31; most >= least_steps && bits > 1; --bits) {
+      const int steps = safe_steps(bits);
+      if (steps >= least_steps && 4 * steps >= 3 * most) return SafeRegion{loads_, bits, steps};
+    }
+    return std::nullopt;
+  }
+
+ private:
+  // The state that the checks depend on, in this step or through stores in a later one.
+  void find_loads() {
+    std::vector<bool> is_seen(code_.size());
+    std::vector<uint32_t> open;
+    for (const core::Instruction& instruction : code_) {
+      if (core::is_check(instruction.op)) open.push_back(instruction.a);
+    }
+    while (!open.empty()) {
+      const uint32_t i = open.back();
+      open.pop_back();
+      if (i == core::none || is_seen[i]) continue;
+      is_seen[i] = true;
+      const auto [op, a, b, c, imm] = code_[i];
+      if (op == RANVIER_OP_SELECT) open.insert(open.end(), {b, c});
+      if (op != RANVIER_OP_SELECT && core::is_arithmetic(op)) open.insert(open.end(), {a, b});
+      if (op != RANVIER_OP_LOAD || image_.variables[imm].role == RANVIER_PARAMETER ||
+          image_.variables[imm].side != RANVIER_TARGETS)
+        continue;
+      loads_.push_back(i);
+      if (stored_.contains(imm)) open.push_back(stored_.at(imm));
+    }
+  }
+
+  [[nodiscard]] static bool passes(const core::Instruction& check, std::span<const core::Known> known) {
+    if (check.op == RANVIER_OP_CHECK_EXACT) return !known[check.a].may_have_wrapped;
+    return Interval{known[check.b].values.max, known[check.c].values.min}.holds(known[check.a].values);
+  }
+
+  [[nodiscard]] int safe_steps(int bits) const {
+    std::map<int, Interval> state;
+    for (const uint32_t load : loads_)
+      state[code_[load].imm] = {-(core::I64{1} << (bits - 1)), (core::I64{1} << (bits - 1)) - 1};
+    const auto read = [&](uint32_t i) -> Interval {
+      const int variable = code_[i].imm;
+      if (assumed_.contains(i)) return assumed_.at(i);
+      if (code_[i].op != RANVIER_OP_LOAD) return {};
+      const core::Variable& record = image_.variables[variable];
+      if (record.role == RANVIER_PARAMETER && record.min <= record.max) return {record.min, record.max};
+      return state.contains(variable) ? state.at(variable) : Interval{};
+    };
+    for (int step = 0; step < most_steps; ++step) {
+      const std::vector<core::Known> known = intervals_of(code_, read);
+      for (const core::Instruction& instruction : code_) {
+        if (core::is_check(instruction.op) && !passes(instruction, known)) return step;
+      }
+      for (auto& [variable, values] : state) {
+        if (const auto store = stored_.find(variable); store != stored_.end())
+          values = store->second == core::none ? Interval{} : known[store->second].values;
+      }
+    }
+    return most_steps;
+  }
+
+  const core::ImageView& image_;
+  Code code_;
+  std::map<uint32_t, Interval> assumed_;  // by instruction
+  std::map<int, uint32_t> stored_;        // by variable: the value, or none if that is not known
+  std::vector<uint32_t> loads_;
+};
+
+}  // namespace
+
+void pace_checks(Compilation& c) {
+  Program& program = c.program;
+  for (uint32_t i = 0; i < program.groups.size(); ++i) {
+    const core::Range phases = program.image.groups[i].phases;
+    if (phases.count != 1) continue;
+    const Code code = core::slice(program.image.code, program.image.phases[phases.first].code);
+    const std::optional<SafeRegion> region =
+        has_checks(code) ? RegionSearch(program.image, code).widest() : std::nullopt;
+    if (!region) continue;
+    program.groups[i].safe_region = region;
+    // The last safe step is checked too, so that the next is either safe or has its accumulators unfused.
+    program.check_period =
+        std::min(program.check_period == 0 ? most_steps : program.check_period, region->steps - 1);
+  }
+}
+
+}  // namespace ranvier::kernels::passes

@@ -1,0 +1,28 @@
+// The passes. Each has a file of its name, whose first comment says what it does.
+#pragma once
+
+#include "passes/compilation.hpp"
+
+namespace ranvier::kernels::passes {
+
+void build(Compilation& c);
+void split_at_exchanges(Compilation& c);
+void choose_formats(Compilation& c);
+void choose_layouts(Compilation& c);
+void replicate_sources(Compilation& c);
+void tile(Compilation& c);
+void pace_checks(Compilation& c);
+void fuse_accumulators(Compilation& c);
+void lay_out_synapses(Compilation& c);
+void plan_reductions(Compilation& c);
+void route_spikes(Compilation& c);
+void overlap(Compilation& c);
+void schedule(Compilation& c);
+void time_stages(Compilation& c);
+void inline_stages(Compilation& c);
+void allocate(Compilation& c);
+void lower(Compilation& c);
+void merge_stages(Compilation& c);
+void specialize(Compilation& c);
+
+}  // namespace ranvier::kernels::passes
