@@ -21,24 +21,20 @@ inline RANVIER_BODY auto shift_wrapped(A a, B count, Result shifted) {
   return flip(eq(sar(shifted, count), a));
 }
 
-// Each check has a word: the complement of the earliest step and the lowest neuron at which it failed.
 // `check` is the lowest check that failed in a lane, or -1. `first` is the logical index of the group's first
 // neuron.
-inline RANVIER_BODY void note_overflow(const auto& w, int lane, int check, const Tiling tiling, int first) {
-  if (check < 0 || lane >= tiling.size) return;
-  const U64 place = (w.step - w.launch.origin) << 32 | static_cast<unsigned>(first + tiling.neuron_of(lane));
-  if (raise_to(w.template at<U64>(w.overflow_offset) + check, ~place))
-    tell_host(&w.launch.alerts->has_overflowed);
+inline RANVIER_BODY void note_lane(auto& w, int lane, int check, const Tiling tiling, int first) {
+  if (check >= 0 && lane < tiling.size) note_overflow(w, check, first + tiling.neuron_of(lane));
 }
 
 template <class Lanes>
-inline RANVIER_BODY void note_overflows(const auto& w, Lanes lanes, decltype(lanes) checks,
-                                        const Tiling tiling, int first) {
+inline RANVIER_BODY void note_overflows(auto& w, Lanes lanes, decltype(lanes) checks, const Tiling tiling,
+                                        int first) {
   if constexpr (sizeof lanes == sizeof(int)) {
-    note_overflow(w, lanes, checks, tiling, first);
+    note_lane(w, lanes, checks, tiling, first);
   } else {
     for (unsigned i = 0; i < sizeof lanes / sizeof(int); ++i)
-      note_overflow(w, lanes.v[i], checks.v[i], tiling, first);
+      note_lane(w, lanes.v[i], checks.v[i], tiling, first);
   }
 }
 

@@ -75,14 +75,13 @@ RANVIER_LANEWISE void accumulate_exactly(const auto& w, Wide /*lanes*/, int* sum
 // For one lane, the processor's overflow flag says this sooner than the arithmetic of checks.hpp.
 inline int product_wrapped(int a, int b, int low) { return __builtin_mul_overflow(a, b, &low) ? 1 : 0; }
 
-// Raises a word that all workers share, and says whether it was lower.
-inline bool raise_to(U64* word, U64 value) {  // NOLINT(readability-non-const-parameter)
-  U64 seen = __atomic_load_n(word, __ATOMIC_RELAXED);
-  while (seen < value) {
+inline void note_overflow(const auto& w, int check, int neuron) {
+  U64* const word = w.overflow_word(check);
+  const U64 value = w.overflow_value(w.step, neuron);
+  for (U64 seen = __atomic_load_n(word, __ATOMIC_RELAXED); seen < value;) {
     if (__atomic_compare_exchange_n(word, &seen, value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
-      return true;
+      return tell_host(&w.launch.alerts->has_overflowed);
   }
-  return false;
 }
 
 RANVIER_LANEWISE Wide take(Wide lanes, int* sums) {
@@ -238,6 +237,8 @@ void parallel_for_runs(const auto& /*w*/, int count, int /*length*/, int first_t
   parallel_for<1>(count, first_thread, body);
 }
 
+constexpr int longest_run = 64;
+
 // For each k below the count and each run of a tile's lanes, calls body(k, the run's first lane), and what
 // that returns with the offset of each vector. A run starts at a multiple of its length, which is a power of
 // two.
@@ -299,6 +300,7 @@ inline void add_ticks(U64* total, U64 count) { *total += count; }
 inline void start_worker(auto& w) {
   w.barrier_epoch = __atomic_load_n(w.barrier(), __ATOMIC_RELAXED) & ~0xffffU;
 }
+inline void end_worker(const auto& /*w*/) {}
 inline void move_shared(const auto& /*w*/, bool /*inward*/) {}
 
 }  // namespace ranvier::device

@@ -113,11 +113,25 @@ inline void accumulate_exactly(const auto& /*w*/, int /*lanes*/, int* sum, int* 
 
 constexpr bool may_have_carries(const auto& /*w*/) { return true; }
 
-inline bool raise_to(U64* word, U64 value) {
-  return *static_cast<volatile U64*>(word) < value && atomicMax(word, value) < value;
+inline void tell_host(int* flag) { *static_cast<volatile int*>(flag) = 1; }
+
+// A thread keeps its first overflow in a register until the launch ends. Writing it to memory at each check
+// would keep the compiler from moving loads past the check. A check has 20 bits, and a neuron 27.
+__forceinline__ void note_overflow(auto& w, int check, int neuron) {
+  static_assert(most_launch_steps < 1 << 17);
+  const U64 key =
+      (w.step - w.launch.steps_done) << 47 | static_cast<U64>(check) << 27 | static_cast<unsigned>(neuron);
+  w.first_overflow = min(w.first_overflow, key);
 }
 
-inline void tell_host(int* flag) { *static_cast<volatile int*>(flag) = 1; }
+__forceinline__ void end_worker(const auto& w) {
+  const U64 key = w.first_overflow;
+  if (key == ~U64{0}) return;
+  U64* const word = w.overflow_word(key >> 27 & 0xfffff);
+  const U64 value = w.overflow_value(w.launch.steps_done + (key >> 47), key & 0x7ffffff);
+  if (*static_cast<volatile U64*>(word) < value && atomicMax(word, value) < value)
+    tell_host(&w.launch.alerts->has_overflowed);
+}
 
 inline int take(int /*lanes*/, int* sum) {
   const int value = *sum;
@@ -363,7 +377,7 @@ __forceinline__ void parallel_for_runs(const auto& w, int count, int length, int
 // A thread takes 8 neighbouring lanes, which it can load at once, and a warp 32 lanes of 8 rows.
 // If there are warps to spare, several share the lanes. Calls body(first lane, first row, the stride of
 // rows).
-constexpr int run_lanes = 8;
+constexpr int longest_run = 8;
 
 template <int Lanes, class Body>
 __forceinline__ void each_run(const Tile tile, Body body) {
@@ -371,7 +385,7 @@ __forceinline__ void each_run(const Tile tile, Body body) {
   const int sharers = lanes < block_threads ? block_threads / lanes : 1;
 #pragma unroll 1
   for (unsigned item = thread(); item < lanes * sharers; item += block_threads) {
-    body(static_cast<int>(item % lanes / 32 * 32 + item % 4 * run_lanes),
+    body(static_cast<int>(item % lanes / 32 * 32 + item % 4 * longest_run),
          static_cast<int>(item / lanes * 8 + item % 32 / 4), sharers * 8);
   }
 }
@@ -383,19 +397,19 @@ __forceinline__ void each_row_run(const Tile tile, int count, Body body) {
     for (int k = first; k < count; k += pitch) {
       const auto visit = body(k, i);
 #pragma unroll
-      for (int j = 0; j < run_lanes; ++j) visit(j);
+      for (int j = 0; j < longest_run; ++j) visit(j);
     }
   });
 }
 
 // Adds up one warp's rows for a run of lanes, with `Depth` rows' loads in flight at once.
 template <int Depth, class Total, class Terms>
-__forceinline__ void add_run(Total (&totals)[run_lanes], int i, int first, int stride, int count,
+__forceinline__ void add_run(Total (&totals)[longest_run], int i, int first, int stride, int count,
                              Terms terms) {
   const auto add_row = [&](int k) RANVIER_BODY {
     const auto term = terms(k < count ? k : 0, k < count, i);
 #pragma unroll
-    for (int j = 0; j < run_lanes; ++j) totals[j] = add_terms(totals[j], term(j));
+    for (int j = 0; j < longest_run; ++j) totals[j] = add_terms(totals[j], term(j));
   };
   int k = first;
 #pragma unroll 1
@@ -408,9 +422,9 @@ __forceinline__ void add_run(Total (&totals)[run_lanes], int i, int first, int s
 
 // Two threads with the same lanes each keep half of them, until every thread has one lane's whole sum.
 template <class Total, class AddTotal>
-__forceinline__ void reduce_run(Total (&totals)[run_lanes], int i, AddTotal add_total) {
+__forceinline__ void reduce_run(Total (&totals)[longest_run], int i, AddTotal add_total) {
 #pragma unroll
-  for (int half = run_lanes / 2; half != 0; half /= 2) {
+  for (int half = longest_run / 2; half != 0; half /= 2) {
     const bool keeps_upper = (thread() / 4 & half) != 0;
 #pragma unroll
     for (int j = 0; j < half; ++j) {
@@ -428,7 +442,7 @@ template <int Lanes, int Grain, class Total, class Terms, class AddTotal>
 __forceinline__ void sum_rows(const Tile tile, int count, Terms terms, AddTotal add_total) {
   each_run<Lanes>(tile, [&](int i, int first, int stride) {
     if (first / 8 * 8 >= count) return;
-    Total totals[run_lanes] = {};
+    Total totals[longest_run] = {};
     add_run<rows_in_flight>(totals, i, first, stride, count, terms);
     reduce_run(totals, i, add_total);
   });
@@ -441,7 +455,7 @@ __forceinline__ void sum_rows_exactly(const Tile tile, const List& spikes, I64 g
                                       Exact wide, AddTotal add_total) {
   each_run<Lanes>(tile, [&](int i, int first, int stride) {
     if (first / 8 * 8 >= spikes.count) return;
-    int totals[run_lanes] = {};
+    int totals[longest_run] = {};
     unsigned largest = 1;
     add_run<rows_in_flight>(totals, i, first, stride, spikes.count,
                             [&](int k, bool counts, int lane) RANVIER_BODY {
@@ -452,7 +466,7 @@ __forceinline__ void sum_rows_exactly(const Tile tile, const List& spikes, I64 g
     const bool is_large =
         U64{largest} * static_cast<unsigned>(spikes.count) > 0x7fffffff / max(greatest_weight, I64{1});
     if (__builtin_expect(IsGraded ? __any_sync(all_lanes, is_large) : is_large, 0)) {
-      I64 exact[run_lanes] = {};
+      I64 exact[longest_run] = {};
       add_run<1>(exact, i, first, stride, spikes.count, wide);
       return reduce_run(exact, i, add_total);
     }

@@ -129,7 +129,8 @@ struct ElementCopy {
 };
 
 constexpr int barrier_words = 64;
-constexpr int line_words = 16;  // of 64 bits in a cache line
+constexpr int line_words = 16;             // of 64 bits in a cache line
+constexpr int most_launch_steps = 100000;  // on a GPU
 constexpr int most_block_threads = 1024;
 constexpr int most_blocks = 128;           // one round of a block's threads reads 8 words of each spike queue
 constexpr int most_register_lanes = 8192;  // of one group, that a block can keep in registers

@@ -92,6 +92,7 @@ RANVIER_STAGE void run_steps(W& w) {
     Step::step(w);
   }
   move_shared(w, false);
+  end_worker(w);
   if (W::paces_checks && w.is_near_limits != 0) tell_host(&w.launch.alerts->is_near_limits);
 }
 

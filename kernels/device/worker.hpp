@@ -29,6 +29,7 @@ struct Worker : Config {
   int checks_are_due = 0;
   int is_near_limits =
       Config::paces_checks && launch.is_near_limits ? 1 : 0;  // some value may be outside its safe region
+  U64 first_overflow = ~U64{0};                               // on a GPU: see note_overflow
   U64 lap_start = 0;                                          // while stages are timed
   int registers[Config::register_words] = {};                 // variables that a GPU's thread keeps
 
@@ -52,6 +53,13 @@ struct Worker : Config {
   }
 
   [[nodiscard]] unsigned* barrier() const { return at<unsigned>(this->barrier_offset); }
+
+  // Each check of overflow has a word, which workers raise to this value if it fails: the complement of the
+  // step and the neuron, so that the earliest step and the lowest neuron remain.
+  [[nodiscard]] U64* overflow_word(int check) const { return at<U64>(this->overflow_offset) + check; }
+  [[nodiscard]] U64 overflow_value(U64 failed_step, unsigned neuron) const {
+    return ~((failed_step - launch.origin) << 32 | neuron);
+  }
 
   // No worker can be two steps ahead of another, so each needs only two queues.
   [[nodiscard]] U64* spike_queue(int sender) const {

@@ -86,9 +86,14 @@ class MicrocodePrinter {
 
     PrintedProgram printed;
     if (hook_ == RANVIER_UPDATE) printed.before = "const bool has_carries = may_have_carries(w);\n";
+    // Accumulators are taken first, so that no later branch holds up their loads.
+    for (uint32_t i = 0; i < code_.size(); ++i) {
+      if (code_[i].op == RANVIER_OP_TAKE)
+        printed.body += fmt::format("const auto {} = {};\n", value(i), expression(i));
+    }
     for (uint32_t i = 0; i < code_.size(); ++i) {
       const core::Instruction& instruction = code_[i];
-      if (guards_[i] != none) continue;
+      if (guards_[i] != none || instruction.op == RANVIER_OP_TAKE) continue;
       if (instruction.op == RANVIER_OP_SELECT) printed.body += guarded_block(instruction.a, instruction.b);
       if (instruction.op == RANVIER_OP_CHECK_EXACT && checks_)
         printed.body += guarded_block(guards_[instruction.a], instruction.a);

@@ -62,7 +62,7 @@ TEST_CASE("partial writes reach the right synapses in every format") {
     populations.a = {model = "poisson", shape = [4, 10, 10], probability = 0.3}
     populations.b = {model = "delta_lif", shape = [12, 10, 10], leak = 0.1, threshold = 90000}
     populations.c = {model = "delta_lif", shape = [333], leak = 0.1, threshold = 900000}
-    populations.few = {model = "delta_lif", shape = [9], leak = 0.1, threshold = 90000}
+    populations.few = {model = "delta_lif", shape = [9], leak = 0.1, threshold = 2000000000}
     populations.columns = {model = "sp_column", shape = [96], winners = 5}
     [connections]
     kernel = {type = "conv2d", from = "a", to = "b", padding = 1}
@@ -114,7 +114,7 @@ TEST_CASE("a population with its channels last looks the same from outside") {
       overflow = "wrap"
       populations.a = {model = "chaos", shape = [4, 9, 7], seed = 1, block = 4, graded = true}
       populations.b = {model = "delta_lif", leak = 0.2, threshold = 400}
-      populations.c = {model = "delta_lif", shape = [5, 4, 3], leak = 0.2, threshold = 3000, v_high = 2999}
+      populations.c = {model = "delta_lif", shape = [5, 4, 3], leak = 0.2}
       populations.d = {model = "delta_lif", shape = [70], leak = 0.2, threshold = 90000}
       connections.ab = {type = "conv2d", from = "a", to = "b", padding = 1}
       connections.drive = {type = "poisson_drive", to = "b", mean = 1.5, weight = 70}
@@ -126,6 +126,8 @@ TEST_CASE("a population with its channels last looks the same from outside") {
       probes.v = {target = "b.v", every = 2})");
     const auto size = static_cast<std::uint64_t>(channels);
     network.populations["b"]["shape"] = {channels, 9, 7};
+    network.populations["c"]["threshold"] = 300 * channels;
+    network.populations["c"]["v_high"] = 300 * channels - 1;
     network.connections["ab"]["groups"] = groups;
     network.connections["ab"]["weights"] =
         dice.tensor({size, static_cast<std::uint64_t>(4 / groups), 3, 3}, -50, 99);

@@ -137,7 +137,7 @@ class CudaEngine final : public CompiledEngine {
       launch_once(launch);
       const double fitting = launch.steps * std::min(8.0, launch_seconds / watch.seconds());
       if (std::cmp_equal(launch.steps, launch_steps_) || fitting < launch.steps) {
-        launch_steps_ = static_cast<uint64_t>(std::clamp(fitting, 1.0, 1e6));
+        launch_steps_ = static_cast<uint64_t>(std::clamp(fitting, 1.0, double{device::most_launch_steps}));
       }
     }
   }

@@ -12,10 +12,13 @@ struct DenseRows {
   const char* widest;  // the plane that is worth prefetching
   int widest_bytes;
 
-  // Within an aligned run of targets, places add: place(s, first + j) is place(s, first) + place(0, j).
   static U64 place(int source, unsigned target) {
     return U64{target / Strip} * StripRows * Strip + target % Strip + static_cast<U64>(source) * Strip;
   }
+
+  // From the first synapse of an aligned run of targets to its j-th. The simpler form lets a GPU's compiler
+  // join the run's loads and stores.
+  static U64 offset(int j) { return longest_run <= Strip ? j : place(0, j); }
 
   [[nodiscard]] int ordinal(Tile /*tile*/, int /*source*/, U64 /*at*/) const { return 0; }
 
@@ -31,7 +34,7 @@ struct DenseRows {
     each_row_run<Lanes>(tile, sources.count, [&](int k, int i) RANVIER_BODY {
       const int source = sources.id(k);
       return [=, at = place(source, tile.first + i)](int j) RANVIER_BODY {
-        body(source, lane_numbers(Wide{}, tile.first + i + j), i + j, at + place(0, j));
+        body(source, lane_numbers(Wide{}, tile.first + i + j), i + j, at + offset(j));
       };
     });
   }
@@ -79,7 +82,7 @@ struct DenseRows {
       const int source = is_own ? id : 0;
       const int payload = !is_own || !counts ? 0 : IsGraded ? spikes.payload(k) : 1;
       return [=, &weight, at = place(source, tile.first + i)](int j) RANVIER_BODY {
-        const Wide value = weight(source, lane_numbers(Wide{}, tile.first + i + j), i + j, at + place(0, j));
+        const Wide value = weight(source, lane_numbers(Wide{}, tile.first + i + j), i + j, at + offset(j));
         if constexpr (IsExact) {
           return exact_product(Wide{}, value, payload);
         } else {
