@@ -116,7 +116,8 @@ constexpr bool may_have_carries(const auto& /*w*/) { return true; }
 inline void tell_host(int* flag) { *static_cast<volatile int*>(flag) = 1; }
 
 // A thread keeps its first overflow in a register until the launch ends. Writing it to memory at each check
-// would keep the compiler from moving loads past the check. A check has 20 bits, and a neuron 27.
+// would keep the compiler from moving loads past the check. By the limits of an image, a check has 20 bits
+// and a neuron 27.
 __forceinline__ void note_overflow(auto& w, int check, int neuron) {
   static_assert(most_launch_steps < 1 << 17);
   const U64 key =

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "core/requests.hpp"
 #include "emitter/function_writer.hpp"
@@ -76,7 +77,8 @@ struct Offer {
 
 struct Format {
   std::string_view name;
-  std::string_view suits;  // completes "chosen because ...", for `ranvier explain`
+  std::string_view suits;                   // completes "chosen because ...", for `ranvier explain`
+  std::optional<std::uint32_t> addressing;  // of the connections that it is offered; with none, of all
   // Estimated instructions to deliver one step's spikes, from counts alone.
   double (*cost)(const Program& program, const core::Connection& connection);
   // It may look at every synapse, since it is asked only if all cheaper formats have refused.

@@ -20,8 +20,11 @@ Offer ask_format(Compilation& c, const Format& format, std::uint32_t connection)
 // Fills in the connection's plan.
 std::unique_ptr<Storage> choose_storage(Compilation& c, std::uint32_t connection) {
   std::multimap<double, const Format*> by_cost;
-  for (const Format* format : all_formats)
-    by_cost.emplace(format->cost(c.program, c.program.image.connections[connection]), format);
+  const core::Connection& record = c.program.image.connections[connection];
+  for (const Format* format : all_formats) {
+    if (format->addressing.value_or(record.addressing) == record.addressing)
+      by_cost.emplace(format->cost(c.program, record), format);
+  }
   ConnectionPlan& plan = c.program.connections[connection];
   std::unique_ptr<Storage> chosen;
   std::string refusals;

@@ -12,8 +12,9 @@ probes.v = {target = "p.v"}
 
 # A compiler that gives the cpu device another threshold than the image has.
 MISCOMPILER = """#!/bin/sh
+change='s/(const int constant[0-9]+ =)(.*);/\\1\\2 == 500000 ? 400000 :\\2;/'
 for argument; do
-  case $argument in *.cpp) sed -i 's/\\b500000\\b/400000/g' "$argument" ;; esac
+  case $argument in *.cpp) sed -i -E "$change" "$argument" ;; esac
 done
 exec c++ "$@"
 """
@@ -34,6 +35,19 @@ class Bench(InFolder):
         self.assertTrue(result["valid"] and result["check"]["same"], result)
         self.assertGreater(result["check"]["spikes"], 500)
         self.assertEqual(result["check"]["synmem_words"], 500)
+
+    def test_stages_are_those_of_explain_and_each_takes_time(self):
+        result, _ = self.bench("--steps", 200, "--stages")
+        times = {stage["title"]: stage["us_per_step"] for stage in result["stages"]}
+        self.assertLessEqual({"update noise", "update p"}, set(times))
+        explained = self.call("explain", "net.toml", "--device", "cpu").stdout
+        for title, time in times.items():
+            self.assertIn(title, explained)
+            self.assertGreater(time, 0, title)
+        self.assert_refused(
+            lambda status: self.call("bench", "net.toml", "--device", "ref", "--stages", status=status),
+            "--stages",
+        )
 
     def test_the_share_that_spikes_is_of_the_neurons_that_are_recorded(self):
         for keys, share in (

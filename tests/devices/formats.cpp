@@ -60,7 +60,7 @@ TEST_CASE("partial writes reach the right synapses in every format") {
   Network network = parse(R"(
     overflow = "wrap"
     populations.a = {model = "poisson", shape = [4, 10, 10], probability = 0.3}
-    populations.b = {model = "delta_lif", shape = [12, 10, 10], leak = 0.1, threshold = 90000}
+    populations.b = {model = "delta_lif", shape = [12, 10, 10], leak = 0.1, threshold = 1500}
     populations.c = {model = "delta_lif", shape = [333], leak = 0.1, threshold = 900000}
     populations.few = {model = "delta_lif", shape = [9], leak = 0.1, threshold = 2000000000}
     populations.columns = {model = "sp_column", shape = [96], winners = 5}
@@ -72,7 +72,7 @@ TEST_CASE("partial writes reach the right synapses in every format") {
     pools = {type = "permanence", from = "a", to = "columns", pool_size = 150}
     skip = {type = "random", from = "b", to = "b", probability = 0.05, weights = [-99, 99], delays = [0, 2]}
     wide = {type = "random", from = "b", to = "c", probability = 0.5, weights = [-99, 999]})");
-  network.connections["kernel"]["weights"] = Dice(1).tensor({12, 4, 3, 3}, -999, 2999);
+  network.connections["kernel"]["weights"] = Dice(1).tensor({12, 4, 3, 3}, -300, 400);
   network.connections["narrow"]["weights"] = Dice(2).tensor({9, 1200}, -99, 99);
   for (std::uint64_t seed = 0; seed < 3; ++seed) {
     CAPTURE(seed);

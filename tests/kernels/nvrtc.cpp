@@ -42,6 +42,25 @@ TEST_CASE("kernels build for one block and for many, with and without shared mem
   }
 }
 
+TEST_CASE("convolutions and sparse learning build, also with timed stages") {
+  Network network = parse(R"(
+    populations.a = {model = "poisson", shape = [4, 16, 16], probability = 0.1}
+    populations.b = {model = "delta_lif", shape = [32, 16, 16], leak = 0.1, threshold = 900}
+    populations.c = {model = "cuba_lif", shape = [900]}
+    connections.ab = {type = "conv2d", from = "a", to = "b", padding = 1}
+    connections.bc = {type = "stdp", from = "b", to = "c", probability = 0.02, weights = [0, 99]})");
+  network.connections["ab"]["weights"] = Dice(1).tensor({32, 4, 3, 3}, -50, 99);
+  const Image image = build(network);
+  for (const bool is_timed : {false, true}) {
+    const auto compiled = kernels::compile_step(
+        image.view(), {}, kernels::cuda_target(is_timed ? 1 : 9, 40'000), {{}, is_timed});
+    const std::string source = generate(*compiled).source;
+    CHECK(source.find("ConvRows<") != std::string::npos);
+    CHECK(source.find("CsrRows<") != std::string::npos);
+    CHECK(builds_for_gpu(*compiled, 90));
+  }
+}
+
 TEST_CASE("a pooler's columns are spread over blocks, with copies of their own inputs") {
   const Image image = build(parse(R"(
     inputs.bits = {shape = [8192]}

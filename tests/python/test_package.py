@@ -109,6 +109,14 @@ class Networks(InScratch):
         with self.refused("loihi-like"):
             self.opened("image", board="emulator")
 
+    def test_an_explanation_is_the_commands(self):
+        found = ranvier.explain(ranvier.Network.load("net.toml"), "cuda", after="tile", source=True)
+        words = ("explain", "net.toml", "--device", "cuda")
+        self.assertEqual(found, json.loads(command(*words, "--after", "tile", "--source", "--json").stdout))
+        self.assertEqual(str(found), command(*words).stdout)
+        with self.refused("no pass 'tiles'"):
+            ranvier.explain("net.toml", "cpu", after="tiles")
+
     def test_a_plugin_is_loaded_afresh_for_each_compilation(self):
         network = ranvier.Network.load("net.toml")
         network.populations["p"]["model"] = "izhikevich"

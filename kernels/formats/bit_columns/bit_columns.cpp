@@ -282,6 +282,7 @@ Offer accept_bit_columns(Program& program, std::uint32_t index) {
 
 const Format bit_columns_format{
     "bit_columns", "its weights are 0 or 1, so that a population count adds many at once",
+    RANVIER_INDEXED_ROWS,
     [](const Program& program, const core::Connection& connection) {
       return stage_cost + static_cast<double>(program.image.stored_synapses(connection)) / 16;
     },

@@ -47,7 +47,6 @@ bool learns_only_by_column(const core::ImageView& image, const core::Connection&
 
 const char* refuse_bit_columns(const Program& program, const core::Connection& connection) {
   const core::ImageView& image = program.image;
-  if (connection.addressing != RANVIER_INDEXED_ROWS) return "its rows have no indices";
   if (!has_bit_weights(image, connection)) return "its weights are not all 0 or 1";
   if (!learns_only_by_column(image, connection)) return "it learns by row";
   if (connection.finish.count != 0) return "it has a finish hook";

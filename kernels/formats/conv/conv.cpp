@@ -64,15 +64,13 @@ class ConvStorage final : public RowStorage {
 
 }  // namespace
 
-const Format conv_format{"conv", "it has a shared kernel",
+const Format conv_format{"conv", "it has a shared kernel", RANVIER_SHARED_KERNEL,
                          [](const Program& program, const core::Connection& connection) {
                            const auto synapses =
                                static_cast<double>(program.image.reachable_synapses(connection));
                            return stage_cost + assumed_activity * synapses;
                          },
                          [](Program& program, std::uint32_t connection) -> Offer {
-                           if (program.image.connections[connection].addressing != RANVIER_SHARED_KERNEL)
-                             return {nullptr, "it has no shared kernel"};
                            return {std::make_unique<ConvStorage>(program, connection)};
                          }};
 

@@ -112,15 +112,13 @@ class CsrStorage final : public RowStorage {
 
 }  // namespace
 
-const Format csr_format{"csr", "it is sparse",
+const Format csr_format{"csr", "it is sparse", RANVIER_INDEXED_ROWS,
                         [](const Program& program, const core::Connection& connection) {
                           const auto synapses =
                               static_cast<double>(program.image.stored_synapses(connection));
                           return stage_cost + assumed_activity * synapses * 6;
                         },
                         [](Program& program, std::uint32_t connection) -> Offer {
-                          if (program.image.connections[connection].addressing != RANVIER_INDEXED_ROWS)
-                            return {nullptr, "its rows have no indices"};
                           return {std::make_unique<CsrStorage>(program, connection)};
                         }};
 

@@ -86,14 +86,12 @@ class DenseStorage final : public RowStorage {
 }  // namespace
 
 const Format dense_format{
-    "dense", "it is a full matrix, whose rows add as vectors",
+    "dense", "it is a full matrix, whose rows add as vectors", RANVIER_DENSE_ROWS,
     [](const Program& program, const core::Connection& connection) {
       const auto lanes = static_cast<double>(round_up(program.image.groups[connection.target].size, 32));
       return stage_cost + assumed_activity * program.image.groups[connection.source].size * (16 + lanes / 4);
     },
     [](Program& program, std::uint32_t connection) -> Offer {
-      if (program.image.connections[connection].addressing != RANVIER_DENSE_ROWS)
-        return {nullptr, "it is no full matrix"};
       return {std::make_unique<DenseStorage>(program, connection)};
     }};
 

@@ -137,11 +137,11 @@ Offer accept_merged(Program& program, std::uint32_t index) {
 
 }  // namespace
 
-const Format merged_csr_format{"merged_csr", "it does not learn, and its rows are sparse or short",
-                               [](const Program& program, const core::Connection& connection) {
-                                 return assumed_activity *
-                                        static_cast<double>(program.image.reachable_synapses(connection)) * 2;
-                               },
-                               &accept_merged};
+const Format merged_csr_format{
+    "merged_csr", "it does not learn, and its rows are sparse or short", std::nullopt,
+    [](const Program& program, const core::Connection& connection) {
+      return assumed_activity * static_cast<double>(program.image.reachable_synapses(connection)) * 2;
+    },
+    &accept_merged};
 
 }  // namespace ranvier::kernels
