@@ -1,4 +1,4 @@
-// The wire protocol's frames and messages. docs/protocol.md is the specification.
+// The wire protocol's frames and messages. docs/reference/protocol.md is the specification.
 // A message travels as one or more *fragments*, each of which is the payload of a frame.
 #pragma once
 

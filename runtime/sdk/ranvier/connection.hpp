@@ -1,4 +1,4 @@
-// The SDK for connection types. docs/sdk.md is its reference.
+// The SDK for connection types. docs/reference/sdk.md is its reference.
 #pragma once
 
 #include <cstddef>

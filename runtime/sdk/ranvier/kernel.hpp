@@ -1,5 +1,5 @@
 // What a file of operators' kernels includes. A GPU compiles that file at load, with a Team of its own and
-// only those parts of the standard library that docs/operators.md lists.
+// only those parts of the standard library that docs/reference/operators.md lists.
 #pragma once
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// The SDK for neuron models. docs/sdk.md is its reference.
+// The SDK for neuron models. docs/reference/sdk.md is its reference.
 #pragma once
 
 #include <ranvier/sdk/plugin.hpp>

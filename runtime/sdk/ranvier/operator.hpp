@@ -1,4 +1,4 @@
-// The SDK for operators. docs/operators.md is its reference.
+// The SDK for operators. docs/reference/operators.md is its reference.
 #pragma once
 
 #include <ranvier/sdk/parameters.hpp>
