@@ -64,7 +64,8 @@ GeneratedCode generate(const Compilation& compilation) {
 }
 
 Program interpreter_program(const core::ImageView& image, Shard shard) {
-  Compilation c{{image, shard, {.name = "interpreter"}, {}}};
+  const Program start{image, shard, {.name = "interpreter"}, Options()};
+  Compilation c{start};
   passes::build(c);
   passes::split_at_exchanges(c);
   return std::move(c.program);
