@@ -88,6 +88,7 @@ void WordMap::fetch_runs() {
     }
   }
   std::vector<ranvier_piece> regions;
+  regions.reserve(held_ranges_.size());
   for (const auto& [first, count] : held_ranges_)
     regions.push_back({RANVIER_SYNMEM_PIECE, index_, first, count});
   held_.resize(core::total_words(held_ranges_));

@@ -142,6 +142,7 @@ void Lockstep::compare_tap(const ranvier_tap& tap, std::span<const int32_t> foun
 
 std::vector<ranvier_piece> Lockstep::whole_regions() const {
   std::vector<ranvier_piece> regions;
+  regions.reserve(view().variables.size() + view().connections.size());
   for (uint32_t i = 0; i < view().variables.size(); ++i) regions.push_back(core::variable_region(view(), i));
   for (uint32_t i = 0; i < view().connections.size(); ++i)
     regions.push_back({RANVIER_SYNMEM_PIECE, i, 0, view().connections[i].words});

@@ -82,7 +82,8 @@ class OpcodeImageWriter {
 
   void keep_result(int op, const std::array<uint16_t, 3>& operands = {}, int32_t imm = 0) {
     if (!has(op)) return;
-    const bool shows_imm = core::is_product(op) || op == RANVIER_OP_RANDOM || op == RANVIER_OP_CLOCK;
+    const bool shows_imm =
+        core::has_immediate(op, core::Immediate::shift) || op == RANVIER_OP_RANDOM || op == RANVIER_OP_CLOCK;
     const int32_t result = add_variable(core::opcode_names[op] + (shows_imm ? fmt::format("_{}", imm) : ""));
     put(RANVIER_OP_STORE, {put(op, operands, imm)}, result);
   }
@@ -120,8 +121,9 @@ class OpcodeImageWriter {
     accumulator_ = add_variable("da", RANVIER_ACCUMULATOR);
     const std::array<uint16_t, 3> operands = add_operands();
     for (const int op : core::arithmetic_opcodes) {
-      for (const int32_t shift :
-           core::is_product(op) ? std::vector{0, 13, core::max_product_shift} : std::vector{0})
+      for (const int32_t shift : core::has_immediate(op, core::Immediate::shift)
+                                     ? std::vector{0, 13, core::max_product_shift}
+                                     : std::vector{0})
         keep_result(op, operands, shift);
     }
     if (has(RANVIER_OP_STOREX) && has(RANVIER_OP_LOADX)) {

@@ -7,17 +7,17 @@ namespace ranvier::device {
 
 // Each of these three gives 1 where the result of an instruction is not the exact one.
 template <class A, class B, class Result>
-inline RANVIER_BODY auto difference_wrapped(A a, B b, Result difference) {
-  return sum_wrapped(difference, b, a);
+inline RANVIER_BODY auto sub_wrapped(A a, B b, Result difference) {
+  return add_wrapped(difference, b, a);
 }
 
 template <class A, class B, class Result>
-inline RANVIER_BODY auto product_wrapped(A a, B b, Result low) {
+inline RANVIER_BODY auto mul_wrapped(A a, B b, Result low) {
   return flip(eq(product<32, false, false>(a, b), sar(low, 31)));
 }
 
 template <class A, class B, class Result>
-inline RANVIER_BODY auto shift_wrapped(A a, B count, Result shifted) {
+inline RANVIER_BODY auto shl_wrapped(A a, B count, Result shifted) {
   return flip(eq(sar(shifted, count), a));
 }
 

@@ -60,7 +60,7 @@ RANVIER_LANEWISE void accumulate_exactly(const auto& w, Wide lanes, int* sums, i
   const Wide before = load(lanes, sums, 0);
   const Wide after = add(before, value);
   store(lanes, sums, 0, after);
-  const Truth has_wrapped = sum_wrapped(before, value, after);
+  const Truth has_wrapped = add_wrapped(before, value, after);
   if (__builtin_expect(!any(has_wrapped), 1)) return;
   accumulate(lanes, carries, select(has_wrapped, select(lt(value, 0), Wide(-factor), Wide(factor)), 0));
   tell_host(&w.launch.alerts->has_carried);
@@ -73,7 +73,7 @@ RANVIER_LANEWISE void accumulate_exactly(const auto& w, Wide /*lanes*/, int* sum
 }
 
 // For one lane, the processor's overflow flag says this sooner than the arithmetic of checks.hpp.
-inline int product_wrapped(int a, int b, int low) { return __builtin_mul_overflow(a, b, &low) ? 1 : 0; }
+inline int mul_wrapped(int a, int b, int low) { return __builtin_mul_overflow(a, b, &low) ? 1 : 0; }
 
 inline void note_overflow(const auto& w, int check, int neuron) {
   U64* const word = w.overflow_word(check);
@@ -238,6 +238,9 @@ void parallel_for_runs(const auto& /*w*/, int count, int /*length*/, int first_t
 }
 
 constexpr int longest_run = 64;
+
+// The index of a synapse in a run that is only read. A GPU loads the whole run at once.
+constexpr U64 run_place(U64 first, U64 offset) { return first + offset; }
 
 // For each k below the count and each run of a tile's lanes, calls body(k, the run's first lane), and what
 // that returns with the offset of each vector. A run starts at a multiple of its length, which is a power of

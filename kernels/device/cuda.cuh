@@ -97,6 +97,7 @@ inline int look_up(const int* table, int element) { return __ldg(table + element
 
 // Starts to bring ints into the L2 cache.
 inline void prefetch(const int* first, int count) {
+#pragma unroll 1
   for (int i = thread() * 32; i < count; i += block_threads * 32)
     asm volatile("prefetch.global.L2 [%0];" ::"l"(first + i));
 }
@@ -112,6 +113,8 @@ inline void accumulate_exactly(const auto& /*w*/, int /*lanes*/, int* sum, int* 
 }
 
 constexpr bool may_have_carries(const auto& /*w*/) { return true; }
+
+inline int mul_wrapped(int a, int b, int low) { return __mulhi(a, b) != low >> 31 ? 1 : 0; }
 
 inline void tell_host(int* flag) { *static_cast<volatile int*>(flag) = 1; }
 
@@ -375,11 +378,33 @@ __forceinline__ void parallel_for_runs(const auto& w, int count, int length, int
   }
 }
 
-// A thread takes 8 neighbouring lanes, which it can load at once, and a warp 32 lanes of 8 rows.
-// If there are warps to spare, several share the lanes. Calls body(first lane, first row, the stride of
-// rows).
+// A thread takes 8 neighbouring lanes, which it can load at once.
 constexpr int longest_run = 8;
 
+struct RunPlace {
+  U64 first;  // a multiple of longest_run
+  int offset;
+};
+
+inline RunPlace run_place(U64 first, U64 offset) { return {first, static_cast<int>(offset)}; }
+
+// Extends a byte of a run with one instruction, for which the compiler would take four.
+template <class Code>
+__forceinline__ int load(int /*lanes*/, const Code* array, RunPlace place) {
+  if constexpr (sizeof(Code) == 1) {
+    const int2 run = *reinterpret_cast<const int2*>(array + place.first);
+    const int byte = place.offset % 4;
+    const int selector = static_cast<Code>(-1) < 0 ? byte * 0x1111 | 0x8880 : byte | 0x4440;
+    int value;
+    asm("prmt.b32 %0, %1, 0, %2;" : "=r"(value) : "r"(place.offset < 4 ? run.x : run.y), "r"(selector));
+    return value;
+  } else {
+    return array[place.first + place.offset];
+  }
+}
+
+// A warp takes 32 lanes of 8 rows. If there are warps to spare, several share the lanes. Calls body(first
+// lane, first row, the stride of rows).
 template <int Lanes, class Body>
 __forceinline__ void each_run(const Tile tile, Body body) {
   const int lanes = Lanes != 0 ? Lanes : (tile.count + 31) / 32 * 32;
@@ -467,9 +492,15 @@ __forceinline__ void sum_rows_exactly(const Tile tile, const List& spikes, I64 g
     const bool is_large =
         U64{largest} * static_cast<unsigned>(spikes.count) > 0x7fffffff / max(greatest_weight, I64{1});
     if (__builtin_expect(IsGraded ? __any_sync(all_lanes, is_large) : is_large, 0)) {
-      I64 exact[longest_run] = {};
-      add_run<1>(exact, i, first, stride, spikes.count, wide);
-      return reduce_run(exact, i, add_total);
+      // This rare path is kept short, since unrolled code here slows every step.
+#pragma unroll 1
+      for (int j = 0; j < longest_run; ++j) {
+        I64 total = 0;
+#pragma unroll 1
+        for (int k = first; k < spikes.count; k += stride) total = add_terms(total, wide(k, true, i)(j));
+        add_total(i + j, total);
+      }
+      return;
     }
     reduce_run(totals, i, add_total);
   });

@@ -10,6 +10,7 @@ template <int TeamSize>
 void prefetch(int lane, const void* first, const void* end) {
   const U64 start = reinterpret_cast<U64>(first) & ~U64{127};
   const auto bytes = static_cast<unsigned>(min(reinterpret_cast<U64>(end) - start, U64{1} << 16));
+#pragma unroll 1
   for (unsigned done = lane * 128; done < bytes; done += TeamSize * 128) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(start + done));
   }

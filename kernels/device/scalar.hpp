@@ -17,7 +17,7 @@ constexpr int lt(int a, int b) { return a < b ? 1 : 0; }
 constexpr int is_zero(int a) { return eq(a, 0); }
 constexpr int select(int condition, int a, int b) { return condition != 0 ? a : b; }
 constexpr bool any(int condition) { return condition != 0; }
-constexpr int sum_wrapped(int a, int b, int sum) { return lt((a ^ sum) & (b ^ sum), 0); }
+constexpr int add_wrapped(int a, int b, int sum) { return lt((a ^ sum) & (b ^ sum), 0); }
 constexpr int first_where(int lane, int condition) { return condition != 0 ? lane : 0x7fffffff; }
 
 template <int Shift, bool TowardZero, bool Saturates>

@@ -172,7 +172,7 @@ RANVIER_LANEWISE unsigned nonzero_bits(Ints lanes) {
 RANVIER_LANEWISE bool any(Wide condition) { return nonzero_bits(condition.v) != 0; }
 RANVIER_LANEWISE bool any(Truth condition) { return nonzero_bits(condition.v) != 0; }
 
-RANVIER_LANEWISE Truth sum_wrapped(Wide a, Wide b, Wide sum) {
+RANVIER_LANEWISE Truth add_wrapped(Wide a, Wide b, Wide sum) {
   return lt(bit_and(bit_xor(a, sum), bit_xor(b, sum)), 0);
 }
 

@@ -24,11 +24,8 @@ std::string is_outside(Code code, const core::Instruction& check) {
 
 std::string has_wrapped(Code code, uint32_t value) {
   const core::Instruction& origin = code[value];
-  const char* kind = origin.op == RANVIER_OP_ADD   ? "sum"
-                     : origin.op == RANVIER_OP_SUB ? "difference"
-                     : origin.op == RANVIER_OP_MUL ? "product"
-                                                   : "shift";
-  return fmt::format("{}_wrapped(v{}, v{}, v{})", kind, origin.a, origin.b, value);
+  return fmt::format("{}_wrapped(v{}, v{}, v{})", core::opcode_functions[origin.op], origin.a, origin.b,
+                     value);
 }
 
 }  // namespace

@@ -94,7 +94,7 @@ std::string FunctionWriter::stride(uint32_t buffer) {
 
 std::string FunctionWriter::due(uint32_t accumulator, const std::string& delay) {
   const Buffer& ring = program_.buffers[accumulator];
-  const std::string start = tile_start(accumulator);
+  std::string start = tile_start(accumulator);
   if (ring.width() == 1) return start;
   if (ring.ring_place && delay == "0") return start + " + w.next_ring_slot()";
   const std::string next = slot_of(accumulator, 1);

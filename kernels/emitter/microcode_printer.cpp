@@ -16,12 +16,6 @@ using std::uint32_t;
 
 namespace {
 
-constexpr std::array function_names{
-#define RANVIER_OPCODE(name, number, operands, kind, immediate, allowed, cost, function) function,
-#include <ranvier/abi/opcodes.def>
-#undef RANVIER_OPCODE
-};
-
 std::string value(uint32_t index) { return fmt::format("v{}", index); }
 
 std::string arithmetic(Code code, const core::Instruction& instruction) {
@@ -30,7 +24,7 @@ std::string arithmetic(Code code, const core::Instruction& instruction) {
     return fmt::format("is_zero({})", value(is_constant(code[a], 0) ? b : a));
   if (op == RANVIER_OP_XOR && (is_constant(code[a], 1) || is_constant(code[b], 1)))
     return fmt::format("flip({})", value(is_constant(code[a], 1) ? b : a));
-  std::string name = function_names[op];
+  std::string name = core::opcode_functions[op];
   if (core::is_product(op)) {
     // A product with a constant fraction cannot saturate.
     const auto shrinks = [&, shift = imm](const core::Instruction& factor) {
@@ -38,6 +32,8 @@ std::string arithmetic(Code code, const core::Instruction& instruction) {
     };
     name += fmt::format("<{}, {}, {}>", imm, op == RANVIER_OP_MULSHIFT_ZERO,
                         imm < 32 && !shrinks(code[a]) && !shrinks(code[b]));
+  } else if (!core::has_immediate(op, core::Immediate::unused)) {
+    name += fmt::format("<{}>", imm);
   }
   return fmt::format("{}(v{})", name, fmt::join(operands_of(instruction), ", v"));
 }

@@ -82,6 +82,7 @@ std::string buffer_line(const Program& program, const Buffer& buffer) {
   std::string text = fmt::format("  {}: {}", buffer.name, type_text(buffer));
   if (program.global_bytes != 0) {
     std::vector<std::uint64_t> strides;
+    strides.reserve(buffer.axes.size());
     for (const Axis& axis : buffer.axes) strides.push_back(axis.stride);
     text += fmt::format(" strides ({}), {} at {}", fmt::join(strides, ", "), name_of(buffer.space),
                         buffer.space == Space::global ? buffer.offset : buffer.local);
@@ -147,6 +148,7 @@ std::string condition_text(const Program& program, const Stage& stage) {
 
 std::string type_text(const Buffer& buffer) {
   std::vector<std::string> axes;
+  axes.reserve(buffer.axes.size());
   for (const Axis& axis : buffer.axes) axes.push_back(fmt::format("{} {}", axis.name, axis.size));
   return fmt::format("{}{}[{}]", buffer.is_signed ? 'i' : 'u', 8 * buffer.bytes, fmt::join(axes, ", "));
 }

@@ -36,7 +36,7 @@ std::uint32_t Graph::apply(const Node& node) {
   if (core::has_immediate(node.op, core::Immediate::field) && index >= fields_.size()) {
     refuse("a hook uses field {}, and there are {}", node.imm, fields_.size());
   }
-  if (core::is_product(node.op) && index > core::max_product_shift) {
+  if (core::has_immediate(node.op, core::Immediate::shift) && index > core::max_product_shift) {
     refuse("a product is shifted by {}, outside 0..{}", node.imm, core::max_product_shift);
   }
   if (core::is_collective(node.op) && hook_ != RANVIER_UPDATE) {

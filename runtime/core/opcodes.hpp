@@ -67,6 +67,13 @@ inline constexpr std::array opcode_names{
 #undef RANVIER_OPCODE
 };
 
+// What generated code calls.
+inline constexpr std::array opcode_functions{
+#define RANVIER_OPCODE(name, number, operands, kind, immediate, allowed, cost, function) function,
+#include <ranvier/abi/opcodes.def>
+#undef RANVIER_OPCODE
+};
+
 constexpr bool is_opcode(int op) { return op >= 0 && op < RANVIER_OPCODE_COUNT; }
 constexpr bool has_class(int op, OpcodeClass kind) { return is_opcode(op) && opcodes[op].kind == kind; }
 constexpr bool has_immediate(int op, Immediate kind) {
@@ -76,7 +83,7 @@ constexpr int operand_count(int op) { return is_opcode(op) ? opcodes[op].operand
 
 constexpr bool can_wrap(int op) { return has_class(op, OpcodeClass::wrapping); }
 constexpr bool is_arithmetic(int op) { return has_class(op, OpcodeClass::arithmetic) || can_wrap(op); }
-constexpr bool is_product(int op) { return has_immediate(op, Immediate::shift); }
+constexpr bool is_product(int op) { return op == RANVIER_OP_MULSHIFT_DOWN || op == RANVIER_OP_MULSHIFT_ZERO; }
 constexpr bool is_collective(int op) { return has_class(op, OpcodeClass::collective); }
 constexpr bool is_top_k(int op) { return op == RANVIER_OP_TOP_FIRST || op == RANVIER_OP_TOP_LAST; }
 constexpr bool is_check(int op) { return has_class(op, OpcodeClass::check); }
@@ -119,7 +126,8 @@ constexpr bool wrapped(int op, int a, int b, int result) {
     case RANVIER_OP_ADD: return ((a ^ result) & (b ^ result)) < 0;
     case RANVIER_OP_SUB: return ((a ^ result) & (a ^ b)) < 0;
     case RANVIER_OP_MUL: return static_cast<I64>(a) * b != result;
-    default: return sar(result, b) != a;
+    case RANVIER_OP_SHL: return sar(result, b) != a;
+    default: __builtin_trap();
   }
 }
 
@@ -142,8 +150,20 @@ constexpr int compute(int op, int a, int b, int c, int imm) {
     case RANVIER_OP_SHL: return shl(a, b);
     case RANVIER_OP_SHR: return shr(a, b);
     case RANVIER_OP_SAR: return sar(a, b);
-    default: return a != 0 ? b : c;
+    case RANVIER_OP_SELECT: return a != 0 ? b : c;
+    default: __builtin_trap();
   }
 }
+
+// A trap is no constant, so an opcode that lacks a case above does not build.
+static_assert([] {
+  int calls = 0;
+  for (const int op : arithmetic_opcodes) {
+    const int result = compute(op, 1, 1, 1, 1);
+    if (can_wrap(op)) wrapped(op, 1, 1, result);
+    ++calls;
+  }
+  return calls != 0;
+}());
 
 }  // namespace ranvier::core

@@ -82,12 +82,13 @@ TEST_CASE("the journal copies no connection because it was written") {
   Session session = counted(build(large_network()));
   REQUIRE(session.image().view().check_count() != 0);
   session.restore(session.checkpoint());  // after which a replay starts from a snapshot
-  CHECK(words_of([&] {
-          for (int i = 0; i < 3; ++i) {
-            session.step(1);
-            session.set_synapses("dense.weights", {{1, 3}, {i, 0, 4}});
-          }
-        }) == 6);
+  const auto steps_and_writes = [&] {
+    for (int i = 0; i < 3; ++i) {
+      session.step(1);
+      session.set_synapses("dense.weights", {{1, 3}, {i, 0, 4}});
+    }
+  };
+  CHECK(words_of(steps_and_writes) == 6);
 }
 
 TEST_CASE("a driver without partial writes gets whole connections") {

@@ -187,12 +187,12 @@ TEST_CASE("each accumulator is fused by itself") {
     connections.up = {type = "random", from = "a", to = "a.excitation", probability = 0.2, weights = 9}
     connections.down = {type = "random", from = "a", to = "a.inhibition", probability = 0.2, weights = -9}
     )";
-  using Names = std::vector<std::string>;
-  CHECK(fused_accumulators(text) == Names{"a.excitation", "a.inhibition"});
+  using Fused = std::vector<std::string>;
+  CHECK(fused_accumulators(text) == Fused{"a.excitation", "a.inhibition"});
   CHECK(fused_accumulators(
             text +
             R"(connections.drive = {type = "poisson_drive", to = "a.excitation", mean = 1, weight = 9})") ==
-        Names{"a.inhibition"});
+        Fused{"a.inhibition"});
 }
 
 TEST_CASE("a convolution's target has its channels last, unless another connection needs them first") {

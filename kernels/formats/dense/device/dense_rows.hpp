@@ -82,7 +82,8 @@ struct DenseRows {
       const int source = is_own ? id : 0;
       const int payload = !is_own || !counts ? 0 : IsGraded ? spikes.payload(k) : 1;
       return [=, &weight, at = place(source, tile.first + i)](int j) RANVIER_BODY {
-        const Wide value = weight(source, lane_numbers(Wide{}, tile.first + i + j), i + j, at + offset(j));
+        const Wide value =
+            weight(source, lane_numbers(Wide{}, tile.first + i + j), i + j, run_place(at, offset(j)));
         if constexpr (IsExact) {
           return exact_product(Wide{}, value, payload);
         } else {
