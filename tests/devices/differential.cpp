@@ -23,6 +23,18 @@ std::uint64_t seed_count(std::uint64_t usual) {
   return chosen != nullptr ? std::stoull(chosen) : usual;
 }
 
+// With RANVIER_TEST_SHARD=I/N, a process takes every N-th seed from the I-th, so that N of them share a long
+// run.
+std::vector<std::uint64_t> seeds_from(std::uint64_t first, std::uint64_t count) {
+  const char* chosen = std::getenv("RANVIER_TEST_SHARD");
+  const std::string shard = chosen != nullptr ? chosen : "0/1";
+  std::vector<std::uint64_t> seeds;
+  for (std::uint64_t seed = first; seed < first + count; ++seed) {
+    if (seed % std::stoull(shard.substr(shard.find('/') + 1)) == std::stoull(shard)) seeds.push_back(seed);
+  }
+  return seeds;
+}
+
 Recordings run_in_pieces(Session& session, const Image& image, const Inputs& inputs, Dice& dice) {
   Recordings whole;
   while (session.steps_done() < steps) {
@@ -78,13 +90,13 @@ void compare_with_reference(const RandomNetwork& drawn, std::uint64_t seed) {
 TEST_SUITE_BEGIN("differential");
 
 TEST_CASE("random networks of the built-in models") {
-  for (std::uint64_t seed = 0; seed < seed_count(usual_seeds); ++seed) {
+  for (const std::uint64_t seed : seeds_from(0, seed_count(usual_seeds))) {
     compare_with_reference(random_builtin_network(seed, steps), seed);
   }
 }
 
 TEST_CASE("random networks among so many populations that they share code") {
-  for (std::uint64_t seed = 0; seed < seed_count(2); ++seed) {
+  for (const std::uint64_t seed : seeds_from(0, seed_count(2))) {
     RandomNetwork drawn = (seed % 2 == 0 ? random_builtin_network : random_chaos_network)(100 + seed, steps);
     for (int i = 0; i < 40; ++i) {
       drawn.network.populations[fmt::format("extra{}", i)] = {
@@ -102,7 +114,7 @@ TEST_CASE("random networks with every optimisation off") {
 }
 
 TEST_CASE("random programs in every hook") {
-  for (std::uint64_t seed = 0; seed < seed_count(usual_seeds); ++seed) {
+  for (const std::uint64_t seed : seeds_from(0, seed_count(usual_seeds))) {
     compare_with_reference(random_chaos_network(seed, steps), seed);
   }
 }
@@ -277,7 +289,7 @@ TEST_CASE("random networks with each optimisation off in turn" * doctest::test_s
   for (const std::string_view name : kernels::optimisations) {
     CAPTURE(name);
     setenv("RANVIER_DISABLE", std::string(name).c_str(), 1);
-    for (std::uint64_t seed = first; seed < first + seed_count(usual_seeds); ++seed) {
+    for (const std::uint64_t seed : seeds_from(first, seed_count(usual_seeds))) {
       compare_with_reference(random_builtin_network(seed, steps), seed);
       compare_with_reference(random_chaos_network(seed, steps), seed);
     }
