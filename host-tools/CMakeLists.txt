@@ -24,8 +24,8 @@ add_executable(
   bench/check.cpp bench/report.cpp bench/stages.cpp bench/stimuli.cpp bench/timing.cpp bench/workloads.cpp
   cli/bench.cpp cli/board.cpp cli/compile.cpp cli/copies.cpp cli/launch.cpp cli/listings.cpp cli/main.cpp cli/map.cpp
   cli/microcode.cpp cli/nir_commands.cpp cli/plot.cpp cli/plugin_check.cpp cli/plugin_new.cpp cli/run.cpp cli/state.cpp
-  conformance/cases.cpp conformance/contract.cpp conformance/lockstep.cpp conformance/opcode_image.cpp
-  conformance/refusals.cpp conformance/subject.cpp cli/driver_check.cpp
+  conformance/cases.cpp conformance/contract.cpp conformance/image_writer.cpp conformance/lockstep.cpp
+  conformance/opcode_image.cpp conformance/refusals.cpp conformance/rules.cpp conformance/subject.cpp cli/driver_check.cpp
   cli/drive.cpp cli/input_plan.cpp cli/recorded_input.cpp cli/saving.cpp
   cli/evaluation.cpp cli/explain.cpp cli/tables.cpp cli/upgrade.cpp terminal/terminal.cpp)
 ranvier_merge_folders(ranvier helpers authoring bench terminal)

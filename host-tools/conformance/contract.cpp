@@ -9,6 +9,7 @@
 #include "conformance/lockstep.hpp"
 #include "conformance/opcode_image.hpp"
 #include "conformance/refusals.hpp"
+#include "conformance/rules.hpp"
 #include "core/codec.hpp"
 #include "devices/capabilities.hpp"
 #include "support/text.hpp"
@@ -40,23 +41,65 @@ BoardProfile splitting_profile(const Subject& subject) {
   return board;
 }
 
+void run_late_steps(Lockstep& devices) {
+  at_place(fmt::format("after a seek to step {}", late_step), [&] {
+    devices.restore_state(devices.save_state(), late_step);
+    devices.run(6);
+    devices.compare_state();
+  });
+}
+
 std::string check_opcodes(const Subject& subject) {
   const bool is_stated = subject.capabilities.image_version != 0;
-  std::optional<Image> image;
+  std::vector<OpcodeImage> images;
   try {
-    image = opcode_image(subject.profile, is_stated ? subject.capabilities : version_1_capabilities());
+    images = opcode_images(subject.profile, is_stated ? subject.capabilities : version_1_capabilities());
   } catch (const InputError& error) {
     throw Skipped(error.what());
   }
-  subject.require_support(*image);
-  Lockstep devices(subject, *image);
-  devices.explain_lane = &operands_text;
-  devices.run(6);
-  devices.compare_state();
-  devices.restore_state(devices.save_state(), late_step);
-  devices.run(6);
-  devices.compare_state();
+  for (const OpcodeImage& each : images) {
+    subject.require_support(each.image);
+    Lockstep devices(subject, each.image);
+    devices.explain_lane = std::bind_front(&OpcodeImage::operands_text, &each);
+    devices.run(6);
+    devices.compare_state();
+    run_late_steps(devices);
+  }
   return "extreme operands, before and after step 2^32";
+}
+
+void run_with_flipped_gates(Lockstep& devices) {
+  for (uint32_t i = 0; i < devices.view().variables.size(); ++i) {
+    const core::Variable& variable = devices.view().variables[i];
+    const std::int32_t flipped = variable.fill == 0 ? 1 : 0;
+    if (variable.side == RANVIER_UNIFORM) devices.call_both(&ranvier_driver::write_variable, i, &flipped);
+  }
+  at_place("after writing the gates", [&] {
+    devices.run(3);
+    devices.compare_state();
+  });
+}
+
+void try_rule(Lockstep& devices, Rule::Sequel sequel) {
+  constexpr uint32_t steps = 7;
+  ranvier_overflow overflow = devices.run(steps);
+  if ((overflow.step != 0) != (sequel == Rule::Sequel::each_overflow))
+    refuse("the check's own image does not overflow as it should");
+  for (; overflow.step != 0; overflow = devices.run(steps)) {
+    devices.reload();
+    devices.restore_state(devices.save_state(), overflow.step);
+  }
+  devices.compare_state();
+  if (sequel == Rule::Sequel::late_steps) run_late_steps(devices);
+  if (sequel == Rule::Sequel::flipped_gates) run_with_flipped_gates(devices);
+}
+
+std::string check_rule(const Subject& subject, const Rule& rule, const BoardProfile& board) {
+  ImageWriter writer("cells", rule_neurons);
+  rule.write(writer);
+  Lockstep devices(subject, subject.fit([&](const BoardProfile& each) { return writer.image(each); }, board));
+  at_place(fmt::format("the rule is that {}", rule.statement), [&] { try_rule(devices, rule.sequel); });
+  return std::string(rule.statement);
 }
 
 std::string check_steps(Lockstep& devices) {
@@ -220,6 +263,10 @@ std::vector<Check> contract_checks(const Subject& subject) {
                       }});
   };
   const BoardProfile split = splitting_profile(subject);
+  for (const Rule& rule : step_rules()) {
+    checks.push_back(
+        {std::string(rule.name), [&subject, &rule, split] { return check_rule(subject, rule, split); }});
+  }
   for (const std::string network : {"static", "plastic"}) {
     add("steps-" + network, network, subject.profile, &check_steps);
     add("slices-" + network, network, split, &check_slices);

@@ -67,8 +67,10 @@ std::string Lockstep::variable_name(uint32_t variable) const {
   for (const core::Connection& connection : view().connections) {
     if (connection.variables.contains(variable)) owner = connection.name;
   }
-  return fmt::format("variable {} ({}.{})", variable, view().name(owner),
-                     view().name(view().variables[variable].name));
+  const bool is_carries = variable != 0 && view().carries_of(variable - 1) == variable;
+  const std::string_view name = view().name(view().variables[is_carries ? variable - 1 : variable].name);
+  return fmt::format("variable {} ({}{}{}{})", variable, is_carries ? "the carries of " : "",
+                     view().name(owner), name.empty() ? ", without a name" : ".", name);
 }
 
 // Spikes are tapped in every step, as values and as bits. Other variables have periods of 1 to 3.
@@ -137,7 +139,7 @@ void Lockstep::compare_tap(const ranvier_tap& tap, std::span<const int32_t> foun
   refuse("in step {}, word {} of the tap of {}{} is {}, and ref has {}{}",
          (steps_done_ / tap.every + at / length + 1) * tap.every, at % length, variable_name(tap.variable),
          tap.as_bits != 0 ? " as bits" : "", found[at], expected[at],
-         tap.as_bits != 0 ? "" : explain_lane(at % variable.lanes));
+         tap.as_bits != 0 ? "" : explain_lane(tap.variable, at % variable.lanes));
 }
 
 std::vector<ranvier_piece> Lockstep::whole_regions() const {
@@ -180,7 +182,7 @@ void Lockstep::compare_region(const ranvier_piece& region, const uint64_t* found
     const uint32_t lanes = view().variables[region.index].lanes;
     refuse("after step {}, element {} of lane {} of {} is {}, and ref has {}{}", steps_done_, i / lanes,
            i % lanes, variable_name(region.index), value_in(found), value_in(expected),
-           explain_lane(i % lanes));
+           explain_lane(region.index, i % lanes));
   }
 }
 

@@ -43,8 +43,10 @@ class Lockstep {
   // Every variable, and then every connection.
   [[nodiscard]] std::vector<ranvier_piece> whole_regions() const;
 
-  // Adds to a message about a lane, such as what its operands were.
-  std::function<std::string(std::uint32_t lane)> explain_lane = [](std::uint32_t) { return ""; };
+  // Adds to a message about a variable's lane, such as what its operands were.
+  std::function<std::string(std::uint32_t variable, std::uint32_t lane)> explain_lane = [](auto, auto) {
+    return "";
+  };
 
  private:
   [[nodiscard]] std::string variable_name(std::uint32_t variable) const;

@@ -65,13 +65,22 @@ std::string check_bad_arguments(Lockstep& devices) {
   refused_run("a tap of a variable that does not exist", nullptr, taps.data());
   refused_run("a tap with a period of 0", nullptr, &taps[1]);
   refused_run("a tap of a DA", nullptr, &taps[2]);
+  const auto uniform = static_cast<uint32_t>(
+      std::ranges::find(image.variables, RANVIER_UNIFORM, &core::Variable::side) - image.variables.begin());
+  const ranvier_tap uniform_tap{uniform, 0, 1, values};
+  refused_run("a tap of a uniform variable", nullptr, &uniform_tap);
   refused("a seek past step 2^62", &ranvier_driver::seek, core::max_steps + 1);
   refused("a write of a variable that does not exist", &ranvier_driver::write_variable, variables, values);
   refused("a write of a connection that does not exist", &ranvier_driver::write_synmem, connections,
           words.data());
-  std::ranges::copy(image.words(connection), words.begin());
-  words[connection.words - 1] ^= 1;
-  refused("a write that changes a synapse's target", &ranvier_driver::write_synmem, indexed, words.data());
+  const auto refused_flip = [&](const char* what, uint32_t bit) {
+    std::ranges::copy(image.words(connection), words.begin());
+    words[connection.words - 1] ^= std::uint64_t{1} << bit;
+    refused(what, &ranvier_driver::write_synmem, indexed, words.data());
+  };
+  refused_flip("a write that changes a synapse's target", 0);
+  refused_flip("a write that changes a synapse's delay", image.delay_field(connection).offset);
+  if (64 % connection.synapse_bits != 0) refused_flip("a write that sets an unused bit", 63);
   if (driver.extension<std::uint32_t>("ranvier.no-such-extension/1") != nullptr)
     refuse("'get_extension' returns a table for a name that it cannot know");
 

@@ -20,12 +20,16 @@ Subject::Subject(std::string device_name, const DeviceOptions& device_options)
 }
 
 Image Subject::compile(const Network& network, const BoardProfile& board) const {
+  return fit([&](const BoardProfile& each) { return ranvier::compile(network, plugins, each); }, board);
+}
+
+Image Subject::fit(const std::function<Image(const BoardProfile&)>& make, const BoardProfile& board) const {
   std::optional<Image> image;
   try {
-    image = ranvier::compile(network, plugins, board);
+    image = make(board);
   } catch (const InputError& error) {
     // This throws too if the network itself is wrong, and not merely too large for the board.
-    (void)ranvier::compile(network, plugins, BoardProfile::load("emulator"));
+    (void)make(BoardProfile::load("emulator"));
     throw Skipped(error.what());
   }
   require_support(*image);

@@ -30,6 +30,9 @@ class Subject {
   [[nodiscard]] bool runs_any_profile() const { return !is_board && profile.name == "emulator"; }
   // Throws Skipped if the network does not fit the profile, or the device says that it cannot run the image.
   [[nodiscard]] Image compile(const Network& network, const BoardProfile& board) const;
+  // The same for an image from elsewhere than the compiler.
+  [[nodiscard]] Image fit(const std::function<Image(const BoardProfile&)>& make,
+                          const BoardProfile& board) const;
   void require_support(const Image& image) const;
   // Calls `load`. A refusal becomes Skipped if the device has not claimed to know the image's version.
   void load(const Image& image, const std::function<void()>& load) const;
