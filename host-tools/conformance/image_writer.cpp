@@ -190,8 +190,11 @@ Image ImageWriter::placed_image(const BoardProfile& board, uint32_t core_size) c
 
 Image ImageWriter::image(const BoardProfile& board) const {
   const uint64_t size = tables_.groups.front().size;
-  const uint64_t cores = uint64_t{board.chips} * board.cores_per_chip;
-  for (uint64_t core_size = std::clamp<uint64_t>(to_record(board).core.neurons, 1, size);; --core_size) {
+  const uint64_t cores = std::min(uint64_t{board.chips} * board.cores_per_chip, size);
+  uint64_t core_size = std::min(to_record(board).core.neurons, size);
+  if (core_size * cores < size)
+    refuse("the check needs {} neurons, and the board has {}", size, core_size * cores);
+  for (;; --core_size) {
     try {
       return placed_image(board, static_cast<uint32_t>(core_size));
     } catch (const InputError&) {
