@@ -3,6 +3,7 @@
 Faulty drivers are made by editing the frozen driver's source, which never changes.
 """
 
+import re
 import shutil
 import subprocess
 import tempfile
@@ -27,6 +28,47 @@ connections.c = {type = "linear", from = "x", to = "p", weights = [[1, 2, 3], [4
 probes.u = {target = "p.u"}
 """
 NOISY = 'format = 2\npopulations.noise = {model = "poisson", shape = [2], probability = 0.5}\n'
+RULES = "update", "delivery", "finish", "passes", "random", "carries", "overflow"
+FINISH_TERM = "at.target, delay, run_program(m, c->finish, &at)"
+PASS_TERM = "at.target, 0, run_program(m, pass->code, &at)"
+WITHOUT_CARRIES = "(void)(*ring_word(m, c->accumulator, at.target, {}) += run_program(m, {}, &at))"
+WRITE_FIELD = "ranvier_write_field(field_of(m, imm, at), words_of(m, at->connection), at->synapse, {})"
+# The check that must be the first to fail, an expression of the driver, and a mistake for it. Text before
+# an @ only tells which occurrence is meant.
+MISTAKES = [
+    ("update-binary", "payload != 0", "payload"),
+    ("update-emit", "emitted = a", "emitted = at->hook == RANVIER_UPDATE ? *element_of(m, 0, 0, at) = a : a"),
+    ("delivery-binary", "c->graded ? payload : 1", "payload"),
+    ("delivery-graded", "c->graded ? payload : 1", "1"),
+    ("delivery-delays", "m->step + 1 + (uint32_t)delay", "(uint32_t)(m->step + 1 + delay)"),
+    ("finish-sums", "*sum = 0", "0"),
+    ("finish-zero", "at.sum != 0", "1"),
+    ("passes-lanes", "at.source = row.source", "at.source = r"),
+    ("passes-fields", WRITE_FIELD.format("a"), WRITE_FIELD.format("a + field_of(m, imm, at)->shift")),
+    ("passes-gate", "!is_set(m, pass->gate, 0)", "0"),
+    ("passes-gate", "!is_set(m, pass->gate, 0)", "!m->image.variables[pass->gate].fill"),
+    ("passes-period", "m->step % pass->period", "(uint32_t)m->step % pass->period"),
+    ("passes-repeat", "(int32_t)at->iter", "at->iter + 1"),
+    ("passes-flags", "is_set(m, pass->target_flag, target)", "0"),
+    ("passes-order", "pass->early != 0", "0"),
+    ("passes-emit", "add_to_da(m, c, at.target, @0", "delay_field(m, c)->max"),
+    ("random-passes", "c->stream", "m->image.groups[c->target].stream"),
+    ("random-rounds", "at->ordinal, @at->iter", "0"),
+    ("random-ordinal", "at.ordinal + 1", "0"),
+    ("carries-delivery", "ranvier_carry(*sum, term)", "ranvier_carry(*sum, wrap(term))"),
+    ("carries-factor", "ranvier_finish_carry_factor(c)", "1"),
+    ("carries-finish", f"add_to_da(m, c, {FINISH_TERM})", WITHOUT_CARRIES.format("delay", "c->finish")),
+    ("carries-pass", f"add_to_da(m, c, {PASS_TERM})", WITHOUT_CARRIES.format(0, "pass->code")),
+    ("overflow-bounds", "a > c", "a >= c"),
+    *(
+        (f"overflow-exact-{op.lower()}", "b != 0", f"b && program[program[i].a].op != RANVIER_OP_{op}")
+        for op in ("ADD", "SUB", "MUL", "SHL")
+    ),
+    ("overflow-earliest", "m->overflow.step == 0", "1"),
+    ("overflow-lowest", "found.check < first->check", "0"),
+    ("overflow-stages", "run_passes(m, 0)", "m->overflow.step ? (void)0 : run_passes(m, 0)"),
+    ("overflow-neuron", "at->hook == RANVIER_SOURCE_PASS ? at->source : at->target", "at->target"),
+]
 
 
 def compile_driver(library: Path, folder: Path, *options: str | Path) -> None:
@@ -60,7 +102,7 @@ class WithDrivers(InFolder):
         for old, new in changes:
             (file,) = (path for path in sources.glob("*.c") if old in path.read_text())
             file.write_text(file.read_text().replace(old, new))
-        compile_driver(self.folder / f"own/{name}.so", sources, "-w")
+        compile_driver(self.folder / f"own/{name}.so", sources, "-w", "-include", "stdlib.h")
 
     def run_on(self, device: str, *arguments: str, network: str = "net.toml", **options) -> str:
         inputs = () if network == "noisy.toml" else ("--input", "x=x.csv")
@@ -255,8 +297,8 @@ class Capabilities(WithDrivers):
 
 
 class Check(WithDrivers):
-    def check(self, device: str, *arguments: str | Path, status: int = 0) -> str:
-        return self.call("driver", "check", device, *arguments, status=status).stdout
+    def check(self, device: str, *arguments: str | Path, **options) -> str:
+        return self.call("driver", "check", device, *arguments, **options).stdout
 
     def test_the_frozen_driver_passes(self) -> None:
         said = self.check("tiny", "--driver-path", self.built)
@@ -267,7 +309,7 @@ class Check(WithDrivers):
         compile_driver(self.folder / "own/relay.so", FIRST)
         checks = "opcodes", "writes", "overflow", "struct-sizes", "bad", "lava-lif-basic"
         said = self.check(f"relay:{REF}", *checks, "--driver-path", "own")
-        self.assertIn("7 passed, 0 failed, 4 skipped", said)
+        self.assertIn("7 passed, 0 failed, 13 skipped", said)
         self.assertIn("skipped overflow-range: the device runs only version 1", said)
 
     def test_each_kind_of_fault_is_found(self) -> None:
@@ -276,9 +318,8 @@ class Check(WithDrivers):
                 "opcodes",
                 "b == 0 ? 0 :",
                 "b == 0 ? -1 :",
-                "(opcodes.DIV) is -1, and ref has 0 (a = -2147483648, b = 0",
+                "(opcodes.DIV) is -1, and ref has 0 (a = -2147483648, b = 0)",
             ),
-            ("opcodes", "at.ordinal + 1", "0", "opcodes.TAKE"),
             ("opcodes", "m->step % (uint32_t)imm", "(uint32_t)m->step % (uint32_t)imm", "CLOCK_7"),
             ("lava-lif-basic", "emitted = a;", "emitted = m->step > 9 ? 0 : a;", "of the probe"),
             ("slices-static", "(start + input->every - 1)", "(start)", "levels"),
@@ -287,7 +328,14 @@ class Check(WithDrivers):
             ("checkpoint-plastic", "  restore_checkpoint(m);", "", "0 steps are done, and not 17"),
             ("overflow-range", "found.neuron < first->neuron", "found.neuron > first->neuron", "neuron 4"),
             ("overflow-carry", "carries != RANVIER_NONE", "0", "it reports no overflow"),
-            ("overflow-finish", "ranvier_finish_carry_factor(c)", "0", "it reports no overflow"),
+            ("overflow-finish", "ranvier_finish_carry_factor(c)", "1", "(the carries of cells.a_in) is 1"),
+            (
+                "bad-arguments",
+                "i != c->delay_field && ",
+                "",
+                "accepts a write that changes a synapse's delay",
+            ),
+            ("bad-arguments", "variable->side == RANVIER_UNIFORM || ", "", "accepts a tap of a uniform"),
             ("struct-sizes", "RANVIER_HAS_MEMBER(run, ranvier_run, overflow)", "1", "writes past"),
             ("bad-arguments", "return changed == 0;", "return 1;", "accepts a write that changes"),
             ("bad-arguments", "listener->log(", "if (0) listener->log(", "without a message"),
@@ -298,6 +346,40 @@ class Check(WithDrivers):
                 said = self.check("tiny", check, "--driver-path", "own", status=3)
                 self.assertIn(f"FAILED  {check}: ", said)
                 self.assertIn(cause, said)
+
+    def test_a_broken_rule_is_the_first_to_fail(self) -> None:
+        # One library holds all the mistakes. The last goes in first, so that an earlier one may lie within it.
+        changes = []
+        for number, (_, text, wrong) in enumerate(MISTAKES):
+            before, _, right = text.rpartition("@")
+            either = f'{before}(atoi(getenv("MISTAKE")) == {number} ? ({wrong}) : ({right}))'
+            changes.append((before + right, either))
+        self.edit(*reversed(changes))
+        arguments = "tiny", "opcodes", *RULES, "--driver-path", "own"
+        self.check(*arguments, env={"MISTAKE": "-1"})
+        for number, (check, _, wrong) in enumerate(MISTAKES):
+            with self.subTest(check, wrong=wrong):
+                said = self.check(*arguments, status=3, env={"MISTAKE": str(number)})
+                self.assertEqual(
+                    re.findall(r"FAILED  (\S+): (the rule is )?", said)[0], (check, "the rule is ")
+                )
+
+    def test_operands_are_given_only_where_they_matter(self) -> None:
+        self.edit(("(uint32_t)imm);\n        break;", "0);\n        break;"))
+        said = self.check("tiny", "opcodes", "--driver-path", "own", status=3)
+        self.assertRegex(said, r"\(opcodes.RANDOM_6\) is -?\d+, and ref has -?\d+\n")
+
+    def test_a_small_chip_gets_every_pair_of_operands(self) -> None:
+        last_pair = "return a ^ b;", "return a == INT32_MAX && b == INT32_MAX ? 1 : a ^ b;"
+        self.edit(('"emulator"', f'"{self.folder}/chip.toml"'), last_pair)
+        profile = (ROOT / "boards/loihi-like.toml").read_text()
+        for neurons, cores in ((16, 9), (16, 1), (5, 2)):
+            for key, value in (("chips", 1), ("cores_per_chip", cores), ("neurons", neurons)):
+                profile = re.sub(rf"(?m)^{key} = \d+", f"{key} = {value}", profile)
+            self.write("chip.toml", profile)
+            said = self.check("tiny", "opcodes", "passes", "--driver-path", "own", status=3)
+            self.assertIn("(opcodes.XOR) is 1, and ref has 0 (a = 2147483647, b = 2147483647)", said)
+            self.assertIn("8 passed, 1 failed, 0 skipped", said)
 
     def test_cases_of_ones_own(self) -> None:
         shutil.copytree(ROOT / "tests/conformance/lava-lif-basic", self.folder / "cases/mine")
@@ -310,8 +392,8 @@ class Check(WithDrivers):
 
     def test_a_board_passes_unless_it_runs_on_its_own(self) -> None:
         device = self.board("--engine", "ref")
-        checks = "opcodes", "steps", "slices", "reads", "writes", "partial", "checkpoint", "overflow", "bad"
-        said = self.check(device, *checks, "struct-sizes", "lava-conv")
+        checks = "opcodes", "steps", "slices", "reads", "writes", "partial", "checkpoint", "bad"
+        said = self.check(device, *checks, *RULES, "struct-sizes", "lava-conv")
         self.assertEqual(said.count("skipped "), said.count("skipped partial-writes"))
         self.call("flash", "net.toml", "--device", device, "--period", "10ms")
         self.assertIn("running on its own", self.call("driver", "check", device, status=2).stderr)
