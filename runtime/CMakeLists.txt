@@ -68,6 +68,9 @@ add_library(
   operators/program.cpp
   operators/schedule.cpp
   session/access.cpp
+  session/event_feed.cpp
+  session/event_file.cpp
+  session/event_list.cpp
   session/excerpt.cpp
   session/fields.cpp
   session/inputs.cpp

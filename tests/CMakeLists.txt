@@ -18,8 +18,8 @@ ranvier_add_module(driver_counting counting ${PROJECT_BINARY_DIR}/test-drivers/c
 target_link_libraries(driver_counting PRIVATE ranvier_core)
 
 set(unit_suites access_cost benchmark_models core_map declarations intervals learning microcode outside passes saving threads verifier wiring)
-set(device_suites accumulators checkpoints clp differential examples formats operators overflow partial_access pooler readback session watching
-                  with_operators)
+set(device_suites accumulators checkpoints clp differential event_inputs examples formats operators overflow partial_access pooler readback
+                  session watching with_operators)
 list(TRANSFORM unit_suites REPLACE ".+" "unit/\\0.cpp" OUTPUT_VARIABLE unit_sources)
 list(TRANSFORM device_suites REPLACE ".+" "devices/\\0.cpp" OUTPUT_VARIABLE device_sources)
 add_executable(ranvier-tests support/main.cpp support/random_networks.cpp boards/protocol.cpp boards/remote.cpp boards/rows.cpp

@@ -5,7 +5,9 @@
 #include <utility>
 
 #include "compiler/declarations.hpp"
+#include "core/arithmetic.hpp"
 #include "image/symbols.hpp"
+#include "session/event_list.hpp"
 #include "support/numbers.hpp"
 
 namespace ranvier::authoring {
@@ -132,6 +134,14 @@ Inputs random_inputs(const Session& session, std::uint64_t steps) {
         rows.reals.push_back(static_cast<float>(number + 15) / 7);
     }
     for (int& payload : rows.values) payload = std::max(payload, 0);
+    if (!is_event_input(image, name)) continue;
+    EventList events;
+    for (std::size_t i = 0; i < rows.values.size(); ++i) {
+      if (rows.values[i] == 0) continue;
+      const std::uint64_t row = core::rows_due(input.every, done) + i / input.size;
+      events.push_back({row * input.every + 1, static_cast<std::uint32_t>(i % input.size), rows.values[i]});
+    }
+    rows = as_table(events);
   }
   return inputs;
 }

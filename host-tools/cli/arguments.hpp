@@ -108,7 +108,7 @@ struct Arguments {
     CLI::Option* inputs =
         command
             .add_option("--input", options.inputs,
-                        "An input's rows, as .npy or delimited text, or a recording of events")
+                        "An input's rows or list of events, as .npy or delimited text, or a recording")
             ->type_name("NAME=FILE")
             ->allow_extra_args(false);
     add_framing(command, inputs, count_between(1, 1 << 28), [this]() -> nir::Framing& {

@@ -8,6 +8,7 @@
 
 #include "core/arithmetic.hpp"
 #include "image/symbols.hpp"
+#include "session/event_list.hpp"
 #include "session/input_file.hpp"
 #include "support/text.hpp"
 
@@ -53,6 +54,10 @@ void InputPlan::read_files(const Options& options, const std::string& origin, co
   for (const auto& [name, file] : input_files(options)) {
     const InputPort port =
         at_place(origin + ": --input", [&, &name = name] { return find_input(image, name); });
+    if (is_event_input(image, name)) {
+      lists_[name] = {port.every, read_input_events(image, name, file)};
+      continue;
+    }
     Source& source = sources_[name] = {port.every, port.size};
     source.recording = RecordedInput::open(options, image, name, file);
     if (source.recording) {
@@ -63,9 +68,58 @@ void InputPlan::read_files(const Options& options, const std::string& origin, co
     source.whole = read_input_file(image, name, file);
     source.rows = at_place(file, [&, &name = name] { return check_input(image, name, source.whole); });
   }
+  if (options.framing && recordings.empty() && !lists_.empty()) {
+    refuse(
+        "--input: {} has format = \"events\", so its file holds steps, and --bin and the like are only for "
+        "recordings",
+        quote(lists_.begin()->first));
+  }
   if (options.framing && recordings.empty())
     refuse("--input: no file holds events, so there is nothing for --bin and the like to count");
   nir::EventRows::settle_origins(recordings);
+}
+
+uint64_t InputPlan::place_list(const Options& options, const std::string& name, const std::string& file,
+                               uint64_t steps_done, const RunPosition& resumed) {
+  auto& [every, events] = lists_.at(name);
+  const uint64_t hash = hash_events(events);
+  const auto earlier = std::ranges::find(resumed.inputs, name, &RunPosition::Input::name);
+  const bool goes_on = !options.reset && earlier != resumed.inputs.end() && earlier->hash == hash;
+  const uint64_t start_step = options.reset ? steps_done
+                              : goes_on     ? std::min(earlier->start_step, steps_done)
+                                            : 0;
+  position_.inputs.push_back({name, hash, start_step});
+  last_row_step_ = UINT64_MAX;
+  const uint64_t shift = core::rows_due(every, start_step) * every;
+  for (InputEvent& event : events) event.step += shift;
+
+  const std::size_t passed = events_between(events, 0, steps_done).size();
+  const std::size_t emitted = events_between(events, steps_done, options.steps).size();
+  if (events.empty()) {
+    spdlog::warn("{}: it has no events, so the input {} is silent", file, quote(name));
+  } else if (passed == events.size() && !goes_on) {
+    refuse(
+        "{}: its last event is in step {}, and this run begins with step {}; give --reset to count the "
+        "file's "
+        "steps from there, or add {} to them",
+        file, events.back().step, steps_done + 1, core::rows_due(every, steps_done) * every);
+  } else if (passed != 0 && !goes_on) {
+    spdlog::warn(
+        "{}: {} of its {} events come before step {}, with which this run begins, and are left out; --reset "
+        "counts the file's steps from there",
+        file, passed, events.size(), steps_done + 1);
+  } else if (passed == events.size()) {
+    spdlog::info("{}: the input {} has emitted all its events, so it is silent; --reset starts them again",
+                 file, quote(name));
+  } else if (steps_done != 0) {
+    spdlog::info("{}: the input {} {} at the file's step {}", file, quote(name),
+                 options.reset ? "starts" : "goes on", std::max(steps_done, shift) - shift + 1);
+  }
+  if (const std::size_t left = events.size() - passed; left > emitted) {
+    spdlog::warn("{}: it has {} events{}, up to step {}, and {} steps emit only the first {}", file, left,
+                 passed == 0 ? "" : " left", events.back().step - shift, options.steps, emitted);
+  }
+  return shift;
 }
 
 InputPlan::InputPlan(const Options& options, const std::string& origin, const Image& image,
@@ -73,6 +127,10 @@ InputPlan::InputPlan(const Options& options, const std::string& origin, const Im
   read_files(options, origin, image);
   uint64_t before_row_0 = UINT64_MAX;  // the step before the first row 0 of any input
   for (const auto& [name, file] : input_files(options)) {
+    if (lists_.contains(name)) {
+      before_row_0 = std::min(before_row_0, place_list(options, name, file, steps_done, resumed));
+      continue;
+    }
     Source& source = sources_.at(name);
     const auto due_by = [&](uint64_t step) { return core::rows_due(source.every, step); };
     if (source.recording) source.rows = source.recording->events().rows();
@@ -107,14 +165,18 @@ InputPlan::InputPlan(const Options& options, const std::string& origin, const Im
     }
   }
   for (const std::string& name : image.inputs()) {
-    if (!sources_.contains(name))
+    if (!sources_.contains(name) && !lists_.contains(name))
       spdlog::warn("the input {} has no file, so it is silent; give one with --input", quote(name));
   }
   if (options.reset_every == 0) return;
-  const uint64_t counted_from = !sources_.empty() ? before_row_0
-                                : options.reset   ? steps_done
-                                                  : resumed.reset_phase;
+  const uint64_t counted_from = !options.inputs.empty() ? before_row_0
+                                : options.reset         ? steps_done
+                                                        : resumed.reset_phase;
   position_.reset_phase = counted_from % options.reset_every;
+}
+
+void InputPlan::schedule(Session& session) {
+  for (const auto& [name, list] : std::exchange(lists_, {})) session.schedule(name, list.events);
 }
 
 uint64_t InputPlan::window(uint64_t steps) const {

@@ -1,4 +1,4 @@
-// Supplies a run's input rows from the files of --input, and tracks the position in each file.
+// Supplies a run's input rows and events from the files of --input, and tracks the position in each file.
 #pragma once
 
 #include "checkpoint/run_position.hpp"
@@ -20,9 +20,12 @@ class InputPlan {
   // The rows for the `steps` steps after `step`. A call must repeat the previous call, or continue where that
   // call ended.
   const Inputs& rows(std::uint64_t step, std::uint64_t steps);
+  // Hands the lists of events over to the session. Call it once.
+  void schedule(Session& session);
   // --reset-every resets after the steps that leave this remainder.
   [[nodiscard]] std::uint64_t reset_phase() const { return position_.reset_phase; }
-  // For a checkpoint of this step. After a finished run that has used every row, the next starts at row 0.
+  // For a checkpoint of this step. After a finished run that has used every row, the next starts at row 0,
+  // unless an input is a list of events, which has no end.
   [[nodiscard]] RunPosition position_after(std::uint64_t step, bool is_finished) const;
 
  private:
@@ -36,9 +39,19 @@ class InputPlan {
     std::unique_ptr<RecordedInput> recording = {};
   };
 
+  // The file of an input with format = "events".
+  struct List {
+    std::uint64_t every = 1;
+    std::vector<InputEvent> events;
+  };
+
   void read_files(const Options& options, const std::string& origin, const Image& image);
+  // Gives a list the steps of the session, and returns the step after which its own steps count.
+  std::uint64_t place_list(const Options& options, const std::string& name, const std::string& file,
+                           std::uint64_t steps_done, const RunPosition& resumed);
 
   std::map<std::string, Source> sources_;
+  std::map<std::string, List> lists_;
   Inputs rows_;
   std::optional<std::uint64_t> rows_step_;  // the step after which `rows_` begins
   std::uint64_t recorded_size_ = 0;         // the values in one row of all recordings together

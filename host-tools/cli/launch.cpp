@@ -77,6 +77,7 @@ Launched launch(const Options& options, Progress& progress) {
   }();
   if (checkpoint) session.restore(*checkpoint);
   if (options.reset) session.reset();
+  inputs.schedule(session);
   if (files) files->start();
   return {std::move(session), std::move(inputs), origin, std::move(files), std::move(saver)};
 }

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <ranvier/session.hpp>
 
+#include "session/event_list.hpp"
 #include "session/input_file.hpp"
 #include "support/text.hpp"
 
@@ -54,8 +55,10 @@ std::size_t compare_probe(const Case& spec, const fs::path& file, const Recordin
 
 std::size_t run_image(const Subject& subject, const Case& spec, const Image& image) {
   Inputs inputs;
-  for (const auto& [name, file] : spec.inputs)
-    inputs[name] = read_input_file(image, name, spec.folder / file);
+  for (const auto& [name, file] : spec.inputs) {
+    inputs[name] = is_event_input(image, name) ? as_table(read_input_events(image, name, spec.folder / file))
+                                               : read_input_file(image, name, spec.folder / file);
+  }
   std::optional<Session> session;
   subject.load(image, [&] { session.emplace(Device(subject.device, subject.options), image); });
   const Recordings recordings =

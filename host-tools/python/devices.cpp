@@ -1,11 +1,13 @@
 // Devices, sessions and what they record.
 #include <algorithm>
+#include <utility>
 
 #include <ranvier/overflow.hpp>
 
 #include "image/symbols.hpp"
 #include "plot/probe_files.hpp"
 #include "python/turns.hpp"
+#include "session/event_list.hpp"
 
 namespace ranvier::python {
 namespace {
@@ -66,13 +68,33 @@ Inputs to_inputs(const Image& image, const nb::dict& given) {
   return inputs;
 }
 
-// A call keeps no rows for the next, so it must emit all that it is given.
+void require_no_later_events(const Image& image, const std::string& input, const Tensor& table,
+                             uint64_t last_step) {
+  if (table.shape.size() != 2) return;  // the session takes an empty list, and refuses any other
+  for (std::size_t i = 0; i < table.values.size(); i += table.shape[1]) {
+    if (std::cmp_less_equal(table.values[i], last_step)) continue;
+    at_place("input " + quote(input), [&] {
+      check_input(image, input, table);
+      refuse(
+          "it has an event in step {}, and this call ends with step {}; run more steps, or schedule a list "
+          "that "
+          "spans several calls",
+          table.values[i], last_step);
+    });
+  }
+}
+
+// A call keeps no rows or events for the next, so it must emit all that it is given.
 void require_all_emitted(const Session& session, uint64_t steps, const Inputs& inputs) {
   const Image& image = session.metadata();
   const uint64_t done = session.steps_done();
   if (steps > core::max_steps - done) return;  // which the session refuses
   for (const auto& [name, rows] : inputs) {
     const InputPort input = find_input(image, name);
+    if (input.group != nullptr && takes_events(image.view(), *input.group)) {
+      require_no_later_events(image, name, rows, done + steps);
+      continue;
+    }
     const uint64_t due = core::rows_due(input.every, done + steps) - core::rows_due(input.every, done);
     if ((rows.values.size() + rows.reals.size()) / input.size <= due) continue;
     at_place("input " + quote(name), [&] {
@@ -112,6 +134,17 @@ void record(OpenSession& self, uint64_t steps, const nb::dict& given, const fs::
     plot::record(session, steps, inputs, folder, [&] { return !(raised = self.pause()); });
   });
   if (raised) std::rethrow_exception(raised);
+}
+
+void schedule(OpenSession& self, const std::string& input, nb::handle table) {
+  const EventChecker checker(self.image, input);
+  const EventList events =
+      at_place("input " + quote(input), [&] { return checker.check(to_tensor<double>(table)); });
+  self.use([&](Session& session) { session.schedule(input, events); });
+}
+
+void schedule_file(OpenSession& self, const std::string& input, const fs::path& file) {
+  self.use([&](Session& session) { session.schedule(input, read_input_events(self.image, input, file)); });
 }
 
 void bind_recorded(nb::module_& module) {
@@ -291,6 +324,8 @@ void bind_session(nb::module_& module) {
           "close", [](OpenSession& self) { self.take(); }, Unlocked())
       .def("step", &step)
       .def("record", &record)
+      .def("schedule", &schedule, "input"_a, "table"_a.none())
+      .def("schedule_file", &schedule_file)
       .def_ro("interrupted", &OpenSession::interrupted, nb::rv_policy::copy)
       .def("read", &read, "names"_a, "rows"_a.none(), "as_list"_a, "sources"_a.none())
       .def("write", &write, "name"_a, "values"_a.none(), "rows"_a.none(), "as_list"_a)

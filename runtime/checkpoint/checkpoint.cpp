@@ -169,6 +169,11 @@ uint64_t hash_rows(const Tensor& rows) {
   return XXH64(bytes.data(), bytes.size(), 0);
 }
 
+uint64_t hash_events(std::span<const InputEvent> events) {
+  static_assert(std::has_unique_object_representations_v<InputEvent>);
+  return XXH64(events.data(), events.size_bytes(), 1);
+}
+
 uint64_t estimate_checkpoint_bytes(const Image& image) {
   constexpr uint64_t header_and_position = 512;
   const core::ImageView& view = image.view();

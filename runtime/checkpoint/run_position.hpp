@@ -3,7 +3,7 @@
 #pragma once
 
 #include <optional>
-#include <ranvier/checkpoint.hpp>
+#include <ranvier/session.hpp>
 
 namespace ranvier {
 
@@ -22,6 +22,8 @@ struct RunPosition {
 
 // Covers only the values, so the same rows in another kind of file have the same hash.
 std::uint64_t hash_rows(const Tensor& rows);
+// Takes a sorted list.
+std::uint64_t hash_events(std::span<const InputEvent> events);
 
 const RunPosition& position_of(const Checkpoint& checkpoint);
 void save_checkpoint(const Checkpoint& checkpoint, const RunPosition& position,

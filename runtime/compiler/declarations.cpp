@@ -81,7 +81,7 @@ class Declarer {
   void add_group(Programs& object) {
     const Keys& keys = object.keys;
     const bool is_input = network_.inputs.contains(keys.name());
-    if (is_input) keys.allow_only({"shape", "graded", "real", "every", "limit"});
+    if (is_input) keys.allow_only({"shape", "graded", "real", "every", "limit", "format"});
     const OperatorNode* emitter = operators_.find(keys.name());
     const Extents shape =
         emitter != nullptr ? operators_.fields[operators_.find_field(*emitter, "out")].shape : keys.shape();
@@ -99,6 +99,8 @@ class Declarer {
     } else if (is_input) {
       group.graded = keys.flag("graded") ? 1 : 0;
       group.every = keys.integer("every", 1, core::max_period, 1);
+      if (keys.text("format", "array", "array|events") == "events")
+        group.model = draft_.add_text(events_model);
       if (keys.has("limit") && group.graded == 0) keys.fail("limit", "it needs graded = true");
       core::Variable& payloads = draft_.variables.back();
       payloads.max = keys.integer("limit", 1, INT32_MAX, 0);

@@ -48,7 +48,9 @@ class OperatorSorter {
   }
 
   void add_input(const Keys& keys) {
-    keys.allow_only({"shape", "graded", "real", "every"});
+    keys.allow_only({"shape", "graded", "real", "every", "format"});
+    if (keys.text("format", "array", "array|events") == "events")
+      keys.fail("format", "a real input takes rows, since only spikes can be listed as events");
     if (keys.flag("graded")) keys.fail("graded", "an input is graded or real, and not both");
     add_node(keys).every = keys.integer("every", 1, core::max_period, 1);
     graph_.add_field("out", keys.shape(), RANVIER_RESULT);

@@ -101,7 +101,7 @@ class Examiner {
 
   void examine(const core::Group& group) {
     object_ = (group.is_input() ? "input " : "population ") + quoted(group.name);
-    note("model", quoted(group.model));
+    note("model", quoted(group.is_input() ? core::Range{} : group.model));  // an input's format may differ
     note("shape", list_text(shape_of(group)));
     note("'every'", std::to_string(group.every));
     note("spikes", group.graded != 0 ? "graded" : "binary");

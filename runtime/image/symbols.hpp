@@ -54,6 +54,13 @@ struct InputPort {
   std::uint32_t every;
 };
 InputPort find_input(const Image& image, std::string_view name);
+
+// An input has no model, so the image marks format = "events" by this name in the model's place.
+inline constexpr std::string_view events_model = "events";
+inline bool takes_events(const core::ImageView& image, const core::Group& group) {
+  return group.is_input() && image.name(group.model) == events_model;
+}
+
 const core::Connection& find_connection(const core::ImageView& image, std::string_view name);
 
 // Refuses rows that the symbol lacks. Without `rows`, it gives all the rows.

@@ -97,6 +97,14 @@ void Schedule::feed(const Source& input, const SliceOfCall& slice) {
   const uint64_t size = input.cells->size, every = input.every;
   Transfer& rows = feeds_.emplace_back(
       Transfer{input.cells->first, size, nullptr, 0, (every - slice.done % every) % every, every});
+  if (input.group != nullptr) {
+    const auto number = static_cast<std::uint32_t>(input.group - image_.groups.data());
+    const auto spikes = std::ranges::find(slice.feeds, number, &ranvier_feed::group);
+    if (spikes == slice.feeds.end()) return;
+    rows.count = spikes->rows;
+    rows.rows = converted_.emplace_back(spikes->values, spikes->values + rows.count * size).data();
+    return;
+  }
   const auto given = slice.inputs.find(input.name);
   if (given == slice.inputs.end()) return;
   const Tensor& tensor = given->second;

@@ -13,6 +13,7 @@ namespace ranvier::operators {
 
 struct SliceOfCall {
   const Inputs& inputs;
+  const std::vector<ranvier_feed>& feeds;  // the slice's rows of the inputs that are not real
   std::uint64_t start;  // the steps that were done when the call began, from which rows count
   std::uint64_t done;
   std::uint64_t steps;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "session/event_list.hpp"
 #include "session/input_file.hpp"
 #include "support/numbers.hpp"
 #include "support/tensor.hpp"
@@ -10,13 +11,15 @@ namespace ranvier {
 namespace {
 
 template <class Shape>
-void require_rows(const std::string& input, const Shape& shape, std::uint64_t size, const Tensor& rows) {
+void require_rows(const std::string& input, const Shape& shape, std::uint64_t size, const Tensor& rows,
+                  std::string_view if_list = "") {
   const auto row = std::span(rows.shape).subspan(rows.shape.empty() ? 0 : 1);
   const bool has_rows =
       std::ranges::equal(row, shape) || (row.size() == 1 && row[0] == size) || (row.empty() && size == 1);
   if (has_rows || std::ranges::equal(rows.shape, shape)) return;
-  refuse("its shape is {}, but the input {} takes [rows, {}", list_text(rows.shape), quote(input),
-         list_text(Extents(shape.begin(), shape.end())).substr(1));
+  const bool may_be_list = row.size() == 1 && (row[0] == 2 || row[0] == 3);
+  refuse("its shape is {}, but the input {} takes [rows, {}{}", list_text(rows.shape), quote(input),
+         list_text(Extents(shape.begin(), shape.end())).substr(1), may_be_list ? if_list : "");
 }
 
 // The inner loop has a fixed length, so that it is vectorised at -O2.
@@ -34,6 +37,7 @@ bool are_binary(std::span<const std::int32_t> values) {
 }  // namespace
 
 std::uint64_t check_input(const Image& image, const std::string& input, const Tensor& rows) {
+  if (is_event_input(image, input)) return EventChecker(image, input).check(rows).size();
   return check_rows(image.view(), input, find_input(image, input), rows);
 }
 
@@ -46,7 +50,8 @@ std::uint64_t check_rows(const core::ImageView& image, const std::string& input,
     return element_count(rows.shape) / size;
   }
   require_whole(rows);
-  require_rows(input, std::span(group->shape).first(group->rank), size, rows);
+  require_rows(input, std::span(group->shape).first(group->rank), size, rows,
+               "; for a list of step and neuron, give it format = \"events\"");
   if (group->graded == 0 && are_binary(rows.values)) return rows.values.size() / size;
   for (std::size_t i = 0; group->graded == 0 && i < rows.values.size(); ++i) {
     if (rows.values[i] == 0 || rows.values[i] == 1) continue;
@@ -76,6 +81,11 @@ Tensor read_input_file(const Image& image, const std::string& input, const std::
 bool is_real_input(const Image& image, const std::string& input) {
   const OperatorNode* node = image.operators().find(input);
   return node != nullptr && node->is_input();
+}
+
+bool is_event_input(const Image& image, const std::string& input) {
+  const core::Group* group = find_group(image.view(), input);
+  return group != nullptr && takes_events(image.view(), *group);
 }
 
 std::uint64_t rows_due(const Image& image, const std::string& input, std::uint64_t steps) {

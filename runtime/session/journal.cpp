@@ -86,12 +86,15 @@ void Session::Running::write_state(const Gather& state, std::string_view operato
 }
 
 void Session::Running::rewind(Session& session) {
-  // The journal and the probes are set aside, so that the replay is neither logged nor recorded.
+  // The journal and the probes are set aside, so that the replay is neither logged nor recorded. So are the
+  // lists of events, since it schedules its own.
   struct Aside {
     Running& running;
     Journal journal = std::exchange(running.journal, {});
     std::map<std::string, Recorder> recorders = std::exchange(running.recorders, {});
+    EventFeeds event_feeds = std::exchange(running.event_feeds, make_event_feeds(running.image));
     ~Aside() {
+      running.event_feeds = std::move(event_feeds);
       running.journal = std::move(journal);
       running.recorders = std::move(recorders);
     }
@@ -108,10 +111,10 @@ void Session::Running::rewind(Session& session) {
   const SliceLog& slices = aside.journal.slices;
   std::size_t replayed = 0;
   for (const Journal::Change& change : aside.journal.changes) {
-    slices.replay(std::exchange(replayed, change.place), change.place, known_inputs, session);
+    slices.replay(std::exchange(replayed, change.place), change.place, known_inputs, event_feeds, session);
     change.repeat(session);
   }
-  slices.replay(replayed, slices.end(), known_inputs, session);
+  slices.replay(replayed, slices.end(), known_inputs, event_feeds, session);
 }
 
 }  // namespace ranvier

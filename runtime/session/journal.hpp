@@ -50,11 +50,12 @@ struct Journal {
   // Keeps the words that a write of SynMem replaced, if the snapshot does not hold them.
   void note_undo(SynMemWrite undo);
   // Notes a slice that has run after step `done`, and has taken so long.
-  void note_slice(std::span<const CallInput> inputs, std::uint64_t done, std::uint64_t steps, Seconds taken) {
+  void note_slice(std::span<const CallInput> inputs, const EventFeeds& feeds, std::uint64_t done,
+                  std::uint64_t steps, Seconds taken) {
     end = done + steps;
     run_time += taken;
-    if (is_kept && has_room(SliceLog::bytes_for(inputs)))
-      slices.append(static_cast<std::uint32_t>(steps), inputs);
+    if (is_kept && has_room(SliceLog::bytes_for(inputs, feeds)))
+      slices.append(static_cast<std::uint32_t>(steps), inputs, feeds, done);
   }
 
   bool is_kept = false;  // only for an image with checks

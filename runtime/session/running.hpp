@@ -11,12 +11,15 @@ namespace ranvier {
 
 struct Session::Running {
   [[nodiscard]] std::uint64_t slice_length(std::uint64_t remaining) const;
-  // Checks a call's inputs, and makes them `call_inputs`.
-  void bind_inputs(const Inputs& inputs);
-  // Finds the rows of `call_inputs` that fall in the next slice of a call which began after step `start`.
+  // Checks a call's inputs, and hands them to `call_inputs` and `event_feeds`. The call began after step
+  // `start`.
+  void bind_inputs(const Inputs& inputs, std::uint64_t start);
+  // Finds the rows of those inputs that fall in the call's next slice.
   void choose_feeds(std::uint64_t start, std::uint64_t steps);
   // After an overflow, which it returns, the device's state is wrong and nothing is recorded.
   ranvier_overflow run_slice(const Inputs& inputs, std::uint64_t start, std::uint64_t steps);
+  // Fills in the last slice's records of the probes that list an input's own events.
+  void record_event_inputs(Recordings& recordings) const;
   // Null if the image has no operators. They are loaded when first needed, so that an observer needs no
   // plugins.
   Operation* operation();
@@ -38,6 +41,7 @@ struct Session::Running {
   Driver& driver = *device.driver_;
   std::map<std::string, Recorder> recorders = {};
   KnownInputs known_inputs = {};
+  EventFeeds event_feeds = make_event_feeds(image);
   // These lists are kept between slices, so that a call of one step allocates none of them.
   std::vector<CallInput> call_inputs = {};
   std::vector<ranvier_feed> feeds = {};

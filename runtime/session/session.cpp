@@ -46,15 +46,21 @@ uint64_t Session::Running::slice_length(uint64_t remaining) const {
   }
   for (const auto& [name, recorder] : recorders) {
     steps = std::min(steps, recorder.longest_slice(done));
-    bytes += recorder.bytes_per_step(done);
+    if (find_listed_feed(event_feeds, recorder.probe()) == nullptr) bytes += recorder.bytes_per_step(done);
   }
+  for (const auto& [name, feed] : event_feeds) steps = feed.longest_slice(done, steps);
   return std::min(steps, static_cast<uint64_t>(slice_bytes / bytes) + 1);
 }
 
-void Session::Running::bind_inputs(const Inputs& inputs) {
+void Session::Running::bind_inputs(const Inputs& inputs, uint64_t start) {
   call_inputs.clear();
+  for (auto& [name, feed] : event_feeds) feed.unbind();
   for (const auto& [name, rows] : inputs) {
     try {
+      if (const auto listed = event_feeds.find(name); listed != event_feeds.end()) {
+        listed->second.bind(rows, start);
+        continue;
+      }
       auto known = known_inputs.find(name);
       if (known == known_inputs.end()) {
         const KnownInput found{find_input(image, name), static_cast<uint32_t>(known_inputs.size())};
@@ -83,6 +89,9 @@ void Session::Running::choose_feeds(uint64_t start, uint64_t steps) {
     feeds.push_back({static_cast<uint32_t>(port.group - view.groups.data()), each.slice_rows,
                      each.rows->values.data() + each.first_row * port.size});
   }
+  for (auto& [name, feed] : event_feeds) {
+    if (const ranvier_feed rows = feed.fill(done, steps); rows.rows != 0) feeds.push_back(rows);
+  }
 }
 
 Operation* Session::Running::operation() {
@@ -101,12 +110,13 @@ ranvier_overflow Session::Running::run_slice(const Inputs& inputs, uint64_t star
   operator_taps.clear();
   for (auto& [name, recorder] : recorders) {
     recorder.begin(done, steps);
-    if (recorder.is_tapped() && recorder.is_due())
+    if (recorder.is_tapped() && recorder.is_due() &&
+        find_listed_feed(event_feeds, recorder.probe()) == nullptr)
       (recorder.is_real() ? operator_taps : taps).push_back(recorder.tap());
   }
   if (steps == 0) return {};
   const Clock::time_point began = Clock::now();
-  const operators::SliceOfCall slice{inputs, start, done, steps, operator_taps};
+  const operators::SliceOfCall slice{inputs, feeds, start, done, steps, operator_taps};
   const auto operate = [&](auto phase) {
     if (!loaded_operation) return;
     const Clock::time_point before = Clock::now();
@@ -134,11 +144,19 @@ ranvier_overflow Session::Running::run_slice(const Inputs& inputs, uint64_t star
   if (steps == paced_steps || taken > slice_time) {
     paced_steps = static_cast<uint64_t>(std::clamp(fitting, 1.0, 1e9));
   }
-  journal.note_slice(call_inputs, done, steps, taken);
+  journal.note_slice(call_inputs, event_feeds, done, steps, taken);
   done += steps;
   if (loaded_operation) loaded_operation->note_slice(done);
   busy_seconds += run.seconds;
   return {};
+}
+
+void Session::Running::record_event_inputs(Recordings& recordings) const {
+  if (event_feeds.empty()) return;
+  for (const auto& [name, recorder] : recorders) {
+    if (const EventFeed* feed = find_listed_feed(event_feeds, recorder.probe()))
+      feed->record(recorder.probe(), recordings.at(name));
+  }
 }
 
 Session::Session(Device device, Image image) : running_(new Running{std::move(image), std::move(device)}) {
@@ -187,7 +205,7 @@ void Session::stream(uint64_t steps, const Inputs& inputs, const std::function<b
   const uint64_t start = running.done;
   if (steps > core::max_steps - start)
     refuse("{} steps are past the limit of {}", steps, core::max_steps - start);
-  running.bind_inputs(inputs);
+  running.bind_inputs(inputs, start);
   for (bool more = true; more;) {
     const uint64_t allowed = limit ? limit() : steps;
     ranvier_overflow overflow{};
@@ -200,7 +218,7 @@ void Session::stream(uint64_t steps, const Inputs& inputs, const std::function<b
       if (found.step == 0) break;
       overflow = found;
       running.rewind(*this);
-      running.bind_inputs(inputs);  // the replay has bound its own
+      running.bind_inputs(inputs, start);  // the replay has bound its own
     }
     Recordings recordings;
     for (auto& [name, recorder] : running.recorders) {
@@ -209,6 +227,7 @@ void Session::stream(uint64_t steps, const Inputs& inputs, const std::function<b
           recordings.end(), name,
           recorder.end(is_read ? std::move(read({recorder.request()}).values[0]) : Tensor{}));
     }
+    running.record_event_inputs(recordings);
     more = receive(recordings) && running.done < start + steps;
     if (overflow.step == 0) continue;
     const OverflowReport report = report_overflow(running.view, overflow);
@@ -241,6 +260,12 @@ Recordings Session::step(uint64_t steps, const Inputs& inputs, const std::functi
     throw;
   }
   return whole;
+}
+
+void Session::schedule(const std::string& input, const std::vector<InputEvent>& events) {
+  const auto feed = running_->event_feeds.find(input);
+  if (feed == running_->event_feeds.end()) refuse_events(running_->image, input);
+  at_place("input " + quote(input), [&] { feed->second.schedule(events); });
 }
 
 void Session::attach(const Probe& probe) {

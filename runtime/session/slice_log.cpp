@@ -28,8 +28,9 @@ uint32_t pack_bits(const std::int32_t* values, std::size_t count) {
 
 }  // namespace
 
-uint64_t SliceLog::bytes_for(std::span<const CallInput> inputs) {
+uint64_t SliceLog::bytes_for(std::span<const CallInput> inputs, const EventFeeds& feeds) {
   uint64_t words = 2;
+  for (const auto& [name, feed] : feeds) words += 1 + 3 * feed.slice().size();
   for (const CallInput& each : inputs) {
     const uint64_t values = uint64_t{each.slice_rows} * each.input.port.size;
     words += 2 + (is_logged_as_bits(each.input.port) ? (values + 31) / 32 : values);
@@ -37,8 +38,15 @@ uint64_t SliceLog::bytes_for(std::span<const CallInput> inputs) {
   return 4 * words;
 }
 
-void SliceLog::append(uint32_t steps, std::span<const CallInput> inputs) {
+void SliceLog::append(uint32_t steps, std::span<const CallInput> inputs, const EventFeeds& feeds,
+                      uint64_t done) {
   words_.push_back(steps);
+  for (const auto& [name, feed] : feeds) {
+    words_.push_back(static_cast<uint32_t>(feed.slice().size()));
+    for (const auto& [step, neuron, payload] : feed.slice())
+      words_.insert(words_.end(),
+                    {static_cast<uint32_t>(step - done), neuron, static_cast<uint32_t>(payload)});
+  }
   const std::size_t count_at = words_.size();
   words_.push_back(0);
   for (const auto& [input, rows, row_count, first_row, slice_rows] : inputs) {
@@ -65,11 +73,20 @@ void SliceLog::append(uint32_t steps, std::span<const CallInput> inputs) {
   }
 }
 
-void SliceLog::replay(std::size_t first, std::size_t end, const KnownInputs& known, Session& session) const {
+void SliceLog::replay(std::size_t first, std::size_t end, const KnownInputs& known, const EventFeeds& feeds,
+                      Session& session) const {
   std::vector<const KnownInputs::value_type*> by_number(known.size());
   for (const auto& each : known) by_number[each.second.number] = &each;
   for (const uint32_t* next = words_.data() + first; next != words_.data() + end;) {
     const uint32_t steps = *next++;
+    for (const auto& [name, feed] : feeds) {
+      std::vector<InputEvent> events(*next++);
+      for (InputEvent& event : events) {
+        event = {session.steps_done() + next[0], next[1], static_cast<std::int32_t>(next[2])};
+        next += 3;
+      }
+      session.schedule(name, events);
+    }
     Inputs inputs;
     for (uint32_t left = *next++; left != 0; --left) {
       const auto& [name, input] = *by_number[next[0] / 2];

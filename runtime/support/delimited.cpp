@@ -43,6 +43,8 @@ class DecimalMarks {
   bool has_integer_ = false;
 };
 
+}  // namespace
+
 template <class T>
 BasicTensor<T> read_numbers(const Text& text, const Layout& layout) {
   const std::size_t width = layout.first_column + layout.columns;
@@ -70,7 +72,8 @@ BasicTensor<T> read_numbers(const Text& text, const Layout& layout) {
   return tensor;
 }
 
-}  // namespace
+template RealTensor read_numbers(const Text&, const Layout&);
+
 }  // namespace ranvier::delimited
 
 namespace ranvier {

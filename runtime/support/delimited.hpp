@@ -18,6 +18,8 @@ struct TableHints {
   // A table of this many columns is a list, in which a row's place means nothing. Each entry has the names
   // that a heading may give that column; named columns may come in any order.
   std::vector<std::vector<std::string_view>> list_columns = {};
+  std::size_t optional_columns = 0;  // how many of the last of those a list may lack
+  bool counts_from_one = false;  // a list's first column is never 0, so "0,1" is a heading and "1,2" is not
 
   static TableHints of_height(std::uint64_t count) {
     return {[count](std::uint64_t) { return Rows(count); }};

@@ -101,7 +101,10 @@ class LayoutFinder {
     return cells;
   }
 
-  [[nodiscard]] bool is_list() const { return hints_.list_columns.size() == layout_.columns; }
+  [[nodiscard]] bool is_list() const {
+    const std::size_t most = hints_.list_columns.size();
+    return layout_.columns <= most && layout_.columns + hints_.optional_columns >= most;
+  }
   [[nodiscard]] TableHints::Rows expected_rows() const {
     return is_list() ? std::nullopt : hints_.rows(layout_.columns);
   }
@@ -209,6 +212,7 @@ class LayoutFinder {
   [[nodiscard]] bool may_begin_with_column_numbers() const {
     const Cells first = cells_of(rows_.front());
     if (has_names_ || is_headless_ || first.empty() || !numbers_columns(first)) return false;
+    if (is_list() && hints_.counts_from_one) return first[0] == "0";
     // A list may be empty, so that its heading stands alone.
     return is_list() || (rows_.size() > 1 && !counts_throughout(*as_label(first[0])));
   }
@@ -223,6 +227,7 @@ class LayoutFinder {
 
   // The first row cannot be data, or is not written as the rows below it are.
   [[nodiscard]] bool must_begin_with_heading() const {
+    if (is_list() && hints_.counts_from_one) return true;
     if (rows_.size() == 1) return false;
     if (rows_[0].text.starts_with('"') && rows_[1].text.find('"') == npos) return true;
     const auto all_below = [&](auto holds) {
@@ -308,7 +313,12 @@ class LayoutFinder {
         unnamed.push_back(column);
         continue;
       }
-      std::size_t& place = order[known - hints_.list_columns.begin()];
+      const auto number = static_cast<std::size_t>(known - hints_.list_columns.begin());
+      if (number >= order.size()) {
+        refuse("the column {} holds the {}, so the list needs {} columns", quote(names_[column]),
+               known->front(), number + 1);
+      }
+      std::size_t& place = order[number];
       if (place != npos) {
         refuse("the columns {} and {} could both be '{}'; rename one", quote(names_[place]),
                quote(names_[column]), known->front());
@@ -323,7 +333,7 @@ class LayoutFinder {
   Layout layout_;
   std::span<const Line>& rows_ = layout_.rows;
   const Line* above_ = nullptr;  // the last title or heading
-  Cells names_;
+  Cells& names_ = layout_.names;
   bool has_names_ = false;    // `names_` is surely a heading, so the next line is data
   bool is_headless_ = false;  // a comment says that there is no heading
 };

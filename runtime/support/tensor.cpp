@@ -5,12 +5,16 @@
 
 namespace ranvier {
 
-template <class T>
-BasicTensor<T> read_array(const std::filesystem::path& file, const TableHints& hints) {
-  const std::string bytes = read_checked_file(file, [](std::string_view start, std::uint64_t length) {
+std::string read_array_bytes(const std::filesystem::path& file) {
+  return read_checked_file(file, [](std::string_view start, std::uint64_t length) {
     if (length > start.size())
       (start.starts_with(npy_magic) ? check_npy_start : check_text_start)(start, length);
   });
+}
+
+template <class T>
+BasicTensor<T> read_array(const std::filesystem::path& file, const TableHints& hints) {
+  const std::string bytes = read_array_bytes(file);
   return at_place(file.string(), [&] {
     return bytes.starts_with(npy_magic) ? parse_npy<T>(bytes) : parse_delimited<T>(bytes, hints);
   });

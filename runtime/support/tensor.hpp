@@ -5,6 +5,8 @@
 
 namespace ranvier {
 
+// Reads a file whole, unless its start shows that it holds no array.
+std::string read_array_bytes(const std::filesystem::path& file);
 // Reads a .npy or text file, as read_tensor does, and settles doubtful lines by the hints.
 template <class T>
 BasicTensor<T> read_array(const std::filesystem::path& file, const TableHints& hints);

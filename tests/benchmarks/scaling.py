@@ -44,6 +44,15 @@ def npy_input(times):
     return [*RUN, 10_000 * times, "--input", "x=out/x.npy"]
 
 
+def events_input(times):
+    """200,000 events of 1,000 sources in 40,000 steps"""
+    source = 'populations.x = {model = "poisson", shape = [1000], probability = 0.005}'
+    write_network(source, 'probes.x = {target = "x.spikes", format = "events"}')
+    subprocess.run([PROGRAM, *RUN, str(40_000 * times)], capture_output=True, check=True)
+    write_network('inputs.x = {shape = [1000], format = "events"}')
+    return [*RUN, 40_000 * times, "--input", "x=out/x.npy"]
+
+
 def inline_array(times):
     """100,000 weights in the network file"""
     rows = ",\n".join([str([3] * 1000)] * 100 * times)
@@ -104,7 +113,17 @@ def measure(job, times):
         return user + system, kib / 1024
 
 
-for job in (csv_input, npy_input, inline_array, objects, synapses, cores, checkpoint, recording):
+for job in (
+    csv_input,
+    npy_input,
+    events_input,
+    inline_array,
+    objects,
+    synapses,
+    cores,
+    checkpoint,
+    recording,
+):
     if job.__name__ in sys.argv[1:] or len(sys.argv) == 1:
         (seconds, mib), (more_seconds, more_mib) = measure(job, 1), measure(job, 10)
         used = f"{seconds:.2f} to {more_seconds:.2f} s, {mib:.0f} to {more_mib:.0f} MiB"

@@ -1,4 +1,4 @@
-// The device "counting:LIBRARY" is the driver in that library, with a count of the SynMem words that pass.
+// The device "counting:LIBRARY" is the driver in that library, with a count of the words that pass.
 #include "counting_driver.hpp"
 
 #include <dlfcn.h>
@@ -7,7 +7,7 @@
 #include <span>
 #include <string_view>
 
-#include "core/image_view.hpp"
+#include "core/requests.hpp"
 
 extern "C" {
 __attribute__((visibility("default"))) DriverCounts ranvier_driver_counts;
@@ -38,6 +38,15 @@ int32_t open(const char* address, const ranvier_settings* settings, const ranvie
 int32_t load(ranvier_device* device, const void* bytes, uint64_t size) {
   ranvier::core::locate_sections({static_cast<const std::byte*>(bytes), size}, image);
   return inner->load(device, bytes, size);
+}
+
+int32_t run(ranvier_device* device, ranvier_run* request) {
+  for (const ranvier_feed& feed : std::span(request->feeds, request->feed_count))
+    ranvier_driver_counts.row_words += uint64_t{feed.rows} * image.groups[feed.group].size;
+  for (const ranvier_tap& tap : std::span(request->taps, request->tap_count))
+    ranvier_driver_counts.row_words +=
+        request->steps * ranvier::core::row_words(image.variables[tap.variable], tap);
+  return inner->run(device, request);
 }
 
 int32_t read(ranvier_device* device, const ranvier_piece* regions, uint32_t count, uint64_t* words,
@@ -75,7 +84,7 @@ const ranvier_driver ranvier_driver_entry{.abi = RANVIER_DRIVER_ABI,
                                           .open = &open,
                                           .close = &forward<&ranvier_driver::close>,
                                           .load = &load,
-                                          .run = &forward<&ranvier_driver::run>,
+                                          .run = &run,
                                           .read = &read,
                                           .seek = &forward<&ranvier_driver::seek>,
                                           .write_variable = &forward<&ranvier_driver::write_variable>,

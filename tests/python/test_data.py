@@ -131,3 +131,34 @@ class Arrays(InScratch):
         network.populations["p"]["vth"] = 6
         network.save("net.toml")
         self.assertEqual(Path("net.toml").read_text(), text.replace("5 # mV", "6 # mV"))
+
+
+class EventInputs(InScratch):
+    def listener(self) -> ranvier.Session:
+        network = ranvier.Network()
+        network.add_input("x", 5, format="events", graded=True)
+        network.add_probe("events", "x.spikes", format="events")
+        network.add_probe("rows", "x.spikes")
+        return self.opened(network)
+
+    def test_a_probes_list_is_fed_back_call_by_call(self) -> None:
+        sender, receiver = self.listener(), self.listener()
+        sender.schedule("x", [[9, 4, -3], [2, 0, 7], [2**40, 1, 1]])
+        for expected in ([[2, 0, 7]], [], [[9, 4, -3]]):
+            sent = sender.step(4)
+            self.assertEqual(sent["events"].tolist(), expected)
+            assert_array_equal(receiver.step(4, x=sent["events"])["rows"], sent["rows"])
+
+    def test_a_call_takes_only_events_of_its_own_steps(self) -> None:
+        session = self.listener()
+        session.step(4, x=[])
+        with self.refused("input 'x'.*step 4.*begins with step 5"):
+            session.step(4, x=[[4, 0]])
+        with self.refused("input 'x'.*step 9.*ends with step 8"):
+            session.step(4, x=[[5, 0], [9, 0]])
+        with self.refused(r"\[events, 2\]"):
+            session.step(4, x=np.full((4, 5), 9))
+        Path("x.csv").write_text("neuron,step\n3,6\n")
+        session.schedule("x", "x.csv")
+        session.record("out", 4)
+        self.assertEqual(np.load("out/events.npy").tolist(), [[6, 3, 1]])

@@ -49,6 +49,16 @@ Network large_network() {
 
 TEST_SUITE_BEGIN("access_cost");
 
+TEST_CASE("a list of events sends only the rows that hold one, and its probe needs no tap") {
+  Session session = counted(build(parse(R"(
+    inputs.x = {shape = [100000], format = "events"}
+    probes.x = {target = "x.spikes", format = "events"})")));
+  const std::vector<InputEvent> events{{7, 0}, {7, 99999}, {8, 5}, {290, 5}};
+  session.schedule("x", events);
+  CHECK(events_of(session.step(300).at("x")) == events);
+  CHECK(counts().row_words == 3 * 100000);
+}
+
 TEST_CASE("a row, a source, a list and a synapse cost their own words") {
   for (const BoardProfile& board : {BoardProfile::load("emulator"), small_cores(512)}) {
     Session session = counted(build(large_network(), board));

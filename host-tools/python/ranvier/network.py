@@ -68,7 +68,7 @@ class Network:
         self._declared(_plugins(plugin_path)).save(file)
 
     def add_input(self, name: str, shape: Shape, /, **keys: Value) -> Table:
-        """Adds an input, which takes the keys `graded`, `limit`, `real` and `every`. Returns its table."""
+        """Adds an input, with the keys `format`, `graded`, `limit`, `real` and `every`. Returns its table."""
         return self._add("inputs", name, {"shape": np.atleast_1d(shape).tolist()}, keys)
 
     def add_population(self, name: str, model: str, shape: Shape, /, **keys: Value) -> Table:

@@ -1,5 +1,6 @@
 """An image that runs on a device."""
 
+import os
 from collections.abc import Mapping
 from contextlib import closing
 from typing import Any, Literal, NamedTuple, Self
@@ -50,6 +51,9 @@ class Session:
         these steps in which the input is due, and after its last row it is silent. More rows than these
         steps emit are refused. Ctrl-C ends the run between two steps, and `Overflow` is raised before a
         step that would overflow; see `interrupted`.
+
+        An input with format="events" takes rows of step, neuron and perhaps payload, as a probe of events
+        gives them. Their steps are the session's own, from `steps_done + 1` to the last of this call.
         """
         if steps < 0:
             whole("steps", steps)
@@ -60,6 +64,17 @@ class Session:
     ) -> None:
         """Runs steps in bounded memory, and writes the folder that `ranvier run` would, also after Ctrl-C."""
         self._session.record(whole("steps", steps), dict(**(inputs or {}), **named), folder)
+
+    def schedule(self, input: str, events: Numbers | PathLike) -> None:
+        """Gives an input with format="events" a list for all later calls, or the file of one.
+
+        It replaces the input's last list. Each event is emitted whenever the session takes its step, except
+        in a call that gives the input a list of its own.
+        """
+        if isinstance(events, str | os.PathLike):
+            self._session.schedule_file(input, events)
+        else:
+            self._session.schedule(input, events)
 
     @property
     def interrupted(self) -> Recordings | None:

@@ -10,7 +10,17 @@
 namespace ranvier {
 
 // [rows, *shape] for each input. Row 0 is emitted in the first step of the call in which the input is due.
+// An input with format = "events" takes [events, 2] of step and neuron, or [events, 3] with a payload.
 using Inputs = std::map<std::string, Tensor>;
+
+// A spike of an input with format = "events". Steps are the session's own, and count from 1.
+struct InputEvent {
+  std::uint64_t step = 1;
+  std::uint32_t neuron = 0;
+  std::int32_t payload = 1;
+
+  friend bool operator==(const InputEvent&, const InputEvent&) = default;
+};
 
 // What one probe recorded. Record r was taken at the end of step first_step + r * every.
 struct Recording {
@@ -66,6 +76,9 @@ class Session {
   // may use the session, but not step it.
   void stream(std::uint64_t steps, const Inputs& inputs, const std::function<bool(Recordings&)>& receive,
               const std::function<std::uint64_t()>& limit = {});
+  // Gives an input with format = "events" a list, in any order, that replaces its last. Each event is emitted
+  // whenever the session takes its step, except in a call that gives the input a list of its own.
+  void schedule(const std::string& input, const std::vector<InputEvent>& events);
 
   // A field is [post, pre], with 0 where there is no synapse. The weights of a repeated pair add up. Any
   // other field gives the value that they share, or is refused.
@@ -115,10 +128,17 @@ class Session {
 };
 
 Member describe(const Image& image, const std::string& name);
-// Refuses rows that an input cannot emit, as a session would. Returns how many rows there are.
+// Refuses rows or events that an input cannot emit, as a session would. Returns how many there are.
 std::uint64_t check_input(const Image& image, const std::string& input, const Tensor& rows);
 bool is_real_input(const Image& image, const std::string& input);
 // How many rows the input emits in steps 1..steps.
 std::uint64_t rows_due(const Image& image, const std::string& input, std::uint64_t steps);
+// Whether the input has format = "events".
+bool is_event_input(const Image& image, const std::string& input);
+// Reads and checks such an input's .npy or text file, as `ranvier run` does.
+std::vector<InputEvent> read_input_events(const Image& image, const std::string& input,
+                                          const std::filesystem::path& file);
+// A probe's list of events, with steps in place of the records' numbers. `every` is the probe's.
+std::vector<InputEvent> events_of(const Recording& recording, std::uint64_t every = 1);
 
 }  // namespace ranvier
