@@ -22,24 +22,34 @@ add_library(
   checkpoint/state.cpp
   compiler/array_hints.cpp
   compiler/bounds.cpp
+  compiler/column_names.cpp
   compiler/compile.cpp
+  compiler/connection_end.cpp
   compiler/core_bound.cpp
   compiler/declarations.cpp
+  compiler/distance_rule.cpp
+  compiler/formula.cpp
   compiler/graph.cpp
   compiler/instance.cpp
   compiler/keys.cpp
   compiler/linker.cpp
+  compiler/listed_neurons.cpp
   compiler/lowering.cpp
   compiler/operator_graph.cpp
   compiler/operator_plan.cpp
   compiler/overflow.cpp
   compiler/packer.cpp
   compiler/partition.cpp
+  compiler/random_distribution.cpp
   compiler/random_words.cpp
   compiler/row_sorter.cpp
   compiler/samplers.cpp
+  compiler/sliced_program.cpp
+  compiler/synapse_table.cpp
+  compiler/synapse_values.cpp
   compiler/wirer.cpp
   compiler/wiring.cpp
+  compiler/wiring_rule.cpp
   devices/capabilities.cpp
   devices/device.cpp
   devices/driver.cpp
@@ -53,6 +63,7 @@ add_library(
   image/notes.cpp
   image/operators.cpp
   image/profile.cpp
+  image/slice.cpp
   image/symbols.cpp
   loader/library.cpp
   loader/plugins.cpp

@@ -1,8 +1,8 @@
-// Additive STDP on a full or a random sparse matrix, with one trace for each source and one for each target.
+// Additive STDP on any wiring, with one trace for each source and one for each target.
 #include <array>
+#include <ranvier/connectivity.hpp>
 
 #include "../decay.hpp"
-#include "loihi.hpp"
 
 using namespace ranvier;
 
@@ -37,14 +37,13 @@ Value spread(Value bits, Value neuron, unsigned irrational) {
 Value rounds_up(Value fraction, Value bits) { return (fraction + shift_right_unsigned(bits, 2)) >> 30; }
 
 struct Stdp : Connection {
-  Array<int> given_weights{this,
-                           "weights",
-                           {.min = 0,
-                            .max = full_weight,
-                            .doc = "Before step 1: one number, [post, pre], or [low, high] to draw them"}};
-  Real probability{this,
-                   "probability",
-                   {.min = 0, .max = 1, .fallback = 1, .doc = "The chance that a pair has a synapse"}};
+  Connectivity connectivity{this, {.purpose = 2}};
+  PerSynapse<int> given_weights{
+      this,
+      connectivity,
+      "weights",
+      {.min = 0, .max = full_weight, .doc = "Before step 1: a number, an array, a distribution or a column"},
+      0};
   Real potentiation{this, "potentiation", amount("What a weight gains if source and target spike together")};
   Real depression{this, "depression", amount("What it loses if they do")};
   Real x_decay{this, "x_decay", decay("Fraction that a source's trace loses in each step")};
@@ -57,14 +56,7 @@ struct Stdp : Connection {
   State target_spiked{this, "target_spiked", {}, Kept::hidden};
   std::array<int, 6> seeds{};  // one for each rounding
 
-  [[nodiscard]] bool is_drawn() const { return given_weights.shape().is({2}); }
-
   void check(Check& c) const override {
-    if (!is_drawn()) {
-      require_matrix(c, given_weights, post, pre);
-    } else if (given_weights[0] > given_weights[1]) {
-      c.fail(given_weights, "low, {}, is above high, {}", given_weights[0], given_weights[1]);
-    }
     require_room(c, potentiation, x_decay);
     require_room(c, depression, y_decay);
   }
@@ -76,24 +68,13 @@ struct Stdp : Connection {
   }
 
   void prepare(Check& /*c*/) override {
-    rows = *probability == 1 ? Rows::dense : Rows::indexed;
     x.start_with({trace_rest});
     y.start_with({trace_rest});
     draw().uniform(0, 1, Unsigned{30}, seeds);
   }
 
   void row(Index source, Row& r) const override {
-    const bool is_full = rows == Rows::dense;
-    std::vector<Index> targets;
-    if (!is_full) draw().subset(source, 2, *probability, static_cast<Index>(post.size()), targets);
-    const std::uint64_t count = is_full ? post.size() : targets.size();
-    std::vector<int> drawn(is_drawn() ? count : 0);
-    if (is_drawn()) draw().uniform(source, 0, given_weights.bounds(), drawn);
-    for (std::uint64_t i = 0; i < count; ++i) {
-      const std::uint64_t target = is_full ? i : targets[i];
-      const int weight = drawn.empty() ? given_weights[target * pre.size() + source] : drawn[i];
-      is_full ? r.add(weights(weight)) : r.add(targets[i], weights(weight));
-    }
+    connectivity.add_row(source, r, given_weights.into(weights));
   }
 
   // A trace after this step's decay and spike. Rounding is stochastic, so the mean is right however small the
@@ -139,5 +120,4 @@ struct Stdp : Connection {
 
 }  // namespace
 
-RANVIER_PLUGIN(connection<Stdp>("stdp",
-                                "A full or sparse matrix of 16-bit weights that learn from spike traces"))
+RANVIER_PLUGIN(connection<Stdp>("stdp", "Any wiring, with 16-bit weights that learn from spike traces"))

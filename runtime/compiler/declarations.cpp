@@ -29,6 +29,15 @@ void lay_out_state(Declared& declared) {
   require_at_most(declared.origin, words, core::max_state_words, "words of state");
 }
 
+// Refuses wrong `names` and `positions`, even if no connection reads them. An input has no model.
+void check_neuron_keys(const Keys& keys, const Extents& shape, const ranvier_model* model) {
+  const auto has = [&](const char* key) {
+    return keys.has(key) && (model == nullptr || is_host_key(*model, key));
+  };
+  if (has("names")) read_names(keys, element_count(shape));
+  if (has("positions")) read_positions(keys, shape);
+}
+
 class Declarer {
  public:
   Declarer(const Network& network, const Plugins& plugins) : network_(network), plugins_(plugins) {}
@@ -81,7 +90,8 @@ class Declarer {
   void add_group(Programs& object) {
     const Keys& keys = object.keys;
     const bool is_input = network_.inputs.contains(keys.name());
-    if (is_input) keys.allow_only({"shape", "graded", "real", "every", "limit", "format"});
+    if (is_input)
+      keys.allow_only({"shape", "graded", "real", "every", "limit", "names", "positions", "format"});
     const OperatorNode* emitter = operators_.find(keys.name());
     const Extents shape =
         emitter != nullptr ? operators_.fields[operators_.find_field(*emitter, "out")].shape : keys.shape();
@@ -108,6 +118,7 @@ class Declarer {
     } else {
       build_population(object, group);
     }
+    if (is_input) check_neuron_keys(keys, shape, nullptr);
     object.variables = group.variables = since(group.variables.first, draft_.variables);
     group_numbers_[keys.name()] = next_index(draft_.groups);
     draft_.groups.push_back(group);
@@ -121,6 +132,7 @@ class Declarer {
     object.overflow = read_overflow(keys, model);
     const Instance instance(model, keys, draft_, std::nullopt, group, group.stream, nullptr,
                             {object.overflow});
+    check_neuron_keys(keys, shape_of(group), &model);
     if (instance.programs.empty()) instance.blame([] { refuse("it gives no update"); });
     group.graded = instance.programs[0].settings.graded != 0 ? 1 : 0;
     add_programs(instance, {}, object);
@@ -139,8 +151,19 @@ class Declarer {
     keys.fail(key, "the network has no input or population {}{}", quote(name), suggestion(name, known));
   }
 
+  [[nodiscard]] SlicedName read_end(const Keys& keys, const char* key) const {
+    return split_slice(keys.text(key),
+                       [&](const std::string& name) { return group_numbers_.contains(name); });
+  }
+
+  [[nodiscard]] ConnectionEnd end_in(uint32_t group, const Keys& keys, const char* key) const {
+    const Extents shape = shape_of(draft_.groups[group]);
+    return {&out_.source.groups[group].keys, shape,
+            at_place(keys.place(key), [&] { return Slice(shape, read_end(keys, key).slice); })};
+  }
+
   void find_target(const Keys& keys, core::Connection& connection) const {
-    const std::string to = keys.text("to");
+    const std::string to = read_end(keys, "to").name;
     const std::size_t dot = to.find('.');
     const std::string population = to.substr(0, dot);
     connection.target = find_group(keys, "to", population);
@@ -172,7 +195,7 @@ class Declarer {
                                 .model = draft_.add_text(model.name)};
     std::optional<core::Group> source;
     if (keys.has("from")) {
-      connection.source = find_group(keys, "from", keys.text("from"));
+      connection.source = find_group(keys, "from", read_end(keys, "from").name);
       source = draft_.groups[connection.source];
     }
     find_target(keys, connection);
@@ -184,7 +207,9 @@ class Declarer {
     const std::string payloads = is_host_key(model, "spike_payloads")
                                      ? keys.text("spike_payloads", "deliver", "deliver|ignore|as_type")
                                      : "as_type";
-    const HostSettings settings{object.overflow, source && source->graded != 0 && payloads != "ignore"};
+    const HostSettings settings{object.overflow, source && source->graded != 0 && payloads != "ignore",
+                                source ? end_in(connection.source, keys, "from") : ConnectionEnd{},
+                                end_in(connection.target, keys, "to")};
     const Instance& instance = *out_.connections.emplace_back(std::make_unique<Instance>(
         model, keys, draft_, source, target, connection.stream, nullptr, settings));
     object.variables = connection.variables = since(first_variable, draft_.variables);
@@ -253,13 +278,14 @@ class Declarer {
   void add_probe(const Keys& keys, const SymbolTable& symbols) {
     keys.allow_only({"target", "every", "format", "rows", "start", "stop"});
     const std::string form = keys.text("format", "array", "array|events|changes|synapses");
-    const Probe probe{keys.name(),
+    const Probe given{keys.name(),
                       keys.text("target"),
                       static_cast<std::uint64_t>(keys.integer("every", 1, INT32_MAX, 1)),
                       static_cast<Probe::Form>(std::ranges::find(form_names, form) - form_names.begin()),
                       read_rows(keys),
                       keys.step("start", 1),
                       keys.step("stop", UINT64_MAX)};
+    const Probe probe = at_place(keys.place("target"), [&] { return symbols.unsliced(given); });
     const Symbol symbol = at_place(keys.place("target"), [&] { return symbols.resolve(probe.target); });
     const core::Range rows = at_place(keys.place("rows"), [&] { return checked_rows(symbol, probe.rows); });
     at_place(keys.place(), [&] { return symbols.resolve_probe(probe); });

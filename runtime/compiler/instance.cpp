@@ -6,8 +6,11 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <ranges>
 
 #include "compiler/samplers.hpp"
+#include "compiler/sliced_program.hpp"
+#include "compiler/synapse_values.hpp"
 #include "image/symbols.hpp"
 #include "loader/kinds.hpp"
 #include "loader/library.hpp"
@@ -46,6 +49,37 @@ std::uint32_t bits_for(std::int32_t code, bool is_signed) {
   return std::bit_width(static_cast<std::uint32_t>(code < 0 ? ~code : code)) + (is_signed ? 1 : 0);
 }
 
+// The purposes from 2^31 on are the host's.
+std::uint32_t purpose_for(std::string_view key, std::uint32_t asked) {
+  return asked != RANVIER_ANY_PURPOSE ? asked
+                                      : static_cast<std::uint32_t>(stream_of(0, "keys", key)) | 1U << 31;
+}
+
+// Returns 1, or 0 if the action throws.
+template <class Action>
+std::int32_t succeeds(Action action) noexcept {
+  try {
+    action();
+    return 1;
+  } catch (const std::exception&) {
+    return 0;
+  }
+}
+
+ConnectionEnd whole_or(const ConnectionEnd& given, const core::Group& group) {
+  if (group.rank == 0) return {};  // an operator has no neurons
+  return given.keys != nullptr ? given : ConnectionEnd{nullptr, shape_of(group), Slice(shape_of(group))};
+}
+
+// Spreads a slice's [width][lanes] over the whole group. The other lanes get the first value, so that equal
+// values stay equal.
+std::vector<std::int32_t> spread_over_group(std::span<const std::int32_t> values, const Slice& slice) {
+  std::vector<std::int32_t> whole(values.size() / slice.size() * slice.whole_size(), values[0]);
+  for (std::size_t i = 0; i < values.size(); ++i)
+    whole[i / slice.size() * slice.whole_size() + slice.neuron(i % slice.size())] = values[i];
+  return whole;
+}
+
 }  // namespace
 
 bool is_host_key(const ranvier_model& model, std::string_view key) {
@@ -64,6 +98,78 @@ void Instance::run_callback(ranvier_builder* builder, Action action) noexcept {
   } catch (...) {
     self.failure_ = std::current_exception();
   }
+}
+
+template <class Action>
+auto Instance::run_extension(ranvier_builder* builder, Action action) noexcept {
+  auto& self = *reinterpret_cast<Instance*>(builder);
+  decltype(action(self)) opened = nullptr;
+  try {
+    if (!self.failure_ && self.draft_ != nullptr) opened = action(self);
+  } catch (...) {
+    self.failure_ = std::current_exception();
+  }
+  return opened;
+}
+
+const ranvier_connectivity_host& Instance::connectivity_host() {
+  static constexpr ranvier_connectivity_host table{
+      .size = sizeof table,
+      .open =
+          [](ranvier_builder* builder, std::uint32_t purpose, std::uint32_t* is_full) {
+            return run_extension(builder, [&](Instance& self) {
+              const WiringRule& rule = self.open_rule(purpose);
+              *is_full = rule.is_full() ? 1 : 0;
+              return reinterpret_cast<const ranvier_connectivity*>(&rule);
+            });
+          },
+      .open_values =
+          [](ranvier_builder* builder, const char* key, std::uint32_t purpose, double* least,
+             double* greatest) {
+            return run_extension(builder, [&](Instance& self) {
+              const SynapseValues& values = self.open_values(or_empty(key), purpose);
+              *least = values.least();
+              *greatest = values.greatest();
+              return reinterpret_cast<const ranvier_synapse_values*>(&values);
+            });
+          },
+      .targets =
+          [](const ranvier_connectivity* handle, std::uint32_t source, const std::uint32_t** targets,
+             std::uint64_t* count) {
+            const auto& rule = *reinterpret_cast<const WiringRule*>(handle);
+            return source >= rule.sources().size() ? 0 : succeeds([&] {
+              thread_local std::vector<std::uint32_t> room;
+              const std::span<const std::uint32_t> row = rule.targets(source, room);
+              *targets = row.data();
+              *count = row.size();
+            });
+          },
+      .values =
+          [](const ranvier_synapse_values* handle, std::uint32_t source, const std::uint32_t* targets,
+             std::uint64_t count, double* out) {
+            return succeeds(
+                [&] { reinterpret_cast<const SynapseValues*>(handle)->row(source, {targets, count}, out); });
+          }};
+  return table;
+}
+
+const WiringRule& Instance::open_rule(std::uint32_t purpose) {
+  if (rule_ || model_.kind != RANVIER_CONNECTION)
+    blame([] { refuse("only a connection has a wiring rule, and only one"); });
+  rule_ = std::make_unique<WiringRule>(keys_, std::span(model_.parameters, model_.parameter_count), from_,
+                                       to_, DrawKey{request_.stream, purpose_for("", purpose)});
+  return *rule_;
+}
+
+const SynapseValues& Instance::open_values(const std::string& key, std::uint32_t purpose) {
+  for (const ranvier_parameter* parameter : std::span(model_.parameters, model_.parameter_count)) {
+    if (!rule_ || parameter->name != key || parameter->type > RANVIER_REAL) continue;
+    return *values_.emplace_back(std::make_unique<SynapseValues>(
+        keys_, *parameter, *rule_, DrawKey{request_.stream, purpose_for(key, purpose)}, warnings));
+  }
+  keys_.fail(
+      "", "plugin {}: it asks for the values of {} without a wiring rule, or without such a key of numbers",
+      quote(model_.name), quote(key));
 }
 
 const ranvier_host& Instance::host() {
@@ -108,7 +214,11 @@ const ranvier_host& Instance::host() {
           [](ranvier_builder* builder, std::uint32_t chosen, const ranvier_kernel* geometry) {
             run_callback(builder, [&](Instance& self) {
               if (chosen > RANVIER_SHARED_KERNEL) refuse("addressing {} does not exist", chosen);
-              self.addressing = chosen;
+              if (chosen == RANVIER_SHARED_KERNEL && self.is_sliced())
+                refuse("a shared kernel joins whole populations, and cannot take a slice");
+              self.has_dense_rows_ = chosen == RANVIER_DENSE_ROWS;
+              self.addressing =
+                  self.has_dense_rows_ && self.is_sliced() ? std::uint32_t{RANVIER_INDEXED_ROWS} : chosen;
               if (chosen == RANVIER_SHARED_KERNEL && geometry != nullptr) {
                 self.kernel = std::bit_cast<core::Kernel>(*geometry);
               }
@@ -119,20 +229,23 @@ const ranvier_host& Instance::host() {
       .fail_row = &fail_row,
       .draw_uniform = &draw_uniform,
       .draw_subset = &draw_subset,
-      .reads_values = [](const ranvier_sink* sink) { return sink->reads_values ? 1U : 0U; }};
+      .reads_values = [](const ranvier_sink* sink) { return sink->reads_values ? 1U : 0U; },
+      .extension = [](const char* id) -> const void* {
+        return or_empty(id) == RANVIER_CONNECTIVITY ? &connectivity_host() : nullptr;
+      }};
   return table;
 }
 
 Instance::Instance(const ranvier_model& model, const Keys& keys, Draft& draft,
                    const std::optional<core::Group>& source, const core::Group& target, std::uint64_t stream,
-                   const ranvier_operation* operation, HostSettings settings)
+                   const ranvier_operation* operation, const HostSettings& settings)
     : model_(model),
       keys_(keys),
       draft_(&draft),
       target_variables_(target.variables),
       first_field_(next_index(draft.fields)),
-      source_shape_(source ? shape_of(*source) : Extents{}),
-      target_shape_(shape_of(target)),
+      from_(source ? whole_or(settings.from, *source) : ConnectionEnd{}),
+      to_(whole_or(settings.to, target)),
       built_(nullptr, model.release) {
   const std::span parameters(model.parameters, model.parameter_count);
   Names known = kind_of(model).host_keys;
@@ -141,17 +254,22 @@ Instance::Instance(const ranvier_model& model, const Keys& keys, Draft& draft,
   for (const ranvier_parameter* parameter : parameters) known.emplace_back(parameter->name);
   keys.allow_only(known);
   for (const ranvier_parameter* parameter : parameters) {
-    arguments_.push_back(keys.read(*parameter, target_shape_));
+    const bool is_read_later = (parameter->flags & RANVIER_HOST_READS) != 0;
+    arguments_.push_back(is_read_later ? Argument{.given = keys.has(parameter->name)}
+                                       : keys.read(*parameter, to_.slice.shape()));
   }
   for (const Argument& argument : arguments_) argument_views_.push_back(argument.view());
   for (const ranvier_argument& view : argument_views_) argument_pointers_.push_back(&view);
 
+  const auto seen = [](const Slice& slice) {
+    return ranvier_shape{slice.shape().data(), slice.size(), next_index(slice.shape())};
+  };
   request_ = {sizeof request_,
               &host(),
               reinterpret_cast<ranvier_builder*>(this),
               argument_pointers_.data(),
-              {source_shape_.data(), source ? source->size : 0, source ? source->rank : 0},
-              {target_shape_.data(), target.size, target.rank},
+              seen(from_.slice),
+              seen(to_.slice),
               source ? static_cast<std::int32_t>(source->spikes()) : RANVIER_NO_VARIABLE,
               static_cast<std::int32_t>(target.spikes()),
               stream,
@@ -162,7 +280,10 @@ Instance::Instance(const ranvier_model& model, const Keys& keys, Draft& draft,
   draft_ = nullptr;
   if (failure_) std::rethrow_exception(failure_);
   if (!built_) blame([] { refuse("it failed and gave no cause"); });
+  if (rule_) rule_->finish(warnings);
 }
+
+Instance::~Instance() = default;
 
 void Instance::blame(const std::function<void()>& action) const {
   try {
@@ -174,6 +295,43 @@ void Instance::blame(const std::function<void()>& action) const {
 
 void Instance::read_rows(core::Range rows, bool reads_values,
                          const std::function<void(std::uint32_t, const GivenRow&)>& receive) const {
+  if (!is_sliced()) return read_own_rows(rows, reads_values, receive);
+  const Slice& sources = from_.slice;
+  // How many of the slice's neurons lie below this one.
+  const auto rank_of = [&](std::uint32_t neuron) {
+    const auto indices = std::views::iota(0U, sources.size());
+    return static_cast<std::uint32_t>(
+        std::ranges::partition_point(indices, [&](std::uint32_t i) { return sources.neuron(i) < neuron; }) -
+        indices.begin());
+  };
+  std::uint32_t next = rows.first;
+  const auto skip_to = [&](std::uint32_t end) {
+    for (; next < end; ++next) receive(next, {0, nullptr, nullptr});
+  };
+  std::vector<std::uint32_t> targets;
+  const std::uint32_t first = rank_of(rows.first);
+  read_own_rows({first, rank_of(rows.end()) - first}, reads_values,
+                [&](std::uint32_t source, const GivenRow& row) {
+                  const std::uint32_t size = to_.slice.size();
+                  if (row.count != 0 && has_dense_rows_ != (row.targets == nullptr))
+                    refuse("indexed rows must name their targets, and other rows must not");
+                  if (has_dense_rows_ && row.count != size)
+                    refuse("it has {} synapses, and must have {}", row.count, size);
+                  targets.resize(row.count);
+                  for (std::size_t i = 0; i < targets.size(); ++i) {
+                    const std::uint32_t target = has_dense_rows_ ? i : row.targets[i];
+                    if (target >= size)
+                      refuse("it names target {}, but 'to' has {} neurons, numbered from 0", target, size);
+                    targets[i] = to_.slice.neuron(target);
+                  }
+                  skip_to(sources.neuron(source));
+                  receive(next++, {row.count, targets.data(), row.values});
+                });
+  blame([&] { skip_to(rows.end()); });
+}
+
+void Instance::read_own_rows(core::Range rows, bool reads_values,
+                             const std::function<void(std::uint32_t, const GivenRow&)>& receive) const {
   ranvier_sink sink{receive, rows, reads_values, nullptr};
   blame([&] {
     call_plugin([&] { model_.rows(built_.get(), rows.first, rows.count, &sink); });
@@ -198,7 +356,7 @@ std::int32_t Instance::add_variable(const ranvier_variable& declared) {
   if (!RANVIER_HAS_MEMBER(&declared, ranvier_variable, initial_count))
     refuse("a variable's record is too short");
   const core::Range name = claim_name(declared.name, declared.role == RANVIER_ACCUMULATOR);
-  const std::array<std::uint64_t, 3> lanes{1, request_.source.count, request_.target.count};
+  const std::array<std::uint64_t, 3> lanes{1, from_.slice.whole_size(), to_.slice.whole_size()};
   const bool is_accumulator = declared.role == RANVIER_ACCUMULATOR;
   if (declared.role > RANVIER_SCRATCH || declared.side > RANVIER_TARGETS || lanes[declared.side] == 0 ||
       (is_accumulator && (model_.kind != RANVIER_NEURON || declared.width != 1))) {
@@ -215,11 +373,14 @@ std::int32_t Instance::add_variable(const ranvier_variable& declared) {
                           .width = declared.width,
                           .min = declared.min,
                           .max = declared.max};
-  const std::span initial(declared.initial, declared.initial_count);
-  if (initial.size() > 1 && initial.size() != variable.words()) {
-    refuse("the variable {} has {} words and {} initial values", quote(declared.name), variable.words(),
-           initial.size());
-  }
+  const Slice& slice = declared.side == RANVIER_SOURCES ? from_.slice : to_.slice;
+  const bool is_partial = declared.side != RANVIER_UNIFORM && !slice.is_whole();
+  const std::uint64_t words = is_partial ? std::uint64_t{slice.size()} * declared.width : variable.words();
+  std::span initial(declared.initial, declared.initial_count);
+  if (initial.size() > 1 && initial.size() != words)
+    refuse("the variable {} has {} words and {} initial values", quote(declared.name), words, initial.size());
+  std::vector<std::int32_t> spread;
+  if (is_partial && initial.size() > 1) initial = spread = spread_over_group(initial, slice);
   if (std::ranges::adjacent_find(initial, std::not_equal_to{}) != initial.end()) {
     variable.initial = append(draft_->initial, initial).first;
   } else if (!initial.empty()) {
@@ -272,7 +433,9 @@ void Instance::add_program(const ranvier_program& given) {
   if (declared.hook == RANVIER_VIEW && !names_.insert(or_empty(declared.name)).second) {
     refuse("it declares {} twice", quote(or_empty(declared.name)));
   }
-  programs.push_back({declared, or_empty(declared.name), {declared.code, declared.code + declared.length}});
+  programs.push_back(
+      {declared, or_empty(declared.name),
+       confine_to_slices({declared.code, declared.length}, declared.hook, from_.slice, to_.slice)});
   programs.back().settings.code = nullptr;
   programs.back().settings.name = nullptr;
 }

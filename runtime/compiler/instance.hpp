@@ -1,13 +1,20 @@
 // The host's end of the plugin ABI: one population or connection, as its model builds it.
 #pragma once
 
+#include <ranvier/abi/connectivity.h>
+
 #include <functional>
+#include <memory>
 #include <set>
 
+#include "compiler/connection_end.hpp"
 #include "compiler/draft.hpp"
 #include "compiler/keys.hpp"
 
 namespace ranvier::compiler {
+
+class SynapseValues;
+class WiringRule;
 
 struct RecordedProgram {
   ranvier_program settings;  // without its pointers
@@ -26,6 +33,9 @@ struct GivenRow {
 struct HostSettings {
   Overflow overflow = Overflow::wrap;
   bool source_is_graded = false;
+  // A connection's ends. Its model sees only their slices, and the instance maps those to the whole groups.
+  ConnectionEnd from = {};
+  ConnectionEnd to = {};
 };
 
 // Whether the host reads `key` itself, which it does unless the model has a parameter of that name.
@@ -37,11 +47,13 @@ class Instance {
   // are copies, because the draft's tables move. A population is its own target.
   Instance(const ranvier_model& model, const Keys& keys, Draft& draft,
            const std::optional<core::Group>& source, const core::Group& target, std::uint64_t stream,
-           const ranvier_operation* operation = nullptr, HostSettings settings = {});
+           const ranvier_operation* operation = nullptr, const HostSettings& settings = {});
+  ~Instance();
   Instance(const Instance&) = delete;
   Instance& operator=(const Instance&) = delete;
 
-  // Asks the plugin for rows. Safe to call from several threads at once.
+  // Asks the plugin for rows, and numbers their neurons within the whole groups. Safe to call from several
+  // threads at once.
   void read_rows(core::Range rows, bool reads_values,
                  const std::function<void(std::uint32_t, const GivenRow&)>& receive) const;
   // Runs `action`, and prefixes any InputError with this object's place and its plugin's name.
@@ -61,6 +73,16 @@ class Instance {
   template <class Action>
   static void run_callback(ranvier_builder* builder, Action action) noexcept;
 
+  // As run_callback, for errors that already name their place. Returns null after one.
+  template <class Action>
+  static auto run_extension(ranvier_builder* builder, Action action) noexcept;
+  static const ranvier_connectivity_host& connectivity_host();
+
+  [[nodiscard]] bool is_sliced() const { return !from_.slice.is_whole() || !to_.slice.is_whole(); }
+  void read_own_rows(core::Range rows, bool reads_values,
+                     const std::function<void(std::uint32_t, const GivenRow&)>& receive) const;
+  const WiringRule& open_rule(std::uint32_t purpose);
+  const SynapseValues& open_values(const std::string& key, std::uint32_t purpose);
   core::Range claim_name(const char* name, bool is_accumulator = false);
   std::int32_t add_variable(const ranvier_variable& declared);
   void add_field(const ranvier_field& declared);
@@ -73,13 +95,16 @@ class Instance {
   core::Range target_variables_;
   std::uint32_t first_field_;
   std::set<std::string> names_;
-  Extents source_shape_;
-  Extents target_shape_;
+  ConnectionEnd from_;
+  ConnectionEnd to_;
+  bool has_dense_rows_ = false;  // as the model gives them; those between slices are stored indexed
   std::vector<Argument> arguments_;
   std::vector<ranvier_argument> argument_views_;
   std::vector<const ranvier_argument*> argument_pointers_;
   ranvier_request request_{};
   std::exception_ptr failure_;
+  std::unique_ptr<WiringRule> rule_;
+  std::vector<std::unique_ptr<SynapseValues>> values_;
   std::unique_ptr<void, void (*)(void*)> built_;
 };
 

@@ -119,6 +119,21 @@ int Keys::integer(const char* key, int min, int max, int fallback) const {
   return has(key) ? read(parameter).integers.values[0] : fallback;
 }
 
+double Keys::real(const char* key, double min, double max, double fallback) const {
+  return has(key) ? read({.type = RANVIER_REAL, .name = key, .min = min, .max = max}).reals.values[0]
+                  : fallback;
+}
+
+RealTensor Keys::reals(const char* key, double min, double max, const Extents& population) const {
+  return read({.type = RANVIER_REAL,
+               .flags = RANVIER_REQUIRED | RANVIER_ARRAY,
+               .name = key,
+               .min = min,
+               .max = max},
+              population)
+      .reals;
+}
+
 Tensor Keys::integers(const char* key, int min, int max) const {
   return read({.type = RANVIER_INTEGER,
                .flags = RANVIER_REQUIRED | RANVIER_ARRAY,
@@ -168,6 +183,17 @@ Extents Keys::shape() const {
   return shape;
 }
 
+bool Keys::is_formula(const std::string& text) const {
+  std::error_code absent;
+  return Formula::is_meant(text) && !std::filesystem::exists(path_of(text), absent);
+}
+
+std::optional<Formula> Keys::formula(const std::string& key) const {
+  const auto* text = has(key) ? std::get_if<std::string>(&setting(key).value) : nullptr;
+  if (text == nullptr || !is_formula(*text)) return std::nullopt;
+  return at_place(place(key), [&] { return Formula(*text); });
+}
+
 template <class T>
 BasicTensor<T> Keys::numbers(const Setting& setting, const ranvier_parameter& parameter,
                              const Extents& population) const {
@@ -187,11 +213,17 @@ BasicTensor<T> Keys::numbers(const Setting& setting, const ranvier_parameter& pa
   const auto* path = std::get_if<std::string>(&setting.value);
   if (path != nullptr &&
       ((parameter.flags & (RANVIER_ARRAY | RANVIER_PER_NEURON)) != 0 || path->ends_with(".npy"))) {
-    const std::filesystem::path file = network_->file.parent_path() / *path;
+    if (is_formula(*path)) {
+      refuse("{} is no file, and this key takes no distribution or column{}", quote(*path),
+             section_ == "connections" ? "; the weights and delays of the type 'static' do" : "");
+    }
+    const std::filesystem::path file = path_of(*path);
     TableHints hints;
     if (section_ == "connections") hints = connection_hints(*network_, *declaration_, population);
     if ((parameter.flags & RANVIER_ARRAY) == 0 && !population.empty())
       hints = TableHints::of_height(population[0]);
+    if (section_ != "connections" && parameter.name == std::string_view("positions"))
+      hints = TableHints::of_height(element_count(population));
     BasicTensor<T> tensor = read_array<T>(file, hints);
     return at_place(file.string(), [&] { return checked(std::move(tensor)); });
   }

@@ -6,6 +6,7 @@
 #include <optional>
 #include <ranvier/network.hpp>
 
+#include "compiler/formula.hpp"
 #include "support/text.hpp"
 
 namespace ranvier::compiler {
@@ -43,6 +44,9 @@ class Keys {
   [[nodiscard]] std::string text(const char* key, const char* fallback = nullptr,
                                  const char* choices = nullptr) const;
   [[nodiscard]] int integer(const char* key, int min, int max, int fallback) const;
+  [[nodiscard]] double real(const char* key, double min, double max, double fallback) const;
+  [[nodiscard]] RealTensor reals(const char* key, double min, double max,
+                                 const Extents& population = {}) const;
   [[nodiscard]] Tensor integers(const char* key, int min, int max) const;
   [[nodiscard]] std::uint64_t step(const char* key, std::uint64_t fallback) const;
   [[nodiscard]] Names names(const char* key) const;
@@ -50,7 +54,19 @@ class Keys {
   [[nodiscard]] Extents shape() const;
   [[nodiscard]] Argument read(const ranvier_parameter& parameter, const Extents& population = {}) const;
 
+  // The value of a key that is given, whatever its kind.
+  [[nodiscard]] const Setting& setting(const std::string& key) const {
+    return declaration_->settings.at(key);
+  }
+  // Where the file lies that a key's text names.
+  [[nodiscard]] std::filesystem::path path_of(const std::string& text) const {
+    return network_->file.parent_path() / text;
+  }
+  // Nothing if the key is absent, holds numbers or names a file.
+  [[nodiscard]] std::optional<Formula> formula(const std::string& key) const;
+
  private:
+  [[nodiscard]] bool is_formula(const std::string& text) const;
   template <class T>
   BasicTensor<T> numbers(const Setting& setting, const ranvier_parameter& parameter,
                          const Extents& population) const;

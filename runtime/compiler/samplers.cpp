@@ -5,32 +5,15 @@
 #include <xxhash.h>
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
-#include <numbers>
+#include <numeric>
 #include <string>
 
+#include "compiler/portable_math.hpp"
 #include "compiler/random_words.hpp"
 #include "core/arithmetic.hpp"
 
 namespace ranvier::compiler {
-namespace {
-
-// ln((1 + z) / (1 - z)) for |z| < 0.18, to 10 digits. The C library's logarithm differs between platforms in
-// its last bit; the four basic operations do not.
-double log_ratio(double z) {
-  const double s = z * z;
-  return 2 * z * (1 + s * (1.0 / 3 + s * (1.0 / 5 + s * (1.0 / 7 + s * (1.0 / 9 + s * (1.0 / 11))))));
-}
-
-double portable_log(double x) {
-  const auto bits = std::bit_cast<std::int64_t>(x);
-  const std::int64_t exponent = (bits - std::bit_cast<std::int64_t>(std::numbers::sqrt2 / 2)) >> 52;
-  const auto near_one = std::bit_cast<double>(bits - (exponent << 52));
-  return static_cast<double>(exponent) * std::numbers::ln2 + log_ratio((near_one - 1) / (near_one + 1));
-}
-
-}  // namespace
 
 std::uint64_t stream_of(std::uint64_t seed, std::string_view section, std::string_view name) {
   const std::string key = std::string(section).append(".").append(name);
@@ -71,7 +54,7 @@ std::uint32_t draw_subset(std::uint64_t stream, std::uint32_t row, std::uint32_t
                           std::uint32_t candidates, std::uint32_t room, std::uint32_t* out) {
   if (!(probability > 1e-300)) return 0;
   const double p = probability;
-  const double gap_scale = p >= 1 ? 0 : 1 / (p < 0.25 ? log_ratio(-p / (2 - p)) : portable_log(1 - p));
+  const double gap_scale = p >= 1 ? 0 : 1 / log_of_complement(p);
   RandomWords words(stream, row, purpose);
   for (std::uint32_t picked = 0, next = 0;;) {
     for (const std::uint32_t word : words.next()) {
@@ -83,6 +66,23 @@ std::uint32_t draw_subset(std::uint64_t stream, std::uint32_t row, std::uint32_t
       ++picked;
     }
   }
+}
+
+void draw_subset(std::uint64_t stream, std::uint32_t row, std::uint32_t purpose, double probability,
+                 std::uint32_t candidates, std::vector<std::uint32_t>& out) {
+  if (probability >= 1) {
+    out.resize(candidates);
+    std::iota(out.begin(), out.end(), 0);
+    return;
+  }
+  const auto draw = [&] {
+    return draw_subset(stream, row, purpose, probability, candidates, static_cast<std::uint32_t>(out.size()),
+                       out.data());
+  };
+  const std::size_t room = static_cast<std::size_t>(probability * candidates * 1.25) + 32;
+  out.resize(room);
+  out.resize(draw());
+  if (out.size() > room) draw();
 }
 
 }  // namespace ranvier::compiler

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "image/slice.hpp"
 #include "support/numbers.hpp"
 
 namespace ranvier {
@@ -157,6 +158,21 @@ core::Range elements_of_rows(const Symbol& symbol, core::Range rows) {
   const auto each =
       static_cast<std::uint32_t>(symbol.shape.empty() ? 1 : symbol.variable->words() / symbol.shape[0]);
   return {rows.first * each, rows.count * each};
+}
+
+Probe SymbolTable::unsliced(Probe probe) const {
+  const SlicedName split = split_slice(probe.target, [&](const std::string& object) {
+    return objects_.contains(object) || operators_.find(object) != nullptr;
+  });
+  if (split.slice.empty()) return probe;
+  const Symbol symbol = resolve(split.name);
+  if (probe.rows) refuse("it has both a slice and 'rows'; keep one");
+  if (symbol.shape.empty()) refuse("{} is a single number, and has no slices", quote(split.name));
+  const Slice rows({symbol.shape[0]}, split.slice);
+  if (rows.step() != 1) refuse("a probe records neighbouring rows, so its slice cannot have a step");
+  probe.target = split.name;
+  probe.rows = {rows.first_row(), rows.rows()};
+  return probe;
 }
 
 Symbol SymbolTable::resolve_probe(const Probe& probe) const {

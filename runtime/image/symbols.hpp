@@ -34,6 +34,8 @@ class SymbolTable {
 
   // "OBJECT.MEMBER"
   [[nodiscard]] Symbol resolve(std::string_view name) const;
+  // The same probe with any slice of its target, as in "hidden[0:10].v", turned into `rows`.
+  [[nodiscard]] Probe unsliced(Probe probe) const;
   // Also refuses a name that is not safe as the name of a file.
   [[nodiscard]] Symbol resolve_probe(const Probe& probe) const;
 

@@ -17,7 +17,7 @@ struct Kind {
 
 // In the order of ranvier_model_kind.
 inline const std::array<Kind, 3> kinds{
-    {{"neuron", &Network::populations, {"model", "shape"}, {"overflow"}},
+    {{"neuron", &Network::populations, {"model", "shape"}, {"overflow", "names", "positions"}},
      {"connection", &Network::connections, {"type", "from", "to"}, {"overflow", "spike_payloads"}},
      {"operator", &Network::operators, {"op", "from"}, {}}}};
 

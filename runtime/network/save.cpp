@@ -187,6 +187,7 @@ class Saver {
                                            const std::string& key, const Declaration& declaration,
                                            const toml::node* written) {
     stem_ = fmt::format("{}.{}", name, key);
+    holds_lines_ = key == "table";
     may_be_path_ = std::ranges::find(leading_keys, key) == leading_keys.end();
     const auto text_of = [&](const auto& given) -> std::optional<std::string> {
       const bool is_same = written != nullptr && has_value(*written, given);
@@ -227,7 +228,14 @@ class Saver {
 
   static std::string value_text(bool flag) { return flag ? "true" : "false"; }
 
-  static std::string value_text(Names names) {
+  std::string value_text(Names names) {
+    if (holds_lines_ && names.size() > most_inline_elements) {
+      const char* mark =
+          names[0].starts_with('0') ? "# no heading\n" : "";  // as it may look like pandas' heading
+      return add_file(".csv", [&](PendingFile& file) {
+        file.append(fmt::format("{}{}\n", mark, fmt::join(names, "\n")));
+      });
+    }
     std::ranges::transform(names, names.begin(), string_text);
     return fmt::format("[{}]", fmt::join(names, ", "));
   }
@@ -271,6 +279,7 @@ class Saver {
   // State of the key that is being written.
   std::string stem_;
   bool may_be_path_ = false;
+  bool holds_lines_ = false;  // of a table of synapses
 };
 
 }  // namespace

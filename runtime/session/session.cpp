@@ -270,7 +270,9 @@ void Session::schedule(const std::string& input, const std::vector<InputEvent>& 
 
 void Session::attach(const Probe& probe) {
   at_place("probe " + quote(probe.name), [&] {
-    if (!running_->recorders.try_emplace(probe.name, running_->image, probe).second) {
+    if (!running_->recorders
+             .try_emplace(probe.name, running_->image, running_->image.symbols().unsliced(probe))
+             .second) {
       refuse("it is already attached");
     }
   });

@@ -62,10 +62,54 @@ class Synapses(InScratch):
         narrow = entries([100, 100], [0, 0], [0, 0], np.int8)
         self.assertEqual(self.session("dense", weights=narrow).get("c.weights")[0, 0], 200)
 
+    def test_a_table_of_synapses_in_each_form(self) -> None:
+        pre, post, weights = [2, 0, 2], [1, 0, 1], [2, 9, 4]
+        names = ["AVAL", "a;b, c", "RIM"]
+        ids = np.array([7, 8, 9]) + 720575940600000000
+
+        def of(labels: Any, indices: list[int]) -> Any:
+            return np.asarray(labels)[indices]
+
+        rows = list(zip(pre, post, weights, strict=True))
+        for labels, table in (
+            (None, rows),
+            (None, np.array(rows)),
+            (None, np.array(rows, [("source", int), ("target", int), ("w", float)])),
+            (None, {"weight": weights, "post": post, "pre": pre}),
+            (names, [(names[i], names[j], weight) for i, j, weight in rows]),
+            (
+                np.array(names),
+                {"to": of(names, post), "from": of(names, pre), "w": weights, "note": [None] * 3},
+            ),
+            (ids, {"pre_root_id": of(ids, pre), "post_root_id": of(ids, post), "syn_count": weights}),
+        ):
+            network = joined("static", table=table)
+            if labels is not None:
+                network.inputs["x"]["names"] = network.populations["p"]["names"] = labels
+            network.save("saved.toml")
+            for source in (network, "saved.toml"):
+                listed = self.opened(source).get_synapses("c.weights")
+                assert_array_equal(listed, [[0, 0, 9], [1, 2, 2], [1, 2, 4]])
+        network = joined("static", table=[(names[i % 3], names[0], i) for i in range(30)])
+        network.inputs["x"]["names"] = network.populations["p"]["names"] = names
+        network.save("long.toml")
+        assert_array_equal(self.opened("long.toml").get("c.weights")[0], [135, 145, 155])
+        with self.refused("c.table: it must be a table, whose rows"):
+            self.session("static", table=[(0, 1, 2), (0, 1)])
+        with self.refused("c.table: line 3, column 'pre' is empty"):
+            self.session("static", table={"pre": ["a", None], "post": [0, 1]}, weights=1)
+
+    def test_slices_take_sparse_matrices_and_probes(self) -> None:
+        network = joined("static", weights=scipy.sparse.eye(2, dtype=int) * 5)
+        network.connections["c"].update({"from": "x[::2]", "to": "p[-2:]"})
+        session = self.opened(network)
+        assert_array_equal(session.get_synapses("c.weights"), [[1, 0, 5], [2, 2, 5]])
+        session.attach("part", "x[1:].spikes")
+        assert_array_equal(session.step(1, x=[[1, 1, 0]])["part"], [[1, 0]])
+
     def test_absent_synapses_never_learn(self) -> None:
         for kind, keys, absent in (
             ("learning_dense", {"dw": "u0*1"}, 6),
-            ("stdp", {}, 6),
             ("delayed_stdp", {"delays": entries([1], [0], [1])}, 1),
         ):
             network = joined(kind, weights=EYE * 10, **keys)
@@ -77,6 +121,7 @@ class Synapses(InScratch):
     def test_a_sparse_matrix_that_leaves_nothing_to_learn_is_taken(self) -> None:
         for kind, keys, synapses in (
             ("delayed_stdp", {"weights": EYE * 10, "delays": EYE}, 3),
+            ("stdp", {"weights": EYE * 10}, 3),
             ("matrix", {"weights": EYE}, 9),
             ("learning_dense", {"weights": scipy.sparse.csr_array(np.full((3, 3), 2)), "dw": "u0*1"}, 9),
             ("learning_dense", {"weights": 2, "tag_1": EYE, "dw": "u0*1"}, 9),

@@ -198,7 +198,7 @@ class Commands(OnFirstNetwork):
     def test_the_fragments_of_networks_compile(self):
         self.write("w.npy", "1,2\n3,4\n5,6\n")
         start = blocks("README.md", "toml")[0] + "[inputs.bits]\nshape = [1024]\n"
-        for page in ("guides/learning", "guides/pooler", "reference/operators"):
+        for page in ("guides/learning", "guides/pooler", "reference/operators", "reference/wiring"):
             fragment = blocks(f"docs/{page}.md", "toml")[0]
             self.write("net.toml", ("format = 2\n" if "[inputs" in fragment else start) + fragment)
             self.run_network()

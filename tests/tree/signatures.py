@@ -159,7 +159,8 @@ def pages() -> dict[Path, str]:
     sdk = (
         "# Signatures of the plugin SDK\n\n[The SDK's page](sdk.md) and [that of operators](operators.md) "
         "explain these. They are in the namespace `ranvier`.\nInclude `ranvier/neuron.hpp`, "
-        "`ranvier/connection.hpp` or `ranvier/operator.hpp`, which bring the rest.\n"
+        "`ranvier/connection.hpp` or `ranvier/operator.hpp`, which bring the rest,\n"
+        "apart from `ranvier/connectivity.hpp`.\n"
     )
     python = (
         "# Signatures of the Python package\n\n[Python](python.md) has examples, the types of arguments, and "

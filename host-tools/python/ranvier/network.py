@@ -2,7 +2,8 @@
 
 import math
 import os
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
@@ -12,8 +13,10 @@ from . import _core
 from ._core import BoardProfile, Image, InputError
 from .arrays import Numbers, PathLike, is_sparse, whole
 from .matrices import Matrices
+from .tables import neuron_names, table_keys
 
 Value: TypeAlias = Numbers | PathLike
+Columns: TypeAlias = Mapping[str, Numbers] | Sequence[Sequence[str | float]]
 Table: TypeAlias = dict[str, Any]
 Shape: TypeAlias = int | Sequence[int]
 PluginPath: TypeAlias = PathLike | Iterable[PathLike]
@@ -75,8 +78,13 @@ class Network:
         """Adds neurons of a model, whose keys `ranvier plugins MODEL` lists. Returns their table."""
         return self._add("populations", name, {"model": model, "shape": np.atleast_1d(shape).tolist()}, keys)
 
-    def connect(self, name: str, type: str, source: str | None, target: str, /, **keys: Value) -> Table:
+    def connect(
+        self, name: str, type: str, source: str | None, target: str, /, **keys: Value | Columns
+    ) -> Table:
         """Adds a connection to a population, or to "POPULATION.DA". Returns its table.
+
+        Either end may have a slice, as in "cells[0:800]". The key `table` takes a file, a data frame, a dict
+        of columns, a structured array or a list of rows.
 
         Matrices are [post, pre]. A type with the keys `pre` and `post`, such as "sparse", gets a scipy.sparse
         matrix of weights as lists, with a synapse for each stored entry. Any other type gets it filled with
@@ -120,7 +128,7 @@ class Network:
             for name, table in getattr(self, section).items():
                 declaration = declarations[name] = _core.Declaration()
                 declaration.line = self._line(section, name, "", table)
-                keys = table
+                keys = _with_tables(section, name, table, plugins)
                 if section == "connections" and any(map(is_sparse, table.values())):
                     try:
                         matrices[name] = Matrices(table)
@@ -183,12 +191,48 @@ class Network:
 
     def _size(self, table: Table, end: str) -> int:
         group = str(table.get(end)).split(".")[0]
+        rows = slice(None)
+        sliced = re.fullmatch(r"(.*)\[([-\d: ]+)\]", group)
+        if sliced and not any(group in tables for tables in (self.inputs, self.populations, self.operators)):
+            group, rows = sliced[1], _as_slice(end, sliced[2])
         if group in self.operators:  # whose size only its plugin knows
             return next(value.shape[-1] for value in table.values() if is_sparse(value))
         for tables in (self.inputs, self.populations):
             if "shape" in tables.get(group, {}):
-                return math.prod(np.atleast_1d(tables[group]["shape"]).tolist())
+                first, *others = np.atleast_1d(tables[group]["shape"]).astype(int).tolist()
+                return len(range(first)[rows]) * math.prod(others)
         raise InputError(f"{end}: the network has no input or population '{group}'")
+
+
+def _as_slice(end: str, text: str) -> slice:
+    try:
+        parts = [int(part) if part.strip() else None for part in text.split(":")]
+        if len(parts) == 1:
+            return slice(int(text), int(text) + 1 or None)
+        if len(parts) <= 3 and parts[2:] != [0]:
+            return slice(*parts)
+    except ValueError:
+        pass
+    raise InputError(f"{end}: '[{text}]' is no slice; write [first:end], [first:end:step] or [index]")
+
+
+def _with_tables(section: str, name: str, table: Table, plugins: _core.Plugins) -> Table:
+    """The same table, or a copy in which `table` or `names` has a form that the runtime takes."""
+    key = "table" if section == "connections" else "names"
+    if key not in table or section in ("operators", "probes"):
+        return table
+    try:
+        if key == "names":
+            return table | {key: neuron_names(table[key])}
+        known = plugins.connection_keys(str(table.get("type")))
+        if known is not None and not {"columns", "self_connections"} <= known.keys():
+            return table  # the plugin has its own key of that name
+        keys = table_keys(table[key])
+        if "columns" in keys and "columns" in table:
+            raise InputError("it names its own columns, so leave out the key 'columns'")
+        return table | keys
+    except InputError as error:
+        raise InputError(f"{section}.{name}.{key}: {error}") from None
 
 
 def _plain(value: object) -> object:

@@ -45,6 +45,7 @@ class Connection : public Model {
   bool ignores_payloads = false;
 
  private:
+  friend class Connectivity;
   friend class Field;
 
   void attach() final {

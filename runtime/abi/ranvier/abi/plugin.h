@@ -18,9 +18,10 @@ enum ranvier_parameter_type { RANVIER_INTEGER = 1, RANVIER_REAL = 2, RANVIER_FLA
 enum ranvier_parameter_flag {
   RANVIER_REQUIRED = 1,
   RANVIER_HAS_DEFAULT = 2,
-  RANVIER_LIVE = 4,       /* the model declares a variable of this name that users may change in a run */
-  RANVIER_ARRAY = 8,      /* a number or an array of any shape, which the model checks */
-  RANVIER_PER_NEURON = 16 /* a number or an array of the population's shape, which the host checks */
+  RANVIER_LIVE = 4,        /* the model declares a variable of this name that users may change in a run */
+  RANVIER_ARRAY = 8,       /* a number or an array of any shape, which the model checks */
+  RANVIER_PER_NEURON = 16, /* a number or an array of the population's shape, which the host checks */
+  RANVIER_HOST_READS = 32  /* an extension reads and requires it, and its argument only says if it is given */
 };
 
 /* A key of the network file. The host checks type, range and choices before the model sees a value. */
@@ -168,6 +169,10 @@ typedef struct ranvier_host {
 
   /* [during rows] 0 if the host only counts these rows, and so does not read their values. */
   uint32_t (*reads_values)(const ranvier_sink*);
+
+  /* [any time, any thread] The table of an extension, such as that of connectivity.h; null for an unknown id.
+   */
+  const void* (*extension)(const char* id);
 } ranvier_host;
 
 typedef struct ranvier_operation ranvier_operation; /* see operator.h */
