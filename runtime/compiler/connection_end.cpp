@@ -31,7 +31,11 @@ Names names_in_text(std::string_view bytes, std::uint64_t size) {
     const std::optional<std::size_t> named =
         find_column(heading, {"name", "names", "id", "neuron", "neurons", "cell", "label"});
     const bool has_index = heading.size() > 1 && is_index_heading(heading[0]);
-    if (!named && !has_index) {
+    // "cell_7" and "neuron a" are more likely surplus names.
+    const bool is_heading = named && heading[*named].find_first_of("0123456789") == std::string::npos &&
+                            (heading.size() > 1 || heading[0].find_first_of(" _-") == std::string::npos ||
+                             find_column(heading, {"name", "names", "id"}));
+    if (!is_heading && !has_index) {
       refuse("it has {} lines for {} neurons; if line {} is a heading, call the column 'name'", lines.size(),
              size, above.number);
     }

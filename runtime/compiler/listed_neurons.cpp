@@ -89,6 +89,14 @@ Names sorted_names(const SynapseTable& table, ListedEnd own, ListedEnd other) {
 std::vector<std::uint32_t> neurons_by_name(const SynapseTable& table, ListedEnd own, const Names& names) {
   std::unordered_map<std::string_view, std::uint32_t> numbers;
   for (std::uint32_t i = 0; i < names.size(); ++i) numbers.emplace(names[i], i);
+  if (const std::string& heading = table.heading()[own.column];
+      table.may_begin_with_row() && numbers.contains(heading)) {
+    refuse(
+        "{} names both a column and a neuron, so its line could be a heading or a synapse; if it is a "
+        "heading, rename the column, "
+        "and if it is a synapse, put the line '# no heading' above it",
+        quote(heading));
+  }
   std::vector<std::uint32_t> neurons(table.rows());
   table.for_each_cell(own.column, [&](std::size_t row, TableCell cell) {
     auto found = numbers.find(cell.text);

@@ -34,6 +34,10 @@ Names cells_of(std::string_view line, char separator) {
 
 bool is_numeric(std::string_view cell) { return delimited::parse_number(cell).has_value(); }
 
+bool has_numbers(std::string_view line, char separator) {
+  return std::ranges::any_of(cells_of(line, separator), is_numeric);
+}
+
 // Whether the cells are 0, 1, 2, ..., as pandas names columns by default.
 bool counts_columns(std::span<const std::string> cells) {
   std::size_t next = 0;
@@ -76,8 +80,8 @@ void SynapseTable::read_text(bool is_file) {
   lines_ = text_->lines;
   while (!lines_.empty() && lines_.front().text.starts_with('#')) lines_ = lines_.subspan(1);
   if (!lines_.empty()) separator_ = delimited::separator_of(lines_.back().text);
-  if (find_known_heading()) return;
   read_comments(lines_.empty() ? SIZE_MAX : lines_.front().number);
+  if (!is_headless_ && find_known_heading()) return;
   if (heading_.empty() && lines_.empty()) refuse("it holds no synapses and no heading");
   if (heading_.empty()) skip_titles(is_file);
 }
@@ -94,8 +98,8 @@ bool SynapseTable::is_known_heading(const Names& cells) const {
          std::ranges::any_of(wanted_, is_wanted);
 }
 
-// Finds a line that names columns which are known, and fits the line below it. A title may do so too, so of
-// neighbouring lines the last is taken.
+// Finds a line that names columns which are known, and fits the line below it. A title may do so too, and
+// then gives way to a heading below it.
 bool SynapseTable::find_known_heading() {
   std::optional<std::size_t> found;
   for (std::size_t i = 0; i < std::min(lines_.size(), most_titles); ++i) {
@@ -110,6 +114,8 @@ bool SynapseTable::find_known_heading() {
       found = i;
       separator_ = separator;
       heading_ = std::move(cells);
+      // Below a heading, a row of names such as "pre_1,post_2" could pass for another.
+      if (!has_numbers(lines_.back().text, separator)) break;
     } else if (found || (cells.size() > 1 && is_numeric(cells[0]) && is_numeric(cells[1]))) {
       break;
     }
@@ -185,6 +191,11 @@ void SynapseTable::name_columns() {
       refuse("it has {} columns and no heading; name them in the key 'columns'", width);
     heading_.assign(usual_columns.begin(), usual_columns.begin() + width);
   }
+}
+
+bool SynapseTable::may_begin_with_row() const {
+  return has_written_heading_ && columns_.empty() && !lines_.empty() &&
+         !has_numbers(lines_.back().text, separator_);
 }
 
 std::size_t SynapseTable::column(const std::string& given) const {

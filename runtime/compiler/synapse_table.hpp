@@ -23,6 +23,8 @@ class SynapseTable {
 
   [[nodiscard]] std::size_t rows() const { return text_ ? lines_.size() : numbers_.shape[0]; }
   [[nodiscard]] const Names& heading() const { return heading_; }
+  // Whether the heading looks like the rows, which is so if they hold no numbers.
+  [[nodiscard]] bool may_begin_with_row() const;
   // Whether it has the heading that PyNN writes.
   [[nodiscard]] bool is_from_pynn() const { return is_from_pynn_; }
 

@@ -81,6 +81,32 @@ def synapses(times):
     return ["compile", "net.toml", "-o", "image"]
 
 
+def wired(size, keys):
+    write_network(population(size), loop(f'type = "static", {keys}'))
+    return ["compile", "net.toml", "-o", "image"]
+
+
+def indegree(times):
+    """2 million synapses, 200 to each neuron, with normal weights"""
+    return wired(10_000 * times, 'indegree = 200, weights = "normal(1000, 100)"')
+
+
+def distance(times):
+    """2 million synapses on a sheet, with a Gaussian falloff"""
+    return wired(
+        f"100, {100 * times}", 'falloff = "gaussian(8)", probability = 0.5, period = [100, 0], weights = 1'
+    )
+
+
+def edge_list(times):
+    """200,000 rows of a table with 10,000 named neurons"""
+    size = 10_000 * times
+    with open("edges.csv", "w") as file:
+        file.write("pre,post,weight\n")
+        file.writelines(f"n{i % size},n{i * i % size},{i % 9}\n" for i in range(20 * size))
+    return wired(size, 'table = "edges.csv"')
+
+
 def cores(times):
     """2 million, split over 40 cores of loihi-like"""
     names = [f"p{i}" for i in range(times)]
@@ -120,6 +146,9 @@ for job in (
     inline_array,
     objects,
     synapses,
+    indegree,
+    distance,
+    edge_list,
     cores,
     checkpoint,
     recording,

@@ -234,6 +234,18 @@ class Tables(Wired):
         self.assertRegex(said, "(?s)c0.table: PyNN's delays are in ms.*c1.table: its delays are left out")
         self.assertEqual((self.rows(0, "delays"), self.rows(1)), ([[0, 1, 2]], [[0, 1, 5]]))
 
+    def test_no_name_is_taken_for_a_heading(self):
+        groups = lif("p", [3], "names = ['pre_0', 'pre_1', 'post_0']")
+        rows = "pre_0,post_0\npre_1,post_0\n"
+        self.write("headed.csv", "pre,post\n" + rows)
+        self.write("marked.csv", "# no heading\n" + rows)
+        self.wire(groups, "table = 'headed.csv', weights = 1", "table = 'marked.csv', weights = 1")
+        self.assertEqual([self.rows(0), self.rows(1)], [[[0, 2, 1], [1, 2, 1]]] * 2)
+        self.write("bare.csv", rows)
+        self.refuses(groups, "table = 'bare.csv', weights = 1", "'pre_0'", "# no heading")
+        self.write("names.txt", "cell_0\ncell_1\ncell_2\n")
+        self.refuses(lif("p", [2], "names = 'names.txt'"), "weights = 1", "3 lines for 2 neurons")
+
     def test_wrong_tables_are_refused(self):
         named = lif("p", [3], "names = ['AVAL', 'AVAR', 'RIM']")
         for groups, text, *parts in (
