@@ -124,8 +124,9 @@ std::vector<std::uint32_t> neurons_by_name(const SynapseTable& table, ListedEnd 
 
 std::vector<std::uint32_t> listed_neurons(const SynapseTable& table, ListedEnd own, ListedEnd other) {
   const Names names = read_names(*own.end.keys, own.end.slice.whole_size());
-  const bool has_ids = std::ranges::any_of(
-      names, [](const std::string& name) { return delimited::parse_number(name).has_value(); });
+  const bool has_ids = std::ranges::any_of(names, [](const std::string& name) {
+    return name.find_first_of("+-0123456789") == 0 && delimited::parse_number(name).has_value();
+  });
   if (!has_ids && holds_indices(table, own.column, names.empty())) return neurons_by_index(table, own);
   return neurons_by_name(table, own, names.empty() ? sorted_names(table, own, other) : names);
 }

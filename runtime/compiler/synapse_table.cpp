@@ -253,7 +253,9 @@ void SynapseTable::for_each_cell(std::size_t column,
              cells.size(), heading_.size());
     }
     if (column >= cells.size() || cells[column].empty()) refuse("{} is empty", place(row, column));
-    visit(row, {cells[column], delimited::parse_number(cells[column])});
+    // A word is never a number here, so that a neuron may be called "inf", and names are read quickly.
+    const bool is_word = cells[column].find_first_of("+-.,0123456789") != 0;
+    visit(row, {cells[column], is_word ? std::nullopt : delimited::parse_number(cells[column])});
   }
 }
 
