@@ -29,7 +29,7 @@ configure_file(${XXHASH_HEADER} include/xxhash.h COPYONLY)
 
 set(root ${PROJECT_SOURCE_DIR})
 set(arm_flags -std=c++20 -O2 -mthumb -fno-exceptions -fno-rtti -fno-threadsafe-statics -ffunction-sections -DNDEBUG
-              -fno-tree-loop-distribute-patterns -Wall -Wextra -Wno-missing-field-initializers -Wno-psabi
+              -fno-tree-loop-distribute-patterns -ffp-contract=off -Wall -Wextra -Wno-missing-field-initializers -Wno-psabi
               $<$<BOOL:${RANVIER_WERROR}>:-Werror> -I${root}/runtime -I${root}/runtime/abi -I${root}/kernels
               -I${root}/boards -isystem ${CMAKE_CURRENT_BINARY_DIR}/include)
 

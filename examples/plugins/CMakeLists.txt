@@ -5,6 +5,6 @@ if(PROJECT_IS_TOP_LEVEL)
   find_package(Ranvier REQUIRED)
 endif()
 
-foreach(name delayed_stdp depression izhikevich)
+foreach(name delayed_stdp depression hodgkin_huxley izhikevich)
   ranvier_add_plugin(${name} ${name}.cpp)
 endforeach()

@@ -84,6 +84,23 @@ void add_hooks(const core::ImageView& image, const core::Connection& connection,
     add(view.code, RANVIER_VIEW, fmt::format("view {}", image.name(view.name)));
 }
 
+bool is_float(const core::ImageView& image, const Program& program, uint32_t place) {
+  const auto code = core::slice(image.code, program.code);
+  const auto [op, a, b, c, imm] = code[place];
+  if (core::names_variable(op, program.hook)) return image.variables[imm].is_real();
+  if (core::gives_float(op)) return true;
+  // Any other value is known by its uses.
+  for (uint32_t user = place + 1; user < code.size(); ++user) {
+    const core::Instruction& use = code[user];
+    const bool is_first = use.a == place, is_second = use.b == place && core::operand_count(use.op) > 1;
+    if (core::takes_floats(use.op) && (is_first || is_second)) return true;
+    if (core::stores_variable(use.op) && is_first && image.variables[use.imm].is_real()) return true;
+  }
+  return op == RANVIER_OP_SELECT && std::ranges::any_of(std::array{b, c}, [&](uint32_t side) {
+           return core::gives_float(code[side].op);
+         });
+}
+
 }  // namespace
 
 std::vector<Program> programs_of(const core::ImageView& image, const std::string& object) {
@@ -103,6 +120,10 @@ std::vector<Program> programs_of(const core::ImageView& image, const std::string
   return all;
 }
 
+std::string value_text(const core::ImageView& image, const Program& program, uint32_t place, int bits) {
+  return is_float(image, program, place) ? fmt::format("{:#}", core::as_float(bits)) : std::to_string(bits);
+}
+
 std::string instruction_text(const core::ImageView& image, const Program& program, uint32_t place) {
   const auto [op, a, b, c, imm] = image.code[program.code.first + place];
   std::vector<std::string> parts;
@@ -120,7 +141,8 @@ std::string instruction_text(const core::ImageView& image, const Program& progra
   using enum core::Immediate;
   if (const core::Immediate kind = core::opcodes[op].immediate;
       kind == value || kind == modulus || kind == draw || kind == shift)
-    parts.push_back(std::to_string(imm));
+    parts.push_back(op == RANVIER_OP_CONST && imm != 0 ? value_text(image, program, place, imm)
+                                                       : std::to_string(imm));
   return fmt::format("{}{}{}{}", core::is_effect(op) ? "" : fmt::format("%{} = ", place), opcode_name(op),
                      parts.empty() ? "" : " ", fmt::join(parts, ", "));
 }

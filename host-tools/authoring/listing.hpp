@@ -22,5 +22,7 @@ std::vector<Program> programs_of(const core::ImageView& image, const std::string
 
 // Such as "%3 = add %1, %2". An instruction's value is named by its place.
 std::string instruction_text(const core::ImageView& image, const Program& program, std::uint32_t place);
+// The value that an instruction yields or stores, as an integer or as a float.
+std::string value_text(const core::ImageView& image, const Program& program, std::uint32_t place, int bits);
 
 }  // namespace ranvier::authoring

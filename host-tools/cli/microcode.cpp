@@ -20,7 +20,8 @@ void print_program(const core::ImageView& image, const Program& program, const L
     auto& row = rows.emplace_back(1, authoring::instruction_text(image, program, i));
     const core::Instruction& instruction = image.code[program.code.first + i];
     if (lane != nullptr)
-      row.push_back(std::to_string(lane->value(core::is_effect(instruction.op) ? instruction.a : i)));
+      row.push_back(authoring::value_text(image, program, i,
+                                          lane->value(core::is_effect(instruction.op) ? instruction.a : i)));
   }
   print_table(rows, "  ");
   for (const std::string& line : program.afterwards) fmt::print("  {}\n", line);

@@ -85,10 +85,16 @@ void for_each_change(const Request& request, bool is_field, const Tensor& before
   }
 }
 
+bool is_operators(const Session& session, const Options& options) {
+  return resolve(session.metadata(), options.member).operator_field != nullptr;
+}
+
 Member describe_integers(const Session& session, const Options& options) {
   Member member = describe(session.metadata(), options.member);
   if (member.is_real)
-    refuse("{}: it is an operator's, and not on the cores; read it with get or a probe", options.member);
+    refuse("{}: {}; read it with get or a probe", options.member,
+           is_operators(session, options) ? "it is an operator's, and not on the cores"
+                                          : "it holds reals, and this command compares integers");
   return member;
 }
 
@@ -132,7 +138,7 @@ int set(const Options& options) {
   require_savable(options);
   Session session = open_state(options, progress, Access::control);
   const Member member = describe(session.metadata(), options.member);
-  if (member.is_real && options.save.empty())
+  if (is_operators(session, options) && options.save.empty())
     refuse("{}: a board does not hold it, so the change is kept only by --save FILE", options.member);
   const std::optional<Tensor> number = as_number(options.values, member.is_real);
   Tensor values =

@@ -33,8 +33,8 @@ Json describe_object(const core::ImageView& image, const Object& object) {
       member.update({{"index", symbol.variable_index},
                      {"role", role},
                      {"size", variable->words()},
-                     {"min", variable->min},
-                     {"max", variable->max}});
+                     {"min", variable->is_real() ? Json(variable->real_min()) : Json(variable->min)},
+                     {"max", variable->is_real() ? Json(variable->real_max()) : Json(variable->max)}});
     } else if (const core::Field* field = symbol.field) {
       member.update({{"offset", field->offset},
                      {"width", field->width},
@@ -148,10 +148,14 @@ void add_variables(const Frame& frame, Json& out) {
   for (const auto& [index, at] : frame.variables) {
     const core::Variable& variable = frame.image.view().variables[index];
     const std::span held(frame.gather.values(at), variable.words());
-    out["totals"][std::to_string(index)] = std::accumulate(held.begin(), held.end(), std::int64_t{0});
+    const Tensor values = tensor_of({.variable = &variable}, {},
+                                    elements(variable, held.data(), {0, static_cast<uint32_t>(held.size())}));
+    out["totals"][std::to_string(index)] =
+        variable.is_real() ? Json(std::accumulate(values.reals.begin(), values.reals.end(), 0.0))
+                           : Json(std::accumulate(held.begin(), held.end(), std::int64_t{0}));
     if (frame.view.variable != index) continue;
-    out["variable"] =
-        render_variable(frame.view, elements(variable, held.data(), {0, static_cast<uint32_t>(held.size())}));
+    out["variable"] = variable.is_real() ? render_variable(frame.view, values.reals)
+                                         : render_variable(frame.view, values.values);
   }
 }
 

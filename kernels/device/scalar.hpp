@@ -26,6 +26,33 @@ constexpr int product(int a, int b) {
   return Saturates ? core::saturate(whole) : static_cast<int>(whole);
 }
 
+#ifdef __CUDACC__
+inline float as_float(int bits) { return __int_as_float(bits); }
+inline int as_bits(float value) { return __float_as_int(value); }
+inline int float_sqrt(int a) { return as_bits(__fsqrt_rn(as_float(a))); }
+#else
+inline float as_float(int bits) { return __builtin_bit_cast(float, bits); }
+inline int as_bits(float value) { return __builtin_bit_cast(int, value); }
+inline int float_sqrt(int a) { return as_bits(__builtin_sqrtf(as_float(a))); }
+#endif
+
+// The float functions may give any NaN. The printer adds `canonical` wherever its bits could be seen.
+inline int float_eq(int a, int b) { return as_float(a) == as_float(b) ? 1 : 0; }
+inline int float_lt(int a, int b) { return as_float(a) < as_float(b) ? 1 : 0; }
+inline int float_le(int a, int b) { return as_float(a) <= as_float(b) ? 1 : 0; }
+inline int canonical(int a) { return select(float_eq(a, a), a, 0x7fc00000); }
+inline int float_add(int a, int b) { return as_bits(as_float(a) + as_float(b)); }
+inline int float_sub(int a, int b) { return as_bits(as_float(a) - as_float(b)); }
+inline int float_mul(int a, int b) { return as_bits(as_float(a) * as_float(b)); }
+inline int float_divide(int a, int b) { return as_bits(as_float(a) / as_float(b)); }
+inline int float_min(int a, int b) { return select(float_lt(b, a) | flip(float_eq(b, b)), b, a); }
+inline int float_max(int a, int b) { return select(float_lt(a, b) | flip(float_eq(b, b)), b, a); }
+inline int int_to_float(int a) { return as_bits(static_cast<float>(a)); }
+inline int float_to_int(int a) {
+  if (as_float(a & 0x7fffffff) < 2147483648.0F) return static_cast<int>(as_float(a));
+  return select(float_eq(a, a), a >> 31 ^ 0x7fffffff, 0);
+}
+
 // The first argument of the functions below only picks the overload: an int for one lane, or a vector.
 constexpr int lane_numbers(int /*lanes*/, int first) { return first; }
 constexpr int splat(int /*lanes*/, int value) { return value; }

@@ -154,6 +154,39 @@ RANVIER_LANEWISE Wide product(Wide a, Factor b) {
   return joined >> (Shift >= 32 ? Shift - 32 : 0);
 }
 
+using Floats = VectorOf<float>::Type;
+
+RANVIER_LANEWISE Floats as_floats(Wide a) { return reinterpret_cast<Floats>(a.v); }
+RANVIER_LANEWISE Wide as_bits(Floats a) { return reinterpret_cast<Ints>(a); }
+
+RANVIER_LANEWISE Truth float_eq(Wide a, Wide b) { return {as_floats(a) == as_floats(b)}; }
+RANVIER_LANEWISE Truth float_lt(Wide a, Wide b) { return {as_floats(a) < as_floats(b)}; }
+RANVIER_LANEWISE Truth float_le(Wide a, Wide b) { return {as_floats(a) <= as_floats(b)}; }
+RANVIER_LANEWISE Wide canonical(Wide a) { return select(float_eq(a, a), a, 0x7fc00000); }
+RANVIER_LANEWISE Wide float_add(Wide a, Wide b) { return as_bits(as_floats(a) + as_floats(b)); }
+RANVIER_LANEWISE Wide float_sub(Wide a, Wide b) { return as_bits(as_floats(a) - as_floats(b)); }
+RANVIER_LANEWISE Wide float_mul(Wide a, Wide b) { return as_bits(as_floats(a) * as_floats(b)); }
+RANVIER_LANEWISE Wide float_divide(Wide a, Wide b) { return as_bits(as_floats(a) / as_floats(b)); }
+RANVIER_LANEWISE Wide float_min(Wide a, Wide b) {
+  return select(bit_or(float_lt(b, a), flip(float_eq(b, b))), b, a);
+}
+RANVIER_LANEWISE Wide float_max(Wide a, Wide b) {
+  return select(bit_or(float_lt(a, b), flip(float_eq(b, b))), b, a);
+}
+RANVIER_LANEWISE Wide int_to_float(Wide a) { return as_bits(__builtin_convertvector(a.v, Floats)); }
+
+RANVIER_LANEWISE Wide float_sqrt(Wide a) {
+  Floats roots = as_floats(a);
+  for (int i = 0; i < vector_lanes; ++i) roots[i] = __builtin_sqrtf(roots[i]);
+  return as_bits(roots);
+}
+
+RANVIER_LANEWISE Wide float_to_int(Wide a) {
+  const Truth fits = lt(bit_and(a, 0x7fffffff), 0x4f000000);  // the bits of 2^31
+  const Wide whole = __builtin_convertvector(as_floats(select(fits, a, 0)), Ints);
+  return select(fits, whole, select(float_eq(a, a), bit_xor(sar(a, 31), 0x7fffffff), 0));
+}
+
 // Bit i is set if lane i is not 0.
 RANVIER_LANEWISE unsigned nonzero_bits(Ints lanes) {
 #if defined(__AVX512F__)

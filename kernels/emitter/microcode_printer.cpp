@@ -67,6 +67,17 @@ std::vector<bool> find_literals(Code code) {
   return is_literal;
 }
 
+// The floats whose NaNs must have their defined bits, because more than float arithmetic uses them.
+std::vector<bool> find_exposed_floats(Code code) {
+  std::vector<bool> is_exposed(code.size());
+  for (const core::Instruction& user : code) {
+    if (core::takes_floats(user.op)) continue;
+    for (const uint32_t operand : operands_of(user))
+      is_exposed[operand] = core::has_class(code[operand].op, core::OpcodeClass::real);
+  }
+  return is_exposed;
+}
+
 class MicrocodePrinter {
  public:
   MicrocodePrinter(FunctionWriter& out, const Stage& stage, core::Range code, uint32_t hook)
@@ -209,7 +220,9 @@ class MicrocodePrinter {
       case RANVIER_OP_STEP: return "static_cast<int>(step)";
       case RANVIER_OP_CLOCK: return fmt::format("static_cast<int>(step % {})", instruction.imm);
       case RANVIER_OP_RANDOM: return draw(index);
-      default: return arithmetic(code_, instruction);
+      default:
+        return is_exposed_[index] ? fmt::format("canonical({})", arithmetic(code_, instruction))
+                                  : arithmetic(code_, instruction);
     }
   }
 
@@ -242,6 +255,7 @@ class MicrocodePrinter {
   Code code_;
   uint32_t hook_;
   std::vector<bool> is_literal_ = find_literals(code_);
+  std::vector<bool> is_exposed_ = find_exposed_floats(code_);
   std::vector<uint32_t> guards_;  // of the instructions that are not printed yet
   std::optional<CheckPrinter> checks_;
   bool takes_fused_ = false;

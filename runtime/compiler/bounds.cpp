@@ -93,6 +93,7 @@ void Bounds::start_variables(core::Range range) {
           std::ranges::minmax(std::span(draft_.initial).subspan(variable.initial, variable.words()));
       values = {least, greatest};
     }
+    if (variable.is_real()) values = {};
     if (variable.role <= RANVIER_PARAMETER) values = hull(values, {variable.min, variable.max});
   }
 }

@@ -1,6 +1,7 @@
 // Builds a program's dataflow graph, with value numbering, constant folding and store-to-load forwarding.
 #include "compiler/graph.hpp"
 
+#include "support/float_mode.hpp"
 #include "support/text.hpp"
 
 namespace ranvier::compiler {
@@ -8,7 +9,8 @@ namespace ranvier::compiler {
 Graph::Graph(std::span<const core::Instruction> code, std::uint32_t hook,
              std::span<const core::Variable> variables, std::span<const core::Field> fields)
     : hook_(hook), variables_(variables), fields_(fields) {
-  constant(0);  // node 0, which unused operands point to
+  const DefaultFloatMode mode;  // for folding constants
+  constant(0);                  // node 0, which unused operands point to
   std::vector<std::uint32_t> values;
   for (const core::Instruction& instruction : code) {
     if (!core::is_opcode(instruction.op)) {
@@ -56,6 +58,7 @@ std::uint32_t Graph::apply(const Node& node) {
     case RANVIER_OP_LOAD:
     case RANVIER_OP_LOADX: return load(node.imm, a);
     case RANVIER_OP_LOAD_FIELD: return load_field(node.imm);
+    case RANVIER_OP_FINITE: return is_surely_finite(a) ? a : intern(node);
     case RANVIER_OP_CLOCK: return node.imm == 1 ? constant(0) : intern(node);
     case RANVIER_OP_STORE:
     case RANVIER_OP_STOREX: store(node.imm, b, a); break;
@@ -93,6 +96,14 @@ std::uint32_t Graph::intern(const Node& node) {
 
 bool Graph::is(std::uint32_t node, std::int32_t value) const {
   return nodes_[node].op == RANVIER_OP_CONST && nodes_[node].imm == value;
+}
+
+// A real variable was checked when it was stored.
+bool Graph::is_surely_finite(std::uint32_t node) const {
+  const auto [op, operands, imm] = nodes_[node];
+  if (op == RANVIER_OP_CONST) return core::is_finite(imm);
+  return op == RANVIER_OP_FINITE || op == RANVIER_OP_ITOF ||
+         (core::loads_variable(op) && variables_[imm].is_real());
 }
 
 std::uint32_t Graph::compute(int op, std::uint32_t a, std::uint32_t b, std::uint32_t c, std::int32_t imm) {

@@ -43,6 +43,7 @@ class Graph {
   std::uint32_t constant(std::int32_t value) { return intern({RANVIER_OP_CONST, {}, value}); }
   std::uint32_t compute(int op, std::uint32_t a, std::uint32_t b, std::uint32_t c = 0, std::int32_t imm = 0);
   [[nodiscard]] bool is(std::uint32_t node, std::int32_t value) const;
+  [[nodiscard]] bool is_surely_finite(std::uint32_t node) const;
   std::uint32_t clamped(std::int32_t variable, std::uint32_t element);
   std::uint32_t first_value(std::int32_t variable, std::uint32_t element);
   std::uint32_t load(std::int32_t variable, std::uint32_t element);

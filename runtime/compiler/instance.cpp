@@ -198,8 +198,9 @@ const ranvier_host& Instance::host() {
       .find_target_variable =
           [](ranvier_builder* builder, const char* name) {
             std::int32_t handle = RANVIER_NO_VARIABLE;
-            run_callback(builder,
-                         [&](const Instance& self) { handle = self.find_target_variable(or_empty(name)); });
+            run_callback(builder, [&](const Instance& self) {
+              handle = self.find_target_variable(or_empty(name), false);
+            });
             return handle;
           },
       .add_field =
@@ -232,7 +233,15 @@ const ranvier_host& Instance::host() {
       .reads_values = [](const ranvier_sink* sink) { return sink->reads_values ? 1U : 0U; },
       .extension = [](const char* id) -> const void* {
         return or_empty(id) == RANVIER_CONNECTIVITY ? &connectivity_host() : nullptr;
-      }};
+      },
+      .find_real_target_variable =
+          [](ranvier_builder* builder, const char* name) {
+            std::int32_t handle = RANVIER_NO_VARIABLE;
+            run_callback(builder, [&](const Instance& self) {
+              handle = self.find_target_variable(or_empty(name), true);
+            });
+            return handle;
+          }};
   return table;
 }
 
@@ -373,6 +382,17 @@ std::int32_t Instance::add_variable(const ranvier_variable& declared) {
                           .width = declared.width,
                           .min = declared.min,
                           .max = declared.max};
+  if (RANVIER_HAS_MEMBER(&declared, ranvier_variable, is_real) && declared.is_real != 0) {
+    if (is_accumulator || declared.role == RANVIER_COUNTER)
+      refuse("the variable {} is a DA or a counter, which holds integers", quote(declared.name));
+    if (!core::is_finite(declared.min) || !core::is_finite(declared.max) ||
+        core::ordered_bits(declared.min) > core::ordered_bits(declared.max))
+      refuse("the bounds of the variable {} are not finite and in rising order", quote(declared.name));
+    variable.make_real(declared.min, declared.max);
+  } else if (variable.is_real()) {
+    refuse("the bounds of the variable {}, {}..{}, are not in rising order", quote(declared.name),
+           declared.min, declared.max);
+  }
   const Slice& slice = declared.side == RANVIER_SOURCES ? from_.slice : to_.slice;
   const bool is_partial = declared.side != RANVIER_UNIFORM && !slice.is_whole();
   const std::uint64_t words = is_partial ? std::uint64_t{slice.size()} * declared.width : variable.words();
@@ -440,11 +460,12 @@ void Instance::add_program(const ranvier_program& given) {
   programs.back().settings.name = nullptr;
 }
 
-std::int32_t Instance::find_target_variable(std::string_view name) const {
+std::int32_t Instance::find_target_variable(std::string_view name, bool is_real) const {
   const core::ImageView image = draft_->view();
   for (std::uint32_t index = target_variables_.first; index < target_variables_.end(); ++index) {
     const core::Variable& variable = image.variables[index];
-    if (is_visible(variable) && image.name(variable.name) == name) return static_cast<std::int32_t>(index);
+    if (is_visible(variable) && variable.is_real() == is_real && image.name(variable.name) == name)
+      return static_cast<std::int32_t>(index);
   }
   return RANVIER_NO_VARIABLE;
 }

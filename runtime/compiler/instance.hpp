@@ -87,7 +87,7 @@ class Instance {
   std::int32_t add_variable(const ranvier_variable& declared);
   void add_field(const ranvier_field& declared);
   void add_program(const ranvier_program& given);
-  [[nodiscard]] std::int32_t find_target_variable(std::string_view name) const;
+  [[nodiscard]] std::int32_t find_target_variable(std::string_view name, bool is_real) const;
 
   const ranvier_model& model_;
   Keys keys_;

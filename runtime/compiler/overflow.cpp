@@ -4,6 +4,8 @@
 
 #include <optional>
 
+#include "image/notes.hpp"
+
 namespace ranvier::compiler {
 namespace {
 
@@ -69,6 +71,7 @@ class Rewriter {
   [[nodiscard]] bool can_overflow(uint32_t i) const {
     const core::Instruction& instruction = code_[i];
     if (overflow_ == Overflow::wrap || core::is_effect(instruction.op)) return false;
+    if (instruction.op == RANVIER_OP_FINITE) return true;
     if (instruction.op == RANVIER_OP_FIT)
       return !range_of_fit(i).holds(analysis_.known[instruction.a].values);
     return (analysis_.must_be_exact[i] || instruction.op == RANVIER_OP_TAKE) && !analysis_.exact[i].fits();
@@ -85,6 +88,7 @@ class Rewriter {
     if (instruction.op == RANVIER_OP_MODULAR ||
         (instruction.op == RANVIER_OP_DITHER && !context_.keeps_dither))
       return a;
+    if (instruction.op == RANVIER_OP_FINITE) return overflow_ == Overflow::saturate ? made_finite(a) : a;
     if (instruction.op == RANVIER_OP_FIT) return limited(a, range_of_fit(i), instruction.imm == 0);
     const Value plain = put(instruction.op == RANVIER_OP_DITHER ? int{RANVIER_OP_ADD} : instruction.op, a, b,
                             c, instruction.imm);
@@ -101,6 +105,16 @@ class Rewriter {
     if (range.min == 0) return with_constant(RANVIER_OP_AND, a, range.max);
     const int unused_bits = std::countl_zero(static_cast<uint32_t>(range.max)) - 1;
     return with_constant(RANVIER_OP_SAR, with_constant(RANVIER_OP_SHL, a, unused_bits), unused_bits);
+  }
+
+  Value magnitude(Value real) { return with_constant(RANVIER_OP_AND, real, core::magnitude_bits); }
+
+  // An infinity becomes the float before it, and a NaN becomes 0.
+  Value made_finite(Value real) {
+    const Value size = magnitude(real);
+    const Value is_infinite = with_constant(RANVIER_OP_EQ, size, core::infinity_bits);
+    const Value is_nan = put(RANVIER_OP_LT, constant(core::infinity_bits), size);
+    return put(RANVIER_OP_SELECT, is_nan, constant(0), put(RANVIER_OP_SUB, real, is_infinite));
   }
 
   // Detects overflow in a sum over neurons. The sum of the terms' high 16 bits cannot overflow, and differs
@@ -249,6 +263,10 @@ class Rewriter {
   void check(uint32_t i) {
     const int op = code_[i].op;
     const Value value = values_[i];
+    if (op == RANVIER_OP_FINITE) {
+      return check_range(magnitude(value), {INT_MIN, core::infinity_bits - 1}, used_[i],
+                         fmt::format("a value for {} {}", destination_of(i), not_finite_finding));
+    }
     if (op == RANVIER_OP_FIT) {
       const Interval range = range_of_fit(i);
       return check_range(

@@ -17,7 +17,7 @@ struct OverflowContext {
   std::function<std::int32_t(const std::string&)> number_check;  // a check's number, from its message
 };
 
-// The result has no FIT, MODULAR or DITHER. A TAKE whose unused operand b is 1 takes that DA's carries.
+// The result has no annotation, such as FIT. A TAKE whose unused operand b is 1 takes that DA's carries.
 std::vector<core::Instruction> apply_overflow(const Program& program, const OverflowContext& context);
 
 }  // namespace ranvier::compiler

@@ -9,7 +9,7 @@ namespace ranvier::compiler {
 struct Program {
   ranvier_program settings;
   core::Range name;  // of a view
-  // Operands first and effects last. It still has FIT, MODULAR, DITHER and the collectives.
+  // Operands first and effects last. It still has the annotations, such as FIT, and the collectives.
   std::vector<core::Instruction> code;
 };
 

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "core/floats.hpp"
 #include "core/kernel.hpp"
 
 namespace ranvier::core {
@@ -16,7 +17,7 @@ using std::uint32_t;
 using std::uint64_t;
 
 constexpr std::array<char, 8> image_magic{'\x89', 'R', 'V', 'I', 'M', 'G', '\r', '\n'};
-constexpr uint32_t image_version = 2;  // which adds checks and carries
+constexpr uint32_t image_version = 2;  // which adds checks, carries and floats
 constexpr uint32_t none = 0xffffffff;
 
 // Limits of the format itself. A board profile is usually tighter.
@@ -101,6 +102,15 @@ struct Variable {
   // A DA that could overflow unseen is followed by a second, which takes the carries out of its 32 bits. That
   // has no name and an empty range, as has a scratch variable that keeps it for a later phase.
   [[nodiscard]] constexpr bool holds_carries() const { return name.count == 0 && max < min; }
+
+  // A variable of float32 has a name and an empty range, in which the ends of its real range are swapped.
+  [[nodiscard]] constexpr bool is_real() const { return name.count != 0 && max < min; }
+  [[nodiscard]] constexpr float real_min() const { return as_float(ordered_bits(max)); }
+  [[nodiscard]] constexpr float real_max() const { return as_float(ordered_bits(min - 1)); }
+  constexpr void make_real(int least_bits, int greatest_bits) {
+    max = ordered_bits(least_bits);
+    min = ordered_bits(greatest_bits) + 1;
+  }
 };
 
 // Every neuron of the population runs `code`; then the collectives combine what it stored.

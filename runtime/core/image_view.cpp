@@ -30,10 +30,14 @@ uint32_t ImageView::check_count() const {
   return count;
 }
 
+bool ImageView::has_floats() const { return std::ranges::any_of(code, is_float_operation, &Instruction::op); }
+
 uint32_t ImageView::least_version() const {
   const auto asserts = [](const Instruction& instruction) { return is_assertion(instruction.op); };
-  return std::ranges::any_of(code, asserts) || std::ranges::any_of(variables, &Variable::holds_carries) ? 2
-                                                                                                        : 1;
+  const bool is_later = std::ranges::any_of(code, asserts) || has_floats() ||
+                        std::ranges::any_of(variables, &Variable::holds_carries) ||
+                        std::ranges::any_of(variables, &Variable::is_real);
+  return is_later ? 2 : 1;
 }
 
 Fault locate_sections(std::span<const std::byte> bytes, ImageView& view) {

@@ -75,6 +75,7 @@ struct ImageView : Sections<ConstSpan> {
   [[nodiscard]] uint32_t check_count() const;
   // The lowest version of the format that holds it, so that a board with older firmware runs what it can.
   [[nodiscard]] uint32_t least_version() const;
+  [[nodiscard]] bool has_floats() const;  // in its microcode
 
   // Writes a variable's values as they are before step 1.
   void initialise(const Variable& variable, int32_t* values) const;

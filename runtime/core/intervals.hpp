@@ -93,6 +93,9 @@ constexpr Interval exact_interval(int op, Interval a, Interval b, Interval c, in
     case RANVIER_OP_OR:
     case RANVIER_OP_XOR: return bitwise_interval(op, a, b);
     case RANVIER_OP_EQ:
+    case RANVIER_OP_FEQ:
+    case RANVIER_OP_FLT:
+    case RANVIER_OP_FLE:
     case RANVIER_OP_LT: return {0, 1};
     case RANVIER_OP_SELECT: return hull(b, c);
     case RANVIER_OP_SHL:

@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "core/arithmetic.hpp"
+#include "core/floats.hpp"
 
 namespace ranvier::core {
 
@@ -22,6 +23,9 @@ enum class OpcodeClass : std::uint8_t {
   emit,
   arithmetic,  // a function of its operands and its immediate
   wrapping,    // arithmetic whose exact result may not fit, so that CHECK_EXACT applies to it
+  real,        // arithmetic from floats to a float
+  from_real,   // arithmetic from floats to an integer
+  to_real,     // arithmetic from an integer to a float
   index,       // the lane's number
   time,        // the same in every lane
   random,
@@ -82,7 +86,16 @@ constexpr bool has_immediate(int op, Immediate kind) {
 constexpr int operand_count(int op) { return is_opcode(op) ? opcodes[op].operands : 0; }
 
 constexpr bool can_wrap(int op) { return has_class(op, OpcodeClass::wrapping); }
-constexpr bool is_arithmetic(int op) { return has_class(op, OpcodeClass::arithmetic) || can_wrap(op); }
+constexpr bool takes_floats(int op) {
+  return has_class(op, OpcodeClass::real) || has_class(op, OpcodeClass::from_real);
+}
+constexpr bool gives_float(int op) {
+  return has_class(op, OpcodeClass::real) || has_class(op, OpcodeClass::to_real);
+}
+constexpr bool is_float_operation(int op) { return takes_floats(op) || gives_float(op); }
+constexpr bool is_arithmetic(int op) {
+  return has_class(op, OpcodeClass::arithmetic) || can_wrap(op) || is_float_operation(op);
+}
 constexpr bool is_product(int op) { return op == RANVIER_OP_MULSHIFT_DOWN || op == RANVIER_OP_MULSHIFT_ZERO; }
 constexpr bool is_collective(int op) { return has_class(op, OpcodeClass::collective); }
 constexpr bool is_top_k(int op) { return op == RANVIER_OP_TOP_FIRST || op == RANVIER_OP_TOP_LAST; }
@@ -151,6 +164,18 @@ constexpr int compute(int op, int a, int b, int c, int imm) {
     case RANVIER_OP_SHR: return shr(a, b);
     case RANVIER_OP_SAR: return sar(a, b);
     case RANVIER_OP_SELECT: return a != 0 ? b : c;
+    case RANVIER_OP_FADD: return float_bits(as_float(a) + as_float(b));
+    case RANVIER_OP_FSUB: return float_bits(as_float(a) - as_float(b));
+    case RANVIER_OP_FMUL: return float_bits(as_float(a) * as_float(b));
+    case RANVIER_OP_FDIV: return float_bits(as_float(a) / as_float(b));
+    case RANVIER_OP_FSQRT: return float_sqrt(a);
+    case RANVIER_OP_FMIN: return is_nan(a) || is_nan(b) ? canonical_nan : as_float(b) < as_float(a) ? b : a;
+    case RANVIER_OP_FMAX: return is_nan(a) || is_nan(b) ? canonical_nan : as_float(a) < as_float(b) ? b : a;
+    case RANVIER_OP_FEQ: return as_float(a) == as_float(b) ? 1 : 0;
+    case RANVIER_OP_FLT: return as_float(a) < as_float(b) ? 1 : 0;
+    case RANVIER_OP_FLE: return as_float(a) <= as_float(b) ? 1 : 0;
+    case RANVIER_OP_FTOI: return float_to_int(a);
+    case RANVIER_OP_ITOF: return float_bits(static_cast<float>(a));
     default: __builtin_trap();
   }
 }

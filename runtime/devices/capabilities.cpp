@@ -52,11 +52,16 @@ std::optional<Shortfall> find_shortfall(std::span<const std::byte> image,
   if (core::locate_sections(image, view)) return std::nullopt;  // which `load` reports
   std::optional<Shortfall> found;
   visit_opcodes(view, [&](std::uint32_t op, const char* kind, core::Range name) {
-    if (found || ranvier_has_opcode(&device, op)) return;
+    // A check is named only if nothing else is missing, since the advice is to leave the checks out.
+    const bool is_assertion = core::is_assertion(static_cast<int>(op));
+    if ((found && (is_assertion || found->remedy != without_checks)) || ranvier_has_opcode(&device, op))
+      return;
     found = {fmt::format("the opcode {}, which the {} {} uses", core::opcode_names.at(op), kind,
                          quote(view.name(name))),
-             core::is_assertion(static_cast<int>(op))
-                 ? without_checks
+             is_assertion ? without_checks
+             : core::is_float_operation(static_cast<int>(op))
+                 ? "update the device's driver or firmware to one that computes in float32, or give that "
+                   "object a model in integers"
                  : "give that object another model, or use another device"};
   });
   core::Header header;

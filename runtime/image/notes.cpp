@@ -61,11 +61,15 @@ OverflowReport report_overflow(const core::ImageView& image, const ranvier_overf
   std::string finding = overflow.check < findings.size() ? findings[overflow.check] : "a value does not fit";
   std::erase_if(finding, [](unsigned char c) { return c < ' '; });  // an image is untrusted
   const auto report = [&](const char* kind, core::Range name, const char* lane, const std::string& scaled) {
+    const std::string advice = finding.ends_with(not_finite_finding)
+                                   ? "Look for a division by 0, the root or logarithm of a negative number, "
+                                     "or a time step that is too long for the model"
+                                   : "Scale down " + scaled;
     return OverflowReport{
         std::string(image.name(name)),
-        fmt::format("overflow in {} {}, {} {}, at step {}: {}. Scale down {}. To allow it, give the {} "
+        fmt::format("overflow in {} {}, {} {}, at step {}: {}. {}. To allow it, give the {} "
                     "overflow = \"saturate\" or \"wrap\"",
-                    kind, quote(image.name(name)), lane, overflow.neuron, overflow.step, finding, scaled,
+                    kind, quote(image.name(name)), lane, overflow.neuron, overflow.step, finding, advice,
                     kind)};
   };
   for (const core::Group& group : image.groups) {

@@ -21,6 +21,9 @@ struct Notes {
   std::vector<std::string> findings;  // for each check, what has happened if it fails
 };
 
+// How the finding of a check on a float ends.
+inline constexpr std::string_view not_finite_finding = "is a NaN or infinite";
+
 // The name of the population or the connection that overflowed, and the message for users.
 struct OverflowReport {
   std::string object;

@@ -183,7 +183,7 @@ Symbol SymbolTable::resolve_probe(const Probe& probe) const {
   if (probe.stop < probe.start) refuse("'stop' is {}, which is before 'start', {}", probe.stop, probe.start);
   if (probe.form > Form::synapses) refuse("its format is not known");
   Symbol symbol = resolve(probe.target);
-  if (symbol.operator_field != nullptr && probe.form != Form::array) {
+  if (symbol.is_real() && probe.form != Form::array) {
     refuse("{} holds reals, which can be recorded only as an array", quote(probe.target));
   }
   if (probe.form == Form::events &&

@@ -20,6 +20,10 @@ struct Symbol {
   bool is_binary = false;
   // Set for an operator's field. `variable` then describes the field, and `variable_index` is its number.
   const OperatorField* operator_field = nullptr;
+
+  [[nodiscard]] bool is_real() const {
+    return operator_field != nullptr || (variable != nullptr && variable->is_real());
+  }
 };
 
 using Members = std::vector<std::pair<std::string, Symbol>>;

@@ -31,21 +31,21 @@ class Reading {
       }
       if (!request.as_list) element_count(shape);
     });
-    if (is_real()) return;
+    if (is_operators()) return;
     if (symbol_.variable == nullptr) excerpt_.emplace(image, *symbol_.connection, rows_, Sources{sources});
     at_ = excerpt_ ? gather.add(excerpt_->regions())
                    : gather.add(core::variable_region(image_, symbol_.variable_index));
   }
 
-  [[nodiscard]] bool is_real() const { return symbol_.operator_field != nullptr; }
+  [[nodiscard]] bool is_operators() const { return symbol_.operator_field != nullptr; }
   [[nodiscard]] Tensor result(const Operation& operation, uint64_t step) const {
     return at_place(request_.name, [&] { return operation.read(symbol_, rows_, step); });
   }
 
   [[nodiscard]] Tensor result(const Gather& gather) const {
     if (!excerpt_)
-      return {shape_of_rows(symbol_, rows_),
-              elements(*symbol_.variable, gather.values(at_), elements_of_rows(symbol_, rows_))};
+      return tensor_of(symbol_, shape_of_rows(symbol_, rows_),
+                       elements(*symbol_.variable, gather.values(at_), elements_of_rows(symbol_, rows_)));
     return at_place(request_.name, [&] {
       return (request_.as_list ? read_list : read_matrix)(image_, symbol_, *excerpt_,
                                                           gather.words.data() + at_);
@@ -76,16 +76,28 @@ SynMemWrite rewrite(const Session& session, const Driver& driver, const Symbol& 
   return undo;
 }
 
+// The bits of the floats that a user gives for a real variable.
+Tensor real_words(const core::Variable& variable, const Tensor& values) {
+  BasicTensor<float> reals{values.shape, values.reals};
+  if (values.reals.empty()) reals = convert_tensor<float>(values);
+  require_range(reals, variable.real_min(), variable.real_max());
+  Tensor words{values.shape, std::vector<std::int32_t>(reals.values.size())};
+  std::ranges::transform(reals.values, words.values.begin(), core::float_bits);
+  return words;
+}
+
 void write_elements(const Session& session, const Driver& driver, const Symbol& symbol, core::Range rows,
                     const Tensor& values) {
-  require_range(values, symbol.variable->min, symbol.variable->max);
+  const Tensor words = symbol.is_real() ? real_words(*symbol.variable, values) : Tensor{};
+  if (!symbol.is_real()) require_range(values, symbol.variable->min, symbol.variable->max);
+  const std::vector<std::int32_t>& written = (symbol.is_real() ? words : values).values;
   Gather gather;
   gather.add(core::variable_region(session.metadata().view(), symbol.variable_index));
   session.fetch(gather);
   auto* held = reinterpret_cast<std::int32_t*>(gather.words.data());
   const core::Range part = elements_of_rows(symbol, rows);
   for (uint32_t i = 0; i < part.count; ++i)
-    held[held_at(*symbol.variable, part.first + i)] = values.values[values.shape.empty() ? 0 : i];
+    held[held_at(*symbol.variable, part.first + i)] = written[values.shape.empty() ? 0 : i];
   driver.call(&ranvier_driver::write_variable, symbol.variable_index, gather.values(0));
 }
 
@@ -108,8 +120,8 @@ Snapshot Session::read(const std::vector<Request>& requests) const {
   fetch(gather);
   Snapshot snapshot{gather.step, {}};
   for (const Reading& reading : readings)
-    snapshot.values.push_back(reading.is_real() ? reading.result(*running_->operation(), gather.step)
-                                                : reading.result(gather));
+    snapshot.values.push_back(reading.is_operators() ? reading.result(*running_->operation(), gather.step)
+                                                     : reading.result(gather));
   return snapshot;
 }
 
@@ -122,17 +134,17 @@ void Session::set(const std::string& name, const Tensor& values, std::optional<R
   const Symbol symbol = resolve(running_->image, name);
   std::optional<SynMemWrite> undo;
   at_place(name, [&] {
-    const bool is_real = symbol.operator_field != nullptr;
-    if (is_real && !symbol.operator_field->is_state())
+    const bool is_operators = symbol.operator_field != nullptr;
+    if (is_operators && !symbol.operator_field->is_state())
       refuse("it is not state, but is computed in each step");
     require_writable(view, symbol);
     const core::Range range = checked_rows(symbol, rows);
-    is_real ? require_whole_reals(values) : require_whole(values);
+    symbol.is_real() ? require_whole_reals(values) : require_whole(values);
     if (!values.shape.empty() && values.shape != shape_of_rows(symbol, range)) {
       refuse("the values have shape {}, and it takes {} or a single number", list_text(values.shape),
              list_text(shape_of_rows(symbol, range)));
     }
-    if (is_real) return running_->operation()->write(symbol, range, values);
+    if (is_operators) return running_->operation()->write(symbol, range, values);
     if (symbol.variable != nullptr) return write_elements(*this, running_->driver, symbol, range, values);
     const Excerpt excerpt(running_->image, *symbol.connection, range);
     undo = rewrite(*this, running_->driver, symbol, excerpt,
@@ -164,7 +176,7 @@ void Session::set_synapses(const std::string& name, const Tensor& list) {
 
 Member describe(const Image& image, const std::string& name) {
   const Symbol symbol = resolve(image, name);
-  return {symbol.shape, symbol.is_binary, symbol.variable == nullptr, symbol.operator_field != nullptr};
+  return {symbol.shape, symbol.is_binary, symbol.variable == nullptr, symbol.is_real()};
 }
 
 std::vector<uint64_t> Session::synmem(const std::string& connection) const {

@@ -60,6 +60,7 @@ FieldReader::FieldReader(const core::ImageView& image, const Symbol& symbol)
   if (symbol.field != nullptr) field_ = *symbol.field;
   if (symbol.view != nullptr) code_ = core::slice(image.code, symbol.view->code);
   values_.resize(code_.size());
+  if (std::ranges::any_of(code_, core::is_float_operation, &core::Instruction::op)) float_mode_.emplace();
 }
 
 // A verified view has only constants, fields and arithmetic.

@@ -5,6 +5,7 @@
 
 #include "image/symbols.hpp"
 #include "session/excerpt.hpp"
+#include "support/float_mode.hpp"
 
 namespace ranvier {
 
@@ -24,6 +25,7 @@ class FieldReader {
   std::span<const core::Instruction> code_;
   std::span<const core::Field> fields_;
   std::vector<int> values_;
+  std::optional<DefaultFloatMode> float_mode_;
 };
 
 // `words` are the excerpt's. A matrix is [its targets, its sources]. A list is [synapses, 3] of post, pre and

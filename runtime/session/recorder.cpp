@@ -53,6 +53,13 @@ std::vector<std::int32_t> elements(const core::Variable& variable, const std::in
   return values;
 }
 
+Tensor tensor_of(const Symbol& symbol, Extents shape, std::vector<std::int32_t> words) {
+  if (!symbol.is_real()) return {std::move(shape), std::move(words)};
+  std::vector<float> reals(words.size());
+  std::ranges::transform(words, reals.begin(), core::as_float);
+  return {std::move(shape), {}, std::move(reals)};
+}
+
 std::uint64_t Recorder::row_words() const {
   return symbol_.is_binary ? (symbol_.variable->lanes + 31) / 32 : symbol_.variable->words();
 }
@@ -166,12 +173,8 @@ Recording Recorder::end(Tensor read) {
     Extents shape(symbol_.shape.size() + 1, recording_.records);
     std::ranges::copy(symbol_.shape, shape.begin() + 1);
     if (probe_.rows) shape[1] = rows_.count;
-    recording_.data = {std::move(shape), is_tapped() ? tapped_values() : std::move(read.values)};
-    if (is_real()) {
-      const std::vector<std::int32_t> bits = std::exchange(recording_.data.values, {});
-      recording_.data.reals.resize(bits.size());
-      std::ranges::transform(bits, recording_.data.reals.begin(), std::bit_cast<float, std::int32_t>);
-    }
+    recording_.data = is_tapped() ? tensor_of(symbol_, std::move(shape), tapped_values())
+                                  : Tensor{std::move(shape), std::move(read.values), std::move(read.reals)};
   } else {
     if (probe_.form == Probe::Form::events) {
       list_events();

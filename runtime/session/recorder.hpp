@@ -9,6 +9,9 @@
 
 namespace ranvier {
 
+// The words of a variable, as its integers or its floats.
+Tensor tensor_of(const Symbol& symbol, Extents shape, std::vector<std::int32_t> words);
+
 class Recorder {
  public:
   Recorder(const Image& image, const Probe& probe)
@@ -23,7 +26,7 @@ class Recorder {
     return symbol_.variable != nullptr && symbol_.variable->side != RANVIER_UNIFORM;
   }
   // A probe of an operator's field gives its tap to the operators, and not to the device.
-  [[nodiscard]] bool is_real() const { return symbol_.operator_field != nullptr; }
+  [[nodiscard]] bool is_operators() const { return symbol_.operator_field != nullptr; }
   // The most steps that the slice after step `done` may have.
   [[nodiscard]] std::uint64_t longest_slice(std::uint64_t done) const;
   // The host memory that recording takes for each step of the slice after step `done`.

@@ -112,7 +112,7 @@ ranvier_overflow Session::Running::run_slice(const Inputs& inputs, uint64_t star
     recorder.begin(done, steps);
     if (recorder.is_tapped() && recorder.is_due() &&
         find_listed_feed(event_feeds, recorder.probe()) == nullptr)
-      (recorder.is_real() ? operator_taps : taps).push_back(recorder.tap());
+      (recorder.is_operators() ? operator_taps : taps).push_back(recorder.tap());
   }
   if (steps == 0) return {};
   const Clock::time_point began = Clock::now();

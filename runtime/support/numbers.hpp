@@ -23,7 +23,8 @@ inline std::uint64_t element_count(const Extents& shape) {
 template <class T>
 void require_whole(const BasicTensor<T>& tensor) {
   if constexpr (std::is_same_v<T, std::int32_t>) {
-    if (!tensor.reals.empty()) refuse("it holds reals, which only a real input or an operator's field takes");
+    if (!tensor.reals.empty())
+      refuse("it holds reals, which only a real input, a real variable or an operator's field takes");
   }
   if (element_count(tensor.shape) != tensor.values.size()) {
     refuse("its shape is {}, but it has {} values", list_text(tensor.shape), tensor.values.size());
@@ -75,7 +76,10 @@ template <class T>
 void require_range(const BasicTensor<T>& tensor, double min, double max) {
   for (std::size_t i = 0; i < tensor.values.size(); ++i) {
     if (tensor.values[i] >= min && tensor.values[i] <= max) continue;
-    refuse("{} is {}, outside {}..{}", element_text(tensor.shape, i), tensor.values[i], min, max);
+    // The bounds of floats are floats, whose shortest form is the one that users wrote.
+    using Shown = std::conditional_t<std::is_same_v<T, float>, float, double>;
+    refuse("{} is {}, outside {}..{}", element_text(tensor.shape, i), tensor.values[i],
+           static_cast<Shown>(min), static_cast<Shown>(max));
   }
 }
 

@@ -95,4 +95,29 @@ TEST_CASE("izhikevich spikes with the equations, for three kinds of cell") {
   }
 }
 
+TEST_CASE("hodgkin_huxley follows its equations in doubles") {
+  Session session = start_example(parse(R"(
+    populations.p = {model = "hodgkin_huxley", shape = [1], current = 400, ge = 20, gi = 30}
+    probes.v = {target = "p.v"})"));
+  const std::vector<float> found = session.step(400).at("v").data.reals;
+  double v = -60, m = 0, h = 0, n = 0, ge = 20, gi = 30, worst = 0;
+  const auto relax = [](double& x, double drive, double rate) {
+    x = drive / rate + (x - drive / rate) * std::exp(-0.1 * rate);
+  };
+  const auto gate = [&](double& x, double alpha, double beta) { relax(x, alpha, alpha + beta); };
+  for (const float recorded : found) {
+    const double u = v + 63, sodium = 20000 * m * m * m * h, potassium = 6000 * n * n * n * n;
+    relax(v, (400 - 600 + 50 * sodium - 90 * potassium - 80 * gi) / 200,
+          (10 + sodium + potassium + ge + gi) / 200);
+    gate(m, 0.32 * (13 - u) / std::expm1((13 - u) / 4), 0.28 * (u - 40) / std::expm1((u - 40) / 5));
+    gate(h, 0.128 * std::exp((17 - u) / 18), 4 / (1 + std::exp((40 - u) / 5)));
+    gate(n, 0.032 * (15 - u) / std::expm1((15 - u) / 5), 0.5 * std::exp((10 - u) / 40));
+    ge *= std::exp(-0.1 / 5);
+    gi *= std::exp(-0.1 / 10);
+    worst = std::max(worst, std::abs(recorded - v));
+  }
+  CHECK(std::ranges::max(found) > 20);
+  CHECK(worst < 0.1);
+}
+
 TEST_SUITE_END();

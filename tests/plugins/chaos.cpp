@@ -20,7 +20,8 @@ class Scribbler {
 
   // Each new value is mixed with the one before it, so that none goes unused.
   Value mix(std::initializer_list<Value> inputs, int operations) {
-    pool_ = {std::numeric_limits<int>::min(), -1, 0, 31, 32, static_cast<int>(dice_())};
+    pool_ = {std::numeric_limits<int>::min(), -1, 0, 31, 32, core::infinity_bits, core::float_bits(1.5F),
+             static_cast<int>(dice_())};
     Value total = 0;
     for (const Value input : inputs) {
       add(input);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "support/float_mode.hpp"
+
 namespace ranvier::kernels {
 namespace {
 
@@ -51,6 +53,7 @@ std::optional<FixedWeights> FixedWeights::of(const core::ImageView& image,
   }
   const std::uint64_t codes = std::uint64_t{1} << field.width;
   if (codes > std::clamp<std::uint64_t>(image.stored_synapses(connection), 512, 65536)) return std::nullopt;
+  const DefaultFloatMode mode;
   std::vector<int> values(code.size());
   for (std::uint64_t i = 0; i < codes; ++i) {
     const std::uint64_t word = i << field.offset;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <ranvier/error.hpp>
 
+#include "support/float_mode.hpp"
 #include "support/thread_pool.hpp"
 #include "targets/compiled_engine.hpp"
 #include "targets/cpu/description.hpp"
@@ -85,13 +86,17 @@ class CpuEngine final : public CompiledEngine {
                           .stages = tables.stages};
     prepare(launch, memory_.start());
     const auto run_worker = reinterpret_cast<void (*)(const device::Launch*, int)>(entry_.get());
-    program_.workers == 1 ? run_worker(&launch, 0)
-                          : pool_.run(program_.workers, [&](int id) { run_worker(&launch, id); });
+    const auto work = [&](int id) {
+      const DefaultFloatMode mode(has_floats_);
+      run_worker(&launch, id);
+    };
+    program_.workers == 1 ? work(0) : pool_.run(program_.workers, work);
     return watch.seconds();
   }
 
   device::Alerts& alerts() override { return alerts_; }
 
+  bool has_floats_ = program_.image.has_floats();
   HostMemory memory_;
   std::shared_ptr<void> entry_;
   device::Alerts alerts_{};

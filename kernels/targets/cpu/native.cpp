@@ -27,6 +27,8 @@ constexpr const char* common_flags[] = {
     "-fPIC",
     "-fvisibility=hidden",
     "-fno-exceptions",
+    "-ffp-contract=off",  // a fused multiply-add rounds differently
+    "-fno-math-errno",
     // g++ 12 may rewrite a loop's addresses to count from 0, take that for a null pointer, and drop the whole
     // call.
     "-fno-delete-null-pointer-checks",

@@ -5,6 +5,7 @@
 
 #include "passes/compilation.hpp"
 #include "reference/machine.hpp"
+#include "support/float_mode.hpp"
 
 namespace ranvier::kernels {
 namespace {
@@ -21,6 +22,7 @@ class InterpreterEngine final : public Engine {
 
   core::Outcome run(const Slice& slice, const ranvier_stage_range* stages) override {
     const Stopwatch watch(stages != nullptr ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID);
+    const DefaultFloatMode mode(has_floats_);
     stages != nullptr ? run_stages(slice, *stages) : machine_.run(slice);
     return {watch.seconds(), static_cast<std::uint32_t>(machine_.steps_done() - slice.steps_done),
             machine_.take_overflow()};
@@ -95,6 +97,7 @@ class InterpreterEngine final : public Engine {
   std::vector<std::int32_t> memory_;
   std::vector<std::uint64_t> synmem_;
   reference::Machine machine_;
+  bool has_floats_ = image_.has_floats();
 };
 
 }  // namespace

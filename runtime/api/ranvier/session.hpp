@@ -50,7 +50,7 @@ struct Member {
   Extents shape;
   bool is_binary = false;
   bool is_field = false;  // of synapses
-  bool is_real = false;   // an operator's field, whose tensors hold `reals`
+  bool is_real = false;   // a real variable or an operator's field, whose tensors hold `reals`
 };
 
 // One host at a time controls a board. Any number may observe it, which is to read and no more.

@@ -1,7 +1,6 @@
 // The SDK for connection types. docs/reference/sdk.md is its reference.
 #pragma once
 
-#include <cstddef>
 #include <ranvier/sdk/pairs.hpp>
 #include <ranvier/sdk/passes.hpp>
 #include <ranvier/sdk/plugin.hpp>
@@ -28,7 +27,7 @@ class Connection : public Model {
   virtual void programs(Programs& /*p*/) const {}
 
  protected:
-  // [in prepare] Looks up a variable of the target neuron. Check `exists()` on the result.
+  // [in prepare] Looks up an integer variable of the target neuron. Check `exists()` on the result.
   [[nodiscard]] TargetVariable find_in_target(const std::string& name) const {
     return TargetVariable(request().host->find_target_variable(request().builder, name.c_str()));
   }
@@ -69,8 +68,7 @@ class Connection : public Model {
 
   void put_rows(Index first, Index count, ranvier_sink* sink) const final {
     const ranvier_host& host = *request().host;
-    const bool can_tell = host.size > offsetof(ranvier_host, reads_values);
-    Row r(columns_, !can_tell || host.reads_values(sink) != 0);
+    Row r(columns_, host.reads_values(sink) != 0);
     for (Index source = first; source < first + count; ++source) {
       row(source, r);
       if (!r.send_to_host(host, sink)) return;

@@ -10,8 +10,8 @@
 #include <ranvier/abi/plugin.h> /* roles, sides, hooks, addressing and ranvier_kernel */
 
 #define RANVIER_IMAGE_MAGIC "\x89RVIMG\r\n"
-/* Version 2 adds the opcodes that check overflow, and accumulators for carries. An image that uses neither is
- * written as version 1. */
+/* Version 2 adds the opcodes for float32 and those that check overflow, and accumulators for carries. An
+ * image that uses none of these is written as version 1. */
 #define RANVIER_IMAGE_VERSION 2
 #define RANVIER_NONE UINT32_C(0xffffffff) /* in place of the number of a record */
 #define RANVIER_SPIKES_ROLE 255           /* the role of the variable that holds a group's payloads */
@@ -94,7 +94,7 @@ typedef struct ranvier_image_variable {
   uint32_t lanes;
   uint32_t width;
   uint32_t offset;
-  int32_t min; /* what users may write; engines need not enforce it */
+  int32_t min; /* what users may write, for the host; in a named variable, min > max marks float32 */
   int32_t max;
   int32_t fill;
   uint32_t initial; /* where its values start in the initial section; RANVIER_NONE if all are `fill` */

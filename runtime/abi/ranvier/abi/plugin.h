@@ -76,6 +76,7 @@ typedef struct ranvier_variable {
   int32_t max;
   const int32_t* initial; /* [width][lanes] */
   uint64_t initial_count; /* width * lanes; or 1 for one value everywhere; or 0 for zeros */
+  uint32_t is_real;       /* it holds float32, whose bits `min`, `max` and `initial` then have */
 } ranvier_variable;
 
 /* A synapse field holds the multiples of 2^shift from min to max. With min == max it takes no bits. */
@@ -173,6 +174,9 @@ typedef struct ranvier_host {
   /* [any time, any thread] The table of an extension, such as that of connectivity.h; null for an unknown id.
    */
   const void* (*extension)(const char* id);
+
+  /* [during build] As find_target_variable, which finds only integers, for a variable of float32. */
+  int32_t (*find_real_target_variable)(ranvier_builder*, const char* name);
 } ranvier_host;
 
 typedef struct ranvier_operation ranvier_operation; /* see operator.h */

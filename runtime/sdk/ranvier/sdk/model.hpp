@@ -218,7 +218,7 @@ class Model {
   }
 
   void build(const ranvier_request& request) {
-    if (request.size < sizeof request)
+    if (request.size < sizeof request || request.host->size < sizeof(ranvier_host))
       throw internal::Refusal(nullptr, "it needs a later release of Ranvier");
     request_ = &request;
     for (std::size_t i = 0; i < keys_.size(); ++i) keys_[i]->argument_ = request.arguments[i];

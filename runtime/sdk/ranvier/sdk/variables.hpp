@@ -24,8 +24,13 @@ class Variable : public Storage {
   }
 
  protected:
-  Variable(Model* model, std::string name, std::uint32_t role, std::uint32_t side, Bounds bounds)
-      : Storage(model, std::move(name), heading(role)), role_(role), side_(side), bounds_(bounds) {}
+  Variable(Model* model, std::string name, std::uint32_t role, std::uint32_t side, Bounds bounds,
+           bool is_real = false)
+      : Storage(model, std::move(name), heading(role)),
+        role_(role),
+        side_(side),
+        bounds_(bounds),
+        is_real_(is_real) {}
 
   [[nodiscard]] virtual std::span<const int> initial() const { return initial_; }
 
@@ -38,14 +43,16 @@ class Variable : public Storage {
 
   void declare(const ranvier_request& request) override {
     const std::span<const int> values = initial();
-    const ranvier_variable variable{sizeof variable, role_,       side_,         width_,       name().c_str(),
-                                    bounds_.min,     bounds_.max, values.data(), values.size()};
+    const ranvier_variable variable{
+        sizeof variable, role_,       side_,         width_,        name().c_str(),
+        bounds_.min,     bounds_.max, values.data(), values.size(), is_real_ ? 1U : 0U};
     handle_ = request.host->add_variable(request.builder, &variable);
   }
 
   std::uint32_t role_;
   std::uint32_t side_;
   Bounds bounds_;
+  bool is_real_;
   Index width_ = 1;
   std::vector<int> initial_;
   int handle_ = RANVIER_NO_VARIABLE;
@@ -132,6 +139,8 @@ using LivePerNeuron = internal::KeyedPerNeuron<RANVIER_PARAMETER>;
 // A State whose value before step 1 is the key of the same name.
 using InitialState = internal::KeyedPerNeuron<RANVIER_STATE>;
 
+class RealVariable;
+
 // What a neuron's update and every pass can do.
 class Hook {
  public:
@@ -140,6 +149,15 @@ class Hook {
   }
   void set(const Variable& variable, Value element, Value value) const {
     Value::record(RANVIER_OP_STOREX, variable.handle(), value, element);
+  }
+  // These two store a Float: see <ranvier/real.hpp>.
+  template <std::derived_from<RealVariable> Target, class Number>
+  void set(const Target& variable, const Number& value) const {
+    variable.store(0, value);
+  }
+  template <std::derived_from<RealVariable> Target, class Number>
+  void set(const Target& variable, Value element, const Number& value) const {
+    variable.store(element, value);
   }
 
   // The low 32 bits of the step number, which counts from 1.
