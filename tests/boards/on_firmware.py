@@ -45,6 +45,9 @@ class CortexM7(OnBoard):
     def test_the_session_interface(self):
         self.check_whole_session_interface()
 
+    def test_floats_have_the_bits_of_ref(self):
+        self.check_whole_session_interface("floats_on_board")
+
     def test_a_flash_with_what_was_learnt(self):
         self.check_flash_with_what_was_learnt(self.stored)
 

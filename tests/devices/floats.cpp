@@ -1,10 +1,10 @@
 // float32 in microcode: the same bits on every device, the stated errors, and real variables as users see
 // them.
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cfenv>
 #include <cmath>
-#include <numeric>
 
 #include "support/random_networks.hpp"
 
@@ -74,7 +74,8 @@ struct Operands {
 };
 
 struct Results {
-  explicit Results(Session session) {
+  explicit Results(Session&& session) : Results(session) {}
+  explicit Results(Session& session) {
     session.step(1);
     bits = session.get("p.results").values;
   }
@@ -93,6 +94,29 @@ double ulps(float found, double exact) {
   return std::ldexp(std::abs(limited(found) - limited(exact)), 23 - exponent);
 }
 
+// The worst error of each function, as a share of its stated error.
+struct Errors {
+  void measure(const Results& found, std::size_t lane, Result result, double exact, double stated) {
+    double& share = worst[static_cast<std::size_t>(result)];
+    share = std::max(share, ulps(float_of(found.at(lane, result)), exact) / stated);
+  }
+
+  void measure_functions(const Results& found, std::size_t lane, double x) {
+    measure(found, lane, Result::exp, std::exp(x), 1.5);
+    measure(found, lane, Result::expm1, std::expm1(x), 3);
+    if (x < 88.7) measure(found, lane, Result::exprel, x == 0 ? 1 : std::expm1(x) / x, 4);
+    measure(found, lane, Result::log, std::log(x), 1.5);
+    measure(found, lane, Result::tanh, std::tanh(x), 3.5);
+  }
+
+  void check() const {
+    for (std::size_t result = 0; result < worst.size(); ++result)
+      CHECK_MESSAGE(worst[result] <= 1, "result ", result);
+  }
+
+  std::array<double, static_cast<std::size_t>(Result::count)> worst{};
+};
+
 Image growth(const std::string& keys) {
   return build(
       parse("populations.p = {model = 'growth', shape = [3], " + keys + "}\nprobes.x = {target = 'p.x'}"));
@@ -104,7 +128,7 @@ TEST_SUITE_BEGIN("floats");
 
 TEST_CASE("every float opcode and function gives the bits of ref, in any floating-point mode of the caller") {
   const Image image = Operands(6000).image();
-  const Results expected({Device("ref"), image});
+  const Results expected(Session(Device("ref"), image));
   for (const std::uint64_t seed : {0, 2, 4}) {  // each width of vectors
     std::fesetround(seed == 0 ? FE_TONEAREST : FE_UPWARD);
     const Results found(start_divided(image, seed));
@@ -117,8 +141,8 @@ TEST_CASE("every float opcode and function gives the bits of ref, in any floatin
 
 TEST_CASE("float opcodes are IEEE 754's, and functions keep to their stated errors") {
   const Operands given(100'000);
-  const Results found({Device("ref"), given.image()});
-  std::map<Result, double> worst;  // as a share of the stated error
+  const Results found(Session(Device("ref"), given.image()));
+  Errors errors;
   std::size_t differences = 0;
   for (std::size_t i = 0; i < given.a.size(); ++i) {
     const float a = float_of(given.a[i]), b = float_of(given.b[i]);
@@ -143,20 +167,15 @@ TEST_CASE("float opcodes are IEEE 754's, and functions keep to their stated erro
     differences +=
         found.at(i, Result::max) != (std::isunordered(a, b) ? 0x7fc00000 : bits_of(std::max(a, b))) ? 1 : 0;
 
-    const auto measure = [&](Result result, double exact, double stated) {
-      worst[result] = std::max(worst[result], ulps(float_of(found.at(i, result)), exact) / stated);
-    };
-    measure(Result::exp, std::exp(x), 1.5);
-    measure(Result::expm1, std::expm1(x), 3);
-    if (x < 88) measure(Result::exprel, x == 0 ? 1 : std::expm1(x) / x, 4);
-    measure(Result::log, std::log(x), 1.5);
-    measure(Result::tanh, std::tanh(x), 3.5);
+    errors.measure_functions(found, i, x);
     if (x > 0 && std::isfinite(x) && std::isfinite(y))
-      measure(Result::pow, std::pow(x, y), 2 + 3 * std::min(std::abs(y * std::log(x)), 104.0));
-    if (std::abs(x) > 1e-10 && std::abs(x) < 1e10) measure(Result::inverse_cube, std::pow(x, -3), 3);
+      errors.measure(found, i, Result::pow, std::pow(x, y),
+                     2 + 3 * std::min(std::abs(y * std::log(x)), 104.0));
+    if (std::abs(x) > 1e-10 && std::abs(x) < 1e10)
+      errors.measure(found, i, Result::inverse_cube, std::pow(x, -3), 3);
   }
   CHECK(differences == 0);
-  for (const auto& entry : worst) CHECK_MESSAGE(entry.second <= 1, "result ", static_cast<int>(entry.first));
+  errors.check();
 
   // Kolmogorov and Smirnov's test, at the level of 0.001.
   for (const Result draw : {Result::uniform, Result::normal}) {
@@ -172,6 +191,25 @@ TEST_CASE("float opcodes are IEEE 754's, and functions keep to their stated erro
       distance = std::max(distance, std::abs(shares[i] - static_cast<double>(i) / count));
     CHECK(distance < 1.95 / std::sqrt(count));
   }
+}
+
+TEST_CASE("functions keep to their stated errors on every float of a usual size" *
+          doctest::test_suite("float_errors")) {
+  constexpr std::size_t lanes = 1 << 13;
+  Session session = start(Operands(lanes).image());
+  Errors errors;
+  Tensor operands{{lanes}, std::vector<int>(lanes)};
+  for (std::uint64_t bits = 0; bits <= UINT32_MAX;) {
+    const float size = std::abs(float_of(static_cast<int>(bits)));
+    for (int& operand : operands.values) {
+      operand = static_cast<int>(bits);
+      bits += size >= 0x1p-12F && size < 0x1p7F ? 1 : 64;
+    }
+    session.set("p.a", operands);
+    const Results found(session);
+    for (std::size_t i = 0; i < lanes; ++i) errors.measure_functions(found, i, float_of(operands.values[i]));
+  }
+  errors.check();
 }
 
 TEST_CASE("real variables are read, set and recorded as floats, within their bounds") {
@@ -247,6 +285,11 @@ TEST_CASE("a rule in floats learns as on ref, also when the run is cut and moved
   for (const char* member : {"c.weights", "c.trace", "p.x"})
     CHECK_MESSAGE(second.get(member) == whole.get(member), member);
   CHECK(std::ranges::max(whole.get("c.weights").values) > 20);
+}
+
+TEST_CASE("a board gives the bits of ref" * doctest::test_suite("floats_on_board")) {
+  const Image image = Operands(1200).image();
+  CHECK(Results(start(image)).bits == Results(Session(Device("ref"), image)).bits);
 }
 
 TEST_SUITE_END();
