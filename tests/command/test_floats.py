@@ -40,6 +40,6 @@ class Floats(InFolder):
         self.assertEqual(len(np.load(self.folder / "out/v.npy")), int(found[1]) - 1)
 
     def test_a_trace_shows_floats(self):
-        trace = self.ask("plugin", "trace", "net.toml", "p", "--neuron", 1, "--steps", 1).stdout
+        trace = self.ask("plugin", "trace", "net.toml", "p", "--neuron", 1, "--step", 1).stdout
         self.assertRegex(trace, r"load v +-70\.25\n")
         self.assertRegex(trace, r"const 63\.0\b")
