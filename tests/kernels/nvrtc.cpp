@@ -61,6 +61,11 @@ TEST_CASE("convolutions and sparse learning build, also with timed stages") {
   }
 }
 
+TEST_CASE("every float opcode and function builds") {
+  const Image image = build(parse("populations.p = {model = 'float_functions', shape = [64], a = 0, b = 0}"));
+  CHECK(builds_for_gpu(*compile_for(image, kernels::cuda_target(1, 40'000)), 75));
+}
+
 TEST_CASE("a pooler's columns are spread over blocks, with copies of their own inputs") {
   const Image image = build(parse(R"(
     inputs.bits = {shape = [8192]}

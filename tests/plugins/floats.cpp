@@ -17,7 +17,9 @@ struct Functions : Neuron {
 
   void step(Step& s) const override {
     int next = 0;
-    for (int op = RANVIER_OP_FADD; op <= RANVIER_OP_ITOF; ++op)
+    for (const int op : {RANVIER_OP_FADD, RANVIER_OP_FSUB, RANVIER_OP_FMUL, RANVIER_OP_FDIV, RANVIER_OP_FSQRT,
+                         RANVIER_OP_FMIN, RANVIER_OP_FMAX, RANVIER_OP_FEQ, RANVIER_OP_FLT, RANVIER_OP_FLE,
+                         RANVIER_OP_FTOI, RANVIER_OP_ITOF})
       s.set(results, next++, Value::record(op, 0, Value(a), Value(b)));
     const Float x = Float::from_bits(a), y = Float::from_bits(b);
     for (const Float result : {exp(x), expm1(x), exprel(x), log(x), tanh(x), pow(x, y), pow(x, -3.0),
