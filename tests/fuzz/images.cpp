@@ -171,9 +171,18 @@ std::vector<Tensor> exercise(Session& session) {
     inputs[name] = dice.tensor({steps, find_input(image, name).size}, 0, 1);
   }
   std::vector<Tensor> found;
-  for (const auto& [name, recording] : session.step(steps, inputs)) found.push_back(recording.data);
+  // A real variable is compared by its bits, since it may hold a NaN.
+  const auto keep = [&](const std::string& member, Tensor tensor) {
+    if (resolve(image, member).operator_field == nullptr) {
+      for (const float real : std::exchange(tensor.reals, {}))
+        tensor.values.push_back(std::bit_cast<int>(real));
+    }
+    found.push_back(std::move(tensor));
+  };
+  const Recordings recordings = session.step(steps, inputs);
+  for (const Probe& probe : session.probes()) keep(probe.target, recordings.at(probe.name).data);
   for (const std::string& name : member_names(image)) {
-    accepts([&] { found.push_back(session.get(name)); });
+    accepts([&] { keep(name, session.get(name)); });
   }
   return found;
 }

@@ -348,7 +348,7 @@ class Check(WithDrivers):
                 self.assertIn(cause, said)
 
     def test_a_broken_rule_is_the_first_to_fail(self) -> None:
-        # One library holds all the mistakes. The last goes in first, so that an earlier one may lie within it.
+        # One library holds all mistakes. The last goes in first, so that an earlier one may lie within it.
         changes = []
         for number, (_, text, wrong) in enumerate(MISTAKES):
             before, _, right = text.rpartition("@")
