@@ -1,4 +1,4 @@
-add_library(ranvier_reference STATIC reference/interpreter.cpp reference/machine.cpp)
+add_library(ranvier_reference STATIC reference/interpreter.cpp reference/machine.cpp reference/synapse_passes.cpp)
 target_include_directories(ranvier_reference PUBLIC .)
 target_link_libraries(ranvier_reference PUBLIC ranvier_core)
 target_compile_options(ranvier_reference PRIVATE $<$<BOOL:${RANVIER_SANITIZE}>:-O2>) # most tests wait for it

@@ -30,6 +30,7 @@ add_library(
   compiler/distance_rule.cpp
   compiler/formula.cpp
   compiler/graph.cpp
+  compiler/hook_rules.cpp
   compiler/instance.cpp
   compiler/keys.cpp
   compiler/linker.cpp
@@ -45,6 +46,7 @@ add_library(
   compiler/row_sorter.cpp
   compiler/samplers.cpp
   compiler/sliced_program.cpp
+  compiler/slot_rows.cpp
   compiler/synapse_table.cpp
   compiler/synapse_values.cpp
   compiler/wirer.cpp

@@ -49,7 +49,7 @@ endfunction()
 # A Cortex-M7 runs the M4's instructions, so these are built once.
 file(GLOB portable CONFIGURE_DEPENDS ${root}/runtime/core/*.cpp ${root}/boards/server/*.cpp)
 arm_objects(common common -mcpu=cortex-m4 ${portable} ${root}/kernels/reference/interpreter.cpp
-            ${root}/kernels/reference/machine.cpp firmware.cpp)
+            ${root}/kernels/reference/machine.cpp ${root}/kernels/reference/synapse_passes.cpp firmware.cpp)
 arm_objects(common common "-mcpu=cortex-m4;-fno-builtin" builtins.cpp)
 
 # Writes bin/firmware/NAME.elf. Nothing but libgcc is linked, which keeps all of it freestanding.

@@ -23,7 +23,7 @@ void WordMap::find_runs() {
   const auto add_row = [&](const core::SegmentView& view, const core::Axon& row, uint64_t first,
                            uint64_t end) {
     const auto target_at = [&](uint32_t place) {
-      const core::Slot slot = core::slot_in_row(connection_, row.first_word, place);
+      const core::Slot slot = core::Packing(connection_.synapse_bits).slot_of(row.first_word, place);
       return view.neurons().first +
              (connection_.index_bits == 0
                   ? place
@@ -43,7 +43,7 @@ void WordMap::find_runs() {
           {{{row.source, 1}, {target, target_at(place + count - 1) + 1 - target}},
            repeats,
            count,
-           core::slot_in_row(connection_, words_before, place - start)});
+           core::Packing(connection_.synapse_bits).slot_of(words_before, place - start)});
       place += count;
     }
     words_before += end - first;
@@ -60,7 +60,8 @@ void WordMap::locate_runs() {
     if (sharded_.addressing == RANVIER_DENSE_ROWS) {
       for (Run& run : runs) {
         const uint64_t row = segment.first_word + run.part.sources.first * packing.row_words(neurons.count);
-        const uint64_t first = core::slot_in_row(sharded_, row, run.part.targets.first - neurons.first).word;
+        const uint64_t first =
+            core::Packing(sharded_.synapse_bits).slot_of(row, run.part.targets.first - neurons.first).word;
         run.on_rank = {first, row + packing.row_words(run.part.targets.end() - neurons.first) - first};
       }
       continue;
@@ -107,7 +108,7 @@ void WordMap::fetch_runs() {
                                            core::index_field(sharded_), held_.data(), slot)) < own_target;
            packing.advance(slot))
         ++skipped;
-      run.held = core::slot_in_row(sharded_, run.held.word, skipped);
+      run.held = core::Packing(sharded_.synapse_bits).slot_of(run.held.word, skipped);
     }
   }
 }

@@ -76,7 +76,8 @@ void add_hooks(const core::ImageView& image, const core::Connection& connection,
   add(connection.finish, RANVIER_FINISH, "finish");
   int number = 0;
   for (const core::Pass& pass : core::slice(image.passes, connection.passes)) {
-    const char* domain = std::array{"sources", "targets", "synapses"}[pass.hook - RANVIER_SOURCE_PASS];
+    const char* domain =
+        std::array{"sources", "targets", "synapses", "", "its kernel"}[pass.hook - RANVIER_SOURCE_PASS];
     add(pass.code, pass.hook,
         fmt::format("pass {} over {}: {}", ++number, domain, schedule_text(image, connection, pass)));
   }

@@ -162,6 +162,11 @@ class MicrocodePrinter {
         has_element ? fmt::format("min(max({}, 0), {})", value(stores ? b : a),
                                   out_.integer("last_element", static_cast<std::int64_t>(buffer.width() - 1)))
                     : "0";
+    if (image_.variables[variable].side == RANVIER_TAPS) {
+      const std::string start = out_.array(variable);
+      return fmt::format("{}[{} * {} + at]{}", start, element, out_.stride(variable),
+                         stores ? " = " + value(a) : "");
+    }
     if (!buffer.has_lanes()) return fmt::format("look_up({}, {})", out_.array(variable), element);
     const bool is_remote = image_.variables[variable].side == RANVIER_SOURCES && hook_ != RANVIER_SOURCE_PASS;
     const std::string start = is_remote ? out_.group_start(variable) : out_.tile_start(variable);
@@ -172,6 +177,28 @@ class MicrocodePrinter {
                          is_remote ? "source" : "i", stored);
     return fmt::format("{}_element({}, {}, {}, {}, {}{})", verb, lanes(), start,
                        is_remote ? "splat(target, source)" : "i", element, out_.stride(variable), stored);
+  }
+
+  std::string load_at(const core::Instruction& instruction) {
+    const core::Variable& variable = image_.variables[instruction.imm];
+    const std::string last_source = out_.integer("last_source", variable.lanes - 1);
+    const std::string last_element = out_.integer("last_element", variable.width - 1);
+    const std::string start = out_.group_start(instruction.imm);
+    return fmt::format(
+        "load_element(target, {}, splat(target, min(max({}, 0), {})), min(max({}, 0), {}), {})", start,
+        value(instruction.a), last_source, value(instruction.b), last_element, out_.stride(instruction.imm));
+  }
+
+  std::string reduce(const core::Instruction& instruction) {
+    const auto variable = static_cast<uint32_t>(instruction.imm);
+    const uint32_t side = image_.variables[variable].side;
+    const std::string cell = side == RANVIER_SOURCES   ? out_.group_start(variable) + " + source"
+                             : side == RANVIER_TARGETS ? out_.tile_start(variable) + " + i"
+                                                       : out_.array(variable) + " + at";
+    return fmt::format("reduce<{}, {}, {}>(target, tiling.size, {}, {}, {})",
+                       core::opcode_functions[instruction.op],
+                       program_.buffers[variable].is_shared_by_workers && program_.workers > 1,
+                       side == RANVIER_SOURCES, cell, out_.stride(variable), value(instruction.a));
   }
 
   std::string store_field(const core::Instruction& instruction) {
@@ -186,7 +213,7 @@ class MicrocodePrinter {
   }
 
   std::string draw(uint32_t index) {
-    const bool is_synapse = hook_ == RANVIER_SYNAPSE_PASS;
+    const bool is_synapse = hook_ >= RANVIER_SYNAPSE_PASS;
     const auto cached = stage_.draw_registers.find(index);
     const std::uint64_t stream = hook_ == RANVIER_UPDATE ? image_.groups[stage_.group].stream
                                                          : image_.connections[stage_.connection].stream;
@@ -212,6 +239,10 @@ class MicrocodePrinter {
       case RANVIER_OP_LOADX:
       case RANVIER_OP_STORE:
       case RANVIER_OP_STOREX: return access(instruction);
+      case RANVIER_OP_LOAD_AT: return load_at(instruction);
+      case RANVIER_OP_REDUCE_SUM:
+      case RANVIER_OP_REDUCE_MIN:
+      case RANVIER_OP_REDUCE_MAX: return reduce(instruction);
       case RANVIER_OP_LOAD_FIELD: return field_value(out_, stage_.connection, instruction.imm);
       case RANVIER_OP_STORE_FIELD: return store_field(instruction);
       case RANVIER_OP_SOURCE: return "source";

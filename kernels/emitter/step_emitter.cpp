@@ -98,6 +98,8 @@ class StepEmitter {
 
     const std::string target(program_.target.name);
     files.insert(files.begin(), {target, target + "_spikes", "checks", "step"});
+    if (std::ranges::any_of(program_.image.code, core::is_reduction, &core::Instruction::op))
+      files.emplace_back("reductions");
     if (!program_.reductions.empty())
       files.push_back(program_.target.has_threads() ? target + "_collectives" : "collectives");
     return {fmt::format("#define RANVIER_WORKER_THREADS {}\n{}\nnamespace ranvier::device {{\n\n{}\n{}\n}}\n",

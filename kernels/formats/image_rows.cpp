@@ -14,7 +14,7 @@ void for_each_row_part(const core::ImageView& image, const core::Connection& con
                        core::WordRange range, const std::function<void(const RowPart&)>& visit) {
   if (range.count == 0) return;
   const auto segments = core::slice(image.segments, connection.segments);
-  const uint64_t per_word = core::Packing(connection.synapse_bits).per_word();
+  const core::Packing packing(connection.synapse_bits);
   auto segment = static_cast<uint32_t>(
       std::ranges::upper_bound(segments, range.first, {}, &core::Segment::first_word) - segments.begin() - 1);
   for (; segment < segments.size() && segments[segment].first_word < range.end(); ++segment) {
@@ -25,12 +25,12 @@ void for_each_row_part(const core::ImageView& image, const core::Connection& con
     for (uint32_t i = std::max<uint32_t>(later - rows.begin(), 1) - 1; i < view.row_count(); ++i) {
       const core::Axon axon = view.row(i);
       if (axon.first_word >= range.end()) break;
-      const uint64_t word = std::max(axon.first_word, range.first);
-      const uint64_t first = (word - axon.first_word) * per_word;
-      const uint64_t end = std::min<uint64_t>(axon.synapses, (range.end() - axon.first_word) * per_word);
-      if (first < end)
-        visit(
-            {segment, i, axon, static_cast<uint32_t>(first), static_cast<uint32_t>(end - first), {word, 0}});
+      const uint64_t first = packing.synapses_in(std::max(axon.first_word, range.first) - axon.first_word);
+      const uint64_t end = std::min<uint64_t>(
+          axon.synapses, packing.synapses_in(range.end() - axon.first_word + packing.words_each() - 1));
+      if (first >= end) continue;
+      visit({segment, i, axon, static_cast<uint32_t>(first), static_cast<uint32_t>(end - first),
+             packing.slot_of(axon.first_word, first)});
     }
   }
 }

@@ -19,7 +19,8 @@ struct RowPart {
   core::Slot slot;  // of the first
 };
 
-// Visits the synapses that lie in a range of words, in order. It costs their number and two binary searches.
+// Visits the synapses that have a word in a range of words, in order. It costs their number and two binary
+// searches.
 void for_each_row_part(const core::ImageView& image, const core::Connection& connection,
                        core::WordRange range, const std::function<void(const RowPart&)>& visit);
 

@@ -12,12 +12,14 @@ using std::uint64_t;
 namespace {
 
 template <class Code>
-void move_field(const core::Field& field, const uint64_t* word, uint32_t bit, Code& code) {
+void move_field(core::Field field, const uint64_t* word, uint32_t bit, Code& code) {
+  field.offset %= 64;
   code = static_cast<Code>(core::read_field(field, word, {0, bit}) >> field.shift);
 }
 
 template <class Code>
-void move_field(const core::Field& field, uint64_t* word, uint32_t bit, Code& code) {
+void move_field(core::Field field, uint64_t* word, uint32_t bit, Code& code) {
+  field.offset %= 64;
   core::write_field(field, word, {0, bit}, core::shl(static_cast<int>(code), static_cast<int>(field.shift)));
 }
 
@@ -47,10 +49,11 @@ void PlaneStorage::add_plane_accesses(Stage& stage, core::Range code) const {
   }
 }
 
-// Calls visit(its word, its lowest bit, its index in the planes) for each synapse in a range, whose first
-// word is words[0].
+// Calls visit(the field's word, the synapse's lowest bit, its index in the planes) for each synapse whose
+// field lies in a range. The range's first word is words[0].
 template <class Word, class Visit>
-void PlaneStorage::for_each_synapse(WordRange range, Word* words, Visit visit) const {
+void PlaneStorage::for_each_synapse(const core::Field& field, WordRange range, Word* words,
+                                    Visit visit) const {
   const core::Packing packing(connection_.synapse_bits);
   std::vector<uint64_t> indices;
   for_each_row_part(image_, connection_, range, [&](const RowPart& part) {
@@ -60,7 +63,8 @@ void PlaneStorage::for_each_synapse(WordRange range, Word* words, Visit visit) c
     locate(part, indices);
     core::Slot slot = part.slot;
     for (const uint64_t index : indices) {
-      visit(words + (slot.word - range.first), slot.bit, index);
+      if (const uint64_t at = slot.word + field.offset / 64 - range.first; at < range.count)
+        visit(words + at, slot.bit, index);
       packing.advance(slot);
     }
   });
@@ -72,7 +76,7 @@ void PlaneStorage::transfer_listed(AnyMemory& memory, const Buffer& plane, const
   std::vector<uint64_t> indices;
   std::vector<std::pair<Word*, uint32_t>> places;
   for (const WordRange range : ranges) {
-    for_each_synapse(range, std::exchange(words, words + range.count),
+    for_each_synapse(field, range, std::exchange(words, words + range.count),
                      [&](Word* word, uint32_t bit, uint64_t index) {
                        indices.push_back(index);
                        places.emplace_back(word, bit);
@@ -99,7 +103,7 @@ void PlaneStorage::transfer_plane(AnyMemory& memory, const Buffer& plane, const 
   std::vector<Code> codes(plane.elements());
   if (!is_load) memory.get({plane.offset, codes.size() * sizeof(Code)}, codes.data());
   parallel_for(chunks.size(), connection_.words < chunk_words ? 1 : 0, [&](uint32_t i) {
-    for_each_synapse(chunks[i].first, chunks[i].second, [&](Word* word, uint32_t bit, uint64_t index) {
+    for_each_synapse(field, chunks[i].first, chunks[i].second, [&](Word* word, uint32_t bit, uint64_t index) {
       move_field(field, word, bit, codes[index]);
     });
   });
@@ -115,7 +119,7 @@ void PlaneStorage::transfer(AnyMemory& memory, std::span<const WordRange> ranges
   const bool lists = 16 * touched < connection_.words;
   for (uint32_t i = 0; i < connection_.fields.count; ++i) {
     const uint32_t buffer = program_.connections[index_].planes[i];
-    if (buffer == none || (i == connection_.delay_field && !is_load)) continue;
+    if (buffer == none || (!is_load && !image_.is_changeable(connection_, i))) continue;
     const Buffer& plane = program_.buffers[buffer];
     const auto run = [&]<class Code>(Code) {
       const core::Field& field = image_.fields[connection_.fields.first + i];

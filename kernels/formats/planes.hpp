@@ -47,7 +47,7 @@ class PlaneStorage : public Storage {
   void transfer_plane(AnyMemory& memory, const Buffer& plane, const core::Field& field,
                       std::span<const WordRange> ranges, Word* words, bool is_load) const;
   template <class Word, class Visit>
-  void for_each_synapse(WordRange range, Word* words, Visit visit) const;
+  void for_each_synapse(const core::Field& field, WordRange range, Word* words, Visit visit) const;
 };
 
 }  // namespace ranvier::kernels

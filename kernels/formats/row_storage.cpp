@@ -40,7 +40,13 @@ std::vector<Stage> RowStorage::expand(const Stage& stage, uint32_t /*entry*/) {
 }
 
 std::string RowStorage::emit(FunctionWriter& out, const Stage& stage) const {
-  if (stage.action == Action::pass_over_synapses) return emit_learning(out, stage);
+  if (stage.action == Action::pass_over_synapses) {
+    const core::Pass& pass = image_.passes[stage.index];
+    const PrintedProgram code = print_microcode(out, stage, pass.code, pass.hook);
+    const std::string rows = declare_rows(out, stage);
+    return emit_rounds(pass, fmt::format("{}{}const auto body = {};\n{}", code.before, rows,
+                                         synapse_lambda(code.body), emit_visits(out, pass)));
+  }
   const GroupPlan& from = program_.groups[connection_.source];
   const core::DelayRange delays = image_.delays(connection_);
   const uint32_t sums = program_.connections[index_].sums;
@@ -64,13 +70,18 @@ std::string RowStorage::emit(FunctionWriter& out, const Stage& stage) const {
   return delivery.weight.before + rows + emit_delivery(out, delivery);
 }
 
-std::string RowStorage::emit_delivery(FunctionWriter& out, const Delivery& delivery) const {
+std::string RowStorage::emit_term(FunctionWriter& out, const Delivery& delivery) const {
   const bool is_exact = image_.carries_of(connection_.accumulator) != none;
   const std::string term = !delivery.is_graded
                                ? delivery.weight.result
                                : fmt::format("{}{}, payload)", is_exact ? "exact_product(target, " : "mul(",
                                              delivery.weight.result);
-  const std::string add = emit_add(out, index_, delivery.sums, delivery.delay, term, delivery.carry_factor);
+  return delivery.weight.body +
+         emit_add(out, index_, delivery.sums, delivery.delay, term, delivery.carry_factor);
+}
+
+std::string RowStorage::emit_delivery(FunctionWriter& out, const Delivery& delivery) const {
+  const std::string add = emit_term(out, delivery);
   // A team has enough threads for most rows to take one round. Each connection's teams start at another
   // thread, so that short deliveries run side by side.
   const uint64_t team =
@@ -84,16 +95,13 @@ rows.for_row(team, tile, from, {4});
 }});
 )",
                      team, out.integer("first_thread", index_ * 384 % program_.threads), delivery.first_id,
-                     out.integer("sources", source_count()), synapse_lambda(delivery.weight.body + add));
+                     out.integer("sources", source_count()), synapse_lambda(add));
 }
 
 // Visits each synapse that has either flag set, once; with no flags, every synapse.
-std::string RowStorage::emit_learning(FunctionWriter& out, const Stage& stage) const {
-  const core::Pass& pass = image_.passes[stage.index];
-  const PrintedProgram code = print_microcode(out, stage, pass.code, pass.hook);
+std::string RowStorage::emit_visits(FunctionWriter& out, const core::Pass& pass) const {
   const std::string sources = out.integer("sources", source_count());
-  std::string text = fmt::format("{}{}const auto body = {};\n", code.before, declare_rows(out, stage),
-                                 synapse_lambda(code.body));
+  std::string text;
   if (pass.source_flag != none) {
     text += fmt::format(
         "with_flagged(w, {}, {}, [&](const auto& list) {{ rows.for_rows(tile, list, body); }});\n",
@@ -105,7 +113,7 @@ std::string RowStorage::emit_learning(FunctionWriter& out, const Stage& stage) c
   }
   if (pass.source_flag == none && pass.target_flag == none)
     text += fmt::format("rows.for_rows(tile, AllSources{{{}}}, body);\n", sources);
-  return emit_rounds(pass, text);
+  return text;
 }
 
 }  // namespace ranvier::kernels

@@ -44,11 +44,13 @@ class RowStorage : public PlaneStorage {
   // Statements that deliver the list `spikes`.
   virtual std::string emit_delivery(FunctionWriter& out, const Delivery& delivery) const;
 
+  // Statements that call `body` on the synapses that a pass visits.
+  virtual std::string emit_visits(FunctionWriter& out, const core::Pass& pass) const;
+  // Statements that add synapse `at`'s term for a spike with `payload`.
+  std::string emit_term(FunctionWriter& out, const Delivery& delivery) const;
+
   [[nodiscard]] bool visits_columns() const;
   [[nodiscard]] bool has_one_delay() const { return image_.delays(connection_).count() == 1; }
-
- private:
-  std::string emit_learning(FunctionWriter& out, const Stage& stage) const;
 };
 
 // A lambda with the parameters of a body.

@@ -29,8 +29,9 @@ struct Buffer {
   std::vector<Axis> axes;
   std::uint32_t group = none;  // of a lane buffer
 
-  bool is_tile_major = false;  // all of a tile's words lie together
-  bool is_tagged = false;      // its words carry step numbers, so the host clears it when those jump
+  bool is_shared_by_workers = false;  // any worker may write any part of it
+  bool is_tile_major = false;         // all of a tile's words lie together
+  bool is_tagged = false;             // its words carry step numbers, so the host clears it when those jump
   std::optional<std::uint64_t> ring_place;  // where a lane buffer starts in a worker's part of Program::ring
   std::uint32_t fused_into = none;          // of an accumulator: the variable that takes its spikes
 

@@ -25,8 +25,9 @@ constexpr unsigned conflicting_bits(Mode mode, bool is_own) {
 }  // namespace
 
 Scope scope_of(const Program& program, const Access& access) {
-  if (access.reach == Reach::own_lanes) return Scope::thread;
   const Buffer& buffer = program.buffers[access.buffer];
+  if (buffer.is_shared_by_workers && program.workers > 1) return Scope::grid;
+  if (access.reach == Reach::own_lanes) return Scope::thread;
   const bool is_remote = access.reach == Reach::all_lanes && program.workers > 1 && buffer.has_lanes() &&
                          !program.groups[buffer.group].is_local;
   return is_remote ? Scope::grid : Scope::worker;

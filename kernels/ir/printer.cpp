@@ -18,6 +18,7 @@ std::string pass_title(const Program& program, const Stage& stage) {
                      stage.index - connection.passes.first + 1,
                      hook == RANVIER_SOURCE_PASS   ? "sources"
                      : hook == RANVIER_TARGET_PASS ? "targets"
+                     : hook == RANVIER_KERNEL_PASS ? "its kernel"
                                                    : "synapses");
 }
 

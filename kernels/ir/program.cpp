@@ -34,7 +34,8 @@ uint32_t Program::class_of(const Stage& stage) const {
 
 device::BufferLayout Program::layout_of(uint32_t buffer) const {
   const Buffer& own = buffers[buffer];
-  return {own.has_lanes() ? groups[own.group].tiling : Tiling{.size = 1, .tile = 1, .tiles = 1},
+  const int size = own.axes.size() > 1 ? static_cast<int>(own.axes[1].size) : 1;
+  return {own.has_lanes() ? groups[own.group].tiling : Tiling{.size = size, .tile = size, .tiles = 1},
           static_cast<int>(own.width()),
           own.space == Space::shared ? own.local : -1,
           own.offset / 4,

@@ -131,7 +131,7 @@ struct Program {
   [[nodiscard]] bool is_accumulator(std::uint32_t buffer) const;
   // The workers that run a stage, or none for all.
   [[nodiscard]] std::uint32_t class_of(const Stage& stage) const;
-  // Of a lane buffer or a uniform variable, once it is allocated.
+  // Of a lane buffer or any variable, once it is allocated.
   [[nodiscard]] device::BufferLayout layout_of(std::uint32_t buffer) const;
 };
 

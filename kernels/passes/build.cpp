@@ -52,6 +52,9 @@ class Builder {
       const Axis elements{variable.role == RANVIER_ACCUMULATOR ? "delay" : "element", variable.width};
       if (variable.side == RANVIER_UNIFORM) {
         program_.add_array(name, 4, {elements}, true);
+      } else if (variable.side == RANVIER_TAPS) {
+        program_.add_array(name, 4, {elements, {"tap", variable.lanes}}, true);
+        program_.buffers.back().is_shared_by_workers = true;
       } else {
         program_.add_lanes(name, variable.side == RANVIER_SOURCES ? source : target, elements);
       }
@@ -65,10 +68,13 @@ class Builder {
       if (!core::names_variable(instruction.op, hook)) continue;
       const auto variable = static_cast<std::uint32_t>(instruction.imm);
       const std::uint32_t side = image_.variables[variable].side;
-      const Reach reach = side == RANVIER_UNIFORM   ? Reach::tile
-                          : !is_per_synapse         ? Reach::own_lanes
-                          : side == RANVIER_SOURCES ? Reach::all_lanes
-                                                    : Reach::tile;
+      const bool has_no_lanes = side == RANVIER_UNIFORM || side == RANVIER_TAPS;
+      const Reach reach = has_no_lanes                                              ? Reach::tile
+                          : !is_per_synapse && instruction.op != RANVIER_OP_LOAD_AT ? Reach::own_lanes
+                          : side == RANVIER_SOURCES                                 ? Reach::all_lanes
+                                                                                    : Reach::tile;
+      if (core::is_reduction(instruction.op) && side == RANVIER_SOURCES)
+        program_.buffers[variable].is_shared_by_workers = true;
       stage.accesses.push_back(
           {variable, core::loads_variable(instruction.op) ? Mode::read : Mode::write, reach});
     }
@@ -118,7 +124,7 @@ class Builder {
       const core::Connection& connection = image_.connections[index];
       for (std::uint32_t i = connection.passes.first; i < connection.passes.end(); ++i) {
         const core::Pass& pass = image_.passes[i];
-        const bool is_per_synapse = pass.hook == RANVIER_SYNAPSE_PASS;
+        const bool is_per_synapse = pass.hook >= RANVIER_SYNAPSE_PASS;
         if ((pass.early != 0) != early || (is_per_synapse && image_.stored_synapses(connection) == 0))
           continue;
         Stage& stage = add({.kind = StageKind::learn,

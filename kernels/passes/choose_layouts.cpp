@@ -26,7 +26,7 @@ void choose_layouts(Compilation& c) {
                                                      RANVIER_SOURCES, &core::Variable::side) != 0 ||
                                   std::ranges::count(core::slice(image.passes, connection.passes),
                                                      RANVIER_SOURCE_PASS, &core::Pass::hook) != 0;
-    if (has_source_state)
+    if (has_source_state || connection.has_slots())
       obstacles[connection.source] = program.connection_name(i) + " keeps state for each of its neurons";
   }
 

@@ -1,6 +1,8 @@
 // replicate_sources: lets workers compute a source's spikes themselves where that costs less than sending
 // them. A small source that nothing feeds is copied to every worker. A large one is copied block by block, if
 // its only connection is block-diagonal; `tile` undoes that if the blocks do not suit the target's tiles.
+#include <ranvier/abi/capabilities.h>
+
 #include <algorithm>
 
 #include "passes/passes.hpp"
@@ -17,6 +19,11 @@ void replicate_sources(Compilation& c) {
     must_travel[connection.target] = true;
     ++connection_ends[connection.target];
     if (connection.source != none) ++connection_ends[connection.source];
+    // All workers fold into one copy of a per-source sum. A kernel that learns needs the grid barrier that
+    // stands before an exchange.
+    if (image.reduces_into(connection, RANVIER_SOURCES) ||
+        (image.features(connection) & RANVIER_KERNEL_LEARNING) != 0)
+      must_travel[connection.source] = true;
     if (c.storage_of(i) == nullptr) continue;
     is_source[connection.source] = true;
     if (c.traits_of(i).serves_all_sources || program.shard.is(connection.source, RANVIER_DELAYED_GHOST))

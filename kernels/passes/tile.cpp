@@ -13,6 +13,8 @@ using std::uint64_t;
 
 namespace {
 
+bool is_flagged(const core::Pass& pass) { return pass.source_flag != none || pass.target_flag != none; }
+
 std::vector<uint64_t> group_costs(const core::ImageView& image, Shard shard) {
   std::vector<uint64_t> costs;
   for (const core::Group& group : image.groups) {
@@ -23,10 +25,13 @@ std::vector<uint64_t> group_costs(const core::ImageView& image, Shard shard) {
   }
   for (const core::Connection& connection : image.connections) {
     const uint64_t synapses = image.reachable_synapses(connection);
-    costs[connection.target] += synapses / 64;
+    costs[connection.target] += connection.has_slots() ? synapses * 4 : synapses / 64;
     for (const core::Pass& pass : core::slice(image.passes, connection.passes)) {
       const uint32_t owner = pass.hook == RANVIER_SOURCE_PASS ? connection.source : connection.target;
-      const uint64_t lanes = pass.hook == RANVIER_SYNAPSE_PASS ? synapses / 32 : image.groups[owner].size;
+      const uint64_t lanes = pass.hook == RANVIER_KERNEL_PASS    ? connection.kernel_size()
+                             : pass.hook != RANVIER_SYNAPSE_PASS ? image.groups[owner].size
+                             : is_flagged(pass)                  ? synapses / 32
+                                                                 : synapses;
       costs[owner] += lanes * lane_cost(core::slice(image.code, pass.code)) * pass.repeat / pass.period;
     }
   }

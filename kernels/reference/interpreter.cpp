@@ -47,6 +47,10 @@ void Interpreter::run(const Invocation& call, Block& block) {
       case RANVIER_OP_LOAD:
       case RANVIER_OP_STORE:
       case RANVIER_OP_LOADX:
+      case RANVIER_OP_LOAD_AT:
+      case RANVIER_OP_REDUCE_SUM:
+      case RANVIER_OP_REDUCE_MIN:
+      case RANVIER_OP_REDUCE_MAX:
       case RANVIER_OP_STOREX: access_variable(instruction, call, block, out); break;
       case RANVIER_OP_LOAD_FIELD:
       case RANVIER_OP_STORE_FIELD: access_field(instruction, call, block, out); break;
@@ -111,7 +115,9 @@ void Interpreter::access_variable(const core::Instruction& instruction, const In
                                   const Block& block, int32_t* out) const {
   const core::Variable& variable = image_.variables[instruction.imm];
   const bool by_source = variable.side == RANVIER_SOURCES || call.hook == RANVIER_SOURCE_PASS;
-  const Lanes<int32_t>& lane = by_source ? block.source : block.target;
+  const Lanes<int32_t>& lane = variable.side == RANVIER_TAPS ? block.tap
+                               : by_source                   ? block.source
+                                                             : block.target;
   const auto width = static_cast<int>(variable.width);
   const auto word = [&](uint32_t i, int element) -> int32_t& {
     const uint32_t row = core::clamp_element(element, width) * variable.lanes;
@@ -126,6 +132,16 @@ void Interpreter::access_variable(const core::Instruction& instruction, const In
       case RANVIER_OP_STORE: word(i, 0) = a[i]; break;
       case RANVIER_OP_LOADX: out[i] = word(i, a[i]); break;
       case RANVIER_OP_STOREX: word(i, b[i]) = a[i]; break;
+      case RANVIER_OP_LOAD_AT:
+        out[i] = state_[variable.offset + core::clamp_element(b[i], width) * variable.lanes +
+                        core::clamp_element(a[i], static_cast<int>(variable.lanes))];
+        break;
+      case RANVIER_OP_REDUCE_SUM:
+        word(i, 1) = core::add(word(i, 1), core::carry_of(word(i, 0), a[i]));
+        word(i, 0) = core::add(word(i, 0), a[i]);
+        break;
+      case RANVIER_OP_REDUCE_MIN: word(i, 0) = std::min(word(i, 0), a[i]); break;
+      case RANVIER_OP_REDUCE_MAX: word(i, 0) = std::max(word(i, 0), a[i]); break;
       default: out[i] = std::exchange(word(i, due), 0);
     }
   }

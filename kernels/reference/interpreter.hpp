@@ -24,7 +24,8 @@ struct Block {
   uint32_t count = 0;
   Lanes<int32_t> source{};
   Lanes<int32_t> target{};
-  Lanes<int32_t> ordinal{};  // among the synapses of one pair
+  Lanes<int32_t> ordinal{};  // among the synapses of one pair, or the slots of one target
+  Lanes<int32_t> tap{};      // in a shared kernel, the number of the stored synapse
   Lanes<core::Slot> slot{};
   Lanes<int32_t> sum{};  // what a finish hook takes
   Lanes<int32_t> result{};

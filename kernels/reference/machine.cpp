@@ -186,6 +186,8 @@ void Machine::run_pass(const Connection& connection, const core::Pass& pass) {
        ++call.iter) {
     if (pass.hook == RANVIER_SYNAPSE_PASS) {
       run_synapse_pass(connection, pass, call);
+    } else if (pass.hook == RANVIER_KERNEL_PASS) {
+      run_kernel_pass(connection, call);
     } else {
       run_lane_pass(connection, pass, call);
     }
@@ -201,42 +203,6 @@ void Machine::run_lane_pass(const Connection& connection, const core::Pass& pass
   const uint32_t carries = carry_distance(connection);
   run_lanes(call, {0, image_.groups[connection.target].size},
             [&](uint32_t target, int32_t emitted) { accumulate(due + target, carries, emitted); });
-}
-
-void Machine::run_synapse_pass(const Connection& connection, const core::Pass& pass, const Invocation& call) {
-  const bool visits_all = pass.source_flag == none && pass.target_flag == none;
-  const auto flagged = [&](uint32_t flag, uint32_t lane) { return flag != none && values(flag)[lane] != 0; };
-  const auto flush = [&] {
-    interpreter_.run(call, block_);
-    block_.count = 0;
-  };
-  block_.count = 0;
-  for (const core::Segment& segment : slice(image_.segments, connection.segments)) {
-    const core::SegmentView view(image_, connection, segment);
-    bool any_target = false;
-    for (uint32_t i = view.neurons().first; i < view.neurons().end(); ++i) {
-      any_target |= flagged(pass.target_flag, i);
-    }
-    for (uint32_t index = 0; index < view.row_count(); ++index) {
-      const core::Axon row = view.row(index);
-      const bool whole_row = visits_all || flagged(pass.source_flag, row.source);
-      if (!whole_row && !any_target) continue;
-      uint32_t previous = none;
-      int32_t ordinal = 0;
-      view.for_each_stored(row, [&](uint32_t target, core::Slot slot) {
-        ordinal = target == previous ? ordinal + 1 : 0;
-        previous = target;
-        if (!whole_row && !flagged(pass.target_flag, target)) return;
-        const uint32_t lane = block_.count++;
-        block_.source[lane] = static_cast<int32_t>(row.source);
-        block_.target[lane] = static_cast<int32_t>(target);
-        block_.ordinal[lane] = ordinal;
-        block_.slot[lane] = slot;
-        if (block_.count == lane_count) flush();
-      });
-    }
-  }
-  flush();
 }
 
 int32_t* Machine::due_after(const Connection& connection, uint32_t delay) const {
@@ -279,17 +245,23 @@ void Machine::deliver(const Connection& connection, const core::SegmentView& seg
     block_.count = 0;
   };
   block_.count = 0;
-  for (uint32_t source = 0; source < spikes.size(); ++source) {
+  const auto reach = [&](uint32_t source, uint32_t target, core::Slot slot) {
+    const uint32_t lane = block_.count++;
+    block_.source[lane] = static_cast<int32_t>(source);
+    block_.target[lane] = static_cast<int32_t>(target);
+    block_.slot[lane] = slot;
+    if (block_.count == lane_count) flush();
+  };
+  for (uint32_t row = 0; connection.has_slots() && row < segment.row_count(); ++row) {
+    segment.for_each_stored(segment.row(row), [&](uint32_t target, core::Slot slot) {
+      if (const uint32_t source = source_in(connection, slot); source != none && spikes[source] != 0)
+        reach(source, target, slot);
+    });
+  }
+  for (uint32_t source = 0; !connection.has_slots() && source < spikes.size(); ++source) {
     if (spikes[source] == 0) continue;
     segment.for_each_from(
-        source,
-        [&](uint32_t target, core::Slot slot) {
-          const uint32_t lane = block_.count++;
-          block_.source[lane] = static_cast<int32_t>(source);
-          block_.target[lane] = static_cast<int32_t>(target);
-          block_.slot[lane] = slot;
-          if (block_.count == lane_count) flush();
-        },
+        source, [&](uint32_t target, core::Slot slot) { reach(source, target, slot); },
         first_neuron(connection.target));
   }
   if (block_.count != 0) flush();

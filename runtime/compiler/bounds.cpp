@@ -121,7 +121,8 @@ void Bounds::settle_group(uint32_t group) {
 void Bounds::add_connection(uint32_t index, uint32_t fan_in, std::vector<Interval>& sums) const {
   const core::Connection& connection = draft_.connections[index];
   const Programs& own = source_.connections[index];
-  if (connection.addressing == RANVIER_DENSE_ROWS) fan_in = draft_.groups[connection.source].size;
+  if (connection.addressing == RANVIER_DENSE_ROWS || connection.has_slots())
+    fan_in = draft_.view().row_count(connection);
   if (connection.addressing == RANVIER_SHARED_KERNEL)
     fan_in = connection.kernel.rows() / connection.kernel.groups;
   Interval& total = sums[source_.accumulators[index]];
@@ -156,7 +157,7 @@ Interval Bounds::field_interval(uint32_t connection, uint32_t field) const {
   const bool is_stored =
       std::ranges::any_of(source_.connections[connection].programs,
                           [&](const Program& program) { return std::ranges::any_of(program.code, stores); });
-  return is_stored ? core::bits_of(record) : Interval{record.min, record.max};
+  return is_stored || record.is_real != 0 ? core::bits_of(record) : Interval{record.min, record.max};
 }
 
 // `index` is the number of the group or connection that owns the program.

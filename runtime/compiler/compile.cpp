@@ -12,6 +12,7 @@
 #include "compiler/partition.hpp"
 #include "compiler/wirer.hpp"
 #include "core/budget.hpp"
+#include "core/codec.hpp"
 #include "core/verifier.hpp"
 #include "image/profile.hpp"
 #include "support/pages.hpp"
@@ -91,16 +92,13 @@ class Assembler {
       const uint64_t most_neurons = std::min<uint64_t>(limit.neurons, draft_.groups[connection.target].size);
       connection.index_bits = std::max<uint32_t>(1, std::bit_width(most_neurons - 1));
     }
-    connection.synapse_bits = connection.index_bits;
-    for (core::Field& field : core::slice(std::span(draft_.fields), connection.fields)) {
-      field.offset = connection.synapse_bits;
-      connection.synapse_bits += field.width;
-    }
+    const std::span fields = core::slice(std::span(draft_.fields), connection.fields);
+    uint32_t bits = connection.index_bits;
+    for (const core::Field& field : fields) bits += field.width;
+    core::FieldPlacer placer(connection.index_bits, bits > 64);
+    for (core::Field& field : fields) field.offset = placer.place(field.width);
+    connection.synapse_bits = placer.synapse_bits();
     const Keys& keys = instance.keys();
-    if (connection.synapse_bits > 64) {
-      keys.fail("", "a synapse needs {} bits, {} of them for its target, and a SynMem word has 64",
-                connection.synapse_bits, connection.index_bits);
-    }
     if (const uint32_t delay = draft_.view().delays(connection).max; delay > limit.delay) {
       keys.fail("", "it does not fit the board {}: its longest delay is {}, and a core allows {}",
                 quote(board_.name), delay, limit.delay);

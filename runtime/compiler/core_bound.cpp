@@ -16,7 +16,7 @@ struct Use {
   uint64_t axons = 0;
 };
 
-void add_row(const WiredRow& row, uint32_t per_word, uint32_t block, std::vector<Use>& blocks) {
+void add_row(const WiredRow& row, core::Packing packing, uint32_t block, std::vector<Use>& blocks) {
   uint32_t previous = core::none;
   uint32_t room = 0;  // free places for synapses in the last word
   for (const uint32_t target : std::span(row.targets, row.count)) {
@@ -24,8 +24,8 @@ void add_row(const WiredRow& row, uint32_t per_word, uint32_t block, std::vector
     const bool starts_row = index != previous;
     const bool starts_word = starts_row || room == 0;
     blocks[index].axons += starts_row ? 1 : 0;
-    blocks[index].words += starts_word ? 1 : 0;
-    room = (starts_word ? per_word : room) - 1;
+    blocks[index].words += starts_word ? packing.words_each() : 0;
+    room = (starts_word ? packing.per_word() : room) - 1;
     previous = index;
   }
 }
@@ -43,10 +43,10 @@ uint64_t least_cores(uint32_t neurons, std::span<const Wiring* const> incoming, 
   for_each_chunk(incoming, "sizing", [&](std::size_t index, uint32_t chunk) {
     const Wiring& wiring = *incoming[index];
     if (!wiring.is_indexed()) return;
-    const uint32_t per_word = core::Packing(wiring.connection().synapse_bits).per_word();
+    const core::Packing packing(wiring.connection().synapse_bits);
     std::vector<Use> own(blocks.size());
     wiring.read_chunk(chunk, Detail::targets,
-                      [&](const WiredRow& row) { add_row(row, per_word, block, own); });
+                      [&](const WiredRow& row) { add_row(row, packing, block, own); });
     const std::lock_guard lock(adding);
     for (std::size_t i = 0; i < own.size(); ++i) {
       blocks[i] = {blocks[i].words + own[i].words, blocks[i].axons + own[i].axons};

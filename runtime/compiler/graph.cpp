@@ -63,6 +63,9 @@ std::uint32_t Graph::apply(const Node& node) {
     case RANVIER_OP_STORE:
     case RANVIER_OP_STOREX: store(node.imm, b, a); break;
     case RANVIER_OP_STORE_FIELD: field_stores_[node.imm] = a; break;
+    case RANVIER_OP_REDUCE_SUM:
+    case RANVIER_OP_REDUCE_MIN:
+    case RANVIER_OP_REDUCE_MAX: reductions_.push_back(node); break;
     case RANVIER_OP_EMIT:
       if (emitted_ != core::none && hook_ != RANVIER_TARGET_PASS) refuse("a hook emits more than once");
       emitted_ = emitted_ == core::none ? a : compute(RANVIER_OP_ADD, emitted_, a);
@@ -83,6 +86,7 @@ void Graph::gather_effects() {
   for (const auto& [field, value] : field_stores_) {
     effects_.push_back({RANVIER_OP_STORE_FIELD, {value, 0, 0}, field});
   }
+  append(effects_, reductions_);
   if (emitted_ == core::none && hook_ == RANVIER_UPDATE) emitted_ = constant(0);
   if (emitted_ != core::none) effects_.push_back({RANVIER_OP_EMIT, {emitted_, 0, 0}, 0});
   append(effects_, assertions_);
@@ -98,11 +102,12 @@ bool Graph::is(std::uint32_t node, std::int32_t value) const {
   return nodes_[node].op == RANVIER_OP_CONST && nodes_[node].imm == value;
 }
 
-// A real variable was checked when it was stored.
+// A real variable or field was checked when it was stored.
 bool Graph::is_surely_finite(std::uint32_t node) const {
   const auto [op, operands, imm] = nodes_[node];
   if (op == RANVIER_OP_CONST) return core::is_finite(imm);
   return op == RANVIER_OP_FINITE || op == RANVIER_OP_ITOF ||
+         (op == RANVIER_OP_LOAD_FIELD && fields_[imm].is_real != 0) ||
          (core::loads_variable(op) && variables_[imm].is_real());
 }
 

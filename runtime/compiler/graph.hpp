@@ -58,6 +58,7 @@ class Graph {
   std::map<std::int32_t, std::vector<Store>> stores_;
   std::map<std::int32_t, std::uint32_t> field_stores_;
   std::uint32_t emitted_ = core::none;
+  std::vector<Node> reductions_;
   std::vector<Node> assertions_;
   std::vector<Node> effects_;
 };

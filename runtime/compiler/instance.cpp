@@ -8,8 +8,10 @@
 #include <cstring>
 #include <ranges>
 
+#include "compiler/hook_rules.hpp"
 #include "compiler/samplers.hpp"
 #include "compiler/sliced_program.hpp"
+#include "compiler/slot_rows.hpp"
 #include "compiler/synapse_values.hpp"
 #include "image/symbols.hpp"
 #include "loader/kinds.hpp"
@@ -199,7 +201,7 @@ const ranvier_host& Instance::host() {
           [](ranvier_builder* builder, const char* name) {
             std::int32_t handle = RANVIER_NO_VARIABLE;
             run_callback(builder, [&](const Instance& self) {
-              handle = self.find_target_variable(or_empty(name), false);
+              handle = self.find_variable(self.target_variables_, or_empty(name), false);
             });
             return handle;
           },
@@ -213,18 +215,7 @@ const ranvier_host& Instance::host() {
           },
       .set_addressing =
           [](ranvier_builder* builder, std::uint32_t chosen, const ranvier_kernel* geometry) {
-            run_callback(builder, [&](Instance& self) {
-              if (chosen > RANVIER_SHARED_KERNEL) refuse("addressing {} does not exist", chosen);
-              if (chosen == RANVIER_SHARED_KERNEL && self.is_sliced())
-                refuse("a shared kernel joins whole populations, and cannot take a slice");
-              self.has_dense_rows_ = chosen == RANVIER_DENSE_ROWS;
-              self.addressing =
-                  self.has_dense_rows_ && self.is_sliced() ? std::uint32_t{RANVIER_INDEXED_ROWS} : chosen;
-              if (chosen == RANVIER_SHARED_KERNEL && geometry != nullptr) {
-                self.kernel = std::bit_cast<core::Kernel>(*geometry);
-              }
-              self.kernel.reserved = 0;
-            });
+            run_callback(builder, [&](Instance& self) { self.set_addressing(chosen, geometry); });
           },
       .put_row = &put_row,
       .fail_row = &fail_row,
@@ -238,9 +229,21 @@ const ranvier_host& Instance::host() {
           [](ranvier_builder* builder, const char* name) {
             std::int32_t handle = RANVIER_NO_VARIABLE;
             run_callback(builder, [&](const Instance& self) {
-              handle = self.find_target_variable(or_empty(name), true);
+              handle = self.find_variable(self.target_variables_, or_empty(name), true);
             });
             return handle;
+          },
+      .find_source_variable =
+          [](ranvier_builder* builder, const char* name, std::uint32_t is_real) {
+            std::int32_t handle = RANVIER_NO_VARIABLE;
+            run_callback(builder, [&](const Instance& self) {
+              handle = self.find_variable(self.source_variables_, or_empty(name), is_real != 0);
+            });
+            return handle;
+          },
+      .set_capacity =
+          [](ranvier_builder* builder, std::uint32_t capacity) {
+            run_callback(builder, [&](Instance& self) { self.set_capacity(capacity); });
           }};
   return table;
 }
@@ -251,7 +254,9 @@ Instance::Instance(const ranvier_model& model, const Keys& keys, Draft& draft,
     : model_(model),
       keys_(keys),
       draft_(&draft),
+      source_variables_(source ? source->variables : core::Range{}),
       target_variables_(target.variables),
+      first_variable_(next_index(draft.variables)),
       first_field_(next_index(draft.fields)),
       from_(source ? whole_or(settings.from, *source) : ConnectionEnd{}),
       to_(whole_or(settings.to, target)),
@@ -284,8 +289,11 @@ Instance::Instance(const ranvier_model& model, const Keys& keys, Draft& draft,
               stream,
               operation,
               settings.source_is_graded ? 1U : 0U,
-              settings.overflow != Overflow::wrap ? 1U : 0U};
+              settings.overflow != Overflow::wrap ? 1U : 0U,
+              settings.dt};
   blame([&] { built_.reset(call_plugin([&] { return model.build(&request_); })); });
+  if (addressing == RANVIER_SLOTS)
+    slot_fields_.assign(draft.fields.begin() + first_field_, draft.fields.end());
   draft_ = nullptr;
   if (failure_) std::rethrow_exception(failure_);
   if (!built_) blame([] { refuse("it failed and gave no cause"); });
@@ -304,6 +312,7 @@ void Instance::blame(const std::function<void()>& action) const {
 
 void Instance::read_rows(core::Range rows, bool reads_values,
                          const std::function<void(std::uint32_t, const GivenRow&)>& receive) const {
+  if (addressing == RANVIER_SLOTS) return read_slot_rows(rows, receive);
   if (!is_sliced()) return read_own_rows(rows, reads_values, receive);
   const Slice& sources = from_.slice;
   // How many of the slice's neurons lie below this one.
@@ -352,6 +361,53 @@ void Instance::read_own_rows(core::Range rows, bool reads_values,
   });
 }
 
+void Instance::read_slot_rows(core::Range rows,
+                              const std::function<void(std::uint32_t, const GivenRow&)>& receive) const {
+  if (const std::scoped_lock lock(dealing_); !slots_) {
+    auto dealt = std::make_unique<SlotRows>(kernel.source_channels, to_.slice.size(), slot_fields_);
+    read_own_rows({0, from_.slice.size()}, true, [&](std::uint32_t source, const GivenRow& row) {
+      dealt->add(source, row.count, row.targets, row.values);
+    });
+    slots_ = std::move(dealt);
+  }
+  blame([&] {
+    for (std::uint32_t slot = rows.first; slot < rows.end(); ++slot)
+      receive(slot, {to_.slice.size(), nullptr, slots_->row(slot)});
+  });
+}
+
+void Instance::set_addressing(std::uint32_t chosen, const ranvier_kernel* geometry) {
+  if (chosen > RANVIER_SHARED_KERNEL) refuse("addressing {} does not exist", chosen);
+  if (addressing == RANVIER_SLOTS) {
+    if (chosen == RANVIER_DENSE_ROWS || chosen == RANVIER_INDEXED_ROWS) return;
+    refuse("it has a capacity, and so needs rows of synapses");
+  }
+  if (chosen == RANVIER_SHARED_KERNEL && is_sliced())
+    refuse("a shared kernel joins whole populations, and cannot take a slice");
+  has_dense_rows_ = chosen == RANVIER_DENSE_ROWS;
+  addressing = has_dense_rows_ && is_sliced() ? std::uint32_t{RANVIER_INDEXED_ROWS} : chosen;
+  if (chosen == RANVIER_SHARED_KERNEL && geometry != nullptr) kernel = std::bit_cast<core::Kernel>(*geometry);
+  kernel.reserved = 0;
+}
+
+void Instance::set_capacity(std::uint32_t capacity) {
+  if (model_.kind != RANVIER_CONNECTION || from_.slice.size() == 0 ||
+      next_index(draft_->fields) != first_field_)
+    refuse("only a connection with a source has a capacity, which comes before its fields");
+  if (is_sliced()) refuse("a connection that rewires joins whole populations, and cannot take a slice");
+  if (capacity < 1 || capacity > core::max_capacity)
+    refuse("its capacity is {} synapses for each target, outside 1..{}", capacity, core::max_capacity);
+  if (const std::uint64_t slots = std::uint64_t{capacity} * to_.slice.size();
+      slots > core::max_stored_synapses)
+    refuse("its capacity comes to {} synapses, and the limit is {}", slots, core::max_stored_synapses);
+  addressing = RANVIER_SLOTS;
+  kernel.source_channels = static_cast<int>(capacity);
+  add_field({.size = sizeof(ranvier_field),
+             .name = "slot:source",
+             .min = -1,
+             .max = static_cast<std::int32_t>(from_.slice.size() - 1)});
+}
+
 // DAs have a namespace of their own: only a connection's `to` names one, so a variable may have the same
 // name.
 core::Range Instance::claim_name(const char* name, bool is_accumulator) {
@@ -365,9 +421,11 @@ std::int32_t Instance::add_variable(const ranvier_variable& declared) {
   if (!RANVIER_HAS_MEMBER(&declared, ranvier_variable, initial_count))
     refuse("a variable's record is too short");
   const core::Range name = claim_name(declared.name, declared.role == RANVIER_ACCUMULATOR);
-  const std::array<std::uint64_t, 3> lanes{1, from_.slice.whole_size(), to_.slice.whole_size()};
+  const std::array<std::uint64_t, 4> lanes{
+      1, from_.slice.whole_size(), to_.slice.whole_size(),
+      core::Connection{.addressing = addressing, .kernel = kernel}.kernel_size()};
   const bool is_accumulator = declared.role == RANVIER_ACCUMULATOR;
-  if (declared.role > RANVIER_SCRATCH || declared.side > RANVIER_TARGETS || lanes[declared.side] == 0 ||
+  if (declared.role > RANVIER_SCRATCH || declared.side > RANVIER_TAPS || lanes[declared.side] == 0 ||
       (is_accumulator && (model_.kind != RANVIER_NEURON || declared.width != 1))) {
     refuse("the variable {} has a role or a side that this object cannot have", quote(declared.name));
   }
@@ -415,6 +473,23 @@ void Instance::add_field(const ranvier_field& declared) {
     refuse("it declares a field that it cannot have");
   }
   core::Field field{.name = claim_name(declared.name), .min = declared.min, .max = declared.max};
+  if (next_index(draft_->fields) - first_field_ == core::max_fields)
+    refuse("it has more than {} fields", core::max_fields);
+  if (RANVIER_HAS_MEMBER(&declared, ranvier_field, is_real)) {
+    if (declared.role > RANVIER_HIDDEN_FIELD)
+      refuse("the field {} has an unknown role", quote(declared.name));
+    field.role = static_cast<std::uint8_t>(declared.role);
+    field.is_real = declared.is_real != 0 ? 1 : 0;
+  }
+  if (field.is_real != 0) {
+    if (!core::is_finite(field.min) || !core::is_finite(field.max) || !core::holds(field, field.min) ||
+        declared.is_delay != 0)
+      refuse("the real field {} is a delay, or its bounds are not finite and in rising order",
+             quote(declared.name));
+    field.is_signed = 1;
+    field.width = field.min != field.max ? 32 : 0;
+    return draft_->fields.push_back(field);
+  }
   if (field.min > field.max || declared.shift > 30) {
     refuse("the field {} has the range {}..{} and drops {} bits", quote(declared.name), field.min, field.max,
            declared.shift);
@@ -438,7 +513,7 @@ void Instance::add_field(const ranvier_field& declared) {
 void Instance::add_program(const ranvier_program& given) {
   ranvier_program declared{};
   std::memcpy(&declared, &given, std::min<std::size_t>(given.size, sizeof declared));
-  if (declared.size < offsetof(ranvier_program, checks_overflow) || declared.hook > RANVIER_VIEW ||
+  if (declared.size < offsetof(ranvier_program, checks_overflow) || declared.hook > RANVIER_KERNEL_PASS ||
       (declared.hook == RANVIER_UPDATE) != (model_.kind == RANVIER_NEURON)) {
     refuse("it gives a program for a hook that it cannot have");
   }
@@ -446,23 +521,29 @@ void Instance::add_program(const ranvier_program& given) {
   for (const RecordedProgram& earlier : programs) {
     if (is_single && earlier.settings.hook == declared.hook) refuse("it gives two programs for one hook");
   }
+  check_hook_rules(declared, {draft_->view(), since(first_variable_, draft_->variables), source_variables_,
+                              target_variables_, since(first_field_, draft_->fields), addressing,
+                              from_.slice.size(), to_.slice.size()});
   for (const core::Instruction& instruction : std::span(declared.code, declared.length)) {
-    if (core::is_assertion(instruction.op))
-      refuse("it uses opcode {}, which is the compiler's", instruction.op);
+    if (instruction.op == RANVIER_OP_STORE_FIELD &&
+        static_cast<std::uint32_t>(instruction.imm) == delay_field)
+      draft_->fields[first_field_ + delay_field].is_learnt_delay = 1;
   }
   if (declared.hook == RANVIER_VIEW && !names_.insert(or_empty(declared.name)).second) {
     refuse("it declares {} twice", quote(or_empty(declared.name)));
   }
-  programs.push_back(
-      {declared, or_empty(declared.name),
-       confine_to_slices({declared.code, declared.length}, declared.hook, from_.slice, to_.slice)});
+  programs.push_back({declared, or_empty(declared.name),
+                      confine_to_slices({declared.code, declared.length}, declared.hook, from_.slice,
+                                        to_.slice, draft_->variables)});
   programs.back().settings.code = nullptr;
   programs.back().settings.name = nullptr;
+  programs.back().settings.lines = nullptr;
+  programs.back().settings.origin = {};
 }
 
-std::int32_t Instance::find_target_variable(std::string_view name, bool is_real) const {
+std::int32_t Instance::find_variable(core::Range among, std::string_view name, bool is_real) const {
   const core::ImageView image = draft_->view();
-  for (std::uint32_t index = target_variables_.first; index < target_variables_.end(); ++index) {
+  for (std::uint32_t index = among.first; index < among.end(); ++index) {
     const core::Variable& variable = image.variables[index];
     if (is_visible(variable) && variable.is_real() == is_real && image.name(variable.name) == name)
       return static_cast<std::int32_t>(index);

@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <set>
 
 #include "compiler/connection_end.hpp"
@@ -13,6 +14,7 @@
 
 namespace ranvier::compiler {
 
+class SlotRows;
 class SynapseValues;
 class WiringRule;
 
@@ -36,6 +38,7 @@ struct HostSettings {
   // A connection's ends. Its model sees only their slices, and the instance maps those to the whole groups.
   ConnectionEnd from = {};
   ConnectionEnd to = {};
+  double dt = 0;  // the network's step, in ms
 };
 
 // Whether the host reads `key` itself, which it does unless the model has a parameter of that name.
@@ -81,18 +84,24 @@ class Instance {
   [[nodiscard]] bool is_sliced() const { return !from_.slice.is_whole() || !to_.slice.is_whole(); }
   void read_own_rows(core::Range rows, bool reads_values,
                      const std::function<void(std::uint32_t, const GivenRow&)>& receive) const;
+  void read_slot_rows(core::Range rows,
+                      const std::function<void(std::uint32_t, const GivenRow&)>& receive) const;
+  void set_addressing(std::uint32_t chosen, const ranvier_kernel* geometry);
+  void set_capacity(std::uint32_t capacity);
   const WiringRule& open_rule(std::uint32_t purpose);
   const SynapseValues& open_values(const std::string& key, std::uint32_t purpose);
   core::Range claim_name(const char* name, bool is_accumulator = false);
   std::int32_t add_variable(const ranvier_variable& declared);
   void add_field(const ranvier_field& declared);
   void add_program(const ranvier_program& given);
-  [[nodiscard]] std::int32_t find_target_variable(std::string_view name, bool is_real) const;
+  [[nodiscard]] std::int32_t find_variable(core::Range among, std::string_view name, bool is_real) const;
 
   const ranvier_model& model_;
   Keys keys_;
   Draft* draft_;  // null once the build is over
+  core::Range source_variables_;
   core::Range target_variables_;
+  std::uint32_t first_variable_;
   std::uint32_t first_field_;
   std::set<std::string> names_;
   ConnectionEnd from_;
@@ -105,6 +114,9 @@ class Instance {
   std::exception_ptr failure_;
   std::unique_ptr<WiringRule> rule_;
   std::vector<std::unique_ptr<SynapseValues>> values_;
+  std::vector<core::Field> slot_fields_;
+  mutable std::mutex dealing_;
+  mutable std::unique_ptr<SlotRows> slots_;  // dealt when rows are first read
   std::unique_ptr<void, void (*)(void*)> built_;
 };
 

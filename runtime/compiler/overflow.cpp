@@ -2,9 +2,11 @@
 // out.
 #include "compiler/overflow.hpp"
 
+#include <cfloat>
 #include <optional>
 
 #include "image/notes.hpp"
+#include "image/symbols.hpp"
 
 namespace ranvier::compiler {
 namespace {
@@ -36,8 +38,7 @@ class Rewriter {
       : program_(program),
         code_(program.code),
         context_(context),
-        overflow_(program.settings.hook == RANVIER_UPDATE || (program.settings.hook >= RANVIER_SOURCE_PASS &&
-                                                              program.settings.hook <= RANVIER_SYNAPSE_PASS)
+        overflow_(program.settings.hook == RANVIER_UPDATE || core::is_pass(program.settings.hook)
                       ? context.overflow
                       : Overflow::wrap),
         analysis_(context.bounds.analyse(program, overflow_, context.index)) {}
@@ -45,6 +46,9 @@ class Rewriter {
   std::vector<core::Instruction> run() {
     for (uint32_t i = 0; i < code_.size(); ++i) values_.push_back(rewrite(i));
     if (overflow_ == Overflow::stop) add_checks();
+    for (uint32_t i = 0; i < code_.size(); ++i) {
+      if (overflow_ == Overflow::stop && stores_bounded_real(i)) check_real_bounds(i);
+    }
     return std::move(out_);
   }
 
@@ -90,9 +94,35 @@ class Rewriter {
       return a;
     if (instruction.op == RANVIER_OP_FINITE) return overflow_ == Overflow::saturate ? made_finite(a) : a;
     if (instruction.op == RANVIER_OP_FIT) return limited(a, range_of_fit(i), instruction.imm == 0);
+    if (overflow_ != Overflow::stop && stores_bounded_real(i)) {
+      const Value raised = with_constant(RANVIER_OP_FMAX, made_finite(a), field_of(instruction).min);
+      return put(instruction.op, with_constant(RANVIER_OP_FMIN, raised, field_of(instruction).max), 0, 0,
+                 instruction.imm);
+    }
     const Value plain = put(instruction.op == RANVIER_OP_DITHER ? int{RANVIER_OP_ADD} : instruction.op, a, b,
                             c, instruction.imm);
     return overflow_ == Overflow::saturate && can_overflow(i) ? saturated(i, plain) : plain;
+  }
+
+  [[nodiscard]] const core::Field& field_of(const core::Instruction& access) const {
+    return context_.draft.fields[context_.draft.connections[context_.index].fields.first + access.imm];
+  }
+
+  // A real field must keep to its bounds, since the scale of a DA relies on them.
+  [[nodiscard]] bool stores_bounded_real(uint32_t i) const {
+    if (code_[i].op != RANVIER_OP_STORE_FIELD) return false;
+    const core::Field& field = field_of(code_[i]);
+    return field.is_real != 0 &&
+           (core::as_float(field.min) != -FLT_MAX || core::as_float(field.max) != FLT_MAX);
+  }
+
+  void check_real_bounds(uint32_t i) {
+    const core::Field& field = field_of(code_[i]);
+    const Value stored = values_[code_[i].a];
+    const Value is_low = with_constant(RANVIER_OP_FLT, stored, field.min);
+    const Value is_high = put(RANVIER_OP_FLT, constant(field.max), stored);
+    check_range(put(RANVIER_OP_OR, is_low, is_high), {0, 0}, all_lanes,
+                fmt::format("the value for {} is outside {}", name_of(field.name), range_text(field)));
   }
 
   Value limited(Value a, Interval range, bool can_wrap) {
@@ -237,8 +267,7 @@ class Rewriter {
     if (effect.op == RANVIER_OP_EMIT)
       return program_.settings.hook == RANVIER_UPDATE ? "its spike" : "its DA";
     if (effect.op != RANVIER_OP_STORE_FIELD) return name_of(context_.source.variables[effect.imm].name);
-    return name_of(
-        context_.draft.fields[context_.draft.connections[context_.index].fields.first + effect.imm].name);
+    return name_of(field_of(effect).name);
   }
 
   void check_range(Value value, Interval range, Lanes lanes, const std::string& message) {

@@ -100,6 +100,12 @@ void Packer::pack_slice(const WiredRow& row, std::uint64_t first, std::uint64_t 
   const std::uint32_t per_word = core::Packing(bits).per_word();
   const std::uint32_t* targets = row.targets;
   const std::uint64_t* fields = row.fields;
+  if (bits > 64) {
+    std::copy_n(fields + first * row.words_each, count * row.words_each, words);
+    for (std::uint64_t i = 0; targets != nullptr && i < count; ++i)
+      words[i * row.words_each] |= targets[first + i] - first_neuron;
+    return;
+  }
   for (std::uint64_t i = first; bits != 0 && i < first + count;) {
     const std::uint64_t end = std::min(i + per_word, first + count);
     std::uint64_t word = 0;

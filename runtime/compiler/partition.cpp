@@ -70,13 +70,13 @@ class IndexedUse {
  public:
   IndexedUse(const Wiring& wiring, uint32_t targets, uint64_t window_synapses)
       : sources_(wiring, targets, window_synapses),
-        per_word_(core::Packing(wiring.connection().synapse_bits).per_word()),
+        packing_(wiring.connection().synapse_bits),
         row_lengths_(wiring.row_count()) {}
 
   void add(uint32_t target, core::Budget& use) {
     for (const uint32_t source : sources_.of(target)) {
       if (row_lengths_[source] == 0) rows_.push_back(source);
-      if (row_lengths_[source]++ % per_word_ == 0) ++words_;
+      if (row_lengths_[source]++ % packing_.per_word() == 0) words_ += packing_.words_each();
     }
     use.synmem_words += words_;
     use.axons += rows_.size();
@@ -90,7 +90,7 @@ class IndexedUse {
 
  private:
   SourcesByTarget sources_;
-  uint32_t per_word_;
+  core::Packing packing_;
   std::vector<uint32_t> row_lengths_;
   std::vector<uint32_t> rows_;
   uint64_t words_ = 0;

@@ -23,7 +23,7 @@ RowSorter::RowSorter(std::uint32_t targets)
 void RowSorter::sort(WiredRow& row) {
   const std::uint64_t count = row.count;
   if (row.targets == nullptr || std::is_sorted(row.targets, row.targets + count)) return;
-  if (order_.size() < count) {
+  if (targets_.size() < count) {
     order_.resize(count);
     spare_.resize(count);
     targets_.resize(count);
@@ -37,7 +37,12 @@ void RowSorter::sort(WiredRow& row) {
   for (std::uint64_t i = 0; i < count; ++i) targets_[i] = order_[i] >> 32;
   row.targets = targets_.data();
   if (row.fields == nullptr) return;
-  for (std::uint64_t i = 0; i < count; ++i) spare_[i] = row.fields[order_[i] & 0xffffffff];
+  const std::uint64_t each = row.words_each;
+  if (spare_.size() < count * each) spare_.resize(count * each);
+  for (std::uint64_t word = 0; word < each; ++word) {
+    for (std::uint64_t i = 0; i < count; ++i)
+      spare_[i * each + word] = row.fields[(order_[i] & 0xffffffff) * each + word];
+  }
   row.fields = spare_.data();
 }
 

@@ -11,6 +11,7 @@ struct WiredRow {
   std::uint64_t count;
   const std::uint32_t* targets;  // indexed rows only
   const std::uint64_t* fields;   // each synapse's bits, apart from its index; null if no field takes any
+  std::uint32_t words_each = 1;  // of `fields`
 };
 
 class RowSorter {

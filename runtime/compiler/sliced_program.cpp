@@ -10,8 +10,7 @@ class SlicedCode {
   using Number = std::uint16_t;
 
   Number add(const core::Instruction& instruction) {
-    if (code.size() > UINT16_MAX)
-      refuse("with the slices, a hook is past the limit of {} instructions", UINT16_MAX + 1);
+    if (code.size() > UINT16_MAX) refuse("a hook is past the limit of {} instructions", UINT16_MAX + 1);
     code.push_back(instruction);
     return static_cast<Number>(code.size() - 1);
   }
@@ -22,10 +21,22 @@ class SlicedCode {
 
   // As Slice::index_of, for a lane of the slice. `op` gives the lane's number.
   Number index(Number op, const Slice& slice) {
+    if (slice.is_whole()) return add(op);
     const Number past = past_first(op, slice);
     if (slice.step() == 1) return past;
     const Number skipped = constant((slice.step() - 1) * slice.row_size());
     return add(RANVIER_OP_SUB, past, add(RANVIER_OP_MUL, strides(past, slice), skipped));
+  }
+
+  // As Slice::neuron, for an index that is first clamped to the slice.
+  Number neuron(Number given, const Slice& slice) {
+    if (slice.is_whole()) return given;
+    const Number raised = add(RANVIER_OP_MAX, given, constant(0));
+    const Number own = add(RANVIER_OP_MIN, raised, constant(slice.size() - 1));
+    const Number rows = add(RANVIER_OP_DIV, own, constant(slice.row_size()));
+    const Number skipped = add(RANVIER_OP_MUL, rows, constant((slice.step() - 1) * slice.row_size()));
+    const Number past = add(RANVIER_OP_ADD, own, skipped);
+    return add(RANVIER_OP_ADD, past, constant(slice.neuron(0)));
   }
 
   // 1 in the lanes of the slice, and 0 in the others.
@@ -55,8 +66,8 @@ class SlicedCode {
 }  // namespace
 
 std::vector<core::Instruction> confine_to_slices(std::span<const core::Instruction> code, std::uint32_t hook,
-                                                 const Slice& sources, const Slice& targets) {
-  if (sources.is_whole() && targets.is_whole()) return {code.begin(), code.end()};
+                                                 const Slice& sources, const Slice& targets,
+                                                 std::span<const core::Variable> variables) {
   SlicedCode out;
   std::optional<SlicedCode::Number> is_inside;
   if (hook == RANVIER_SOURCE_PASS && !sources.is_whole())
@@ -72,6 +83,12 @@ std::vector<core::Instruction> confine_to_slices(std::span<const core::Instructi
         refuse("instruction {} uses a value that is not computed before it in this hook", numbers.size());
       *operands[k] = numbers[*operands[k]];
     }
+    if (hook == RANVIER_TARGET_PASS && core::loads_variable(instruction.op) &&
+        instruction.op != RANVIER_OP_LOAD_AT && variables[instruction.imm].side == RANVIER_SOURCES) {
+      const SlicedCode::Number element = instruction.op == RANVIER_OP_LOADX ? instruction.a : out.constant(0);
+      instruction = {RANVIER_OP_LOAD_AT, out.index(RANVIER_OP_TARGET, targets), element, 0, instruction.imm};
+    }
+    if (instruction.op == RANVIER_OP_LOAD_AT) instruction.a = out.neuron(instruction.a, sources);
     if (is_inside && instruction.op == RANVIER_OP_EMIT) {
       instruction.a = out.add(RANVIER_OP_SELECT, *is_inside, instruction.a, out.constant(0));
     } else if (is_inside && core::stores_variable(instruction.op)) {
@@ -81,8 +98,9 @@ std::vector<core::Instruction> confine_to_slices(std::span<const core::Instructi
       instruction.a = out.add(RANVIER_OP_SELECT, *is_inside, instruction.a, held);
     }
     const Slice& end = instruction.op == RANVIER_OP_SOURCE ? sources : targets;
-    const bool is_shifted = core::has_class(instruction.op, core::OpcodeClass::index) && !end.is_whole();
-    numbers.push_back(is_shifted ? out.index(instruction.op, end) : out.add(instruction));
+    numbers.push_back(core::has_class(instruction.op, core::OpcodeClass::index)
+                          ? out.index(instruction.op, end)
+                          : out.add(instruction));
   }
   return std::move(out.code);
 }

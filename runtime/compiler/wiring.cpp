@@ -20,8 +20,7 @@ Wiring::Wiring(const Instance& instance, const core::ImageView& image, const cor
     : instance_(instance),
       options_(options),
       connection_(connection),
-      rows_(connection.addressing == RANVIER_SHARED_KERNEL ? connection.kernel.rows()
-                                                           : image.groups[connection.source].size),
+      rows_(image.row_count(connection)),
       targets_(image.groups[connection.target].size) {
   for (const core::Field& field : core::slice(image.fields, connection.fields)) {
     if (field.width == 0) continue;
@@ -53,22 +52,23 @@ void Wiring::check_targets(const GivenRow& row) const {
 }
 
 void Wiring::encode(const GivenRow& row, std::vector<std::uint64_t>& synapses) const {
-  synapses.assign(row.count, 0);
+  const std::size_t each = core::Packing(connection_.synapse_bits).words_each();
+  synapses.assign(row.count * each, 0);
   const std::size_t columns = fields_.size();
   for (std::size_t column = 0; column < columns; ++column) {
     const core::Field field = fields_[column];
     const std::int32_t* values = row.values;
-    for (std::size_t i = 0; i < synapses.size(); ++i) {
+    for (std::size_t i = 0; i < row.count; ++i) {
       const std::int32_t value = values[i * columns + column];
       if (!core::holds(field, value)) refuse_value(i, column, value);
-      synapses[i] |= core::encoded(field, value);
+      synapses[i * each + field.offset / 64] |= core::encoded(field, value);
     }
   }
 }
 
 void Wiring::refuse_value(std::size_t synapse, std::size_t column, std::int32_t value) const {
-  refuse("synapse {} has {} for the field {}, which holds {}", synapse, value, quote(field_names_[column]),
-         range_text(fields_[column]));
+  refuse("synapse {} has {} for the field {}, which holds {}", synapse, value_text(fields_[column], value),
+         quote(field_names_[column]), range_text(fields_[column]));
 }
 
 void Wiring::read_chunk(std::uint32_t chunk, Detail detail,
@@ -84,7 +84,7 @@ void Wiring::read_rows(core::Range rows, Detail detail,
   std::vector<std::uint64_t> synapses;
   instance_.read_rows(rows, detail == Detail::everything, [&](std::uint32_t source, const GivenRow& given) {
     check_length(given);
-    WiredRow row{source, given.count, nullptr, nullptr};
+    WiredRow row{source, given.count, nullptr, nullptr, core::Packing(connection_.synapse_bits).words_each()};
     if (detail != Detail::length) {
       check_targets(given);
       row.targets = given.targets;

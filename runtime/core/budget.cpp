@@ -18,7 +18,11 @@ NeuronCost::NeuronCost(const ImageView& image, uint32_t group) {
   const auto count_variables = [&](Range variables, bool as_source, bool as_target) {
     for (const Variable& variable : slice(image.variables, variables)) {
       if (!(variable.side == RANVIER_SOURCES ? as_source : as_target)) continue;
-      (variable.side == RANVIER_UNIFORM ? fixed_.state_words : words_each_) += variable.width;
+      if (variable.side == RANVIER_UNIFORM || variable.side == RANVIER_TAPS) {
+        fixed_.state_words += variable.words();
+      } else {
+        words_each_ += variable.width;
+      }
       if (variable.role == RANVIER_ACCUMULATOR) ++accumulators_each_;
     }
   };

@@ -8,7 +8,7 @@
 namespace ranvier::core {
 
 inline ranvier_capabilities own_capabilities() {
-  ranvier_capabilities all{image_version, 0, {}};
+  ranvier_capabilities all{image_version, RANVIER_ALL_FEATURES, {}};
   for (uint32_t op = 0; op < RANVIER_OPCODE_COUNT; ++op) ranvier_add_opcode(&all, op);
   return all;
 }

@@ -17,7 +17,7 @@ using std::uint32_t;
 using std::uint64_t;
 
 constexpr std::array<char, 8> image_magic{'\x89', 'R', 'V', 'I', 'M', 'G', '\r', '\n'};
-constexpr uint32_t image_version = 2;  // which adds checks, carries and floats
+constexpr uint32_t image_version = 2;  // which adds checks, carries, floats and ranvier_feature
 constexpr uint32_t none = 0xffffffff;
 
 // Limits of the format itself. A board profile is usually tighter.
@@ -30,7 +30,8 @@ constexpr uint32_t max_width = 65536;
 constexpr uint32_t max_delay = 4095;
 constexpr uint32_t max_program_length = 16384;
 constexpr uint32_t max_checks = 1U << 20;
-constexpr uint32_t max_fields = 16;
+constexpr uint32_t max_fields = 32;
+constexpr uint32_t max_capacity = 65535;  // slots of one target
 constexpr uint32_t max_period = 1U << 30;
 constexpr uint64_t max_steps = uint64_t{1} << 62;
 constexpr uint32_t max_kernel_extent = 32767;
@@ -133,11 +134,21 @@ struct Field {
   Range name;
   uint32_t offset = 0;
   uint32_t width = 0;
-  uint32_t is_signed = 0;
+  std::uint8_t is_signed = 0;
+  std::uint8_t is_real = 0;  // it holds float32, and `min` and `max` have their bits
+  std::uint8_t role = RANVIER_LEARNT_FIELD;
+  std::uint8_t is_learnt_delay = 0;  // a delay that may change, to any value of its bits
   uint32_t shift = 0;
   int32_t min = 0;
   int32_t max = 0;
 };
+
+// In a connection with slots, the field that holds a slot's source. A number of no source marks a free slot.
+constexpr uint32_t source_field = 0;
+
+constexpr bool is_pass(uint32_t hook) {
+  return (hook >= RANVIER_SOURCE_PASS && hook <= RANVIER_SYNAPSE_PASS) || hook == RANVIER_KERNEL_PASS;
+}
 
 struct Pass {
   Range code;
@@ -177,6 +188,14 @@ struct Connection {
   Range weight;
   Range finish;
   Kernel kernel{};
+
+  [[nodiscard]] constexpr bool has_slots() const { return addressing == RANVIER_SLOTS; }
+  // The slots of each target. They have no kernel, so they borrow a member of that record.
+  [[nodiscard]] constexpr uint32_t capacity() const { return kernel.source_channels; }
+  // The stored synapses of one copy of a shared kernel.
+  [[nodiscard]] constexpr uint32_t kernel_size() const {
+    return addressing == RANVIER_SHARED_KERNEL ? static_cast<uint32_t>(kernel.rows()) * kernel.columns() : 0;
+  }
 
   // A sum that overflows before its finish hook counts in the DA's carries, times this. It differs from one
   // connection to the next, so that two overflows do not cancel.

@@ -2,6 +2,7 @@
 
 #define XXH_INLINE_ALL
 #define XXH_NO_STDLIB
+#include <ranvier/abi/capabilities.h>
 #include <xxhash.h>
 
 #include <algorithm>
@@ -12,6 +13,49 @@
 namespace ranvier::core {
 
 static_assert(std::endian::native == std::endian::little);
+
+namespace {
+
+// Whether test(hook, instruction) holds anywhere in a connection's passes.
+template <class Test>
+bool passes_have(const ImageView& image, const Connection& connection, Test test) {
+  for (const Pass& pass : slice(image.passes, connection.passes)) {
+    for (const Instruction& instruction : slice(image.code, pass.code)) {
+      if (test(pass.hook, instruction)) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+bool ImageView::learns(const Connection& connection) const {
+  return passes_have(*this, connection,
+                     [](uint32_t, const Instruction& each) { return each.op == RANVIER_OP_STORE_FIELD; });
+}
+
+bool ImageView::reduces_into(const Connection& connection, uint32_t side) const {
+  return passes_have(*this, connection, [&](uint32_t, const Instruction& each) {
+    return is_reduction(each.op) && variables[each.imm].side == side;
+  });
+}
+
+uint32_t ImageView::features(const Connection& connection) const {
+  const bool learns_kernel =
+      connection.addressing == RANVIER_SHARED_KERNEL &&
+      (std::ranges::any_of(slice(passes, connection.passes),
+                           [](const Pass& pass) { return pass.hook >= RANVIER_SYNAPSE_PASS; }) ||
+       std::ranges::count(slice(variables, connection.variables), RANVIER_TAPS, &Variable::side) != 0);
+  const bool reads_source = passes_have(*this, connection, [&](uint32_t hook, const Instruction& each) {
+    const auto variable = static_cast<uint32_t>(each.imm);
+    return hook == RANVIER_SOURCE_PASS && loads_variable(each.op) && connection.source != none &&
+           !connection.variables.contains(variable) && variable != groups[connection.source].spikes();
+  });
+  return (connection.synapse_bits > 64 ? RANVIER_WIDE_SYNAPSES : 0) |
+         (delay_field(connection).is_learnt_delay != 0 ? RANVIER_LEARNT_DELAYS : 0) |
+         (connection.has_slots() ? RANVIER_REWIRING : 0) | (learns_kernel ? RANVIER_KERNEL_LEARNING : 0) |
+         (reads_source ? RANVIER_SOURCE_VARIABLES : 0);
+}
 
 void ImageView::initialise(const Variable& variable, int32_t* values) const {
   if (variable.initial == none) {
@@ -33,10 +77,12 @@ uint32_t ImageView::check_count() const {
 bool ImageView::has_floats() const { return std::ranges::any_of(code, is_float_operation, &Instruction::op); }
 
 uint32_t ImageView::least_version() const {
-  const auto asserts = [](const Instruction& instruction) { return is_assertion(instruction.op); };
-  const bool is_later = std::ranges::any_of(code, asserts) || has_floats() ||
-                        std::ranges::any_of(variables, &Variable::holds_carries) ||
-                        std::ranges::any_of(variables, &Variable::is_real);
+  const bool is_later =
+      std::ranges::any_of(code, [](const Instruction& each) { return each.op > RANVIER_OP_TOP_LAST; }) ||
+      std::ranges::any_of(variables, [](const Variable& each) { return each.max < each.min; }) ||
+      std::ranges::any_of(fields, [](const Field& each) { return each.is_real != 0 || each.role != 0; }) ||
+      std::ranges::any_of(
+          connections, [&](const Connection& each) { return each.fields.count > 16 || features(each) != 0; });
   return is_later ? 2 : 1;
 }
 

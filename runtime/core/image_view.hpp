@@ -36,11 +36,19 @@ struct ImageView : Sections<ConstSpan> {
 
   [[nodiscard]] DelayRange delays(const Connection& connection) const {
     const Field field = delay_field(connection);
+    if (field.is_learnt_delay != 0) return {0, (1U << field.width) - 1};
     return {static_cast<uint32_t>(field.min), static_cast<uint32_t>(field.max)};
   }
 
   [[nodiscard]] std::span<const uint64_t> words(const Connection& connection) const {
     return synmem.subspan(connection.first_word, connection.words);
+  }
+
+  // The rows that a segment has, or for indexed rows may have.
+  [[nodiscard]] uint32_t row_count(const Connection& connection) const {
+    if (connection.addressing == RANVIER_NO_SYNAPSES) return 0;
+    if (connection.addressing == RANVIER_SHARED_KERNEL) return connection.kernel.rows();
+    return connection.has_slots() ? connection.capacity() : groups[connection.source].size;
   }
 
   // A shared kernel counts once on each core.
@@ -61,6 +69,19 @@ struct ImageView : Sections<ConstSpan> {
     return connection.delay_field == none ? Field{}
                                           : fields[connection.fields.first + connection.delay_field];
   }
+
+  // Whether a write may change a field, which is counted from its connection's first.
+  [[nodiscard]] bool is_changeable(const Connection& connection, uint32_t field) const {
+    const Field& record = fields[connection.fields.first + field];
+    return record.width != 0 && (field != connection.delay_field || record.is_learnt_delay != 0);
+  }
+
+  // Whether a pass stores any of its fields.
+  [[nodiscard]] bool learns(const Connection& connection) const;
+  // Whether a pass reduces its synapses into a variable of that side.
+  [[nodiscard]] bool reduces_into(const Connection& connection, uint32_t side) const;
+  // The ranvier_feature bits that it needs.
+  [[nodiscard]] uint32_t features(const Connection& connection) const;
 
   // The variable that takes a DA's carries, or none.
   [[nodiscard]] uint32_t carries_of(uint32_t accumulator) const {

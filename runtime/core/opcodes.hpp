@@ -43,7 +43,9 @@ constexpr unsigned nowhere = 0;
 constexpr unsigned all = ~0U;
 constexpr unsigned with_source =
     1U << RANVIER_SOURCE_PASS | 1U << RANVIER_WEIGHT | 1U << RANVIER_SYNAPSE_PASS;
-constexpr unsigned with_target = ~(1U << RANVIER_SOURCE_PASS | 1U << RANVIER_VIEW);
+constexpr unsigned with_target =
+    ~(1U << RANVIER_SOURCE_PASS | 1U << RANVIER_VIEW | 1U << RANVIER_KERNEL_PASS);
+constexpr unsigned of_synapse_pass = 1U << RANVIER_SYNAPSE_PASS;
 // Weights, finish hooks and views are pure functions, which an engine may evaluate early or not at all.
 constexpr unsigned with_time = ~(1U << RANVIER_WEIGHT | 1U << RANVIER_FINISH | 1U << RANVIER_VIEW);
 }  // namespace hooks
@@ -99,6 +101,7 @@ constexpr bool is_arithmetic(int op) {
 constexpr bool is_product(int op) { return op == RANVIER_OP_MULSHIFT_DOWN || op == RANVIER_OP_MULSHIFT_ZERO; }
 constexpr bool is_collective(int op) { return has_class(op, OpcodeClass::collective); }
 constexpr bool is_top_k(int op) { return op == RANVIER_OP_TOP_FIRST || op == RANVIER_OP_TOP_LAST; }
+constexpr bool is_reduction(int op) { return op >= RANVIER_OP_REDUCE_SUM && op <= RANVIER_OP_REDUCE_MAX; }
 constexpr bool is_check(int op) { return has_class(op, OpcodeClass::check); }
 // Assertions change no value.
 constexpr bool is_assertion(int op) { return is_check(op) || has_class(op, OpcodeClass::assumption); }

@@ -45,7 +45,8 @@ Fault check_slice(const ImageView& image, const Slice& slice) {
   for (const ranvier_tap& tap : slice.taps) {
     if (const Fault fault = check_variable(image, tap.variable)) return fault;
     const Variable& variable = image.variables[tap.variable];
-    if (tap.every == 0 || variable.side == RANVIER_UNIFORM || variable.role == RANVIER_ACCUMULATOR) {
+    if (tap.every == 0 || variable.side == RANVIER_UNIFORM || variable.side == RANVIER_TAPS ||
+        variable.role == RANVIER_ACCUMULATOR) {
       return {"a tap has no period, or names a variable that cannot be recorded"};
     }
   }
@@ -76,15 +77,15 @@ Fault check_ranges(const ImageView& image, const Connection& connection, std::sp
 Fault check_write(const ImageView& image, const Connection& connection, std::span<const WordRange> ranges,
                   const uint64_t* words) {
   if (const Fault fault = check_ranges(image, connection, ranges)) return fault;
-  uint64_t changeable = 0;
+  const uint32_t bits = connection.synapse_bits;
+  const Packing packing(bits);
+  const uint32_t per_word = packing.per_word();
+  std::array<uint64_t, max_fields> changeable{};  // in each word of a full group of synapses
   for (uint32_t i = 0; i < connection.fields.count; ++i) {
     const Field& field = image.fields[connection.fields.first + i];
-    if (i != connection.delay_field && field.width != 0) changeable |= low_bits(field.width) << field.offset;
+    for (uint32_t k = 0; k < per_word && image.is_changeable(connection, i); ++k)
+      changeable[field.offset / 64] |= encoded(field, -1) << k * bits;
   }
-  const uint32_t bits = connection.synapse_bits;
-  const uint32_t per_word = Packing(bits).per_word();
-  uint64_t in_full_word = 0;
-  for (uint32_t i = 0; i < per_word; ++i) in_full_word |= changeable << i * bits;
 
   const uint64_t* loaded = image.words(connection).data();
   uint64_t forbidden = 0;  // changed bits outside the changeable fields
@@ -92,11 +93,12 @@ Fault check_write(const ImageView& image, const Connection& connection, std::spa
     for_each_row_in(image, connection, range.first, range.end(),
                     [&](const SegmentView&, const Axon& row, uint64_t first, uint64_t end) {
                       for (uint64_t word = first; word < end; ++word) {
+                        const uint64_t place = word - row.first_word;
+                        uint64_t allowed = changeable[bits > 64 ? place % packing.words_each() : 0];
                         // The last word of a row ends in padding.
-                        const uint64_t left = row.synapses - (word - row.first_word) * per_word;
-                        const uint64_t allowed =
-                            left < per_word ? in_full_word & low_bits(static_cast<uint32_t>(left * bits))
-                                            : in_full_word;
+                        if (const uint64_t left = row.synapses - place * per_word;
+                            bits < 64 && left < per_word)
+                          allowed &= low_bits(static_cast<uint32_t>(left * bits));
                         forbidden |= (*words++ ^ loaded[word]) & ~allowed;
                       }
                     });

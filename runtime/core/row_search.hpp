@@ -14,13 +14,6 @@ struct Submatrix {
   Range targets;
 };
 
-// Where a row's synapse lies, by its place in the row.
-constexpr Slot slot_in_row(const Connection& connection, uint64_t first_word, uint32_t place) {
-  const uint32_t per_word = Packing(connection.synapse_bits).per_word();
-  if (per_word == 0) return {first_word, 0};
-  return {first_word + place / per_word, place % per_word * connection.synapse_bits};
-}
-
 // The first number in 0..count-1 for which `is_before` is false, or else `count`.
 template <class Predicate>
 constexpr uint32_t first_not(uint32_t count, Predicate is_before) {
@@ -57,15 +50,16 @@ void for_each_row_in(const ImageView& image, const Connection& connection, uint6
 inline Axon narrowed_row(const Connection& connection, const uint64_t* words, Range neurons, const Axon& row,
                          Range targets) {
   if (targets.first <= neurons.first && targets.end() >= neurons.end()) return row;
+  const Packing packing(connection.synapse_bits);
   const auto target_at = [&](uint32_t place) {
     return neurons.first + static_cast<uint32_t>(read_field(index_field(connection), words,
-                                                            slot_in_row(connection, row.first_word, place)));
+                                                            packing.slot_of(row.first_word, place)));
   };
   const uint32_t first = first_not(row.synapses, [&](uint32_t i) { return target_at(i) < targets.first; });
   if (first == row.synapses || target_at(first) >= targets.end()) return {row.first_word, row.source, 0};
   const uint32_t count =
       first_not(row.synapses - first, [&](uint32_t i) { return target_at(first + i) < targets.end(); });
-  const Slot start = slot_in_row(connection, row.first_word, first);
+  const Slot start = packing.slot_of(row.first_word, first);
   return {start.word, row.source, start.bit / connection.synapse_bits + count};
 }
 

@@ -22,7 +22,7 @@ class SegmentView {
   [[nodiscard]] Range neurons() const { return neurons_; }
   [[nodiscard]] uint32_t row_count() const { return segment_.rows; }
 
-  // In a shared kernel, `source` is the number of the kernel's row.
+  // In a shared kernel, `source` is the number of the kernel's row, and among slots it is the slots' number.
   [[nodiscard]] Axon row(uint32_t index) const {
     if (is_indexed()) return axons_[index];
     const uint32_t length = is_kernel() ? connection_.kernel.columns() : neurons_.count;
@@ -49,7 +49,8 @@ class SegmentView {
   }
 
   // Calls visit(target, slot) for each synapse from a source into this core. If the image holds only part of
-  // the target population, `first_target` is where that part starts: a kernel addresses the whole.
+  // the target population, `first_target` is where that part starts: a kernel addresses the whole. It does
+  // not serve slots, whose sources change.
   template <class Visit>
   void for_each_from(uint32_t source, Visit visit, uint32_t first_target = 0) const {
     if (is_kernel()) {

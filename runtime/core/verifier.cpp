@@ -91,7 +91,7 @@ class Verifier {
     uint64_t end = 0;
     for (const Variable& variable : image_.variables) {
       if (!is_text(variable.name) || (variable.role > RANVIER_SCRATCH && variable.role != role_spikes) ||
-          variable.side > RANVIER_TARGETS || variable.width < 1 || variable.width > max_width) {
+          variable.side > RANVIER_TAPS || variable.width < 1 || variable.width > max_width) {
         return "a variable is malformed";
       }
       if (variable.offset < end) return "variables overlap";
@@ -104,10 +104,10 @@ class Verifier {
     return nullptr;
   }
 
-  const char* claim_variables(Range range, uint32_t sources, uint32_t targets) {
+  const char* claim_variables(Range range, uint32_t sources, uint32_t targets, uint32_t taps = 0) {
     if (!variables_.take(range)) return "its variables are not its own";
     for (const Variable& variable : slice(image_.variables, range)) {
-      const std::array<uint32_t, 3> lanes{1, sources, targets};
+      const std::array<uint32_t, 4> lanes{1, sources, targets, taps};
       if (variable.lanes == 0 || variable.lanes != lanes[variable.side]) {
         return "a variable has the wrong number of lanes";
       }
@@ -211,7 +211,7 @@ class Verifier {
     }
     const bool has_synapses = connection.addressing != RANVIER_NO_SYNAPSES;
     const bool has_source = connection.source < image_.groups.size();
-    if (connection.addressing > RANVIER_SHARED_KERNEL || connection.target >= image_.groups.size() ||
+    if (connection.addressing > RANVIER_SLOTS || connection.target >= image_.groups.size() ||
         (!has_source && (has_synapses || connection.source != none))) {
       return "its source, target or addressing does not exist";
     }
@@ -228,7 +228,6 @@ class Verifier {
       return "the carries of its accumulator do not match it";
     }
     const uint32_t sources = has_source ? image_.groups[connection.source].size : 0;
-    if (const char* cause = claim_variables(connection.variables, sources, target.size)) return cause;
     if (!fields_.take(connection.fields) || !passes_.take(connection.passes) ||
         !views_.take(connection.views) || !segments_.take(connection.segments) ||
         connection.first_word != next_word_ ||
@@ -239,6 +238,9 @@ class Verifier {
     const uint32_t targets =
         whole_sizes_.empty() ? image_.groups[connection.target].size : whole_sizes_[connection.target];
     if (const char* cause = verify_layout(image_, connection, targets)) return cause;
+    if (const char* cause =
+            claim_variables(connection.variables, sources, target.size, connection.kernel_size()))
+      return cause;
     if (const char* cause = verify_segments(image_, connection, executor_, has_rows_)) return cause;
     return check_hooks(connection, sources);
   }
@@ -270,19 +272,19 @@ class Verifier {
     }
     for (const Pass& pass : slice(image_.passes, connection.passes)) {
       if (const char* cause = check_schedule(connection, pass)) return cause;
-      if (const char* cause = check(pass.code, pass.hook)) return cause;
-      const std::array<uint64_t, 3> lanes{sources, target.size, synapses};
+      const ProgramSite site{pass.hook, target, &connection, true, pass.source_flag, pass.target_flag};
+      if (const char* cause = check_program(pass.code, site)) return cause;
+      const std::array<uint64_t, 5> lanes{sources, target.size, synapses, 0, connection.kernel_size()};
       add_work(lanes[pass.hook - RANVIER_SOURCE_PASS], uint64_t{pass.code.count} * pass.repeat);
     }
     return nullptr;
   }
 
   [[nodiscard]] const char* check_schedule(const Connection& connection, const Pass& pass) const {
-    const bool has_rows =
-        connection.addressing == RANVIER_DENSE_ROWS || connection.addressing == RANVIER_INDEXED_ROWS;
     if (pass.hook != RANVIER_TARGET_PASS &&
         !(pass.hook == RANVIER_SOURCE_PASS && connection.source != none) &&
-        !(pass.hook == RANVIER_SYNAPSE_PASS && has_rows)) {
+        !(pass.hook == RANVIER_SYNAPSE_PASS && connection.addressing != RANVIER_NO_SYNAPSES) &&
+        !(pass.hook == RANVIER_KERNEL_PASS && connection.addressing == RANVIER_SHARED_KERNEL)) {
       return "a pass runs over sources or synapses that it does not have";
     }
     if (pass.period < 1 || pass.period > max_period || pass.repeat < 1 || pass.repeat > max_repeat) {

@@ -25,6 +25,8 @@ struct ProgramSite {
   const Group& target;
   const Connection* connection = nullptr;
   bool last_phase = true;
+  uint32_t source_flag = none;
+  uint32_t target_flag = none;
 };
 
 // The parts of `verify`. Each returns the cause, or null, and relies on the tables that it refers to.

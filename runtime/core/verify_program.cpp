@@ -6,29 +6,60 @@
 namespace ranvier::core {
 namespace {
 
+constexpr uint32_t max_reductions = 64;  // in one pass; it bounds the time that verifying takes
+
 bool is_per_synapse(uint32_t hook) { return hook == RANVIER_WEIGHT || hook == RANVIER_SYNAPSE_PASS; }
 
-// A source's own variables are private to its core: only a source pass sees its spike, and nothing else.
+// The side of the variables that have a lane for each lane of a hook that is not per synapse.
+uint32_t own_side(uint32_t hook) {
+  return hook == RANVIER_SOURCE_PASS   ? RANVIER_SOURCES
+         : hook == RANVIER_KERNEL_PASS ? RANVIER_TAPS
+                                       : RANVIER_TARGETS;
+}
+
 bool may_read(const ImageView& image, uint32_t index, const ProgramSite& site) {
   const Variable& variable = image.variables[index];
   if (variable.role == RANVIER_ACCUMULATOR || site.hook == RANVIER_VIEW) return false;
-  if (site.connection != nullptr && site.connection->variables.contains(index)) {
-    if (variable.side == RANVIER_UNIFORM || is_per_synapse(site.hook)) return true;
-    return (variable.side == RANVIER_SOURCES) == (site.hook == RANVIER_SOURCE_PASS);
-  }
-  if (site.hook == RANVIER_SOURCE_PASS) return index == image.groups[site.connection->source].spikes();
-  return site.target.variables.contains(index);
+  if (variable.side == RANVIER_TAPS && site.hook == RANVIER_WEIGHT) return false;
+  if (site.connection != nullptr && site.connection->variables.contains(index))
+    return variable.side == RANVIER_UNIFORM || is_per_synapse(site.hook) ||
+           variable.side == own_side(site.hook);
+  if (site.hook == RANVIER_SOURCE_PASS)
+    return image.groups[site.connection->source].variables.contains(index);
+  return site.hook != RANVIER_KERNEL_PASS && site.target.variables.contains(index);
+}
+
+bool is_state(const Variable& variable) {
+  return variable.role <= RANVIER_COUNTER || variable.role == RANVIER_SCRATCH;
 }
 
 bool may_write(const ImageView& image, uint32_t index, const ProgramSite& site) {
   const Variable& variable = image.variables[index];
-  if (variable.role > RANVIER_COUNTER && variable.role != RANVIER_SCRATCH) return false;
-  if (site.hook == RANVIER_UPDATE) {
-    return site.target.variables.contains(index) && variable.side == RANVIER_TARGETS;
+  const Range own = site.hook == RANVIER_UPDATE ? site.target.variables : site.connection->variables;
+  return is_state(variable) && own.contains(index) && variable.side == own_side(site.hook) &&
+         (site.hook == RANVIER_UPDATE || (is_pass(site.hook) && site.hook != RANVIER_SYNAPSE_PASS));
+}
+
+bool may_reduce(const ImageView& image, const Instruction& instruction, const ProgramSite& site) {
+  const Variable& variable = image.variables[instruction.imm];
+  return is_state(variable) && site.connection->variables.contains(instruction.imm) &&
+         variable.side != RANVIER_UNIFORM &&
+         variable.width == (instruction.op == RANVIER_OP_REDUCE_SUM ? 2 : 1);
+}
+
+// The order of synapses must not matter, so nothing else in the pass may touch what a reduction folds into.
+bool are_reductions_apart(std::span<const Instruction> program, const ProgramSite& site) {
+  uint32_t reductions = 0;
+  for (const Instruction& reduction : program) {
+    if (!is_reduction(reduction.op)) continue;
+    const auto index = static_cast<uint32_t>(reduction.imm);
+    if (++reductions > max_reductions || index == site.source_flag || index == site.target_flag) return false;
+    for (const Instruction& other : program) {
+      if (other.op != reduction.op && names_variable(other.op, site.hook) && other.imm == reduction.imm)
+        return false;
+    }
   }
-  if (!site.connection->variables.contains(index)) return false;
-  return (site.hook == RANVIER_SOURCE_PASS && variable.side == RANVIER_SOURCES) ||
-         (site.hook == RANVIER_TARGET_PASS && variable.side == RANVIER_TARGETS);
+  return true;
 }
 
 const char* verify_access(const ImageView& image, const Instruction& instruction, const ProgramSite& site) {
@@ -44,15 +75,27 @@ const char* verify_access(const ImageView& image, const Instruction& instruction
     case RANVIER_OP_STOREX:
       if (is_variable && may_write(image, index, site)) return nullptr;
       return "a program writes a variable that its hook may not change";
-    case RANVIER_OP_LOAD_FIELD:
-      if (is_field && (is_per_synapse(site.hook) || site.hook == RANVIER_VIEW)) return nullptr;
-      return "a program reads a field that its hook cannot see";
-    case RANVIER_OP_STORE_FIELD:
-      if (is_field && site.hook == RANVIER_SYNAPSE_PASS && index != site.connection->delay_field &&
-          image.fields[site.connection->fields.first + index].width != 0) {
+    case RANVIER_OP_LOAD_AT:
+      if (is_variable && site.connection != nullptr && site.connection->variables.contains(index) &&
+          image.variables[index].side == RANVIER_SOURCES && site.hook != RANVIER_FINISH) {
         return nullptr;
       }
-      return "a program writes a delay, a constant field, or a field outside a synapse pass";
+      return "a program reads at a source what is no per-source variable of its connection";
+    case RANVIER_OP_REDUCE_SUM:
+    case RANVIER_OP_REDUCE_MIN:
+    case RANVIER_OP_REDUCE_MAX:
+      if (is_variable && may_reduce(image, instruction, site)) return nullptr;
+      return "a program reduces into a variable that does not suit it";
+    case RANVIER_OP_LOAD_FIELD:
+      if (is_field && (is_per_synapse(site.hook) || site.hook >= RANVIER_VIEW)) return nullptr;
+      return "a program reads a field that its hook cannot see";
+    case RANVIER_OP_STORE_FIELD:
+      if (is_field && image.is_changeable(*site.connection, index) &&
+          site.hook == (site.connection->addressing == RANVIER_SHARED_KERNEL ? RANVIER_KERNEL_PASS
+                                                                             : RANVIER_SYNAPSE_PASS)) {
+        return nullptr;
+      }
+      return "a program writes a field that is fixed, or that its hook may not change";
     case RANVIER_OP_TAKE:
       if (site.hook == RANVIER_FINISH) return index == 0 ? nullptr : "a finish hook names an accumulator";
       if (site.hook == RANVIER_UPDATE && site.target.variables.contains(index) &&
@@ -79,8 +122,7 @@ bool suits_hook(const Instruction& instruction, uint32_t hook) {
 
 bool emits_suit_hook(uint32_t emits, const ProgramSite& site) {
   if (site.hook == RANVIER_TARGET_PASS) return emits <= 1;
-  const bool silent =
-      site.hook == RANVIER_SOURCE_PASS || site.hook == RANVIER_SYNAPSE_PASS || !site.last_phase;
+  const bool silent = is_pass(site.hook) || !site.last_phase;
   return emits == (silent ? 0 : 1);
 }
 
@@ -108,6 +150,7 @@ const char* verify_program(const ImageView& image, Range code, const ProgramSite
     if (const char* cause = verify_access(image, instruction, site)) return cause;
     if (instruction.op == RANVIER_OP_EMIT) ++emits;
   }
+  if (!are_reductions_apart(program, site)) return "a pass uses a variable that it also reduces into";
   return emits_suit_hook(emits, site) ? nullptr : "a program does not emit as often as its hook requires";
 }
 

@@ -50,7 +50,14 @@ bool is_valid(const Kernel& kernel, uint32_t sources, uint32_t targets) {
 }
 
 const char* verify_field(const Field& field) {
-  if (field.min > field.max) return "a field's range is empty";
+  if (field.role > RANVIER_HIDDEN_FIELD) return "a field's role is not known";
+  if (field.is_real != 0) {
+    const bool is_float = field.width % 32 == 0 && is_finite(field.min) && is_finite(field.max) &&
+                          ordered_bits(field.min) <= ordered_bits(field.max);
+    if (!is_float || (field.width != 0 && field.is_signed == 0)) return "a real field is malformed";
+  } else if (field.min > field.max) {
+    return "a field's range is empty";
+  }
   if (field.width > 32 || field.shift > 31 || field.width + field.shift > 32) {
     return "a field is wider than 32 bits";
   }
@@ -93,7 +100,7 @@ const char* verify_totals(const ImageView& image, const Connection& connection, 
                               : image.cores[segment.core].neurons.count;
   const bool are_right = connection.addressing == RANVIER_INDEXED_ROWS
                              ? segment.synapses <= max_stored_synapses && segment.rows <= segment.words &&
-                                   segment.words <= segment.synapses &&
+                                   segment.words <= segment.synapses * packing.words_each() &&
                                    packing.row_words(segment.synapses) <= segment.words
                              : segment.words == segment.rows * packing.row_words(length) &&
                                    segment.synapses == segment.rows * length;
@@ -136,28 +143,33 @@ class SynapseCheck {
   // Only the extreme delay codes are decoded. A negative delay has the largest code, so it is among them.
   [[nodiscard]] const char* check_row(const Axon& row) const {
     const uint32_t bits = connection_.synapse_bits;
-    const uint32_t per_word = Packing(bits).per_word();
+    const Packing packing(bits);
+    const uint32_t per_word = packing.per_word();
     const uint64_t index_mask = low_bits(connection_.index_bits);
-    const uint64_t delay_mask = delay_.width == 0 ? 0 : low_bits(delay_.width) << delay_.offset;
+    const uint64_t delay_mask = low_bits(delay_.width) << delay_.offset % 64;
+    const uint32_t delay_word = delay_.width == 0 ? 0 : delay_.offset / 64;
     const uint64_t* words = words_ + row.first_word;
     uint64_t last_index = 0;
     uint64_t descents = 0;  // its top bit is set once an index has fallen
     uint64_t least_delay = delay_mask;
     uint64_t most_delay = 0;
-    for (uint32_t left = row.synapses; left != 0;) {
+    for (uint32_t left = row.synapses; left != 0; words += packing.words_each()) {
       const uint32_t later = left - std::min(left, per_word);
-      for (uint64_t word = *words++; left != later; --left, word >>= bits % 64) {
+      for (uint64_t word = *words, delays = words[delay_word]; left != later;
+           --left, word >>= bits % 64, delays >>= bits % 64) {
         descents |= (word & index_mask) - last_index;
         last_index = word & index_mask;
-        least_delay = std::min(least_delay, word & delay_mask);
-        most_delay = std::max(most_delay, word & delay_mask);
+        least_delay = std::min(least_delay, delays & delay_mask);
+        most_delay = std::max(most_delay, delays & delay_mask);
       }
     }
     if (descents >> 63 != 0 || last_index >= view_.neurons().count) {
       return "a synapse's target is out of order or outside its core";
     }
-    const bool in_range = holds(delay_, read_field(delay_, &least_delay, {})) &&
-                          holds(delay_, read_field(delay_, &most_delay, {}));
+    Field delay = delay_;
+    delay.offset %= 64;
+    const bool in_range = delay.is_learnt_delay != 0 || (holds(delay, read_field(delay, &least_delay, {})) &&
+                                                         holds(delay, read_field(delay, &most_delay, {})));
     return in_range ? nullptr : "a synapse's delay is out of range";
   }
 
@@ -176,14 +188,24 @@ const char* verify_layout(const ImageView& image, const Connection& connection, 
     return "its index bits do not suit its addressing";
   }
   if (connection.fields.count > max_fields) return "it has too many fields";
-  uint32_t bits = connection.index_bits;
-  for (const Field& field : slice(image.fields, connection.fields)) {
+  FieldPlacer placer(connection.index_bits, connection.synapse_bits > 64);
+  for (uint32_t i = 0; i < connection.fields.count; ++i) {
+    const Field& field = image.fields[connection.fields.first + i];
     if (const char* cause = verify_field(field)) return cause;
     if (!lies_in(field.name, image.text)) return "a field's name lies outside the text section";
-    if (field.offset != bits) return "fields overlap or leave a gap";
-    bits += field.width;
+    if (field.offset != placer.place(field.width)) return "fields overlap or leave a gap";
+    const bool is_delay = i == connection.delay_field;
+    if ((is_delay && field.is_real != 0) ||
+        (field.is_learnt_delay != 0 &&
+         (!is_delay || field.is_signed != 0 || field.shift != 0 || field.width > 12)))
+      return "its delay field is malformed";
   }
-  if (bits != connection.synapse_bits || bits > 64) return "its fields do not add up to a synapse";
+  if (placer.synapse_bits() != connection.synapse_bits) return "its fields do not add up to a synapse";
+  if (connection.has_slots() &&
+      (connection.capacity() < 1 || connection.capacity() > max_capacity || connection.fields.count == 0 ||
+       image.fields[connection.fields.first + source_field].width == 0 ||
+       connection.delay_field == source_field))
+    return "its slots have no capacity, or no field for their source";
 
   if (connection.delay_field != none && connection.delay_field >= connection.fields.count) {
     return "its delay field does not exist";
@@ -219,9 +241,7 @@ const char* verify_segments(const ImageView& image, const Connection& connection
                        segment.rows > image.axons.size() - segment.first_axon)) {
         return "a segment's axons lie outside the axon table";
       }
-    } else if (segment.rows != (connection.addressing == RANVIER_DENSE_ROWS
-                                    ? image.groups[connection.source].size
-                                    : static_cast<uint32_t>(connection.kernel.rows()))) {
+    } else if (segment.rows != image.row_count(connection)) {
       return "a segment has the wrong number of rows";
     }
     if (const char* cause = (has_rows ? verify_rows : verify_totals)(image, connection, segment))

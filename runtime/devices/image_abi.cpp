@@ -41,8 +41,8 @@ static_assert(matches<Collective, ranvier_image_collective>([]<class Own, class 
   return SAME(op) && SAME(block) && SAME(k) && SAME(key) && SAME(mask) && SAME(result);
 }));
 static_assert(matches<Field, ranvier_image_field>([]<class Own, class Installed> {
-  return SAME(name) && SAME(offset) && SAME(width) && SAME(is_signed) && SAME(shift) && SAME(min) &&
-         SAME(max);
+  return SAME(name) && SAME(offset) && SAME(width) && SAME(is_signed) && SAME(is_real) && SAME(role) &&
+         SAME(is_learnt_delay) && SAME(shift) && SAME(min) && SAME(max);
 }));
 static_assert(matches<Pass, ranvier_image_pass>([]<class Own, class Installed> {
   return SAME(code) && SAME(hook) && SAME(early) && SAME(period) && SAME(repeat) && SAME(gate) &&

@@ -206,8 +206,12 @@ bool is_writable(const core::ImageView& image, const Symbol& symbol) {
   return symbol.field - &image.fields[symbol.connection->fields.first] != symbol.connection->delay_field;
 }
 
+std::string value_text(const core::Field& field, std::int32_t value) {
+  return field.is_real != 0 ? fmt::format("{}", core::as_float(value)) : std::to_string(value);
+}
+
 std::string range_text(const core::Field& field) {
-  const std::string range = fmt::format("{}..{}", field.min, field.max);
+  const std::string range = value_text(field, field.min) + ".." + value_text(field, field.max);
   return field.shift == 0 ? range
                           : fmt::format("multiples of {} in {}", std::uint64_t{1} << field.shift, range);
 }

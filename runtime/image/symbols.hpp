@@ -91,5 +91,6 @@ bool is_writable(const core::ImageView& image, const Symbol& symbol);
 
 // The values that a field can hold, for a message.
 std::string range_text(const core::Field& field);
+std::string value_text(const core::Field& field, std::int32_t value);
 
 }  // namespace ranvier

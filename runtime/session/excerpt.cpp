@@ -163,8 +163,8 @@ void Excerpt::for_each_run(const Selection& selection, const VisitRun& visit) co
       for_each_kernel_run(part, visit);
       continue;
     }
-    const core::Slot start =
-        core::slot_in_row(*connection_, selection.segment->first_word, part.targets.first - neurons.first);
+    const core::Slot start = core::Packing(connection_->synapse_bits)
+                                 .slot_of(selection.segment->first_word, part.targets.first - neurons.first);
     for (uint32_t source = part.sources.first; source < part.sources.end(); ++source)
       visit({{start.word + source * row_words, start.bit}, source, part.targets.count, part.targets.first});
   }
@@ -184,7 +184,7 @@ void Excerpt::for_each_kernel_run(const core::Submatrix& part, const VisitRun& v
     const uint32_t first = columns_before(part.targets.first);
     const uint32_t end = columns_before(part.targets.end());
     if (first == end) return;
-    visit({core::slot_in_row(*connection_, hit.row * row_words, first), source, end - first,
+    visit({core::Packing(connection_->synapse_bits).slot_of(hit.row * row_words, first), source, end - first,
            hit.first_target + first * kernel.target_pitch});
   };
   // Few targets are traced back to their sources. Otherwise it is quicker to try every source.

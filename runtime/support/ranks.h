@@ -12,7 +12,7 @@ typedef struct ranvier_wired_row {
   uint32_t source;
   uint64_t count;
   const uint32_t* targets; /* null unless the rows are indexed */
-  const uint64_t* fields;  /* each synapse's bits, with an index of 0; null if there are none */
+  const uint64_t* fields;  /* each synapse's words, with an index of 0; null if there are none */
 } ranvier_wired_row;
 
 typedef struct ranvier_wiring ranvier_wiring;

@@ -49,6 +49,13 @@ const char* refuse_bit_columns(const Program& program, const core::Connection& c
   const core::ImageView& image = program.image;
   if (!has_bit_weights(image, connection)) return "its weights are not all 0 or 1";
   if (!learns_only_by_column(image, connection)) return "it learns by row";
+  if (connection.synapse_bits > 64) return "its synapses are wide";
+  for (const core::Pass& pass : core::slice(image.passes, connection.passes)) {
+    for (const core::Instruction& each : core::slice(image.code, pass.code)) {
+      if (core::is_reduction(each.op) || each.op == RANVIER_OP_LOAD_AT)
+        return "its rule joins several synapses";
+    }
+  }
   if (connection.finish.count != 0) return "it has a finish hook";
   if (image.delays(connection).count() != 1) return "its delays differ";
   if (connection.graded != 0 && image.groups[connection.source].graded != 0)

@@ -1,6 +1,7 @@
 // The conv format: one copy of a shared kernel, whose targets are computed from each spike's position.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <ranvier/abi/capabilities.h>
 
 #include <bit>
 #include <numeric>
@@ -25,7 +26,7 @@ class ConvStorage final : public RowStorage {
     const core::Kernel& k = connection_.kernel;
     const int positions = k.x.target_size * k.y.target_size;
     const bool is_channels_first = positions > 1 && k.target_channels > 1 && k.target_pitch == positions;
-    return {.wanted_channels = is_channels_first && k.columns() > 1 ? k.target_channels : 1};
+    return {.wanted_channels = is_channels_first && k.columns() > 1 && !has_passes() ? k.target_channels : 1};
   }
 
   Refusals lay_out() override {
@@ -33,6 +34,9 @@ class ConvStorage final : public RowStorage {
     add_planes({{"source channel", static_cast<std::uint64_t>(k.source_channels)},
                 {"tap", static_cast<std::uint64_t>(k.taps())},
                 {"target channel", static_cast<std::uint64_t>(k.columns())}});
+    for (const std::uint32_t plane : program_.connections[index_].planes) {
+      if (plane != none && has_passes()) program_.buffers[plane].is_shared_by_workers = true;
+    }
     return {};
   }
 
@@ -40,6 +44,15 @@ class ConvStorage final : public RowStorage {
   void load(Memory& memory) override { load_planes(memory); }
 
  private:
+  [[nodiscard]] bool has_passes() const {
+    return (image_.features(connection_) & RANVIER_KERNEL_LEARNING) != 0;
+  }
+
+  std::string emit_visits(FunctionWriter& out, const core::Pass& pass) const override {
+    return pass.hook == RANVIER_KERNEL_PASS ? "rows.for_taps(tile, tiling.tiles, body);\n"
+                                            : RowStorage::emit_visits(out, pass);
+  }
+
   void locate(const RowPart& part, std::span<std::uint64_t> indices) const override {
     std::iota(indices.begin(), indices.end(),
               std::uint64_t{part.row} * connection_.kernel.columns() + part.first);
@@ -47,7 +60,7 @@ class ConvStorage final : public RowStorage {
 
   [[nodiscard]] std::uint64_t row_length() const override { return connection_.kernel.columns(); }
 
-  std::string declare_rows(FunctionWriter& out, const Stage& /*stage*/) const override {
+  std::string declare_rows(FunctionWriter& out, const Stage& stage) const override {
     core::Kernel k = connection_.kernel;
     if (target_tiling().is_transposed()) {
       k.x.target_pitch *= k.target_channels;
@@ -55,9 +68,9 @@ class ConvStorage final : public RowStorage {
       k.target_pitch = 1;
     }
     return fmt::format("const ConvRows<{}> rows{{{{{}, {}, {}, {}, {}, {}, {}, 0}}, {}}};\n",
-                       k.target_pitch == 1 && has_one_delay(), axis_text(k.x), axis_text(k.y),
-                       k.source_channels, k.target_channels, k.source_pitch, std::max(k.target_pitch, 1),
-                       k.groups,
+                       k.target_pitch == 1 && has_one_delay() && stage.action == Action::deliver_spikes,
+                       axis_text(k.x), axis_text(k.y), k.source_channels, k.target_channels, k.source_pitch,
+                       std::max(k.target_pitch, 1), k.groups,
                        out.integer("first_neuron", program_.shard.first_neuron(connection_.target)));
   }
 };

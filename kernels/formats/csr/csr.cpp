@@ -99,8 +99,12 @@ class CsrStorage final : public RowStorage {
       ++count;
     }
     constexpr std::uint64_t gather_cost = 32;  // below it, a rule is faster one synapse at a time
-    return fmt::format("const CsrRows<{}, {}, {}> rows{{{}, {{{}}}}};\n", lane, count,
-                       lane_cost(core::slice(image_.code, stage.code)) >= gather_cost, index, prefetched);
+    const Code code = core::slice(image_.code, stage.code);
+    // A short vector repeats a synapse, which a sum would count twice.
+    const bool in_vectors = lane_cost(code) >= gather_cost &&
+                            std::ranges::none_of(code, core::is_reduction, &core::Instruction::op);
+    return fmt::format("const CsrRows<{}, {}, {}> rows{{{}, {{{}}}}};\n", lane, count, in_vectors, index,
+                       prefetched);
   }
 
   std::uint32_t row_ptr_ = none;  // these four are buffers: see csr_index.hpp

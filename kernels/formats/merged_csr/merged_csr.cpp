@@ -124,6 +124,9 @@ Offer accept_merged(Program& program, std::uint32_t index) {
   const core::ImageView& image = program.image;
   const core::Connection& connection = image.connections[index];
   if (connection.addressing == RANVIER_SHARED_KERNEL) return {nullptr, "it has a shared kernel"};
+  if (connection.synapse_bits > 64 || connection.has_slots() ||
+      image.delay_field(connection).is_learnt_delay != 0)
+    return {nullptr, "its synapses are wide, or their delays or sources change"};
   if (std::ranges::count(core::slice(image.passes, connection.passes), RANVIER_SYNAPSE_PASS,
                          &core::Pass::hook) != 0)
     return {nullptr, "it learns"};

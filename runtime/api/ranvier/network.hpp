@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <ranvier/tensor.hpp>
 #include <string>
 #include <string_view>
@@ -66,6 +67,7 @@ struct Network {
   std::string text;                    // the TOML that the network was read from, if any
   Overflow overflow = Overflow::stop;  // of each population and connection without a key `overflow`
   std::vector<std::string> migration;  // a line for each key that migration added, with the reason
+  std::optional<double> dt = {};       // the step in ms, for models in real units; by default 0.1
 };
 
 }  // namespace ranvier

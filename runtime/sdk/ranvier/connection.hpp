@@ -1,9 +1,10 @@
 // The SDK for connection types. docs/reference/sdk.md is its reference.
 #pragma once
 
+#include <map>
 #include <ranvier/sdk/pairs.hpp>
-#include <ranvier/sdk/passes.hpp>
 #include <ranvier/sdk/plugin.hpp>
+#include <ranvier/sdk/reductions.hpp>
 
 namespace ranvier {
 inline namespace sdk {
@@ -21,7 +22,9 @@ class Connection : public Model {
   virtual void row(Index /*source*/, Row& /*r*/) const {}
 
   // What a synapse delivers for a payload of 1. By default, its first field.
-  [[nodiscard]] virtual Value weight() const { return Value::record(RANVIER_OP_LOAD_FIELD, 0); }
+  [[nodiscard]] virtual Value weight() const {
+    return Value::record(RANVIER_OP_LOAD_FIELD, slots_per_target != 0 ? 1 : 0);
+  }
 
   // Adds passes, views and a finish hook.
   virtual void programs(Programs& /*p*/) const {}
@@ -32,20 +35,46 @@ class Connection : public Model {
     return TargetVariable(request().host->find_target_variable(request().builder, name.c_str()));
   }
 
+  // [in prepare] The same for the source neuron.
+  [[nodiscard]] SourceVariable find_in_source(const std::string& name) {
+    return copy_from_source(name, false);
+  }
+
   Shape pre;
   Shape post;
 
-  // A constructor or `prepare` sets the next four members.
+  // A constructor or `prepare` sets the next five members.
   Rows rows = Rows::indexed;
   ranvier_kernel geometry{};  // for Rows::kernel, where `row` is asked for the kernel's rows
   bool graded = false;        // a spike's payload multiplies the weight
   // Set this if the user's keys ask that every spike count as 1. A graded source is refused unless `graded`
   // or `ignores_payloads` is set.
   bool ignores_payloads = false;
+  // If not 0, passes may remove synapses and make them, and this is the most that a target can have.
+  Index slots_per_target = 0;
 
  private:
   friend class Connectivity;
   friend class Field;
+  friend class Programs;
+  friend class RealSourceVariable;
+  friend class internal::Reduction;
+
+  // Only a source pass can read the source neuron, so one copies the variable for all other hooks.
+  SourceVariable copy_from_source(const std::string& name, bool is_real) {
+    const int original =
+        request().host->find_source_variable(request().builder, name.c_str(), is_real ? 1 : 0);
+    if (original == RANVIER_NO_VARIABLE) return {};
+    const auto [copy, is_new] = source_copies_.try_emplace(original);
+    if (is_new) copy->second = internal::add_scratch(request(), "source:" + name, RANVIER_SOURCES);
+    return SourceVariable(copy->second);
+  }
+
+  void begin_storage() final {
+    if (slots_per_target == 0) return;
+    request().host->set_capacity(request().builder, slots_per_target);
+    fields_ = 1;
+  }
 
   void attach() final {
     pre = Shape(request().source);
@@ -56,7 +85,13 @@ class Connection : public Model {
   void lower() final {
     request().host->set_addressing(request().builder, static_cast<std::uint32_t>(rows),
                                    rows == Rows::kernel ? &geometry : nullptr);
-    Programs p(request(), checks_overflow);
+    Programs p(this, request(), delay_, slots_per_target != 0, checks_overflow);
+    if (!source_copies_.empty()) {
+      p.sources({.early = true}, [&](SourcePass& /*s*/) {
+        for (const auto& [original, copy] : source_copies_)
+          Value::record(RANVIER_OP_STORE, copy, Value::record(RANVIER_OP_LOAD, original));
+      });
+    }
     if (rows != Rows::none) {
       ranvier_program program = internal::program_for(RANVIER_WEIGHT);
       program.graded = graded ? 1 : 0;
@@ -64,6 +99,7 @@ class Connection : public Model {
       p.add_result(program, [&] { return weight(); });
     }
     programs(p);
+    p.submit();
   }
 
   void put_rows(Index first, Index count, ranvier_sink* sink) const final {
@@ -77,19 +113,36 @@ class Connection : public Model {
 
   int fields_ = 0;
   int columns_ = 0;
+  const Field* delay_ = nullptr;
+  std::deque<Field> hidden_fields_;
+  std::map<int, int> source_copies_;  // variables, by the source's own
 };
 
-inline Field::Field(Connection* connection, std::string name, Bounds bounds, bool is_delay)
-    : Storage(connection, std::move(name), "fields"),
+inline std::deque<Field>& Programs::hidden_fields(Connection* connection) {
+  return connection->hidden_fields_;
+}
+
+inline bool internal::Reduction::has_kernel(const Connection& connection) {
+  return connection.rows == Rows::kernel;
+}
+
+inline Field::Field(Connection* connection, std::string name, Bounds bounds, Kept kept, Kind kind)
+    : Storage(connection, std::move(name), kept == Kept::hidden ? nullptr : "fields"),
       connection_(connection),
       bounds_(bounds),
-      is_delay_(is_delay) {}
+      kept_(kept),
+      kind_(kind) {}
 
 inline void Field::declare(const ranvier_request& request) {
   handle_ = connection_->fields_++;
   if (bounds_.min != bounds_.max) column_ = connection_->columns_++;
-  const ranvier_field field{sizeof field, is_delay_ ? 1U : 0U, name().c_str(),
-                            bounds_.min,  bounds_.max,         shift_};
+  if (is_delay()) connection_->delay_ = this;
+  const std::uint32_t role = kept_ == Kept::hidden        ? RANVIER_HIDDEN_FIELD
+                             : kept_ == Kept::until_reset ? RANVIER_TRANSIENT_FIELD
+                                                          : RANVIER_LEARNT_FIELD;
+  const ranvier_field field{
+      sizeof field, is_delay() ? 1U : 0U, name().c_str(), bounds_.min, bounds_.max, shift_, 0,
+      role,         is_real() ? 1U : 0U};
   request.host->add_field(request.builder, &field);
 }
 

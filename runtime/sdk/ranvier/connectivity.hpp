@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ranvier/abi/connectivity.h>
+#include <bit>
 
 #include <ranvier/connection.hpp>
 
@@ -56,7 +57,8 @@ class FieldValues {
       : field_(field), values_(std::move(values)), constant_(constant) {}
 
   FieldValue operator[](std::size_t synapse) const {
-    return field_(static_cast<int>(values_.empty() ? constant_ : values_[synapse]));
+    const double value = values_.empty() ? constant_ : values_[synapse];
+    return field_(field_.is_real() ? std::bit_cast<int>(static_cast<float>(value)) : static_cast<int>(value));
   }
 
  private:
@@ -133,8 +135,7 @@ class Connectivity : private Key {
 
   void verify(const Check& c) override {
     const ranvier_request& request = connection_->request();
-    if (request.host->size > offsetof(ranvier_host, extension))
-      host_ = static_cast<const ranvier_connectivity_host*>(request.host->extension(RANVIER_CONNECTIVITY));
+    host_ = static_cast<const ranvier_connectivity_host*>(request.host->extension(RANVIER_CONNECTIVITY));
     if (host_ == nullptr) c.fail("it needs a later release of Ranvier");
     std::uint32_t is_full = 0;
     rule_ = host_->open(request.builder, spec_.purpose, &is_full);
@@ -191,6 +192,10 @@ class PerSynapse : public Key {
     requires std::is_same_v<T, int>
   {
     return {*this, field};
+  }
+  template <std::derived_from<RealField> Target>
+  [[nodiscard]] Filling into(const Target& field) const {
+    return {*this, field.as_bits()};
   }
 
  private:

@@ -2,4 +2,5 @@
 #pragma once
 
 #include <ranvier/sdk/float_functions.hpp>
+#include <ranvier/sdk/float_synapses.hpp>
 #include <ranvier/sdk/float_variables.hpp>

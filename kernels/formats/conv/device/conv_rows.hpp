@@ -1,4 +1,4 @@
-// Device code of the conv format. formats/row_storage.hpp explains for_row.
+// Device code of the conv format. formats/row_storage.hpp explains for_row, for_rows and for_columns.
 #pragma once
 
 #include "core/kernel.hpp"
@@ -58,6 +58,47 @@ struct ConvRows {
         }
       });
     });
+  }
+
+  [[nodiscard]] int ordinal(Tile /*tile*/, int /*source*/, U64 /*at*/) const { return 0; }
+
+  template <class List, class Body>
+  void for_rows(const Tile tile, const List& sources, Body body) const {
+    parallel_for<4>(sources.count, 0, [&](int k, auto team) { for_row(team, tile, sources.id(k), body); });
+  }
+
+  // Traces each flagged target back to its sources.
+  template <class Body>
+  void for_columns(auto& /*w*/, const Tile tile, const int* source_flags, const int* tile_flags,
+                   Body body) const {
+    const auto origin = [](const core::KernelAxis& axis, int target, int tap) {
+      return target / axis.target_pitch % axis.target_size * axis.stride + tap * axis.dilation - axis.padding;
+    };
+    const int channels = kernel.source_channels / kernel.groups;
+    each_flagged(tile_flags, tile.count, [&](int i) {
+      const int target = first_target + tile.first + i;
+      const int column = target / kernel.target_pitch % kernel.target_channels;
+      all_threads().each(channels * kernel.taps(), [&](int k) {
+        const int channel = column / kernel.columns() * channels + k / kernel.taps(), tap = k % kernel.taps();
+        const int x = origin(kernel.x, target, tap / kernel.y.taps),
+                  y = origin(kernel.y, target, tap % kernel.y.taps);
+        if (x < 0 || x >= kernel.x.source_size || y < 0 || y >= kernel.y.source_size) return;
+        const int source =
+            x * kernel.x.source_pitch + y * kernel.y.source_pitch + channel * kernel.source_pitch;
+        if (source_flags != nullptr && source_flags[source] != 0) return;
+        const U64 row = static_cast<U64>(channel) * kernel.taps() + tap;
+        body(source, tile.first + i, i, row * kernel.columns() + column % kernel.columns());
+      });
+    });
+  }
+
+  // For a kernel pass. The target's tiles share the stored synapses out among them.
+  template <class Body>
+  void for_taps(const Tile tile, int tiles, Body body) const {
+    const U64 size = static_cast<U64>(kernel.rows()) * kernel.columns();
+    const U64 first = size * tile.index / tiles;
+    all_threads().each(size * (tile.index + 1) / tiles - first,
+                       [&](U64 k) { body(static_cast<int>(first + k), 0, 0, first + k); });
   }
 };
 

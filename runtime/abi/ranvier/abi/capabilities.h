@@ -10,12 +10,22 @@
 
 #define RANVIER_CAPABILITIES "ranvier.capabilities/1"
 
+/* What an image of version 2 may need besides opcodes. docs/reference/image-format.md describes each. */
+enum ranvier_feature {
+  RANVIER_WIDE_SYNAPSES = 1,
+  RANVIER_LEARNT_DELAYS = 2,
+  RANVIER_REWIRING = 4,
+  RANVIER_KERNEL_LEARNING = 8,
+  RANVIER_SOURCE_VARIABLES = 16,
+  RANVIER_ALL_FEATURES = 31
+};
+
 /* Also a record of the wire protocol, so it never changes. */
 typedef struct ranvier_capabilities {
   /* The device runs images of the versions from 1 to this. 0 means that it cannot tell, as when a board is
    * too old to be asked; the host then leaves the decision to `load`. */
   uint32_t image_version;
-  uint32_t reserved;   /* 0 */
+  uint32_t features;   /* the ranvier_feature bits that it has */
   uint64_t opcodes[4]; /* bit n % 64 of word n / 64 is set if it runs opcode n, in code or as a collective */
 } ranvier_capabilities;
 

@@ -121,7 +121,10 @@ typedef struct ranvier_image_field {
   ranvier_range name;
   uint32_t offset;
   uint32_t width;
-  uint32_t is_signed;
+  uint8_t is_signed;
+  uint8_t is_real;         /* the next three are 0 in version 1. Float32, with bits in `min` and `max` too */
+  uint8_t role;            /* a ranvier_field_role, for the host */
+  uint8_t is_learnt_delay; /* a delay that may change, to any value of its bits */
   uint32_t shift;
   int32_t min;
   int32_t max;

@@ -63,8 +63,9 @@ enum ranvier_variable_role {
   RANVIER_SCRATCH = 6      /* state that users do not see */
 };
 
-/* Whose variable it is: one for the whole object, one for each source, or one for each neuron or target. */
-enum ranvier_side { RANVIER_UNIFORM = 0, RANVIER_SOURCES = 1, RANVIER_TARGETS = 2 };
+/* Whose variable it is: one for the whole object, one for each source, one for each neuron or target, or one
+ * for each stored synapse of a shared kernel. */
+enum ranvier_side { RANVIER_UNIFORM = 0, RANVIER_SOURCES = 1, RANVIER_TARGETS = 2, RANVIER_TAPS = 3 };
 
 typedef struct ranvier_variable {
   uint32_t size;
@@ -79,6 +80,12 @@ typedef struct ranvier_variable {
   uint32_t is_real;       /* it holds float32, whose bits `min`, `max` and `initial` then have */
 } ranvier_variable;
 
+enum ranvier_field_role {
+  RANVIER_LEARNT_FIELD = 0,    /* a reset keeps it */
+  RANVIER_TRANSIENT_FIELD = 1, /* a reset restores its initial values */
+  RANVIER_HIDDEN_FIELD = 2     /* as TRANSIENT, and users do not see it */
+};
+
 /* A synapse field holds the multiples of 2^shift from min to max. With min == max it takes no bits. */
 typedef struct ranvier_field {
   uint32_t size;
@@ -87,6 +94,9 @@ typedef struct ranvier_field {
   int32_t min;
   int32_t max;
   uint32_t shift;
+  uint32_t reserved; /* the padding of the first release's record */
+  uint32_t role;
+  uint32_t is_real; /* it holds float32, whose bits `min`, `max` and the rows' values then have */
 } ranvier_field;
 
 enum ranvier_hook {
@@ -96,8 +106,16 @@ enum ranvier_hook {
   RANVIER_SOURCE_PASS = 3, /* passes run in the order in which they were added */
   RANVIER_TARGET_PASS = 4, /* what it emits reaches the DA in the next step */
   RANVIER_SYNAPSE_PASS = 5,
-  RANVIER_VIEW = 6 /* a read-only field, computed from fields and constants */
+  RANVIER_VIEW = 6,       /* a read-only field, computed from fields and constants */
+  RANVIER_KERNEL_PASS = 7 /* runs once for each stored synapse of a shared kernel */
 };
+
+/* The line of a model's source that gave an instruction, for messages. */
+typedef struct ranvier_source_line {
+  const char* file;
+  uint32_t line;
+  uint32_t instruction;
+} ranvier_source_line;
 
 typedef struct ranvier_program {
   uint32_t size;
@@ -115,13 +133,20 @@ typedef struct ranvier_program {
 
   uint32_t checks_overflow;  /* all its arithmetic is meant to be exact, and not only that in a FIT */
   uint32_t ignores_payloads; /* WEIGHT: the user's keys ask that every spike count as 1 */
+
+  uint32_t emits_real;              /* its result is a float32, in the units of its DA or its view */
+  uint32_t line_count;              /* instructions need not have a line */
+  const ranvier_source_line* lines; /* rising by instruction */
+  ranvier_source_line origin;       /* where the hook is declared; its file may be null */
 } ranvier_program;
 
 enum ranvier_addressing {
   RANVIER_NO_SYNAPSES = 0,
-  RANVIER_DENSE_ROWS = 1,   /* a row for each source, with a synapse for each target */
-  RANVIER_INDEXED_ROWS = 2, /* a row for each source, which lists its targets */
-  RANVIER_SHARED_KERNEL = 3 /* a row for each (source channel, x tap, y tap), over its group's channels */
+  RANVIER_DENSE_ROWS = 1,    /* a row for each source, with a synapse for each target */
+  RANVIER_INDEXED_ROWS = 2,  /* a row for each source, which lists its targets */
+  RANVIER_SHARED_KERNEL = 3, /* a row for each (source channel, x tap, y tap), over its group's channels */
+  RANVIER_SLOTS =
+      4 /* each target has a number of slots, whose first field names their source: see set_capacity */
 };
 
 /* Tap p joins source position target * stride + p * dilation - padding to the target position. A pitch is
@@ -177,6 +202,12 @@ typedef struct ranvier_host {
 
   /* [during build] As find_target_variable, which finds only integers, for a variable of float32. */
   int32_t (*find_real_target_variable)(ranvier_builder*, const char* name);
+  /* [during build] A variable of the source neuron, which a source pass may load. */
+  int32_t (*find_source_variable)(ranvier_builder*, const char* name, uint32_t is_real);
+  /* [during build, before any field] Lets synapses be removed and made. Each target gets this many slots, and
+   * the host adds field 0, which holds a slot's source or -1. The model gives indexed or dense rows as usual,
+   * without that field. */
+  void (*set_capacity)(ranvier_builder*, uint32_t capacity);
 } ranvier_host;
 
 typedef struct ranvier_operation ranvier_operation; /* see operator.h */
@@ -195,6 +226,7 @@ typedef struct ranvier_request {
   const ranvier_operation* operation; /* null, except for an operator */
   uint32_t source_is_graded;          /* it has payloads, and the network does not say to ignore them */
   uint32_t must_not_wrap;             /* the object's `overflow` is not "wrap" */
+  double dt;                          /* the network's step, in ms */
 } ranvier_request;
 
 typedef struct ranvier_model {

@@ -22,17 +22,29 @@ inline NumberSpec<double> narrowed(NumberSpec<double> spec) {
   return spec;
 }
 
+inline Bounds bits_of(RealBounds bounds) { return {float_bits(bounds.min), float_bits(bounds.max)}; }
+
+// A subnormal is stored as 0. A decay would never leave the subnormals, with which many processors are slow.
+inline Value stored_bits(Float value) {
+  const Float checked = finite(value);
+  return select(abs(checked).bits() < 0x00800000, 0, checked.bits());
+}
+
 }  // namespace internal
 
 // Converts to the Float that it holds at that point of the hook.
 class RealVariable : private Variable {
  public:
-  using Variable::exists, Variable::name, Variable::omit, Variable::set_width;
+  using Variable::exists, Variable::name, Variable::omit, Variable::set_width, Variable::side;
 
   operator Float() const { return Float::from_bits(Value::record(RANVIER_OP_LOAD, handle())); }
   // An element of a short array. The index is clamped.
   Float operator[](Value element) const {
     return Float::from_bits(Value::record(RANVIER_OP_LOADX, handle(), element));
+  }
+  // Of a per-source variable: its value at any source, whose number is clamped.
+  [[nodiscard]] Float at_source(Value source, Value element = 0) const {
+    return Float::from_bits(Variable::at_source(source, element));
   }
 
   // [in prepare] One value for all, or one for each lane of each element.
@@ -45,18 +57,13 @@ class RealVariable : private Variable {
 
  protected:
   RealVariable(Model* model, std::string name, std::uint32_t role, std::uint32_t side, RealBounds bounds)
-      : Variable(model, std::move(name), role, side,
-                 {internal::float_bits(bounds.min), internal::float_bits(bounds.max)}, true) {}
+      : Variable(model, std::move(name), role, side, internal::bits_of(bounds), true) {}
 
  private:
   friend class Hook;
 
-  // A subnormal is stored as 0. A decay would never leave the subnormals, with which many processors are
-  // slow.
   void store(Value element, Float value) const {
-    const Float checked = internal::finite(value);
-    const Value kept = select(abs(checked).bits() < 0x00800000, 0, checked.bits());
-    Value::record(RANVIER_OP_STOREX, handle(), kept, element);
+    Value::record(RANVIER_OP_STOREX, handle(), internal::stored_bits(value), element);
   }
 };
 

@@ -74,6 +74,19 @@ struct Refusal : std::runtime_error {
   const char* key;
 };
 
+[[noreturn]] inline void refuse_at(SourceLine at, std::string_view cause) {
+  const std::string_view file = at.file;
+  throw Refusal(nullptr, fill_in("{}:{}: {}", file.substr(file.rfind('/') + 1), at.line, cause));
+}
+
+// Adds a variable that users do not see, and returns its handle.
+inline int add_scratch(const ranvier_request& request, const std::string& name, std::uint32_t side,
+                       std::uint32_t width = 1, int fill = 0) {
+  const ranvier_variable variable{sizeof variable, RANVIER_SCRATCH, side,  width, name.c_str(),
+                                  Bounds{}.min,    Bounds{}.max,    &fill, 1,     0};
+  return request.host->add_variable(request.builder, &variable);
+}
+
 }  // namespace internal
 
 class Check;
@@ -227,6 +240,7 @@ class Model {
     for (Key* key : keys_) key->verify(c);
     check(c);
     prepare(c);
+    begin_storage();
     for (Storage* storage : storage_) {
       if (storage->exists()) storage->declare(request);
     }
@@ -247,6 +261,7 @@ class Model {
   friend class Key;
   friend class Storage;
   virtual void attach() = 0;
+  virtual void begin_storage() {}
   virtual void lower() = 0;
 
   std::vector<Key*> keys_;
@@ -277,6 +292,8 @@ inline ranvier_program program_for(std::uint32_t hook) {
 inline void submit(const ranvier_request& request, ranvier_program program, const Recorder& recorder) {
   program.code = recorder.code.data();
   program.length = static_cast<std::uint32_t>(recorder.code.size());
+  program.lines = recorder.lines.data();
+  program.line_count = static_cast<std::uint32_t>(recorder.lines.size());
   request.host->add_program(request.builder, &program);
 }
 

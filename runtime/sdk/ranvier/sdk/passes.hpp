@@ -46,15 +46,86 @@ struct TargetPass : Pass {
   void add_to_dendrite(Value value) const { Value::record(RANVIER_OP_EMIT, 0, value); }
 };
 
-struct SynapsePass : Pass {
-  using Pass::Pass;
+class RealField;
+
+namespace internal {
+
+class Reduction;
+
+// A pass that stores fields. Where it has a mask, it changes only the synapses for which that holds.
+class FieldPass : public Pass {
+ public:
+  explicit FieldPass(const ranvier_request& request, std::optional<Mask> applies = std::nullopt)
+      : Pass(request), applies_(applies) {}
+
   using Pass::set;
+  // The value wraps to the field's bits, so saturate it first. A delay is clamped to its bounds.
+  void set(const Field& field, Value value, SourceLine at = {}) const {
+    store(field.handle(), field.is_delay() ? saturate(value, field.bounds()) : value, at);
+  }
+  // Stores a Float: see <ranvier/real.hpp>.
+  template <std::derived_from<RealField> Target, class Number>
+  void set(const Target& field, const Number& value, SourceLine at = {}) const {
+    store(field.handle(), Target::stored_bits(value), at);
+  }
+
+ protected:
+  void store(int field, Value value, SourceLine at) const {
+    if (applies_) value = select(*applies_, value, Value::record(RANVIER_OP_LOAD_FIELD, field));
+    Value::record(RANVIER_OP_STORE_FIELD, field, value);
+    Recorder::active().locate(at);
+  }
+
+  // In a connection with a capacity, the host's own field holds each slot's source, or -1.
+  void store_source(Mask condition, Value source, SourceLine at) const {
+    store(0, select(condition, source, Value::record(RANVIER_OP_LOAD_FIELD, 0)), at);
+  }
+
+ private:
+  std::optional<Mask> applies_;
+};
+
+}  // namespace internal
+
+// What gives a synapse's term of a sum, a minimum or a maximum. It changes nothing.
+struct SynapseTerm : Pass {
+  using Pass::Pass;
   [[nodiscard]] Value source() const { return Value::record(RANVIER_OP_SOURCE, 0); }
   [[nodiscard]] Value target() const { return Value::record(RANVIER_OP_TARGET, 0); }
-  // The value wraps to the field's bits, so saturate it first.
-  void set(const Field& field, Value value) const {
-    Value::record(RANVIER_OP_STORE_FIELD, field.handle(), value);
+};
+
+class SynapsePass : public internal::FieldPass {
+ public:
+  explicit SynapsePass(const ranvier_request& request, std::optional<Mask> applies = std::nullopt,
+                       bool can_remove = false)
+      : FieldPass(request, applies), can_remove_(can_remove) {}
+
+  [[nodiscard]] Value source() const { return Value::record(RANVIER_OP_SOURCE, 0); }
+  [[nodiscard]] Value target() const { return Value::record(RANVIER_OP_TARGET, 0); }
+  // Removes the synapse where the condition holds, which frees its slot.
+  void remove(Mask condition, SourceLine at = {}) const {
+    if (!can_remove_) internal::refuse_at(at, "it removes synapses, and so must state a capacity");
+    store_source(condition, -1, at);
   }
+
+ private:
+  bool can_remove_;
+};
+
+// Runs for each slot that holds no synapse. Its fields are as the last synapse left them, so set them all.
+struct FreeSlotPass : internal::FieldPass {
+  using FieldPass::FieldPass;
+  [[nodiscard]] Value target() const { return Value::record(RANVIER_OP_TARGET, 0); }
+  // Makes a synapse from a source where the condition holds. A source that does not exist is an overflow.
+  void connect(Mask condition, Value source, SourceLine at = {}) const {
+    const Bounds sources{0, static_cast<int>(request().source.count - 1)};
+    store_source(condition, fit(source, sources, Beyond::saturates), at);
+  }
+};
+
+// Runs once for each stored synapse of a shared kernel.
+struct KernelPass : internal::FieldPass {
+  using FieldPass::FieldPass;
 };
 
 // A variable of a connection's target neuron, such as the third factor of a learning rule.
@@ -70,73 +141,21 @@ class TargetVariable {
   int handle_ = RANVIER_NO_VARIABLE;
 };
 
-// Collects a connection's passes, views and finish hook. Early passes run in the order in which they are
-// added, and so do the other passes.
-class Programs {
+// A variable of a connection's source neuron, as it is after this step's update.
+class SourceVariable {
  public:
-  Programs(const ranvier_request& request, bool checks_overflow)
-      : request_(request), checks_overflow_(checks_overflow) {}
+  SourceVariable() = default;
+  explicit SourceVariable(int handle) : handle_(handle) {}
 
-  template <std::invocable<SourcePass&> Body>
-  void sources(const Schedule& schedule, Body body) const {
-    add_pass<SourcePass>(RANVIER_SOURCE_PASS, schedule, body);
-  }
-  template <std::invocable<TargetPass&> Body>
-  void targets(const Schedule& schedule, Body body) const {
-    add_pass<TargetPass>(RANVIER_TARGET_PASS, schedule, body);
-  }
-  template <std::invocable<SynapsePass&> Body>
-  void synapses(const Schedule& schedule, Body body) const {
-    add_pass<SynapsePass>(RANVIER_SYNAPSE_PASS, schedule, body);
-  }
-
-  // Maps each non-zero sum, per target, delay and emitting step, before it joins the accumulator.
-  template <std::invocable<Value> Body>
-  void finish(Body body) const {
-    add_result(internal::program_for(RANVIER_FINISH),
-               [&] { return body(Value::record(RANVIER_OP_TAKE, 0)); });
-  }
-
-  // A read-only field, computed from the others.
-  template <std::invocable Body>
-  void view(const char* name, Body body) const {
-    ranvier_program program = internal::program_for(RANVIER_VIEW);
-    program.name = name;
-    add_result(program, body);
+  [[nodiscard]] bool exists() const { return handle_ != RANVIER_NO_VARIABLE; }
+  operator Value() const { return Value::record(RANVIER_OP_LOAD, handle_); }
+  // Its value at any source, whose number is clamped.
+  [[nodiscard]] Value at_source(Value source) const {
+    return Value::record(RANVIER_OP_LOAD_AT, handle_, source, Value(0));
   }
 
  private:
-  friend class Connection;
-
-  template <class Body>
-  void add_result(const ranvier_program& program, Body body) const {
-    internal::Recorder recorder;
-    Value::record(RANVIER_OP_EMIT, 0, Value(body()));
-    internal::submit(request_, program, recorder);
-  }
-
-  template <class Kind, class Body>
-  void add_pass(std::uint32_t hook, const Schedule& schedule, Body& body) const {
-    const auto handle = [](const Variable* variable) {
-      return variable == nullptr ? RANVIER_NO_VARIABLE : variable->handle();
-    };
-    ranvier_program program = internal::program_for(hook);
-    program.early = schedule.early ? 1 : 0;
-    program.period = schedule.period;
-    program.repeat = schedule.repeat;
-    program.gate = handle(schedule.gate);
-    program.source_flag = handle(schedule.source_flag);
-    program.target_flag = handle(schedule.target_flag);
-    program.checks_overflow = checks_overflow_ ? 1 : 0;
-
-    internal::Recorder recorder;
-    Kind pass(request_);
-    body(pass);
-    internal::submit(request_, program, recorder);
-  }
-
-  const ranvier_request& request_;
-  bool checks_overflow_;
+  int handle_ = RANVIER_NO_VARIABLE;  // of the connection's own copy
 };
 
 }  // namespace sdk

@@ -17,8 +17,9 @@ struct FieldValue {
 // A number that every synapse holds. It takes as many bits as its bounds need, and none if they are equal.
 class Field : public Storage {
  public:
-  Field(Connection* connection, std::string name, Bounds bounds)
-      : Field(connection, std::move(name), bounds, false) {}
+  // With Kept::until_reset or Kept::hidden, a reset restores its initial values.
+  Field(Connection* connection, std::string name, Bounds bounds, Kept kept = Kept::learnt)
+      : Field(connection, std::move(name), bounds, kept, Kind::integer) {}
 
   operator Value() const { return Value::record(RANVIER_OP_LOAD_FIELD, handle()); }
   FieldValue operator()(int value) const { return {*this, value}; }
@@ -29,6 +30,8 @@ class Field : public Storage {
     shift_ = dropped_bits;
   }
   [[nodiscard]] Bounds bounds() const { return bounds_; }
+  [[nodiscard]] bool is_delay() const { return kind_ == Kind::delay; }
+  [[nodiscard]] bool is_real() const { return kind_ == Kind::real; }
 
   [[nodiscard]] int handle() const {
     if (!exists()) throw std::logic_error("a hook uses the omitted field '" + name() + "'");
@@ -36,25 +39,28 @@ class Field : public Storage {
   }
 
  protected:
-  Field(Connection* connection, std::string name, Bounds bounds, bool is_delay);
+  enum class Kind : std::uint8_t { integer, delay, real };
+  Field(Connection* connection, std::string name, Bounds bounds, Kept kept, Kind kind);
 
  private:
+  friend class Programs;
   friend class Row;
   void declare(const ranvier_request& request) override;
 
   Connection* connection_;
   Bounds bounds_;
   Index shift_ = 0;
-  bool is_delay_;
+  Kept kept_;
+  Kind kind_;
   int handle_ = 0;
   int column_ = -1;  // its index among the fields that take bits
 };
 
-// The field that delays a synapse's spikes by that many steps more. It never changes after the load.
+// The field that delays a synapse's spikes by that many steps more. A pass may set it, within its bounds.
 class Delay : public Field {
  public:
   Delay(Connection* connection, std::string name, Bounds bounds)
-      : Field(connection, std::move(name), bounds, true) {}
+      : Field(connection, std::move(name), bounds, Kept::learnt, Kind::delay) {}
 };
 
 // One row of synapses. A field that `add` does not mention is 0, or its constant.

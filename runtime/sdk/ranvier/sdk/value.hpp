@@ -1,7 +1,7 @@
 // Values of a program that is being recorded. Each operator appends microcode and computes nothing itself.
 #pragma once
 
-#include <ranvier/abi/microcode.h>
+#include <ranvier/abi/plugin.h>
 
 #include <algorithm>
 #include <cmath>
@@ -30,6 +30,15 @@ struct Unsigned : Bounds {
   constexpr explicit Unsigned(int bits) : Bounds{0, static_cast<int>((1LL << bits) - 1)} {}
 };
 
+// A line of a model's source, for messages. As a default argument, it is the line of the call.
+struct SourceLine {
+  SourceLine(const char* in = __builtin_FILE(), std::uint32_t number = __builtin_LINE())
+      : file(in), line(number) {}
+
+  const char* file;
+  std::uint32_t line;
+};
+
 namespace internal {
 
 // Collects the instructions that this thread's Values append during the Recorder's lifetime.
@@ -53,7 +62,13 @@ class Recorder {
     return static_cast<std::uint16_t>(code.size() - 1);
   }
 
+  // Gives the last instruction a line. Messages use it for earlier ones too, if they have none.
+  void locate(SourceLine at) {
+    lines.push_back({at.file, at.line, static_cast<std::uint32_t>(code.size() - 1)});
+  }
+
   std::vector<ranvier_instruction> code;
+  std::vector<ranvier_source_line> lines;
   int draws = 0;
 
  private:

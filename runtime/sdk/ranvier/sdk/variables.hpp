@@ -12,12 +12,17 @@ class Variable : public Storage {
   operator Value() const { return Value::record(RANVIER_OP_LOAD, handle()); }
   // An element of a short array. The index is clamped.
   Value operator[](Value element) const { return Value::record(RANVIER_OP_LOADX, handle(), element); }
+  // Of a per-source variable: its value at any source, whose number is clamped.
+  [[nodiscard]] Value at_source(Value source, Value element = 0) const {
+    return Value::record(RANVIER_OP_LOAD_AT, handle(), source, element);
+  }
 
   // [in prepare] Makes it a short array.
   void set_width(Index width) { width_ = width; }
   // [in prepare] One value for all, or one for each lane of each element.
   void start_with(std::vector<int> values) { initial_ = std::move(values); }
 
+  [[nodiscard]] std::uint32_t side() const { return side_; }
   [[nodiscard]] int handle() const {
     if (!exists()) throw std::logic_error("a hook uses the omitted variable '" + name() + "'");
     return handle_;
@@ -144,20 +149,25 @@ class RealVariable;
 // What a neuron's update and every pass can do.
 class Hook {
  public:
-  void set(const Variable& variable, Value value) const {
+  void set(const Variable& variable, Value value, SourceLine at = {}) const {
     Value::record(RANVIER_OP_STORE, variable.handle(), value);
+    internal::Recorder::active().locate(at);
   }
-  void set(const Variable& variable, Value element, Value value) const {
+  void set(const Variable& variable, Value element, Value value, SourceLine at = {}) const {
     Value::record(RANVIER_OP_STOREX, variable.handle(), value, element);
+    internal::Recorder::active().locate(at);
   }
   // These two store a Float: see <ranvier/real.hpp>.
   template <std::derived_from<RealVariable> Target, class Number>
-  void set(const Target& variable, const Number& value) const {
+  void set(const Target& variable, const Number& value, SourceLine at = {}) const {
     variable.store(0, value);
+    internal::Recorder::active().locate(at);
   }
   template <std::derived_from<RealVariable> Target, class Number>
-  void set(const Target& variable, Value element, const Number& value) const {
+    requires(!std::same_as<Number, SourceLine>)
+  void set(const Target& variable, Value element, const Number& value, SourceLine at = {}) const {
     variable.store(element, value);
+    internal::Recorder::active().locate(at);
   }
 
   // The low 32 bits of the step number, which counts from 1.
