@@ -290,7 +290,8 @@ Instance::Instance(const ranvier_model& model, const Keys& keys, Draft& draft,
               operation,
               settings.source_is_graded ? 1U : 0U,
               settings.overflow != Overflow::wrap ? 1U : 0U,
-              settings.dt};
+              settings.dt,
+              &model};
   blame([&] { built_.reset(call_plugin([&] { return model.build(&request_); })); });
   if (addressing == RANVIER_SLOTS)
     slot_fields_.assign(draft.fields.begin() + first_field_, draft.fields.end());

@@ -4,6 +4,7 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <atomic>
 #include <ranvier/plugins.hpp>
 #include <set>
 
@@ -16,6 +17,8 @@ namespace ranvier {
 namespace {
 
 namespace fs = std::filesystem;
+
+std::atomic<void (*)(Plugins&, const fs::path&)> python_loader = nullptr;
 
 std::pair<std::uint32_t, std::string_view> identity(const Plugins::Entry& entry) {
   return {entry.model->kind, entry.model->name};
@@ -81,7 +84,7 @@ Plugins::Plugins(const std::vector<fs::path>& paths, const fs::path& home) {
     for (const fs::path& library : libraries_at(place)) {
       if (!seen.insert(fs::weakly_canonical(library, absent)).second) continue;
       try {
-        if (place != places.front()) try_loading(library);
+        if (place != places.front() && !is_python_file(library)) try_loading(library);
         load(library);
       } catch (const MissingEntry& error) {
         const bool is_driver = exports_symbol(library, driver_symbol);  // which may lie beside plugins
@@ -93,7 +96,6 @@ Plugins::Plugins(const std::vector<fs::path>& paths, const fs::path& home) {
       }
     }
   }
-  std::ranges::sort(models_, {}, identity);
 }
 
 const ranvier_model& Plugins::find(std::uint32_t kind, const std::string& name) const {
@@ -109,7 +111,14 @@ const ranvier_model& Plugins::find(std::uint32_t kind, const std::string& name) 
          suggestion(name, known), refused);
 }
 
+void Plugins::load_python_with(void (*loader)(Plugins&, const fs::path&)) { python_loader = loader; }
+
 void Plugins::load(const fs::path& library) {
+  if (is_python_file(library)) {
+    if (python_loader == nullptr)
+      refuse("it is Python, which only the command and the Python package can load");
+    return python_loader.load()(*this, library);
+  }
   const auto entry =
       load_entry(library, plugin_symbol, RANVIER_PLUGIN_ABI, RANVIER_SIZE_THROUGH(ranvier_plugin, models));
   const auto list = static_cast<const ranvier_plugin*>(entry.get())->models;
@@ -118,19 +127,24 @@ void Plugins::load(const fs::path& library) {
   const ranvier_model* const* models =
       list != nullptr ? call_plugin([&] { return list(&count, &error); }) : nullptr;
   if (models == nullptr) refuse("it offers no models: {}", error != nullptr ? error : "it gives no cause");
+  add({models, count}, library, entry);
+}
 
+void Plugins::add(std::span<const ranvier_model* const> models, const fs::path& origin,
+                  std::shared_ptr<void> owner) {
   std::vector<Entry> all = models_;
-  for (const ranvier_model* model : std::span(models, count)) {
+  for (const ranvier_model* model : models) {
     check_model(model);
-    const Entry added{model, library};
+    const Entry added{model, origin};
     if (const auto twin = std::ranges::find(all, identity(added), identity); twin != all.end()) {
       refuse("its model '{}' is already defined by {}", model->name, twin->library.string());
     }
     all.push_back(added);
   }
-  spdlog::debug("loaded {} models from {}", count, library.string());
+  spdlog::debug("loaded {} models from {}", models.size(), origin.string());
+  std::ranges::sort(all, {}, identity);
   models_ = std::move(all);
-  libraries_.push_back(entry);
+  libraries_.push_back(std::move(owner));
 }
 
 }  // namespace ranvier

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -27,7 +28,8 @@ class Plugins {
     std::string cause;
   };
 
-  // Loads from home/plugins, from `paths` and from RANVIER_PLUGIN_PATH. A path is a folder or a library.
+  // Loads from home/plugins, from `paths` and from RANVIER_PLUGIN_PATH. A path is a folder, a library, or in
+  // the Python package a .py file.
   explicit Plugins(const std::vector<std::filesystem::path>& paths = {},
                    const std::filesystem::path& home = home_folder());
 
@@ -36,6 +38,13 @@ class Plugins {
   // Takes a ranvier_model_kind, and throws InputError if there is none.
   [[nodiscard]] const ranvier_model& find(std::uint32_t kind, const std::string& name) const;
   [[nodiscard]] const std::vector<Refusal>& refusals() const { return refusals_; }
+
+  // Adds models that this process has made, and keeps `owner` alive. If it refuses one, it adds none.
+  void add(std::span<const ranvier_model* const> models, const std::filesystem::path& origin,
+           std::shared_ptr<void> owner);
+
+  // For the runtime's own use. The Python package sets this to a function that adds the models of a .py file.
+  static void load_python_with(void (*loader)(Plugins&, const std::filesystem::path&));
 
  private:
   void load(const std::filesystem::path& library);

@@ -227,6 +227,7 @@ typedef struct ranvier_request {
   uint32_t source_is_graded;          /* it has payloads, and the network does not say to ignore them */
   uint32_t must_not_wrap;             /* the object's `overflow` is not "wrap" */
   double dt;                          /* the network's step, in ms */
+  const struct ranvier_model* model;  /* so that several models can share one `build` */
 } ranvier_request;
 
 typedef struct ranvier_model {

@@ -86,6 +86,12 @@ class Row {
     (put(synapse, values), ...);
   }
 
+  // Gives a further field of the synapse that was added last.
+  void set(FieldValue value) {
+    if (count_ == 0) throw std::logic_error("a field is set before any synapse is added");
+    put(values_.data() + (count_ - 1) * columns_, value);
+  }
+
  private:
   friend class Connection;
   Row(std::size_t columns, bool needs_fields) : columns_(columns), needs_fields_(needs_fields) {}
