@@ -7,6 +7,7 @@ ranvier_add_plugin(factory_user plugins/factory_user.cpp KERNELS plugins/factory
 ranvier_add_plugin(chaos plugins/chaos.cpp FOLDER ${test_plugins})
 target_include_directories(plugin_chaos PRIVATE ../runtime) # for the table of opcodes
 ranvier_add_plugin(floats plugins/floats.cpp FOLDER ${test_plugins})
+ranvier_add_plugin(rules plugins/rules.cpp FOLDER ${test_plugins})
 ranvier_add_plugin(from_the_future plugins/from_the_future.cpp FOLDER ${test_plugins}/refused)
 ranvier_add_plugin(matrix outside/matrix/matrix.cpp FOLDER ${test_plugins})
 ranvier_add_plugin(faulty plugins/faulty.cpp FOLDER ${test_plugins}/checked)
@@ -20,7 +21,7 @@ target_link_libraries(driver_counting PRIVATE ranvier_core)
 
 set(unit_suites access_cost benchmark_models core_map declarations intervals learning microcode outside passes saving threads verifier wiring)
 set(device_suites accumulators checkpoints clp differential event_inputs examples floats formats operators overflow partial_access pooler readback
-                  session watching with_operators)
+                  rules session watching with_operators)
 list(TRANSFORM unit_suites REPLACE ".+" "unit/\\0.cpp" OUTPUT_VARIABLE unit_sources)
 list(TRANSFORM device_suites REPLACE ".+" "devices/\\0.cpp" OUTPUT_VARIABLE device_sources)
 add_executable(ranvier-tests support/main.cpp support/random_networks.cpp boards/protocol.cpp boards/remote.cpp boards/rows.cpp

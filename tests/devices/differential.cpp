@@ -119,6 +119,12 @@ TEST_CASE("random programs in every hook") {
   }
 }
 
+TEST_CASE("random rules that reduce, rewire and run at arrival") {
+  for (const std::uint64_t seed : seeds_from(1, seed_count(3))) {
+    compare_with_reference(random_rules_network(seed, steps), seed);
+  }
+}
+
 TEST_CASE("a large network in which thousands of neurons fire at once") {
   const Image image = build(parse(R"(
     inputs.x = {shape = [9000], graded = true}

@@ -62,12 +62,12 @@ struct Operands {
     }
   }
 
-  [[nodiscard]] Image image() const {
+  [[nodiscard]] Image image(const BoardProfile& board = BoardProfile::load("emulator")) const {
     Network network = parse("populations.p = {model = 'float_functions'}");
     network.populations["p"]["shape"] = {static_cast<int>(a.size())};
     network.populations["p"]["a"] = Tensor{{a.size()}, a};
     network.populations["p"]["b"] = Tensor{{b.size()}, b};
-    return build(network);
+    return build(network, board);
   }
 
   std::vector<int> a, b;
@@ -288,7 +288,7 @@ TEST_CASE("a rule in floats learns as on ref, also when the run is cut and moved
 }
 
 TEST_CASE("a board gives the bits of ref" * doctest::test_suite("floats_on_board")) {
-  const Image image = Operands(1200).image();
+  const Image image = Operands(1200).image(BoardProfile::load("mps2-an500"));
   CHECK(Results(start(image)).bits == Results(Session(Device("ref"), image)).bits);
 }
 

@@ -66,6 +66,16 @@ TEST_CASE("every float opcode and function builds") {
   CHECK(builds_for_gpu(*compile_for(image, kernels::cuda_target(1, 40'000)), 75));
 }
 
+TEST_CASE("reductions, slots and a kernel that learns build") {
+  const Image image = build(parse(R"(
+    populations.a = {model = "listener", shape = [2, 9, 6]}
+    populations.b = {model = "listener", shape = [3, 5, 5]}
+    connections.c = {type = "kernel_learner", from = "a", to = "b"}
+    connections.d = {type = "reducer", from = "b", to = "a", wiring = "dense"}
+    connections.e = {type = "arrivals", from = "a", to = "b", wiring = "slots", learns = true})"));
+  CHECK(builds_for_gpu(*compile_for(image, kernels::cuda_target(3, 40'000)), 75));
+}
+
 TEST_CASE("a pooler's columns are spread over blocks, with copies of their own inputs") {
   const Image image = build(parse(R"(
     inputs.bits = {shape = [8192]}

@@ -154,6 +154,53 @@ struct ChaosConnection : Connection {
   }
 };
 
+// Adds reductions, arrivals, source variables, wide synapses, learnt delays and rewiring.
+struct WilderConnection : ChaosConnection {
+  Field wide{this, "wide", {}, Kept::until_reset};
+  State gathered{this, "gathered"};
+  SourceState spread{this, "spread"};
+  SourceVariable pre_x;
+
+  void prepare(Check& c) override {
+    ChaosConnection::prepare(c);
+    Scribbler pen(*seed + 3);
+    if (pen.below(3) == 0) slots_per_target = 2 * static_cast<Index>(pre.size()) + 9;
+    if (pen.below(3) == 0) wide.set_bounds(Unsigned{3});
+    pre_x = find_in_source("x");
+  }
+
+  void programs(Programs& p) const override {
+    ChaosConnection::programs(p);
+    Scribbler pen(*seed + 4);
+    const auto schedule = [&] {
+      Schedule drawn{.early = pen.below(2) == 0, .period = 1 + pen.below(2)};
+      if (pen.below(2) == 0) drawn.source_flag = &row_flag;
+      if (pen.below(2) == 0) drawn.target_flag = &column_flag;
+      return drawn;
+    };
+    const auto term = [&](SynapseTerm& s) {
+      return pen.mix({weights, wide, spread, gathered, pre_x.exists() ? pre_x : s.source(), s.random()}, 2) >>
+             3;
+    };
+    for (const Variable* result :
+         {static_cast<const Variable*>(&gathered), static_cast<const Variable*>(&spread)})
+      add_reduction(p, RANVIER_OP_REDUCE_SUM + pen.below(3), *result, schedule(), term, {});
+    p.targets(
+        {}, [&](TargetPass& s) { s.set(bias, bias + gathered + trace.at_source(gathered & 63, bias & 1)); });
+    p.arrivals({}, [&](SynapsePass& s) {
+      s.set(wide, wide + spread + 1);
+      if (delays.bounds().min != delays.bounds().max && pen.below(3) != 0) s.set(delays, s.random(3));
+    });
+    if (slots_per_target == 0) return;
+    p.synapses(schedule(), [&](SynapsePass& s) { s.remove(s.random(3) == 0); });
+    p.free_slots({.period = 2}, [&](FreeSlotPass& s) {
+      s.connect(s.random(4) == 0, scale(s.random(16), static_cast<int>(pre.size()), 16, Round::down));
+      s.set(weights, s.random());
+    });
+  }
+};
+
 }  // namespace
 
-RANVIER_PLUGIN(neuron<ChaosNeuron>("chaos"), connection<ChaosConnection>("chaos"))
+RANVIER_PLUGIN(neuron<ChaosNeuron>("chaos"), connection<ChaosConnection>("chaos"),
+               connection<WilderConnection>("wilder_chaos"))

@@ -201,5 +201,14 @@ RandomNetwork random_builtin_network(std::uint64_t seed, std::uint64_t steps) {
 RandomNetwork random_chaos_network(std::uint64_t seed, std::uint64_t steps) {
   return Maker(seed, steps).chaos();
 }
+RandomNetwork random_rules_network(std::uint64_t seed, std::uint64_t steps) {
+  RandomNetwork drawn = random_chaos_network(seed, steps);
+  for (const std::string name : {"c0", "c2"}) {
+    drawn.network.connections[name]["type"] = "wilder_chaos";
+    for (const char* member : {".gathered", ".spread"})
+      drawn.network.probes[name + member] = {{"target", name + member}};
+  }
+  return drawn;
+}
 
 }  // namespace test

@@ -14,6 +14,8 @@ struct RandomNetwork {
 RandomNetwork random_builtin_network(std::uint64_t seed, std::uint64_t steps);
 // The models of tests/plugins/chaos.cpp.
 RandomNetwork random_chaos_network(std::uint64_t seed, std::uint64_t steps);
+// As that, with rules that reduce, rewire, and run at arrival.
+RandomNetwork random_rules_network(std::uint64_t seed, std::uint64_t steps);
 
 // Small networks would otherwise never leave one worker or its fast memory, nor a machine its widest vectors.
 Session start_divided(const Image& image, std::uint64_t seed);
