@@ -12,6 +12,7 @@
 #include "core/codec.hpp"
 #include "image/symbols.hpp"
 #include "support/parallel.hpp"
+#include "support/real_tensors.hpp"
 
 namespace ranvier::authoring {
 namespace {
@@ -33,9 +34,8 @@ class RowSource {
   RowSource(const compiler::Declared& declared, const core::ImageView& image,
             const core::Connection& connection)
       : instance(*declared.connections[&connection - image.connections.data()]) {
-    if (connection.addressing == RANVIER_NO_SYNAPSES) return;
-    count = connection.addressing == RANVIER_SHARED_KERNEL ? connection.kernel.rows()
-                                                           : image.groups[connection.source].size;
+    count = image.row_count(connection);
+    has_slots = connection.has_slots();
     for (const core::Field& field : core::slice(image.fields, connection.fields))
       columns += field.width != 0 ? 1 : 0;
   }
@@ -53,6 +53,7 @@ class RowSource {
   const compiler::Instance& instance;
   uint32_t count = 0;
   uint32_t columns = 0;
+  bool has_slots = false;
 };
 
 uint64_t check_rows(const RowSource& rows, const RowSource& twin) {
@@ -73,28 +74,36 @@ uint64_t check_rows(const RowSource& rows, const RowSource& twin) {
     require(rows.read({row, 1}, false)[0] == KeptRow{first[row].count, first[row].targets, {}}, row,
             "when the host needs no fields");
     synapses += first[row].count;
+    for (uint64_t i = 0; rows.has_slots && i < first[row].count; ++i)
+      synapses -= first[row].values[i * rows.columns + core::source_field] < 0 ? 1 : 0;
   }
   return synapses;
 }
 
-// As a session lists them: post, pre and the value, in that order.
+// As a session lists them: post, pre and the value's word, in that order.
 Tensor given_list(const RowSource& rows, const core::Field& field, uint32_t column) {
-  std::map<int, std::vector<int>> by_target;
-  int source = 0;
+  std::vector<std::array<int, 3>> entries;
+  int number = 0;
   for (const KeptRow& row : rows.read({0, rows.count})) {
     for (uint64_t i = 0; i < row.count; ++i) {
       const auto target = static_cast<int>(row.targets.empty() ? i : row.targets[i]);
-      std::vector<int>& entries = by_target[target];
-      entries.insert(entries.end(),
-                     {target, source, field.width == 0 ? field.min : row.values[i * rows.columns + column]});
+      const int source = rows.has_slots ? row.values[i * rows.columns + core::source_field] : number;
+      if (source >= 0)
+        entries.push_back(
+            {target, source, field.width == 0 ? field.min : row.values[i * rows.columns + column]});
     }
-    ++source;
+    ++number;
   }
-  Tensor list;
-  for (const auto& [target, entries] : by_target)
-    list.values.insert(list.values.end(), entries.begin(), entries.end());
-  list.shape = {list.values.size() / 3, 3};
+  std::ranges::stable_sort(entries, {}, [](const auto& entry) { return std::pair(entry[0], entry[1]); });
+  Tensor list{{entries.size(), 3}, {}};
+  for (const auto& entry : entries) list.values.insert(list.values.end(), entry.begin(), entry.end());
   return list;
+}
+
+// The least and the greatest word that a field holds.
+std::array<int, 2> extremes_of(const core::Field& field) {
+  const int unit = field.width == 0 ? 1 : 1 << field.shift;
+  return {field.min % unit == 0 ? field.min : (field.min | (unit - 1)) + 1, field.max & -unit};
 }
 
 class ReadBack {
@@ -106,12 +115,15 @@ class ReadBack {
         connection_(connection) {
     const Session whole(Device("ref", subject.settings), subject.image);
     uint32_t column = 0;
-    for (const core::Field& field : fields()) {
+    for (const core::Field& field : core::slice(image_.fields, connection.fields)) {
+      const uint32_t own_column = column;
+      column += field.width != 0 ? 1 : 0;
+      if (!is_visible(image_, connection, field)) continue;
+      fields_.push_back({.connection = &connection, .field = &field});
       lists_.push_back({.name = fmt::format("{}.{}", image_.name(connection.name), image_.name(field.name)),
                         .as_list = true});
-      given_.push_back(is_kernel() ? whole.read({lists_.back()}).values[0]
-                                   : given_list(rows_, field, column));
-      column += field.width != 0 ? 1 : 0;
+      given_.push_back(is_kernel() ? as_words(whole.read({lists_.back()}).values[0])
+                                   : given_list(rows_, field, own_column));
     }
   }
 
@@ -120,18 +132,16 @@ class ReadBack {
     std::vector<Tensor> expected = given_;
     require(session, expected, "what the rows gave");
     for (uint32_t i = 0; i < lists_.size(); ++i) {
-      if (i == connection_.delay_field) continue;
-      const core::Field& field = fields()[i];
-      const int unit = field.width == 0 ? 1 : 1 << field.shift;
-      const int least = field.min % unit == 0 ? field.min : (field.min | (unit - 1)) + 1;
-      const std::array extremes{least, field.max & -unit};
+      if (!is_writable(image_, fields_[i])) continue;
+      const std::array extremes = extremes_of(*fields_[i].field);
       // Neighbours get opposite extremes, but the synapses that share a kernel's tap must agree.
       for (const int round : {0, 1}) {
         for (uint64_t entry = 0; entry < expected[i].shape[0]; ++entry) {
           int* listed = &expected[i].values[3 * entry];
           listed[2] = extremes[(is_kernel() ? round : round + listed[0] + listed[1]) % 2];
         }
-        session.set_synapses(lists_[i].name, expected[i]);
+        session.set_synapses(lists_[i].name,
+                             fields_[i].is_real() ? real_list_from_words(expected[i]) : expected[i]);
         require(session, expected, "what was written");
       }
     }
@@ -139,12 +149,10 @@ class ReadBack {
 
  private:
   [[nodiscard]] bool is_kernel() const { return connection_.addressing == RANVIER_SHARED_KERNEL; }
-  [[nodiscard]] std::span<const core::Field> fields() const {
-    return core::slice(image_.fields, connection_.fields);
-  }
 
   void require(const Session& session, const std::vector<Tensor>& expected, const char* what) const {
-    const std::vector<Tensor> found = session.read(lists_).values;
+    std::vector<Tensor> found = session.read(lists_).values;
+    for (Tensor& list : found) list = as_words(std::move(list));
     const auto wrong = std::ranges::mismatch(found, expected).in1;
     if (wrong == found.end()) return;
     rows_.instance.blame([&] {
@@ -157,6 +165,7 @@ class ReadBack {
   const core::ImageView& image_;
   RowSource rows_;
   const core::Connection& connection_;
+  std::vector<Symbol> fields_;
   std::vector<Request> lists_;
   std::vector<Tensor> given_;
 };
@@ -250,7 +259,8 @@ std::string check_stores(const Subject& subject, uint32_t steps) {
   Session session(Device("ref", subject.settings), subject.image);
   uint64_t stores = 0;
   observe_steps(session, 0, steps, random_inputs(session, steps), [&](const Lane& lane) {
-    if (lane.call.hook != RANVIER_SYNAPSE_PASS || !subject.is_checked(*lane.call.connection)) return;
+    const bool may_store = lane.call.hook == RANVIER_SYNAPSE_PASS || lane.call.hook == RANVIER_KERNEL_PASS;
+    if (!may_store || !subject.is_checked(*lane.call.connection)) return;
     const core::Connection& connection = *lane.call.connection;
     for (const core::Instruction& instruction : core::slice(image.code, lane.call.code)) {
       if (instruction.op != RANVIER_OP_STORE_FIELD) continue;
@@ -262,8 +272,8 @@ std::string check_stores(const Subject& subject, uint32_t steps) {
           "{}: connections.{}: plugin {}: in step {} it stores {} in the field {} of the synapse from {} to "
           "{}, which holds {}; saturate the value",
           subject.network.file.string(), image.name(connection.name), quote(image.name(connection.model)),
-          lane.call.step, value, quote(image.name(field.name)), lane.source(), lane.target(),
-          range_text(field));
+          lane.call.step, value_text(field, value), quote(image.name(field.name)), lane.source(),
+          lane.target(), range_text(field));
     }
   });
   return stores == 0 ? "" : fmt::format("{} values, all within their fields", stores);

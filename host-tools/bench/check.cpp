@@ -4,7 +4,7 @@
 #include <tuple>
 
 #include "image/symbols.hpp"
-#include "support/text.hpp"
+#include "support/real_tensors.hpp"
 
 namespace ranvier::benchmark {
 namespace {
@@ -72,22 +72,23 @@ class Comparison {
     for (const core::Variable& variable : core::slice(image_.variables, variables)) {
       if (!is_same() || !is_visible(variable)) continue;
       const std::string name = fmt::format("{}.{}", image_.name(object), image_.name(variable.name));
-      if (compare_values(quote(name), tested_.get(name).values, reference_.get(name).values))
+      if (compare_values(quote(name), as_words(tested_.get(name)).values,
+                         as_words(reference_.get(name)).values))
         ++result_.variables;
     }
   }
 
   void compare_synmem(const core::Connection& connection) {
-    const auto passes = core::slice(image_.passes, connection.passes);
-    if (!is_same() || std::ranges::count(passes, RANVIER_SYNAPSE_PASS, &core::Pass::hook) == 0) return;
+    if (!is_same() || !image_.learns(connection)) return;
     const std::string name(image_.name(connection.name));
     if (tested_.image().view().map_hash == image_.map_hash) {
       compare_values("the SynMem of " + quote(name), tested_.synmem(name), reference_.synmem(name));
     } else {
       for (const core::Field& field : core::slice(image_.fields, connection.fields)) {
+        if (!is_visible(image_, connection, field)) continue;
         const Request list{.name = fmt::format("{}.{}", name, image_.name(field.name)), .as_list = true};
-        compare_values("the list of " + quote(list.name), tested_.read({list}).values[0].values,
-                       reference_.read({list}).values[0].values);
+        compare_values("the list of " + quote(list.name), as_words(tested_.read({list}).values[0]).values,
+                       as_words(reference_.read({list}).values[0]).values);
       }
     }
     if (is_same()) result_.synmem_words += connection.words;

@@ -12,7 +12,8 @@
 #include "image/gather.hpp"
 #include "session/address.hpp"
 #include "session/fields.hpp"
-#include "support/numbers.hpp"
+#include "session/pair_changes.hpp"
+#include "support/real_tensors.hpp"
 #include "support/tensor.hpp"
 
 namespace ranvier::cli {
@@ -68,19 +69,23 @@ void fit_shape(Tensor& values, Extents wanted, const std::optional<RowRange>& ro
   if (element_count(values.shape) == size) values.shape = wanted;
 }
 
-// Calls visit(place, before, after) for each value that differs. The place is post and pre, or an element.
+// Calls visit(place, before, after) for each word that differs. The place is post and pre, or an element.
 template <class Visit>
 void for_each_change(const Request& request, bool is_field, const Tensor& before, const Tensor& after,
                      Visit visit) {
+  if (request.as_list) {
+    return for_each_changed_synapse(before.values, after.values, [&](int post, int pre, int was, int is) {
+      visit(std::array{post, pre}, was, is);
+    });
+  }
   if (after.values.empty()) return;
   const uint64_t each = after.shape.empty() ? 1 : after.values.size() / after.shape[0];
   const uint64_t skipped = request.rows ? request.rows->first * each : 0;
   for (uint64_t i = 0; i < after.values.size(); ++i) {
     if (before.values[i] == after.values[i]) continue;
     const auto narrow = [](uint64_t number) { return static_cast<std::int32_t>(number); };
-    const std::array place = request.as_list ? std::array{after.values[i - 2], after.values[i - 1]}
-                             : is_field      ? std::array{narrow((skipped + i) / each), narrow(i % each)}
-                                             : std::array{narrow(skipped + i), 0};
+    const std::array place = is_field ? std::array{narrow((skipped + i) / each), narrow(i % each)}
+                                      : std::array{narrow(skipped + i), 0};
     visit(std::span(place).first(is_field ? 2 : 1), before.values[i], after.values[i]);
   }
 }
@@ -89,13 +94,17 @@ bool is_operators(const Session& session, const Options& options) {
   return resolve(session.metadata(), options.member).operator_field != nullptr;
 }
 
-Member describe_integers(const Session& session, const Options& options) {
-  Member member = describe(session.metadata(), options.member);
-  if (member.is_real)
-    refuse("{}: {}; read it with get or a probe", options.member,
-           is_operators(session, options) ? "it is an operator's, and not on the cores"
-                                          : "it holds reals, and this command compares integers");
-  return member;
+Member describe_on_cores(const Session& session, const Options& options) {
+  if (is_operators(session, options))
+    refuse("{}: it is an operator's, and not on the cores; read it with get or a probe", options.member);
+  return describe(session.metadata(), options.member);
+}
+
+// Reals are compared by their bits.
+Snapshot read_words(const Session& session, const Request& request) {
+  Snapshot found = session.read({request});
+  found.values[0] = as_words(std::move(found.values[0]));
+  return found;
 }
 
 // A field's list of synapses as the image was loaded. Only the rows of the request are fetched from a board.
@@ -104,10 +113,7 @@ Tensor read_as_loaded(const Image& image, const Request& request) {
   return at_place(request.name, [&] {
     Excerpt excerpt(image, *symbol.connection, checked_rows(symbol, request.rows));
     excerpt.fetch_loaded_words(image);
-    std::vector<uint64_t> words;
-    for (const ranvier_piece& region : excerpt.regions())
-      std::copy_n(excerpt.loaded_words() + region.first, region.count, std::back_inserter(words));
-    return read_list(image.view(), symbol, excerpt, words.data());
+    return read_list(image.view(), symbol, excerpt, excerpt.copy_from(excerpt.loaded_words()).data());
   });
 }
 
@@ -120,10 +126,11 @@ const char* change_heading(bool is_field) {
 int get(const Options& options) {
   HeldLog log;
   Progress progress;
-  const Snapshot found =
-      open_state(options, progress).read({{options.member, options.rows, options.as_list, options.sources}});
+  const Session session = open_state(options, progress);
+  const Snapshot found = session.read({{options.member, options.rows, options.as_list, options.sources}});
   progress.clear();
-  write_array(options.out, found.values[0], options.as_list ? "post,pre,value" : "");
+  write_array(options.out, found.values[0], options.as_list ? "post,pre,value" : "",
+              options.as_list && describe(session.metadata(), options.member).is_real);
   log.release();
   report(options, fmt::format("{} after step {}, of shape {}", options.member, found.step,
                               list_text(found.values[0].shape)));
@@ -141,8 +148,13 @@ int set(const Options& options) {
   if (is_operators(session, options) && options.save.empty())
     refuse("{}: a board does not hold it, so the change is kept only by --save FILE", options.member);
   const std::optional<Tensor> number = as_number(options.values, member.is_real);
-  Tensor values =
-      number ? *number : read_values(options.values, member.is_real, hints_for(member.shape, options));
+  const auto read_file = [&] {
+    const TableHints hints = hints_for(member.shape, options);
+    if (!options.as_list || !member.is_real) return read_values(options.values, member.is_real, hints);
+    const RealTensor rows = read_array<double>(options.values, hints);
+    return at_place(options.values + ": " + options.member, [&] { return real_list_from_doubles(rows); });
+  };
+  Tensor values = number ? *number : read_file();
   const auto write = [&] {
     if (options.as_list) return session.set_synapses(options.member, values);
     fit_shape(values, member.shape, options.rows);
@@ -193,16 +205,19 @@ int dump(const Options& options) {
     constexpr std::size_t word_column = 3;
     std::string line;
     for (std::size_t i = 0; i < cells.size(); ++i) {
-      line += is_csv ? (i == 0 ? "" : ",") + cells[i]
-                     : fmt::format("{:>{}} ", cells[i],
-                                   i == word_column ? 18
-                                   : i < 2          ? 4
-                                                    : 8);
+      line +=
+          is_csv ? (i == 0 ? "" : ",") + cells[i]
+                 : fmt::format("{:>{}} ", cells[i],
+                               i == word_column ? 2 + 16 * core::Packing(connection.synapse_bits).words_each()
+                               : i < 2          ? 4
+                                                : 8);
     }
     if (!is_csv) line.pop_back();
     out.write(line + '\n');
   };
-  const auto fields = core::slice(image.fields, connection.fields);
+  std::vector<core::Field> fields;
+  std::ranges::copy_if(core::slice(image.fields, connection.fields), std::back_inserter(fields),
+                       [&](const core::Field& field) { return is_visible(image, connection, field); });
   std::vector<std::string> heading{"chip", "core", "address", "word", "bit", "post", "pre"};
   std::string layout =
       connection.index_bits == 0 ? "" : fmt::format(", its target's place 0..{}", connection.index_bits - 1);
@@ -217,18 +232,18 @@ int dump(const Options& options) {
     report(options, fmt::format("{} after step {}; a synapse has {} bits{}", options.member, gather.step,
                                 connection.synapse_bits, layout));
   write_line(heading);
-  excerpt.for_each([&](const Synapse& synapse) {
+  excerpt.for_each(gather.words.data(), [&](const Synapse& synapse) {
     const core::Core& core = image.cores[synapse.segment.core];
     const bool is_stored = connection.synapse_bits != 0;
     std::vector cells{std::to_string(core.chip),
                       std::to_string(core.slot),
                       is_stored ? std::to_string(address_in_core(image, connection, synapse)) : "",
-                      is_stored ? fmt::format("0x{:016x}", gather.words[synapse.copied.word]) : "",
+                      is_stored ? words_text(connection, gather.words.data(), synapse) : "",
                       is_stored ? std::to_string(synapse.slot.bit) : "",
                       std::to_string(synapse.target),
                       std::to_string(synapse.source)};
     for (const core::Field& field : fields)
-      cells.push_back(std::to_string(core::read_field(field, gather.words.data(), synapse.copied)));
+      cells.push_back(value_text(field, core::read_field(field, gather.words.data(), synapse.copied)));
     write_line(cells);
   });
   out.commit();
@@ -240,11 +255,11 @@ int diff(const Options& options) {
   HeldLog log;
   Progress progress;
   const Session session = open_state(options, progress);
-  const Member member = describe_integers(session, options);
+  const Member member = describe_on_cores(session, options);
   const bool has_array = !std::ranges::all_of(options.sides, Checkpoint::is_checkpoint);
   const Request request{options.member, options.rows, member.is_field && !has_array};
   const auto read = [&](const Session& from) {
-    Snapshot found = from.read({request});
+    Snapshot found = read_words(from, request);
     return std::pair(fmt::format("step {}", found.step), std::move(found.values[0]));
   };
   const auto read_side = [&](const fs::path& file) {
@@ -252,13 +267,13 @@ int diff(const Options& options) {
     const Symbol symbol = resolve(session.metadata(), options.member);
     const Extents shape =
         shape_of_rows(symbol, at_place(options.member, [&] { return checked_rows(symbol, options.rows); }));
-    Tensor array = read_values(file, false, hints_for(shape, options));
+    Tensor array = read_values(file, member.is_real, hints_for(shape, options));
     fit_shape(array, shape, {});
     if (array.shape != shape) {
       refuse("{}: its shape is {}, and that of {} is {}", file.string(), list_text(array.shape),
              options.member, list_text(shape));
     }
-    return std::pair(file.string(), std::move(array));
+    return std::pair(file.string(), as_words(std::move(array)));
   };
   const auto read_start = [&] {
     if (!member.is_field || !session.metadata().view().saved_state.empty())
@@ -276,7 +291,8 @@ int diff(const Options& options) {
                     ++changes.shape[0];
                   });
   progress.clear();
-  write_array(options.out, changes, change_heading(member.is_field));
+  write_array(options.out, member.is_real ? real_list_from_words(changes, 2) : changes,
+              change_heading(member.is_field), member.is_real);
   log.release();
   report(options, fmt::format("{} values of {} differ between {} and {}", changes.shape[0], options.member,
                               since, until));
@@ -288,9 +304,10 @@ int watch(const Options& options) {
   HeldLog log;
   Progress progress;
   const Session session = open_state(options, progress);
-  const bool is_field = describe_integers(session, options).is_field;
+  const Member member = describe_on_cores(session, options);
+  const bool is_field = member.is_field;
   const Request request{options.member, options.rows, is_field};
-  Snapshot last = session.read({request});
+  Snapshot last = read_words(session, request);
   catch_interrupts();
   progress.clear();
   log.release();
@@ -305,10 +322,11 @@ int watch(const Options& options) {
           std::min<Clock::time_point>(due, Clock::now() + std::chrono::milliseconds(50)));
     }
     if (caught_signal != 0) break;
-    Snapshot next = session.read({request});
+    Snapshot next = read_words(session, request);
     for_each_change(request, is_field, last.values[0], next.values[0],
                     [&](std::span<const std::int32_t> place, int was, int is) {
-                      out.write(fmt::format("{},{},{},{}\n", next.step, fmt::join(place, ","), was, is));
+                      out.write(fmt::format("{},{},{},{}\n", next.step, fmt::join(place, ","),
+                                            value_text(member.is_real, was), value_text(member.is_real, is)));
                     });
     last = std::move(next);
   }

@@ -7,7 +7,7 @@
 #include <algorithm>
 
 #include "support/npy.hpp"
-#include "support/text.hpp"
+#include "support/real_tensors.hpp"
 
 namespace ranvier::cli {
 
@@ -25,19 +25,25 @@ void TextOutput::commit() {
   if (file_) file_->commit();
 }
 
-void write_array(const std::filesystem::path& file, const Tensor& array, std::string_view heading) {
+void write_array(const std::filesystem::path& file, const Tensor& array, std::string_view heading,
+                 bool is_real_list) {
   std::string extension = file.extension();
   std::ranges::transform(extension, extension.begin(), [](unsigned char c) { return std::tolower(c); });
-  if (!file.empty() && extension != ".csv" && extension != ".txt") return save_npy(file, array);
+  if (!file.empty() && extension != ".csv" && extension != ".txt") {
+    if (!is_real_list) return save_npy(file, array);
+    PendingFile pending(file);
+    write_npy(pending, as_doubles(array));
+    return pending.commit();
+  }
   TextOutput out(file);
   if (!heading.empty()) out.write(fmt::format("{}\n", heading));
   const std::uint64_t rows = array.shape.empty() ? 1 : array.shape[0];
   for (std::uint64_t row = 0; row < rows; ++row) {
-    const auto write = [&](const auto& numbers) {
+    const auto cells = [&](const auto& numbers) {
       const std::uint64_t columns = numbers.size() / rows;
-      out.write(fmt::format("{}\n", fmt::join(std::span(numbers).subspan(row * columns, columns), ",")));
+      return fmt::join(std::span(numbers).subspan(row * columns, columns), ",");
     };
-    array.reals.empty() ? write(array.values) : write(array.reals);
+    out.write(fmt::format("{}{}{}\n", cells(array.values), is_real_list ? "," : "", cells(array.reals)));
   }
   out.commit();
 }

@@ -22,8 +22,9 @@ class TextOutput {
 };
 
 // CSV for standard output and for a name that ends in .csv or .txt, and otherwise .npy. CSV has a line for
-// each row, under the heading if there is one.
-void write_array(const std::filesystem::path& file, const Tensor& array, std::string_view heading = "");
+// each row, under the heading if there is one. A list of reals goes into .npy as float64.
+void write_array(const std::filesystem::path& file, const Tensor& array, std::string_view heading = "",
+                 bool is_real_list = false);
 
 // Quotes a CSV cell so that a spreadsheet reads it as text, never as a formula.
 std::string csv_text(std::string_view text);

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/budget.hpp"
+#include "image/slots.hpp"
 #include "inspector/summaries.hpp"
 #include "session/address.hpp"
 #include "session/fields.hpp"
@@ -18,6 +19,12 @@ using std::uint64_t;
 
 std::string text_of(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
+Json number_json(bool is_real, double number) {
+  return is_real ? Json(number) : Json(static_cast<std::int64_t>(number));
+}
+
+Json word_json(bool is_real, std::int32_t word) { return is_real ? Json(core::as_float(word)) : Json(word); }
+
 template <class Object>
 Json describe_object(const core::ImageView& image, const Object& object) {
   Json out{{"name", image.name(object.name)},
@@ -25,7 +32,7 @@ Json describe_object(const core::ImageView& image, const Object& object) {
            {"fields", Json::array()},
            {"variables", Json::array()}};
   for (const auto& [name, symbol] : members_of(image, object)) {
-    Json member{{"name", name}, {"writable", is_writable(image, symbol)}};
+    Json member{{"name", name}, {"writable", is_writable(image, symbol)}, {"real", symbol.is_real()}};
     if (const core::Variable* variable = symbol.variable) {
       const char* role = variable->role == RANVIER_PARAMETER ? "parameter"
                          : variable->role == RANVIER_COUNTER ? "counter"
@@ -38,8 +45,8 @@ Json describe_object(const core::ImageView& image, const Object& object) {
     } else if (const core::Field* field = symbol.field) {
       member.update({{"offset", field->offset},
                      {"width", field->width},
-                     {"min", field->min},
-                     {"max", field->max},
+                     {"min", word_json(symbol.is_real(), field->min)},
+                     {"max", word_json(symbol.is_real(), field->max)},
                      {"step", uint64_t{1} << field->shift}});
     }
     out[symbol.variable != nullptr ? "variables" : "fields"].push_back(member);
@@ -82,7 +89,7 @@ void describe_operators(const Image& whole, Json& groups) {
 Json to_json(const Grid& grid) {
   Json::array_t cells(grid.counts.size());
   for (std::size_t i = 0; i < cells.size(); ++i) {
-    if (grid.counts[i] != 0) cells[i] = grid.cell(i);
+    if (grid.counts[i] != 0) cells[i] = number_json(grid.is_real, grid.cell(i));
   }
   return {{"post", grid.targets.first}, {"posts", grid.targets.count}, {"pre", grid.sources.first},
           {"pres", grid.sources.count}, {"rows", grid.rows},           {"columns", grid.columns},
@@ -92,15 +99,16 @@ Json to_json(const Grid& grid) {
 Json render_heat(const Frame& frame) {
   const Grid grid =
       gather_grid(frame, *frame.heat, frame.view.sources, std::min(frame.sampled_sources, most_cells));
-  const Histogram histogram = make_histogram(grid.values);
+  const Histogram histogram = make_histogram(grid.values, grid.is_real);
   Json out = to_json(grid);
-  out.update({{"sampled", frame.sampled_sources},
-              {"synapses", grid.values.size()},
+  out.update({{"real", grid.is_real},
+              {"sampled", frame.sampled_sources},
+              {"synapses", grid.values.size() - grid.removed},
               {"since", frame.mark ? frame.mark->gather.step : 0},
-              {"min", histogram.min},
-              {"max", histogram.max},
+              {"min", number_json(grid.is_real, histogram.min)},
+              {"max", number_json(grid.is_real, histogram.max)},
               {"mean", histogram.mean},
-              {"bin", histogram.width},
+              {"bin", number_json(grid.is_real, histogram.width)},
               {"histogram", histogram.counts}});
   return out;
 }
@@ -113,21 +121,25 @@ Json render_synapse(const Frame& frame) {
   Json out{{"post", frame.view.synapse->first}, {"pre", frame.view.synapse->second}};
   int count = 0;
   std::int64_t nearest = INT64_MAX;
-  frame.synapse->excerpt.for_each([&](const Synapse& synapse) {
+  frame.synapse->excerpt.for_each(words, [&](const Synapse& synapse) {
     const std::int64_t distance = std::abs(std::int64_t{synapse.target} - frame.view.synapse->first);
     if (distance < nearest) out["nearest"] = synapse.target;
     nearest = std::min(nearest, distance);
     if (distance != 0 || count++ != 0) return;
     const core::Core& core = image.cores[synapse.segment.core];
-    out.update({{"value", FieldReader(image, *frame.view.field)(words, synapse.copied)},
+    out.update({{"value", word_json(frame.view.field->is_real(),
+                                    FieldReader(image, *frame.view.field)(words, synapse.copied))},
                 {"core", synapse.segment.core},
                 {"place", synapse.target - core.neurons.first}});
-    for (const core::Field& field : core::slice(image.fields, connection.fields))
-      out["fields"].push_back(core::read_field(field, words, synapse.copied));
+    for (const core::Field& field : core::slice(image.fields, connection.fields)) {
+      if (is_visible(image, connection, field))
+        out["fields"].push_back(
+            word_json(field.is_real != 0, core::read_field(field, words, synapse.copied)));
+    }
     if (connection.synapse_bits == 0) return;
     out.update({{"address", address_in_core(image, connection, synapse)},
                 {"bit", synapse.slot.bit},
-                {"word", fmt::format("0x{:016x}", words[synapse.copied.word])}});
+                {"word", words_text(connection, words, synapse)}});
   });
   out["count"] = count;
   return out;
@@ -188,16 +200,15 @@ std::string describe_network(const Image& whole, const DeviceInfo& device, const
   }
   describe_operators(whole, out["groups"]);
   for (const core::Connection& connection : image.connections) {
-    const bool learns = std::ranges::count(core::slice(image.passes, connection.passes), RANVIER_SYNAPSE_PASS,
-                                           &core::Pass::hook) != 0;
     Json& added = out["connections"].emplace_back(describe_object(image, connection));
     added.update({{"from", connection.source == core::none ? Json() : Json(connection.source)},
                   {"to", connection.target},
                   {"accumulator", image.name(image.variables[connection.accumulator].name)},
-                  {"synapses", image.stored_synapses(connection)},
+                  {"synapses", loaded_synapses(image, whole.rows(), connection)},
                   {"bits", connection.synapse_bits},
                   {"index_bits", connection.index_bits},
-                  {"learns", learns}});
+                  {"rewires", connection.has_slots()},
+                  {"learns", image.learns(connection)}});
   }
   for (std::size_t i = 0; i < map.cores.size(); ++i) {
     const CoreMap::Core& core = map.cores[i];
@@ -288,7 +299,11 @@ void Command::edit(Session& session) const {
     const RowRange source = place[1] < member.shape[1] ? RowRange{place[1], 1} : RowRange{};
     Tensor pair = session.read({{name, RowRange{place[0], 1}, true, source}}).values[0];
     if (pair.values.empty()) refuse("{}: there is no synapse from {} to {}", name, place[1], place[0]);
-    pair.values[2] = number.values[0];
+    if (member.is_real) {
+      pair.reals[0] = number.reals[0];
+    } else {
+      pair.values[2] = number.values[0];
+    }
     return session.set_synapses(name, pair);
   }
   const uint64_t size = element_count(member.shape);

@@ -115,7 +115,7 @@ void Sampler::add_field(Frame& frame, uint32_t columns) const {
   if (connection.addressing == RANVIER_DENSE_ROWS)
     each = std::min(each, view.targets.count + synapses_per_column / 2);
   frame.sampled_sources =
-      each * view.sources.count <= synapses_per_column * columns
+      connection.has_slots() || each * view.sources.count <= synapses_per_column * columns
           ? view.sources.count
           : std::min(view.sources.count,
                      static_cast<uint32_t>(std::clamp(most_synapses / each, 1.0, 1.0 * columns)));

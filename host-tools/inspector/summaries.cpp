@@ -1,14 +1,15 @@
 #include "inspector/summaries.hpp"
 
 #include <bit>
+#include <cmath>
 
+#include "image/slots.hpp"
 #include "session/fields.hpp"
 #include "session/repeats.hpp"
 
 namespace ranvier::inspector {
 namespace {
 
-using std::int64_t;
 using std::uint32_t;
 using std::uint64_t;
 
@@ -33,22 +34,22 @@ void for_each_spike(const Tensor& events, Visit visit) {
 
 }  // namespace
 
-int64_t Grid::cell(std::size_t index) const {
-  const int64_t sum = sums[index];
-  if (rows == targets.count && columns == sources.count) return sum;
-  const int64_t count = counts[index];
-  return (sum + (sum < 0 ? 1 - count : count - 1)) / count;
+double Grid::cell(std::size_t index) const {
+  if (rows == targets.count && columns == sources.count) return sums[index];
+  const double mean = sums[index] / counts[index];
+  return is_real ? mean : mean < 0 ? std::floor(mean) : std::ceil(mean);
 }
 
 Grid gather_grid(const Frame& frame, const Frame::Part& part, core::Range sources, uint32_t columns) {
   const core::ImageView& image = frame.image.view();
   const Symbol& field = *frame.view.field;
-  Grid grid{part.excerpt.targets(), sources, std::min(part.excerpt.targets().count, most_cells), columns};
+  Grid grid{part.excerpt.targets(), sources, std::min(part.excerpt.targets().count, most_cells), columns,
+            field.is_real()};
   grid.sums.resize(std::size_t{grid.rows} * columns);
   grid.counts.resize(grid.sums.size());
   uint64_t read = 0;
   for (const ranvier_piece& piece : part.excerpt.regions()) read += piece.count;
-  grid.values.reserve(read * core::Packing(field.connection->synapse_bits).per_word());
+  grid.values.reserve(core::Packing(field.connection->synapse_bits).synapses_in(read));
   const uint64_t* words = frame.gather.words.data() + part.at;
   const uint64_t* marked = frame.mark ? frame.mark->gather.words.data() : part.excerpt.loaded_words();
   const Binning row_of(grid.targets, grid.rows);
@@ -56,29 +57,57 @@ Grid gather_grid(const Frame& frame, const Frame::Part& part, core::Range source
   FieldReader value_at(image, field);
   const bool shows_first =
       grid.rows == grid.targets.count && columns == sources.count && !is_additive(image, field);
-  part.excerpt.for_each([&](const Synapse& synapse) {
-    const int64_t value = int64_t{value_at(words, synapse.copied)} -
-                          (frame.view.shows_change ? value_at(marked, synapse.slot) : 0);
+  const auto number_at = [&](const uint64_t* all, core::Slot slot) {
+    const int word = value_at(all, slot);
+    return grid.is_real ? double{core::as_float(word)} : word;
+  };
+  const auto add = [&](const Synapse& synapse, double value) {
     const std::size_t cell = std::size_t{row_of(synapse.target)} * columns + column_of(synapse.source);
     if (!shows_first || grid.counts[cell] == 0) grid.sums[cell] += value;
     ++grid.counts[cell];
     grid.values.push_back(value);
+  };
+  // A slot that has changed its source has lost one synapse and gained another, each counting as 0 while
+  // absent.
+  const core::Connection& connection = *field.connection;
+  const auto is_as_marked = [&](const Synapse& synapse) {
+    return !connection.has_slots() || source_in_slot(image, connection, words, synapse.copied) ==
+                                          source_in_slot(image, connection, marked, synapse.slot);
+  };
+  part.excerpt.for_each(words, [&](const Synapse& synapse) {
+    const bool subtracts = frame.view.shows_change && is_as_marked(synapse);
+    add(synapse, number_at(words, synapse.copied) - (subtracts ? number_at(marked, synapse.slot) : 0));
+  });
+  if (!frame.view.shows_change || !connection.has_slots()) return grid;
+  part.excerpt.for_each(part.excerpt.copy_from(marked).data(), [&](const Synapse& synapse) {
+    if (is_as_marked(synapse)) return;
+    add(synapse, -number_at(marked, synapse.slot));
+    ++grid.removed;
   });
   return grid;
 }
 
-Histogram make_histogram(std::span<const int64_t> values) {
+Histogram make_histogram(std::span<const double> values, bool is_real) {
   constexpr uint64_t most_bins = 64;
   if (values.empty()) return {};
   const auto [min, max] = std::ranges::minmax(values);
-  const int shift = static_cast<int>(std::bit_width(static_cast<uint64_t>(max - min) / (most_bins + 1)));
-  Histogram histogram{min, max, 0, int64_t{1} << shift, std::vector<uint64_t>(((max - min) >> shift) + 1)};
-  int64_t sum = 0;
-  for (const int64_t value : values) {
-    ++histogram.counts[(value - min) >> shift];
-    sum += value;
+  Histogram histogram{min, max, 0, 1, {}};
+  if (!is_real) {
+    histogram.width =
+        std::ldexp(1, static_cast<int>(std::bit_width(static_cast<uint64_t>(max - min) / (most_bins + 1))));
+  } else if (max > min) {
+    histogram.width = (max - min) / most_bins;
   }
-  histogram.mean = static_cast<double>(sum) / static_cast<double>(values.size());
+  const auto bin_of = [&, least = min](double value) {
+    return std::min(static_cast<uint64_t>((value - least) / histogram.width),
+                    is_real ? most_bins - 1 : most_bins);
+  };
+  histogram.counts.resize(bin_of(max) + 1);
+  for (const double value : values) {
+    ++histogram.counts[bin_of(value)];
+    histogram.mean += value;
+  }
+  histogram.mean /= static_cast<double>(values.size());
   return histogram;
 }
 

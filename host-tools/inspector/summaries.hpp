@@ -10,27 +10,30 @@ namespace ranvier::inspector {
 // A field, or its change since the mark, over a part of its matrix.
 struct Grid {
   // Of a single pair, the sum of its synapses, or the first of them where values such as delays do not add
-  // up. Of several pairs, the mean, rounded away from 0 so that a lone change shows.
-  [[nodiscard]] std::int64_t cell(std::size_t index) const;
+  // up. Of several pairs, the mean, which for integers is rounded away from 0 so that a lone change shows.
+  [[nodiscard]] double cell(std::size_t index) const;
 
   core::Range targets;
   core::Range sources;
   std::uint32_t rows = 0;
   std::uint32_t columns = 0;
-  std::vector<std::int64_t> sums = {};
+  bool is_real = false;
+  std::vector<double> sums = {};
   std::vector<std::uint32_t> counts = {};
-  std::vector<std::int64_t> values = {};  // of every synapse that was read
+  std::vector<double> values = {};  // of every synapse that was read
+  std::uint64_t removed =
+      0;  // how many of those stand for a synapse that rewiring has removed since the mark
 };
 Grid gather_grid(const Frame& frame, const Frame::Part& part, core::Range sources, std::uint32_t columns);
 
 struct Histogram {
-  std::int64_t min = 0;
-  std::int64_t max = 0;
+  double min = 0;
+  double max = 0;
   double mean = 0;
-  std::int64_t width = 1;  // of a bin; the first begins at `min`
+  double width = 1;  // of a bin; the first begins at `min`
   std::vector<std::uint64_t> counts;
 };
-Histogram make_histogram(std::span<const std::int64_t> values);
+Histogram make_histogram(std::span<const double> values, bool is_real);
 
 // The least and the greatest of each of a few hundred runs of values.
 template <class T>

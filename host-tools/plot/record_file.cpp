@@ -12,7 +12,7 @@
 #include <tuple>
 #include <utility>
 
-#include "support/text.hpp"
+#include "support/real_tensors.hpp"
 
 namespace ranvier::plot {
 namespace {
@@ -54,11 +54,18 @@ uint64_t key_of(std::span<const int64_t> entry) {
 }  // namespace
 
 std::vector<int64_t> list_with_steps(const Recording& recording, const Probe& probe) {
-  std::vector<int64_t> list(recording.data.values.begin(), recording.data.values.end());
+  std::vector<int64_t> list = merge_columns<int64_t>(recording.data, core::float_bits).values;
   for (std::size_t i = 0; i < list.size(); i += recording.data.shape[1]) {
     list[i] = static_cast<int64_t>(recording.first_step + list[i] * probe.every);
   }
   return list;
+}
+
+std::vector<double> list_as_doubles(std::span<const int64_t> list, std::size_t columns) {
+  std::vector<double> numbers(list.begin(), list.end());
+  for (std::size_t i = columns - 1; i < list.size(); i += columns)
+    numbers[i] = core::as_float(static_cast<int>(list[i]));
+  return numbers;
 }
 
 uint64_t records_due(const Probe& probe, uint64_t steps_done, uint64_t steps) {
@@ -81,7 +88,7 @@ RecordFile::RecordFile(const fs::path& folder, const Image& image, Probe probe, 
     : probe_(std::move(probe)),
       member_(describe(image, probe_.target)),
       recorded_(describe_records(folder, probe_, member_)),
-      type_(is_list()           ? NpyType::int64
+      type_(is_list()           ? member_.is_real ? NpyType::float64 : NpyType::int64
             : member_.is_binary ? NpyType::uint8
             : member_.is_real   ? NpyType::float32
                                 : NpyType::int32) {
@@ -157,7 +164,7 @@ void RecordFile::read_at(uint64_t offset, std::span<std::byte> bytes) const {
 uint64_t RecordFile::step_of_row(uint64_t row) const {
   uint64_t step = 0;
   read_at(npy_header_bytes + row * row_bytes_, std::as_writable_bytes(std::span(&step, 1)));
-  return step;
+  return member_.is_real ? static_cast<uint64_t>(std::bit_cast<double>(step)) : step;
 }
 
 void RecordFile::cut_after(uint64_t step) {
@@ -176,6 +183,11 @@ void RecordFile::read_last_values() {
   for (uint64_t row = 0; row < rows_; row += part.size() / columns) {
     part.resize(std::min(rows_ - row, buffer_bytes / row_bytes_) * columns);
     read_at(npy_header_bytes + row * row_bytes_, std::as_writable_bytes(std::span(part)));
+    for (std::size_t i = 0; member_.is_real && i < part.size(); ++i) {
+      const auto number = std::bit_cast<double>(part[i]);
+      part[i] = i % columns == columns - 1 ? core::float_bits(static_cast<float>(number))
+                                           : static_cast<int64_t>(number);
+    }
     for (std::size_t i = 0; i < part.size(); i += columns) {
       const auto entry = std::span(part).subspan(i, columns);
       last_values_[key_of(entry)] = entry.back();
@@ -277,7 +289,7 @@ void RecordFile::append(const Recording& recording) {
   if (is_list()) {
     std::vector<int64_t> list = list_with_steps(recording, probe_);
     if (!last_values_.empty()) relate_to_last_values(list, recording.first_step);
-    add(list);
+    member_.is_real ? add(list_as_doubles(list, row_shape_[0])) : add(list);
   } else if (member_.is_binary) {
     add(std::vector<std::uint8_t>(values.begin(), values.end()));
   } else if (member_.is_real) {

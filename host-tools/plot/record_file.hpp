@@ -10,8 +10,10 @@
 
 namespace ranvier::plot {
 
-// A list whose entries begin with their step, in place of their record.
+// A list whose entries begin with their step, in place of their record. A real is given by its bits.
 std::vector<std::int64_t> list_with_steps(const Recording& recording, const Probe& probe);
+// Such a list of reals, as its file holds it.
+std::vector<double> list_as_doubles(std::span<const std::int64_t> list, std::size_t columns);
 
 // How many records the probe takes in the steps that follow `steps_done`.
 std::uint64_t records_due(const Probe& probe, std::uint64_t steps_done, std::uint64_t steps);

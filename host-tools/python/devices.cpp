@@ -8,6 +8,7 @@
 #include "plot/probe_files.hpp"
 #include "python/turns.hpp"
 #include "session/event_list.hpp"
+#include "support/real_tensors.hpp"
 
 namespace ranvier::python {
 namespace {
@@ -156,8 +157,11 @@ void bind_recorded(nb::module_& module) {
             const Probe& probe = self.probe(name);
             Recording& recording = self.recordings.at(name);
             auto& [shape, values, reals] = recording.data;
-            if (probe.form != Probe::Form::array)
-              return to_array(shape, plot::list_with_steps(recording, probe));
+            if (probe.form != Probe::Form::array) {
+              std::vector<std::int64_t> list = plot::list_with_steps(recording, probe);
+              if (!describe(self.image, probe.target).is_real) return to_array(shape, std::move(list));
+              return to_array(shape, plot::list_as_doubles(list, shape[1]));
+            }
             const auto view = [&]<class T>(std::vector<T>& held) {
               return Array(held.data(), shape.size(), shape.data(), nb::find(self), nullptr, nb::dtype<T>());
             };
@@ -287,14 +291,22 @@ std::pair<uint64_t, std::vector<Array>> read(OpenSession& self, const std::vecto
   Snapshot snapshot = self.use([&](Session& session) { return session.read(requests); });
   std::vector<Array> arrays;
   arrays.reserve(names.size());
-  for (auto& [shape, values, reals] : snapshot.values)
-    arrays.push_back(reals.empty() ? to_array(shape, std::move(values)) : to_array(shape, std::move(reals)));
+  for (Tensor& found : snapshot.values) {
+    // With no values, only the name tells the type.
+    const bool is_real =
+        !found.reals.empty() || (found.values.empty() && describe(self.image, names[arrays.size()]).is_real);
+    arrays.push_back(!is_real  ? to_array(found.shape, std::move(found.values))
+                     : as_list ? to_array(found.shape, as_doubles(found).values)
+                               : to_array(found.shape, std::move(found.reals)));
+  }
   return {snapshot.step, std::move(arrays)};
 }
 
 void write(OpenSession& self, const std::string& name, nb::handle given, const Rows& rows, bool as_list) {
   const bool is_real = describe(self.image, name).is_real;
-  const Tensor values = at_place(name, [&] { return to_tensor(given, is_real); });
+  const Tensor values = at_place(name, [&] {
+    return is_real && as_list ? real_list_from_doubles(to_tensor<double>(given)) : to_tensor(given, is_real);
+  });
   self.use([&](Session& session) {
     as_list ? session.set_synapses(name, values) : session.set(name, values, to_range(rows));
   });

@@ -39,10 +39,25 @@ nb::object to_value(const Setting& setting) {
       setting.value);
 }
 
+std::uint64_t count_pairs_in_slots(const core::ImageView& image, const core::Connection& connection,
+                                   const compiler::Instance& instance) {
+  const auto columns =
+      std::ranges::count_if(core::slice(image.fields, connection.fields), &core::Field::width);
+  std::set<std::pair<std::uint64_t, int>> pairs;
+  instance.read_rows({0, connection.capacity()}, true, [&](std::uint32_t, const compiler::GivenRow& row) {
+    for (std::uint64_t target = 0; target < row.count; ++target) {
+      if (const int source = row.values[target * columns + core::source_field]; source >= 0)
+        pairs.emplace(target, source);
+    }
+  });
+  return pairs.size();
+}
+
 // How many pairs a connection's rows join.
 std::uint64_t count_pairs(const core::ImageView& image, const core::Connection& connection,
                           const compiler::Instance& instance) {
   const std::uint32_t sources = image.groups[connection.source].size;
+  if (connection.has_slots()) return count_pairs_in_slots(image, connection, instance);
   if (connection.addressing != RANVIER_INDEXED_ROWS)
     return std::uint64_t{sources} * image.groups[connection.target].size;
   std::uint64_t pairs = 0;

@@ -183,8 +183,7 @@ uint64_t estimate_checkpoint_bytes(const Image& image) {
   for (const core::Variable& variable : view.variables)
     bytes += variable.role == RANVIER_TABLE ? 0 : 8 + 4 * variable.words();
   for (const core::Connection& connection : view.connections) {
-    const auto passes = core::slice(view.passes, connection.passes);
-    if (std::ranges::count(passes, RANVIER_SYNAPSE_PASS, &core::Pass::hook) == 0) continue;
+    if (!view.learns(connection)) continue;
     for (const core::Field& field : core::slice(view.fields, connection.fields))
       bytes += view.stored_synapses(connection) * ((field.width + 7) / 8);
   }

@@ -16,8 +16,7 @@ using std::uint64_t;
 std::vector<core::Field> changeable_fields(const core::ImageView& image, const core::Connection& connection) {
   std::vector<core::Field> fields;
   for (uint32_t i = 0; i < connection.fields.count; ++i) {
-    const core::Field& field = image.fields[connection.fields.first + i];
-    if (i != connection.delay_field && field.width != 0) fields.push_back(field);
+    if (image.is_changeable(connection, i)) fields.push_back(image.fields[connection.fields.first + i]);
   }
   return fields;
 }

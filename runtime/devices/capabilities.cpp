@@ -1,5 +1,7 @@
 #include "devices/capabilities.hpp"
 
+#include <array>
+#include <bit>
 #include <cstring>
 
 #include "core/image_view.hpp"
@@ -12,6 +14,44 @@ constexpr const char* without_checks =
     "set overflow = \"wrap\" at the top of the network, which leaves out the checks of overflow, or update "
     "the "
     "device's driver or firmware";
+
+constexpr const char* other_model =
+    "update the device's driver or firmware, give that object another model, or use another device";
+
+// In the order of the bits of ranvier_feature.
+constexpr std::array feature_names{"synapses wider than 64 bits", "learnt delays", "rewiring",
+                                   "learning on a shared kernel", "variables of a source neuron in a pass"};
+static_assert(RANVIER_ALL_FEATURES == (1 << feature_names.size()) - 1);
+
+std::optional<Shortfall> find_missing_feature(const core::ImageView& image, std::uint32_t features) {
+  for (const core::Connection& connection : image.connections) {
+    if (const std::uint32_t missing = image.features(connection) & ~features; missing != 0) {
+      return Shortfall{
+          fmt::format("{}, which the connection {} uses", feature_names.at(std::countr_zero(missing)),
+                      quote(image.name(connection.name))),
+          other_model};
+    }
+  }
+  return std::nullopt;
+}
+
+// What version 2 allows in a connection's fields, which no opcode or feature shows.
+std::optional<Shortfall> find_later_fields(const core::ImageView& image) {
+  constexpr std::uint32_t most_fields_of_version_1 = 16;
+  for (const core::Connection& connection : image.connections) {
+    const auto fields = core::slice(image.fields, connection.fields);
+    const char* what = std::ranges::any_of(fields, &core::Field::is_real) ? "a real field"
+                       : std::ranges::any_of(fields, &core::Field::role)  ? "a field that a reset clears"
+                       : fields.size() > most_fields_of_version_1         ? "more than 16 fields"
+                                                                          : nullptr;
+    if (what != nullptr) {
+      return Shortfall{fmt::format("version 2 of the image format, which the connection {} needs for {}",
+                                   quote(image.name(connection.name)), what),
+                       other_model};
+    }
+  }
+  return std::nullopt;
+}
 
 // Calls visit(opcode, kind of object, its name) for every instruction and collective.
 template <class Visit>
@@ -50,7 +90,7 @@ std::optional<Shortfall> find_shortfall(std::span<const std::byte> image,
                                         const ranvier_capabilities& device) {
   core::ImageView view;
   if (core::locate_sections(image, view)) return std::nullopt;  // which `load` reports
-  std::optional<Shortfall> found;
+  std::optional<Shortfall> found = find_missing_feature(view, device.features);
   visit_opcodes(view, [&](std::uint32_t op, const char* kind, core::Range name) {
     // A check is named only if nothing else is missing, since the advice is to leave the checks out.
     const bool is_assertion = core::is_assertion(static_cast<int>(op));
@@ -62,8 +102,11 @@ std::optional<Shortfall> find_shortfall(std::span<const std::byte> image,
              : core::is_float_operation(static_cast<int>(op))
                  ? "update the device's driver or firmware to one that computes in float32, or give that "
                    "object a model in integers"
-                 : "give that object another model, or use another device"};
+                 : other_model};
   });
+  if (device.image_version < 2 && (!found || found->remedy == without_checks)) {
+    if (std::optional<Shortfall> later = find_later_fields(view)) return later;
+  }
   core::Header header;
   std::memcpy(&header, image.data(), sizeof header);
   if (!found && header.version > device.image_version)

@@ -134,6 +134,7 @@ class Examiner {
     for (const core::Field& field : slice(image_.fields, connection.fields)) {
       Hash hash;
       hash.add({field.width, field.shift, field.min, field.max});
+      if (field.is_real != 0 || field.role != RANVIER_LEARNT_FIELD) hash.add({field.is_real, field.role});
       if (field.width != 0) {
         hash.add({hash_synapses(order, [&](uint32_t, core::Slot slot, const uint64_t* words) {
           return core::read_field(field, words, slot);

@@ -8,6 +8,7 @@
 #include "image/fingerprint.hpp"
 #include "image/local_rows.hpp"
 #include "image/profile.hpp"
+#include "image/slots.hpp"
 #include "image/symbols.hpp"
 #include "support/fault_text.hpp"
 #include "support/files.hpp"
@@ -124,11 +125,11 @@ CoreMap Image::map() const {
                          to_resources(core::core_use(image, i))});
   }
   for (const core::Connection& connection : image.connections) {
-    map.feeds.push_back({name(connection.name), name(connection.model),
-                         connection.source == core::none ? "" : name(image.groups[connection.source].name),
-                         name(image.groups[connection.target].name),
-                         name(image.variables[connection.accumulator].name),
-                         image.stored_synapses(connection), connection.synapse_bits, connection.words});
+    map.feeds.push_back(
+        {name(connection.name), name(connection.model),
+         connection.source == core::none ? "" : name(image.groups[connection.source].name),
+         name(image.groups[connection.target].name), name(image.variables[connection.accumulator].name),
+         loaded_synapses(image, rows(), connection), connection.synapse_bits, connection.words});
   }
   return map;
 }

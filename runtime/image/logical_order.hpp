@@ -1,5 +1,6 @@
 // Numbers a connection's stored synapses by source, target and ordinal, which no profile changes. A shared
-// kernel has one number for each tap, and is visited on its first core.
+// kernel has one number for each tap, and is visited on its first core. Slots go by their own number and then
+// by target, whether they are free or not.
 #pragma once
 
 #include <numeric>
@@ -24,7 +25,7 @@ class LogicalOrder {
         segments_(core::slice(image.segments, connection.segments)) {
     if (segments_.empty()) return;
     if (is_kernel()) segments_ = segments_.first(1);
-    starts_.resize((is_kernel() ? segments_[0].rows : image.groups[connection.source].size) + 1);
+    starts_.resize(image.row_count(connection) + 1);
     for_each_batch([&](core::Range, std::span<const core::Axon> batch) {
       for (const core::Axon& row : batch) starts_[row.source + 1] += row.synapses;
     });

@@ -20,6 +20,7 @@ void add_variables(const core::ImageView& image, core::Range variables, const co
     if (variable.side == RANVIER_SOURCES && connection != nullptr) {
       symbol.shape = shape_of(image.groups[connection->source]);
     }
+    if (variable.side == RANVIER_TAPS) symbol.shape = {variable.lanes};
     if (variable.width > 1) symbol.shape.push_back(variable.width);
     symbol.is_binary = index == target.spikes() && target.graded == 0;
     members.emplace_back(image.name(variable.name), symbol);
@@ -30,6 +31,7 @@ void add_fields(const core::ImageView& image, const core::Connection& connection
   if (connection.addressing == RANVIER_NO_SYNAPSES) return;
   const Extents shape{image.groups[connection.target].size, image.groups[connection.source].size};
   for (const core::Field& field : slice(image.fields, connection.fields)) {
+    if (!is_visible(image, connection, field)) continue;
     members.emplace_back(image.name(field.name),
                          Symbol{.connection = &connection, .field = &field, .shape = shape});
   }
@@ -183,7 +185,7 @@ Symbol SymbolTable::resolve_probe(const Probe& probe) const {
   if (probe.stop < probe.start) refuse("'stop' is {}, which is before 'start', {}", probe.stop, probe.start);
   if (probe.form > Form::synapses) refuse("its format is not known");
   Symbol symbol = resolve(probe.target);
-  if (symbol.is_real() && probe.form != Form::array) {
+  if (symbol.operator_field != nullptr && probe.form != Form::array) {
     refuse("{} holds reals, which can be recorded only as an array", quote(probe.target));
   }
   if (probe.form == Form::events &&
@@ -198,16 +200,21 @@ Symbol SymbolTable::resolve_probe(const Probe& probe) const {
   return symbol;
 }
 
+bool is_delay(const core::ImageView& image, const Symbol& symbol) {
+  return symbol.field != nullptr &&
+         symbol.field - &image.fields[symbol.connection->fields.first] == symbol.connection->delay_field;
+}
+
 bool is_writable(const core::ImageView& image, const Symbol& symbol) {
   if (symbol.operator_field != nullptr) return symbol.operator_field->is_state();
   if (symbol.variable != nullptr)
     return symbol.variable->role != core::role_spikes && symbol.variable->role != RANVIER_TABLE;
   if (symbol.view != nullptr) return false;
-  return symbol.field - &image.fields[symbol.connection->fields.first] != symbol.connection->delay_field;
+  return !is_delay(image, symbol) || symbol.field->is_learnt_delay != 0;
 }
 
-std::string value_text(const core::Field& field, std::int32_t value) {
-  return field.is_real != 0 ? fmt::format("{}", core::as_float(value)) : std::to_string(value);
+std::string value_text(bool is_real, std::int32_t word) {
+  return is_real ? fmt::format("{}", core::as_float(word)) : std::to_string(word);
 }
 
 std::string range_text(const core::Field& field) {

@@ -22,7 +22,8 @@ struct Symbol {
   const OperatorField* operator_field = nullptr;
 
   [[nodiscard]] bool is_real() const {
-    return operator_field != nullptr || (variable != nullptr && variable->is_real());
+    return operator_field != nullptr || (variable != nullptr && variable->is_real()) ||
+           (field != nullptr && field->is_real != 0);
   }
 };
 
@@ -87,10 +88,21 @@ constexpr bool is_visible(const core::Variable& variable) {
   return variable.role != RANVIER_SCRATCH && variable.role != RANVIER_ACCUMULATOR;
 }
 
+// Whether users can name one of a connection's own fields.
+inline bool is_visible(const core::ImageView& image, const core::Connection& connection,
+                       const core::Field& field) {
+  return field.role != RANVIER_HIDDEN_FIELD &&
+         !(connection.has_slots() && &field == &image.fields[connection.fields.first + core::source_field]);
+}
+
+bool is_delay(const core::ImageView& image, const Symbol& symbol);
 bool is_writable(const core::ImageView& image, const Symbol& symbol);
 
 // The values that a field can hold, for a message.
 std::string range_text(const core::Field& field);
-std::string value_text(const core::Field& field, std::int32_t value);
+std::string value_text(bool is_real, std::int32_t word);
+inline std::string value_text(const core::Field& field, std::int32_t word) {
+  return value_text(field.is_real != 0, word);
+}
 
 }  // namespace ranvier

@@ -5,7 +5,7 @@
 #include "devices/partial_writes.hpp"
 #include "session/fields.hpp"
 #include "session/running.hpp"
-#include "support/numbers.hpp"
+#include "support/real_tensors.hpp"
 
 namespace ranvier {
 namespace {
@@ -46,10 +46,12 @@ class Reading {
     if (!excerpt_)
       return tensor_of(symbol_, shape_of_rows(symbol_, rows_),
                        elements(*symbol_.variable, gather.values(at_), elements_of_rows(symbol_, rows_)));
-    return at_place(request_.name, [&] {
+    Tensor words = at_place(request_.name, [&] {
       return (request_.as_list ? read_list : read_matrix)(image_, symbol_, *excerpt_,
                                                           gather.words.data() + at_);
     });
+    if (!symbol_.is_real()) return words;
+    return request_.as_list ? real_list_from_words(words) : reals_from_words(std::move(words));
   }
 
  private:
@@ -84,6 +86,17 @@ Tensor real_words(const core::Variable& variable, const Tensor& values) {
   Tensor words{values.shape, std::vector<std::int32_t>(reals.values.size())};
   std::ranges::transform(reals.values, words.values.begin(), core::float_bits);
   return words;
+}
+
+// The words of the values that a user gives for a real field. Integers serve too.
+Tensor words_of_real_matrix(const Tensor& values) {
+  return as_words(values.reals.empty() ? as_reals(convert_tensor<float>(values)) : values);
+}
+
+Tensor words_of_real_list(const Tensor& list) {
+  const bool is_split = list.values.size() == 2 * list.shape[0] && list.reals.size() == list.shape[0];
+  if (!is_split) require_whole_reals(list);
+  return as_words(is_split ? list : real_list_from_doubles(as_doubles(list)));
 }
 
 void write_elements(const Session& session, const Driver& driver, const Symbol& symbol, core::Range rows,
@@ -147,8 +160,10 @@ void Session::set(const std::string& name, const Tensor& values, std::optional<R
     if (is_operators) return running_->operation()->write(symbol, range, values);
     if (symbol.variable != nullptr) return write_elements(*this, running_->driver, symbol, range, values);
     const Excerpt excerpt(running_->image, *symbol.connection, range);
-    undo = rewrite(*this, running_->driver, symbol, excerpt,
-                   [&](std::span<uint64_t> words) { write_matrix(symbol, excerpt, values, words); });
+    undo = rewrite(*this, running_->driver, symbol, excerpt, [&](std::span<uint64_t> words) {
+      if (symbol.is_real()) return write_matrix(symbol, excerpt, words_of_real_matrix(values), words);
+      write_matrix(symbol, excerpt, values, words);
+    });
   });
   if (undo) running_->note_write(std::move(*undo));
   running_->journal.note_change(bytes_of(values),
@@ -161,11 +176,10 @@ void Session::set_synapses(const std::string& name, const Tensor& list) {
   at_place(name, [&] {
     if (symbol.variable != nullptr) refuse("only a field has a list of synapses");
     require_writable(view, symbol);
-    require_whole(list);
-    if (list.shape.size() != 2 || list.shape[1] != 3) {
-      refuse("the list has shape {}, and needs three columns: post, pre and value", list_text(list.shape));
-    }
-    const SynapseList entries(symbol, list);
+    if (!symbol.is_real()) require_whole(list);
+    require_three_columns(list.shape);
+    const Tensor real_list = symbol.is_real() ? words_of_real_list(list) : Tensor{};
+    const SynapseList entries(symbol, symbol.is_real() ? real_list : list);
     const Excerpt excerpt(running_->image, *symbol.connection, entries.submatrices(view));
     running_->note_write(rewrite(*this, running_->driver, symbol, excerpt,
                                  [&](std::span<uint64_t> words) { entries.write(excerpt, words); }));
@@ -217,7 +231,37 @@ void Session::reset() {
     view.initialise(variable, values.data());
     running_->driver.call(&ranvier_driver::write_variable, i, values.data());
   }
+  for (const core::Connection& connection : view.connections) running_->reset_fields(connection);
   running_->journal.note_change(0, [] { return &Session::reset; });
+}
+
+void Session::Running::reset_fields(const core::Connection& connection) {
+  const core::Packing packing(connection.synapse_bits);
+  std::vector<uint64_t> masks(packing.words_each());  // of the bits to restore, in each word of a group
+  for (const core::Field& field : core::slice(view.fields, connection.fields)) {
+    if (field.role == RANVIER_LEARNT_FIELD || field.width == 0) continue;
+    for (uint32_t i = 0; i < packing.per_word(); ++i)
+      masks[field.offset / 64] |= core::encoded(field, -1) << i * connection.synapse_bits;
+  }
+  if (std::ranges::all_of(masks, std::logical_not())) return;
+
+  // A metadata image's SynMem may be larger than the host's memory, so it is taken in parts.
+  const uint64_t part_words = masks.size() << 18;
+  const uint64_t end = core::distinct_words(view, connection);
+  const uint32_t index = core::index_of(view, connection);
+  for (uint64_t first = 0; first < end; first += part_words) {
+    const ranvier_piece part{RANVIER_SYNMEM_PIECE, index, first, std::min(part_words, end - first)};
+    SynMemWrite undo{index, {{first, part.count}}, std::vector<uint64_t>(part.count)};
+    uint64_t step = 0;
+    driver.call(&ranvier_driver::read, &part, 1U, undo.words.data(), &step);
+    const LoadedWords loaded = image.rows().loaded_words(index, {&part, 1});
+    std::vector<uint64_t> words = undo.words;
+    for (std::size_t i = 0; i < words.size(); ++i)
+      words[i] ^= (words[i] ^ loaded.get()[first + i]) & masks[i % masks.size()];
+    if (words == undo.words) continue;
+    write_ranges(driver, view, index, undo.ranges, words.data());
+    note_write(std::move(undo));
+  }
 }
 
 SynMemStream Session::Running::synmem_stream() {

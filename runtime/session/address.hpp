@@ -1,5 +1,7 @@
-// A synapse's address in its core, as `ranvier synmem dump` and the inspector show it.
+// A synapse's address in its core and its words, as `ranvier synmem dump` and the inspector show it.
 #pragma once
+
+#include <fmt/format.h>
 
 #include "session/excerpt.hpp"
 
@@ -15,6 +17,15 @@ inline std::uint64_t address_in_core(const core::ImageView& image, const core::C
       address += image.segments[earlier.segments.first + core].words;
   }
   return address;
+}
+
+// `words` are the excerpt's. A wide synapse's words make one number, in which the first is lowest.
+inline std::string words_text(const core::Connection& connection, const std::uint64_t* words,
+                              const Synapse& synapse) {
+  std::string text = "0x";
+  for (std::uint32_t i = core::Packing(connection.synapse_bits).words_each(); i-- > 0;)
+    text += fmt::format("{:016x}", words[synapse.copied.word + i]);
+  return text;
 }
 
 }  // namespace ranvier

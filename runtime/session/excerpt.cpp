@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "image/slots.hpp"
+
 namespace ranvier {
 namespace {
 
@@ -41,7 +43,7 @@ std::vector<std::pair<uint32_t, int>> taps_into(const core::Kernel& kernel, cons
 Excerpt::Excerpt(const Image& image, const core::Connection& connection, core::Range targets, Sources sources)
     : image_(&image.view()), connection_(&connection), targets_(targets), sources_(sources.range) {
   std::vector<core::Submatrix> parts{{sources.range, targets}};
-  if (sources.samples != sources.range.count) {
+  if (sources.samples != sources.range.count && !connection.has_slots()) {
     parts.clear();
     for (uint32_t i = 0; i < sources.samples; ++i) parts.push_back({{sources.at(i), 1}, targets});
   }
@@ -61,6 +63,7 @@ void Excerpt::plan(const Image& image, std::span<const core::Submatrix> parts) {
   const bool is_indexed = connection_->addressing == RANVIER_INDEXED_ROWS;
   select(parts);
   if (is_indexed) find_indexed_rows(image.rows());
+  if (connection_->has_slots()) widen_to_slots();
   find_regions();
   if (is_indexed) fetch_loaded_words(image);
 }
@@ -98,12 +101,49 @@ void Excerpt::find_indexed_rows(const RowSource& source) {
           row.first_word >= last.first_word + packing.row_words(last.synapses)) {
         rows[kept++] = row;
       } else {
-        const auto before = static_cast<uint32_t>(row.first_word - last.first_word) * packing.per_word();
+        const auto before = static_cast<uint32_t>(packing.synapses_in(row.first_word - last.first_word));
         last.synapses = std::max(last.synapses, before + row.synapses);
       }
     }
     rows.resize(kept);
   }
+}
+
+// Replaces each segment's submatrices by all the slots of their targets, one slot's number at a time, so that
+// the words rise.
+void Excerpt::widen_to_slots() {
+  for (Selection& selection : selections_) {
+    std::ranges::sort(selection.parts, {}, [](const core::Submatrix& part) { return part.targets.first; });
+    std::vector<core::Range> runs;
+    for (const auto& [sources, targets] : selection.parts) {
+      if (runs.empty() || targets.first > runs.back().end()) runs.push_back(targets);
+      runs.back().count = std::max(runs.back().end(), targets.end()) - runs.back().first;
+    }
+    selection.parts.clear();
+    for (uint32_t slot = 0; slot < connection_->capacity(); ++slot) {
+      for (const core::Range& targets : runs) selection.parts.push_back({{slot, 1}, targets});
+    }
+  }
+}
+
+std::vector<Excerpt::FilledSlot> Excerpt::filled_slots(const Selection& selection,
+                                                       const uint64_t* words) const {
+  std::vector<FilledSlot> found;
+  for_each_stored({&selection, 1}, [&](const Synapse& stored) {
+    const uint32_t source = source_in_slot(*image_, *connection_, words, stored.copied);
+    if (sources_.contains(source)) found.push_back({source, stored.target, stored.slot, stored.copied});
+  });
+  std::ranges::stable_sort(found, {},
+                           [](const FilledSlot& each) { return std::pair(each.source, each.target); });
+  return found;
+}
+
+std::vector<uint64_t> Excerpt::copy_from(const uint64_t* connection_words) const {
+  std::vector<uint64_t> words;
+  for (const ranvier_piece& region : regions_)
+    words.insert(words.end(), connection_words + region.first,
+                 connection_words + region.first + region.count);
+  return words;
 }
 
 void Excerpt::add_words(core::WordRange words) {

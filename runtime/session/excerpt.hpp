@@ -1,5 +1,6 @@
 // Plans a partial read or write of a connection: finds the SynMem words that hold the synapses between some
 // sources and some targets, and then visits those synapses. Time and memory grow with the selected synapses.
+// Slots change their sources, so it takes all the slots of the targets, and the words tell which to visit.
 #pragma once
 
 #include <ranvier/image.hpp>
@@ -9,7 +10,7 @@
 
 namespace ranvier {
 
-// `samples` sources, spread evenly over a range.
+// `samples` sources, spread evenly over a range. Slots are not sampled, since that would save no reading.
 struct Sources {
   core::Range range;
   std::uint32_t samples = range.count;
@@ -36,7 +37,7 @@ class Excerpt {
   Excerpt(const Image& image, const core::Connection& connection, core::Range targets)
       : Excerpt(image, connection, targets, {{0, image.view().groups[connection.source].size}}) {}
   // The submatrices rise by source; those of a single source may share it, and then rise by target. In
-  // indexed rows, `for_each` also visits other synapses that lie in the same words.
+  // indexed rows and slots, `for_each` also visits other synapses that lie in the same words.
   Excerpt(const Image& image, const core::Connection& connection, std::span<const core::Submatrix> parts);
 
   // The excerpt's words are those of these regions, one after another. They rise and do not overlap, and in a
@@ -50,29 +51,17 @@ class Excerpt {
   // The connection's words as they were loaded. Only the regions and the synapses' slots may be read.
   [[nodiscard]] const std::uint64_t* loaded_words() const { return loaded_.get(); }
 
-  // Calls visit(Synapse) by core, source, target and ordinal. A kernel's targets come by tap.
+  // The excerpt's words, taken from all those of its connection.
+  [[nodiscard]] std::vector<std::uint64_t> copy_from(const std::uint64_t* connection_words) const;
+
+  // Calls visit(Synapse) by core, source, target and ordinal. A kernel's targets come by tap. `words` are the
+  // excerpt's, and are read only if the connection has slots.
   template <class Visit>
-  void for_each(Visit visit) const {
-    const core::Packing packing(connection_->synapse_bits);
-    const core::Field index = core::index_field(*connection_);
-    const std::uint32_t pitch = is_kernel() ? connection_->kernel.target_pitch : 1;
-    std::size_t region = 0;
+  void for_each(const std::uint64_t* words, Visit visit) const {
+    if (!connection_->has_slots()) return for_each_stored(selections_, visit);
     for (const Selection& selection : selections_) {
-      const core::Segment& segment = *selection.segment;
-      const std::uint64_t copy = is_kernel() ? segment.first_word : 0;
-      for_each_run(selection, [&](const Run& run) {
-        const std::uint64_t skipped = words_left_out(run.slot.word, region);
-        core::Slot slot = run.slot;
-        for (std::uint32_t i = 0; i < run.synapses; ++i, packing.advance(slot)) {
-          const std::uint32_t target =
-              run.first_target +
-              (index.width == 0 ? i * pitch
-                                : static_cast<std::uint32_t>(core::read_field(index, loaded_.get(), slot)));
-          if (targets_.contains(target))
-            visit(Synapse{
-                run.source, target, segment, {copy + slot.word, slot.bit}, {slot.word - skipped, slot.bit}});
-        }
-      });
+      for (const FilledSlot& found : filled_slots(selection, words))
+        visit(Synapse{found.source, found.target, *selection.segment, found.slot, found.copied});
     }
   }
 
@@ -93,10 +82,48 @@ class Excerpt {
   };
   using VisitRun = std::function<void(const Run&)>;
 
+  struct FilledSlot {
+    std::uint32_t source;
+    std::uint32_t target;
+    core::Slot slot;
+    core::Slot copied;
+  };
+
+  // Among slots, `source` is the slot's number.
+  template <class Visit>
+  void for_each_stored(std::span<const Selection> selections, Visit visit) const {
+    const core::Packing packing(connection_->synapse_bits);
+    const core::Field index = core::index_field(*connection_);
+    const std::uint32_t pitch = is_kernel() ? connection_->kernel.target_pitch : 1;
+    std::size_t region = 0;
+    for (const Selection& selection : selections) {
+      const core::Segment& segment = *selection.segment;
+      const std::uint64_t copy = is_kernel() ? segment.first_word : 0;
+      for_each_run(selection, [&](const Run& run) {
+        const std::uint64_t skipped = words_left_out(run.slot.word, region);
+        core::Slot slot = run.slot;
+        for (std::uint32_t i = 0; i < run.synapses; ++i, packing.advance(slot)) {
+          const std::uint32_t target =
+              run.first_target +
+              (index.width == 0 ? i * pitch
+                                : static_cast<std::uint32_t>(core::read_field(index, loaded_.get(), slot)));
+          if (targets_.contains(target))
+            visit(Synapse{
+                run.source, target, segment, {copy + slot.word, slot.bit}, {slot.word - skipped, slot.bit}});
+        }
+      });
+    }
+  }
+
+  // Those with one of the excerpt's sources, by source and target.
+  [[nodiscard]] std::vector<FilledSlot> filled_slots(const Selection& selection,
+                                                     const std::uint64_t* words) const;
+
   [[nodiscard]] bool is_kernel() const { return connection_->addressing == RANVIER_SHARED_KERNEL; }
   void plan(const Image& image, std::span<const core::Submatrix> parts);
   void select(std::span<const core::Submatrix> parts);
   void find_indexed_rows(const RowSource& source);
+  void widen_to_slots();
   void find_regions();
   void add_words(core::WordRange words);
   void for_each_run(const Selection& selection, const VisitRun& visit) const;

@@ -26,15 +26,16 @@ class FieldWriter {
 
   void write(const Synapse& synapse, int value, uint64_t place) {
     if (!core::holds(field_, value))
-      refuse("{} is {}, but the field holds {}", describe_(place), value, range_text(field_));
+      refuse("{} is {}, but the field holds {}", describe_(place), value_text(field_, value),
+             range_text(field_));
     if (!tap_writers_.empty()) {
       uint64_t& writer = tap_writers_[synapse.copied.word * per_word_ + synapse.copied.bit / bits_];
       if (writer == unwritten) {
         writer = place;
       } else if (const int written = core::read_field(field_, words_.data(), synapse.copied);
                  written != value) {
-        refuse("{} is {} and {} is {}, but they share one tap of the kernel", describe_(writer), written,
-               describe_(place), value);
+        refuse("{} is {} and {} is {}, but they share one tap of the kernel", describe_(writer),
+               value_text(field_, written), describe_(place), value_text(field_, value));
       }
     }
     core::write_field(field_, words_.data(), synapse.copied, value);
@@ -82,14 +83,13 @@ Tensor read_matrix(const core::ImageView& image, const Symbol& symbol, const Exc
   Tensor matrix{{rows.count, columns.count}, {}};
   matrix.values.resize(element_count(matrix.shape));
   FieldReader value_at(image, symbol);
-  const bool adds = is_additive(image, symbol);
+  const RepeatJoiner join(image, symbol);
   RepeatFinder repeats;
-  excerpt.for_each([&](const Synapse& synapse) {
+  excerpt.for_each(words, [&](const Synapse& synapse) {
     std::int32_t& cell =
         matrix.values[uint64_t{synapse.target - rows.first} * columns.count + synapse.source - columns.first];
     const int value = value_at(words, synapse.copied);
-    cell =
-        repeats.is_repeat(synapse) ? join_repeat(adds, cell, value, synapse.target, synapse.source) : value;
+    cell = repeats.is_repeat(synapse) ? join(cell, value, synapse.target, synapse.source) : value;
   });
   return matrix;
 }
@@ -98,12 +98,12 @@ Tensor read_list(const core::ImageView& image, const Symbol& symbol, const Excer
                  const uint64_t* words) {
   const core::Range rows = excerpt.targets();
   std::vector<uint64_t> next(rows.count + 1);
-  excerpt.for_each([&](const Synapse& synapse) { ++next[synapse.target - rows.first + 1]; });
+  excerpt.for_each(words, [&](const Synapse& synapse) { ++next[synapse.target - rows.first + 1]; });
   std::partial_sum(next.begin(), next.end(), next.begin());
   Tensor list{{next.back(), 3}, {}};
   list.values.resize(element_count(list.shape));
   FieldReader value_at(image, symbol);
-  excerpt.for_each([&](const Synapse& synapse) {
+  excerpt.for_each(words, [&](const Synapse& synapse) {
     std::int32_t* entry = &list.values[3 * next[synapse.target - rows.first]++];
     entry[0] = static_cast<std::int32_t>(synapse.target);
     entry[1] = static_cast<std::int32_t>(synapse.source);
@@ -115,7 +115,9 @@ Tensor read_list(const core::ImageView& image, const Symbol& symbol, const Excer
 void require_writable(const core::ImageView& image, const Symbol& symbol) {
   if (symbol.view != nullptr) refuse("it is computed from other fields, so it cannot be written");
   if (!is_writable(image, symbol))
-    refuse("{}", symbol.field != nullptr ? "delays never change after the load" : "it can only be read");
+    refuse("{}", symbol.field != nullptr
+                     ? "these delays never change after the load, since no rule learns them"
+                     : "it can only be read");
 }
 
 void write_matrix(const Symbol& symbol, const Excerpt& excerpt, const Tensor& values,
@@ -125,7 +127,7 @@ void write_matrix(const Symbol& symbol, const Excerpt& excerpt, const Tensor& va
   const auto element = [&](uint64_t cell) { return element_text(values.shape, cell); };
   FieldWriter writer(symbol, words, element);
   std::vector<bool> has_synapse(values.values.size());
-  excerpt.for_each([&](const Synapse& synapse) {
+  excerpt.for_each(words.data(), [&](const Synapse& synapse) {
     const uint64_t cell = for_all ? 0 : (synapse.target - rows.first) * symbol.shape[1] + synapse.source;
     if (!for_all && has_synapse[cell])
       refuse("{} stands for several synapses of one pair; write them as a list", element(cell));
@@ -133,8 +135,10 @@ void write_matrix(const Symbol& symbol, const Excerpt& excerpt, const Tensor& va
     writer.write(synapse, values.values[cell], cell);
   });
   for (uint64_t cell = 0; !for_all && cell < has_synapse.size(); ++cell) {
-    if (!has_synapse[cell] && values.values[cell] != 0) {
-      refuse("{} is {}, but there is no synapse there", element(cell), values.values[cell]);
+    const bool is_zero = (values.values[cell] & (symbol.is_real() ? core::magnitude_bits : -1)) == 0;
+    if (!has_synapse[cell] && !is_zero) {
+      refuse("{} is {}, but there is no synapse there", element(cell),
+             value_text(*symbol.field, values.values[cell]));
     }
   }
 }
@@ -183,7 +187,7 @@ void SynapseList::write(const Excerpt& excerpt, std::span<uint64_t> words) const
   RepeatFinder repeats;
   std::span<const Entry> of_pair;
   std::size_t ordinal = 0;
-  excerpt.for_each([&](const Synapse& synapse) {
+  excerpt.for_each(words.data(), [&](const Synapse& synapse) {
     if (!repeats.is_repeat(synapse)) {
       of_pair =
           std::ranges::equal_range(entries_, pair_key(synapse.source, synapse.target), {}, &Entry::pair);

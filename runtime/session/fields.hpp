@@ -1,4 +1,5 @@
-// Moves a connection's fields between its SynMem words and matrices or lists, through the codec.
+// Moves a connection's fields between its SynMem words and matrices or lists, through the codec. Their
+// values are words, so a real is its bits.
 #pragma once
 
 #include <ranvier/session.hpp>
@@ -35,7 +36,7 @@ Tensor read_matrix(const core::ImageView& image, const Symbol& symbol, const Exc
 Tensor read_list(const core::ImageView& image, const Symbol& symbol, const Excerpt& excerpt,
                  const std::uint64_t* words);
 
-// Refuses a view and a delay.
+// Refuses a view, and a delay that is not learnt.
 void require_writable(const core::ImageView& image, const Symbol& symbol);
 
 // `words` are the excerpt's, and a refusal may leave them half written. `values` is [its targets, pre], or a

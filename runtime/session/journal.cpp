@@ -37,9 +37,7 @@ void Session::Running::open_journal(bool is_loaded_afresh, Journal::Seconds load
   uint64_t state_bytes = 4 * view.state_words();
   for (uint32_t i = 0; i < view.connections.size(); ++i) {
     const core::Connection& connection = view.connections[i];
-    if (std::ranges::count(core::slice(view.passes, connection.passes), RANVIER_SYNAPSE_PASS,
-                           &core::Pass::hook) == 0)
-      continue;
+    if (!view.learns(connection)) continue;
     journal.learning.insert(i);
     state_bytes += 8 * connection.words;
   }

@@ -6,8 +6,9 @@
 #include <cstring>
 #include <utility>
 
+#include "session/pair_changes.hpp"
 #include "session/repeats.hpp"
-#include "support/numbers.hpp"
+#include "support/real_tensors.hpp"
 
 namespace ranvier {
 namespace {
@@ -54,10 +55,8 @@ std::vector<std::int32_t> elements(const core::Variable& variable, const std::in
 }
 
 Tensor tensor_of(const Symbol& symbol, Extents shape, std::vector<std::int32_t> words) {
-  if (!symbol.is_real()) return {std::move(shape), std::move(words)};
-  std::vector<float> reals(words.size());
-  std::ranges::transform(words, reals.begin(), core::as_float);
-  return {std::move(shape), {}, std::move(reals)};
+  Tensor tensor{std::move(shape), std::move(words)};
+  return symbol.is_real() ? reals_from_words(std::move(tensor)) : std::move(tensor);
 }
 
 std::uint64_t Recorder::row_words() const {
@@ -146,24 +145,28 @@ void Recorder::list_changed_elements(std::span<const std::int32_t> records) {
   }
 }
 
-// A probe of changes watches the matrix, in which a pair of neurons has one value.
 void Recorder::list_synapses(std::span<const std::int32_t> synapses) {
-  const bool only_changes = probe_.form == Probe::Form::changes;
-  if (only_changes && is_due()) last_.resize(synapses.size() / 3);
-  const bool adds = is_additive(image_->view(), symbol_);
-  for (std::size_t next = 0; next < synapses.size();) {
-    const std::size_t first = next;
-    std::int32_t value = synapses[first + 2];
-    for (next += 3; only_changes && next < synapses.size() && synapses[next] == synapses[first] &&
-                    synapses[next + 1] == synapses[first + 1];
-         next += 3) {
-      value = at_place(probe_.target, [&] {
-        return join_repeat(adds, value, synapses[next + 2], synapses[first], synapses[first + 1]);
-      });
+  for (std::size_t i = 0; i < synapses.size(); i += 3)
+    add({0, synapses[i], synapses[i + 1], synapses[i + 2]});
+}
+
+// A probe of changes watches the matrix, in which a pair of neurons has one value.
+void Recorder::list_changed_pairs(std::span<const std::int32_t> synapses) {
+  if (!is_due()) return;
+  const RepeatJoiner join(image_->view(), symbol_);
+  std::vector<std::int32_t> pairs;
+  pairs.reserve(synapses.size());
+  for (std::size_t i = 0; i < synapses.size(); i += 3) {
+    if (i == 0 || synapses[i] != synapses[i - 3] || synapses[i + 1] != synapses[i - 2]) {
+      pairs.insert(pairs.end(), {synapses[i], synapses[i + 1], synapses[i + 2]});
+    } else {
+      pairs.back() = at_place(
+          probe_.target, [&] { return join(pairs.back(), synapses[i + 2], synapses[i], synapses[i + 1]); });
     }
-    if (only_changes && std::exchange(last_[first / 3], value) == value) continue;
-    add({0, synapses[first], synapses[first + 1], value});
   }
+  for_each_changed_synapse(last_, pairs,
+                           [&](int post, int pre, int /*before*/, int value) { add({0, post, pre, value}); });
+  last_ = std::move(pairs);
 }
 
 Recording Recorder::end(Tensor read) {
@@ -180,12 +183,15 @@ Recording Recorder::end(Tensor read) {
       list_events();
       columns = symbol_.is_binary ? 2 : 3;
     } else if (symbol_.variable != nullptr) {
-      list_changed_elements(is_tapped() ? tapped_values() : std::move(read.values));
+      list_changed_elements(is_tapped() ? tapped_values() : as_words(std::move(read)).values);
     } else {
-      list_synapses(read.values);
+      const Tensor synapses = as_words(std::move(read));
+      probe_.form == Probe::Form::changes ? list_changed_pairs(synapses.values)
+                                          : list_synapses(synapses.values);
       columns = 4;
     }
     recording_.data = {{entries_.size() / columns, columns}, entries_};
+    if (symbol_.is_real()) recording_.data = real_list_from_words(recording_.data);
   }
   return std::move(recording_);
 }

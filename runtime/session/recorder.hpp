@@ -9,7 +9,7 @@
 
 namespace ranvier {
 
-// The words of a variable, as its integers or its floats.
+// The words of a variable or a matrix, as its integers or its floats.
 Tensor tensor_of(const Symbol& symbol, Extents shape, std::vector<std::int32_t> words);
 
 class Recorder {
@@ -23,7 +23,8 @@ class Recorder {
   [[nodiscard]] const Probe& probe() const { return probe_; }
   // A device records what lies in the lanes of a core. For anything else the session stops and reads.
   [[nodiscard]] bool is_tapped() const {
-    return symbol_.variable != nullptr && symbol_.variable->side != RANVIER_UNIFORM;
+    return symbol_.variable != nullptr && symbol_.variable->side != RANVIER_UNIFORM &&
+           symbol_.variable->side != RANVIER_TAPS;
   }
   // A probe of an operator's field gives its tap to the operators, and not to the device.
   [[nodiscard]] bool is_operators() const { return symbol_.operator_field != nullptr; }
@@ -49,6 +50,7 @@ class Recorder {
   void list_events();
   void list_changed_elements(std::span<const std::int32_t> records);
   void list_synapses(std::span<const std::int32_t> synapses);
+  void list_changed_pairs(std::span<const std::int32_t> synapses);
   void add(std::initializer_list<std::int64_t> entry);
 
   const Image* image_;
@@ -59,7 +61,7 @@ class Recorder {
   Recording recording_;
   std::vector<std::int32_t> buffer_;
   std::vector<std::int32_t> entries_;  // kept between slices, so that a list is allocated once
-  std::vector<std::int32_t> last_;     // the values of the last record, to find changes
+  std::vector<std::int32_t> last_;     // the last record's words, or its list of pairs, to find changes
 };
 
 // Devices hold a variable as [width][lanes], and users see [lanes][width].

@@ -5,6 +5,7 @@
 
 #include "image/symbols.hpp"
 #include "session/excerpt.hpp"
+#include "support/float_mode.hpp"
 
 namespace ranvier {
 
@@ -24,10 +25,22 @@ class RepeatFinder {
 // view `weights`, and for a field that a spike delivers as it is. It fails for a delay or a tag.
 bool is_additive(const core::ImageView& image, const Symbol& symbol);
 
-// Adds a further synapse to a pair's value. Refuses values that differ and do not add up, and a sum that does
-// not fit.
-std::int32_t join_repeat(bool adds, std::int32_t so_far, std::int32_t next, std::uint32_t post,
-                         std::uint32_t pre);
+// Joins the values of a pair's synapses, which are words as SynMem holds them.
+class RepeatJoiner {
+ public:
+  RepeatJoiner(const core::ImageView& image, const Symbol& symbol)
+      : adds_(is_additive(image, symbol)), is_real_(symbol.is_real()), float_mode_(is_real_) {}
+
+  // Adds a further synapse to a pair's value. Refuses values that differ and do not add up, and a sum that
+  // does not fit.
+  std::int32_t operator()(std::int32_t so_far, std::int32_t next, std::uint32_t post,
+                          std::uint32_t pre) const;
+
+ private:
+  bool adds_;
+  bool is_real_;
+  DefaultFloatMode float_mode_;
+};
 
 // Refuses a field whose matrix a run could fail to record, so that the run fails before its first step.
 void require_recordable_matrix(const Image& whole, const Symbol& symbol, core::Range rows);

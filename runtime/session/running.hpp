@@ -24,6 +24,8 @@ struct Session::Running {
   // plugins.
   Operation* operation();
   SynMemStream synmem_stream();
+  // Gives a connection's transient and hidden fields the values that they were loaded with.
+  void reset_fields(const core::Connection& connection);
 
   // These are in journal.cpp.
   void open_journal(bool is_loaded_afresh, Journal::Seconds load_time);

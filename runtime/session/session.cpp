@@ -21,7 +21,8 @@ constexpr std::chrono::milliseconds slice_time{100};
 constexpr double slice_bytes = 128 << 20;
 
 void extend(Recording& whole, Recording& part, bool is_list) {
-  for (std::size_t i = 0; is_list && i < part.data.values.size(); i += part.data.shape[1]) {
+  const std::size_t real_columns = part.data.reals.empty() ? 0 : 1;
+  for (std::size_t i = 0; is_list && i < part.data.values.size(); i += part.data.shape[1] - real_columns) {
     part.data.values[i] += static_cast<std::int32_t>(whole.records);
   }
   whole.data.values.insert(whole.data.values.end(), part.data.values.begin(), part.data.values.end());

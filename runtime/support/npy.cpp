@@ -163,7 +163,8 @@ NpyReader::NpyReader(const std::filesystem::path& file)
     if (!stream_ || !start.starts_with(npy_magic)) refuse("it is not a .npy file");
     const NpyHeader header = parse_header(start);
     if (header.big_endian || header.column_major ||
-        (header.type != "u1" && header.type != "i4" && header.type != "i8" && header.type != "f4")) {
+        (header.type != "u1" && header.type != "i4" && header.type != "i8" && header.type != "f4" &&
+         header.type != "f8")) {
       refuse("its type or order is not one that a run writes");
     }
     shape_ = header.shape;
@@ -187,7 +188,7 @@ double NpyReader::next() {
     at_ += sizeof value;
     return static_cast<double>(value);
   };
-  if (is_real_) return take(float{});
+  if (is_real_) return each_ == 4 ? take(float{}) : take(double{});
   return each_ == 1 ? take(std::uint8_t{}) : each_ == 4 ? take(std::int32_t{}) : take(std::int64_t{});
 }
 

@@ -24,7 +24,8 @@ template <class T>
 void require_whole(const BasicTensor<T>& tensor) {
   if constexpr (std::is_same_v<T, std::int32_t>) {
     if (!tensor.reals.empty())
-      refuse("it holds reals, which only a real input, a real variable or an operator's field takes");
+      refuse(
+          "it holds reals, which only a real input, a real variable or field, or an operator's field takes");
   }
   if (element_count(tensor.shape) != tensor.values.size()) {
     refuse("its shape is {}, but it has {} values", list_text(tensor.shape), tensor.values.size());

@@ -239,7 +239,7 @@ TEST_CASE("a large connection is dealt in rounds, sampled, saved and restored in
     gather.add(excerpt.regions());
     session.fetch(gather);
     std::set<std::array<std::int64_t, 4>> found;
-    excerpt.for_each([&](const Synapse& synapse) {
+    excerpt.for_each(nullptr, [&](const Synapse& synapse) {
       found.insert({synapse.source, synapse.target,
                     core::read_field(image.fields[0], gather.words.data(), synapse.copied),
                     core::read_field(image.fields[0], excerpt.loaded_words(), synapse.slot)});

@@ -91,7 +91,8 @@ function describeHeat(heat) {
   const span = (first, count) => (count === 1 ? grouped(first) : `${grouped(first)}..${grouped(first + count - 1)}`);
   const parts = [`post ${span(heat.post, heat.posts)}`, `pre ${span(heat.pre, heat.pres)}`];
   const sample = heat.sampled < heat.pres ? ` from ${grouped(heat.sampled)} sampled sources` : "";
-  parts.push(`${grouped(heat.synapses)} of ${grouped(connection().synapses)} synapses${sample}`);
+  const total = connection().rewires ? "" : ` of ${grouped(connection().synapses)}`;
+  parts.push(`${grouped(heat.synapses)}${total} synapses${sample}`);
   if (heat.synapses) parts.push(`mean ${grouped(+heat.mean.toPrecision(4))}`);
   if (chosen.change) parts.push(`change since step ${grouped(heat.since)}`);
   return parts.join("  ·  ");

@@ -3,7 +3,7 @@ import { ACCENT, css } from "./colors.js";
 import { grouped, label, surface, ticks } from "./dom.js";
 
 export const MARGIN = 48;
-const brief = (number) => (Math.abs(number) < 1e5 ? grouped(number) : number.toLocaleString("en-US", { notation: "compact" }));
+const brief = (number) => (Math.abs(number) < 1e5 ? grouped(number, 3) : number.toLocaleString("en-US", { notation: "compact" }));
 
 // Labels the ends of a vertical axis, and gives the function from a value to its height.
 function verticalAxis(pen, low, high, width, bottom) {
@@ -22,19 +22,20 @@ export function drawHistogram(canvas, heat, color) {
   if (!heat?.synapses) return;
   const bottom = height - 22;
   const each = (width - MARGIN) / heat.histogram.length;
+  const unit = heat.real ? 0 : 1; // the width of one value
   const most = Math.max(...heat.histogram);
   label(pen, brief(most), MARGIN - 6, 6, "right");
   label(pen, "√ scale", MARGIN - 6, bottom - 4, "right");
   heat.histogram.forEach((count, bin) => {
     const tall = Math.ceil(Math.sqrt(count / most) * bottom);
-    pen.fillStyle = css(color(heat.min + bin * heat.bin + (heat.bin - 1) / 2));
+    pen.fillStyle = css(color(heat.min + bin * heat.bin + (heat.bin - unit) / 2));
     pen.fillRect(MARGIN + bin * each, bottom + 2, each + 0.5, 6);
     pen.fillRect(MARGIN + bin * each, bottom - tall, each - 1, tall);
     pen.fillStyle = "#ffffff24";
     pen.fillRect(MARGIN + bin * each, bottom - tall, each - 1, tall);
   });
-  for (const value of ticks(heat.min, heat.max, width / 90)) {
-    const x = MARGIN + ((value - heat.min + 0.5) / heat.bin) * each;
+  for (const value of ticks(heat.min, heat.max, width / 90, heat.real)) {
+    const x = MARGIN + ((value - heat.min + unit / 2) / heat.bin) * each;
     if (x < width - 14) label(pen, brief(value), x, height - 6, "center");
   }
 }

@@ -18,16 +18,16 @@ const [signed, rising] = [ramp(SIGNED), ramp(RISING)];
 
 // The range to colour. It leaves out the outliers at each end, which would leave the rest dim. The tallest bin is
 // ignored, since it often holds the synapses that have not learnt yet.
-export function usualRange({ histogram, min, max, bin, synapses }) {
+export function usualRange({ histogram, min, max, bin, synapses, real }) {
   const rare = (synapses - Math.max(0, ...histogram)) / 150;
   const skipped = (counts, sum = 0) => counts.findIndex((count) => (sum += count) > rare);
   const last = histogram.length - 1 - skipped(histogram.toReversed());
-  return [min + skipped(histogram) * bin, Math.min(max, min + (last + 1) * bin - 1)];
+  return [min + skipped(histogram) * bin, Math.min(max, min + (last + 1) * bin - (real ? 0 : 1))];
 }
 
 // A function from a value to [red, green, blue]. Where there are two signs, zero is the darkest.
 export function colorScale(min, max, isChange) {
-  const reach = Math.max(-min, max, 1) * (min === max ? 2 : 1);
+  const reach = (Math.max(-min, max) || 1) * (min === max ? 2 : 1);
   const [colors, low, high] = isChange || min < 0 ? [signed, -reach, reach] : min === max ? [rising, 0, reach] : [rising, min, max];
   return (value) => colors[Math.min(254, Math.max(0, Math.round(((value - low) / (high - low)) * 254)))];
 }

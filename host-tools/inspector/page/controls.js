@@ -56,8 +56,8 @@ export function listNumbers(network, chosenObjects) {
   const parameters = variablesOf(chosenObjects)
     .filter(({ role, size }) => role === "parameter" && size === 1)
     .map((parameter) => {
-      const { path, min, max } = parameter;
-      const input = make("input", { type: "number", min, max, ariaLabel: path, title: `${min}..${max}` });
+      const { path, min, max, real } = parameter;
+      const input = make("input", { type: "number", min, max, step: real ? "any" : 1, ariaLabel: path, title: `${min}..${max}` });
       input.onchange = () => command({ do: "set", name: path, value: input.valueAsNumber });
       return [parameter, input];
     });

@@ -1,6 +1,8 @@
 // Small helpers. Names come from users' files, so they reach the page only as text.
 export const $ = (id) => document.getElementById(id);
-export const grouped = (number) => number.toLocaleString("en-US");
+// A float32 has about seven digits, and may be far below 1.
+export const grouped = (number, digits = 7) =>
+  Number.isInteger(number) ? number.toLocaleString("en-US") : String(+number.toPrecision(digits));
 
 export function make(tag, properties = {}, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
@@ -56,12 +58,13 @@ export function refreshTip() {
   tip.style.top = `${Math.min(pointed.clientY + 14, innerHeight - tip.offsetHeight - 6)}px`;
 }
 
-// Round numbers in low..high, about `count` of them.
-export function ticks(low, high, count) {
-  const rough = Math.max(1, (high - low) / count);
+// Round numbers in low..high, about `count` of them. They are whole unless `isReal`.
+export function ticks(low, high, count, isReal = false) {
+  if (isReal && low === high) return [low];
+  const rough = Math.max(isReal ? 0 : 1, (high - low) / count);
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
   const found = [];
-  for (let tick = Math.ceil(low / step) * step; tick <= high; tick += step) found.push(tick + 0);
+  for (let i = Math.ceil(low / step); i * step <= high; i++) found.push(i * step + 0);
   return found;
 }

@@ -121,12 +121,13 @@ export class HeatMap {
     pen.fillStyle = "#07090d";
     pen.fillRect(0, 0, width, height);
     pen.drawImage(this.picture, left(heat.pre), top(heat.post), heat.pres * across, heat.posts * down);
-    if (this.isExact && across > 12 + 7 * String(Math.max(heat.max, -heat.min)).length && down > 13) {
+    const characters = heat.real ? 8 : String(Math.max(heat.max, -heat.min)).length;
+    if (this.isExact && across > 12 + 7 * characters && down > 13) {
       heat.cells.forEach((value, i) => {
         if (value === null) return;
         const [red, green] = this.color(value);
         const [post, pre] = [heat.post + Math.floor(i / heat.columns), heat.pre + (i % heat.columns)];
-        label(pen, value, left(pre + 0.5), top(post + 0.5), "center", red + 2 * green > 400 ? "#10141c" : "#dbe2ee");
+        label(pen, heat.real ? grouped(value, 3) : value, left(pre + 0.5), top(post + 0.5), "center", red + 2 * green > 400 ? "#10141c" : "#dbe2ee");
       });
     }
     if (!this.picked) return;

@@ -1,4 +1,4 @@
-// The chosen synapse: where it lives, and its word bit by bit.
+// The chosen synapse: where it lives, and its words bit by bit.
 import { ACCENT, hue } from "./colors.js";
 import { $, grouped, make } from "./dom.js";
 
@@ -21,17 +21,17 @@ export function showSynapse(network, connection, field, synapse) {
   $("address").textContent = `core ${core.chip}.${core.slot}${synapse.word ? `, word ${grouped(synapse.address)}, bit ${synapse.bit}` : ""}`;
   $("word").textContent = synapse.word ?? "A constant takes no bits.";
   const parts = partsOf(connection, synapse, field);
-  const bits = synapse.word ? [...BigInt(synapse.word).toString(2).padStart(64, "0")] : [];
+  const bits = synapse.word ? [...BigInt(synapse.word).toString(2).padStart(Math.max(64, connection.bits), "0")] : [];
   $("bits").replaceChildren(...bits.map((digit, i) => {
-    const bit = 63 - i;
+    const bit = bits.length - 1 - i;
     const part = parts.find(({ offset, width }) => bit - synapse.bit >= offset && bit - synapse.bit < offset + width);
-    const isSpare = bit >= 64 - (64 % connection.bits);
+    const isSpare = bit >= bits.length - (bits.length % connection.bits);
     const cell = make("span", { className: part ? "own" : isSpare ? "spare" : "" }, digit);
     if (part) cell.style.background = part.color;
     return cell;
   }));
   $("legend").replaceChildren(...parts.reverse().map((part) => {
-    const entry = make("span", {}, part.step > 1 ? `${part.name} ${part.value / part.step} × ${part.step}` : `${part.name} ${part.value}`);
+    const entry = make("span", {}, part.step > 1 ? `${part.name} ${part.value / part.step} × ${part.step}` : `${part.name} ${part.real ? grouped(part.value) : part.value}`);
     entry.style.background = part.color;
     return entry;
   }));

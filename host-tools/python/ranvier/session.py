@@ -99,7 +99,10 @@ class Session:
         return Snapshot(step, dict(zip(names, arrays, strict=True)))
 
     def get_synapses(self, field: str, rows: Rows = None, sources: Rows = None) -> NDArray[Any]:
-        """Reads a field as [synapses, 3], of post, pre and value, without building its matrix."""
+        """Reads a field as [synapses, 3], of post, pre and value, without building its matrix.
+
+        The list of a real field is float64, which holds both its float32 values and any neuron's number.
+        """
         return self._session.read([field], first_and_count(rows), True, first_and_count(sources))[1][0]
 
     def set_synapses(self, field: str, synapses: Numbers) -> None:
@@ -136,7 +139,10 @@ class Session:
         self._session.detach(name)
 
     def reset(self) -> None:
-        """Clears state, queued spikes and traces. Keeps what was learnt, live parameters and the step."""
+        """Clears state, queued spikes, traces and transient fields.
+
+        Keeps what was learnt, live parameters and the step.
+        """
         self._session.reset()
 
     def checkpoint(self) -> Checkpoint:

@@ -36,7 +36,7 @@ struct CoreMap {
     std::string from;  // empty if it has no source
     std::string population;
     std::string accumulator;
-    std::uint64_t synapses = 0;  // stored ones: a shared kernel counts once on each core
+    std::uint64_t synapses = 0;  // a shared kernel counts once on each core, and a free slot does not count
     std::uint32_t synapse_bits = 0;
     std::uint64_t synmem_words = 0;
   };

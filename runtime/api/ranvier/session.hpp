@@ -50,7 +50,7 @@ struct Member {
   Extents shape;
   bool is_binary = false;
   bool is_field = false;  // of synapses
-  bool is_real = false;   // a real variable or an operator's field, whose tensors hold `reals`
+  bool is_real = false;   // a real variable or field, or an operator's field, whose tensors hold `reals`
 };
 
 // One host at a time controls a board. Any number may observe it, which is to read and no more.
@@ -98,7 +98,8 @@ class Session {
   void attach(const Probe& probe);
   void detach(const std::string& name);
   [[nodiscard]] std::vector<Probe> probes() const;
-  // Clears state, queued spikes and traces. Keeps what was learnt, live parameters and the step number.
+  // Clears state, queued spikes, traces and transient fields. Keeps what was learnt, live parameters and the
+  // step number.
   void reset();
   [[nodiscard]] Checkpoint checkpoint() const;
   // Refuses a checkpoint of another network.

@@ -18,7 +18,8 @@ struct BasicTensor {
   friend bool operator==(const BasicTensor&, const BasicTensor&) = default;
 };
 
-// What sessions take and give. For a real input or an operator's field, `reals` takes the place of `values`.
+// What sessions take and give. For anything real, `reals` takes the place of `values`. A list of reals has
+// its last column in `reals` and the others in `values`, so that no neuron's number is rounded.
 template <>
 struct BasicTensor<std::int32_t> {
   Extents shape;
