@@ -37,8 +37,8 @@ class CortexM7(OnBoard):
         self.stored = partial(qemu, "mps2-an500", self.folder / "store")
         self.started(self.stored())
 
-    def test_every_conformance_case_but_the_large(self):
-        for case in (case for case in CASES if case.name not in LARGE_CASES):
+    def test_a_sample_of_the_conformance_cases(self):
+        for case in [case for case in CASES if case.name not in LARGE_CASES][::8]:
             done = self.run_case(case.name)
             self.assertEqual(done.returncode, 0, done.stderr)
 
@@ -75,10 +75,10 @@ class Long(OnBoard):
                 refused.append(case.name)
         self.assertEqual(refused, LARGE_CASES)
 
-    def test_the_large_conformance_cases(self):
+    def test_every_conformance_case(self):
         self.started(qemu("mps2-an500"))
-        for name in LARGE_CASES:
-            done = self.run_case(name)
+        for case in CASES:
+            done = self.run_case(case.name)
             self.assertEqual(done.returncode, 0, done.stderr)
 
     def test_clp_learns_the_digits(self):

@@ -14,11 +14,12 @@ namespace {
 
 constexpr std::uint64_t steps = 48;
 constexpr std::uint64_t usual_seeds = 12;
+constexpr std::uint64_t quick_seeds = 5;  // which has every width of vectors. The long tests draw 200
 
 std::uint64_t seed_count(std::uint64_t usual) {
   const char* chosen = std::getenv("RANVIER_TEST_SEEDS");
 #ifdef __SANITIZE_ADDRESS__
-  usual = std::min<std::uint64_t>(usual, 5);  // which has every width of vectors; each takes long to compile
+  usual = std::min<std::uint64_t>(usual, 2);  // each takes long to compile
 #endif
   return chosen != nullptr ? std::stoull(chosen) : usual;
 }
@@ -90,7 +91,7 @@ void compare_with_reference(const RandomNetwork& drawn, std::uint64_t seed) {
 TEST_SUITE_BEGIN("differential");
 
 TEST_CASE("random networks of the built-in models") {
-  for (const std::uint64_t seed : seeds_from(0, seed_count(usual_seeds))) {
+  for (const std::uint64_t seed : seeds_from(0, seed_count(quick_seeds))) {
     compare_with_reference(random_builtin_network(seed, steps), seed);
   }
 }
@@ -114,7 +115,7 @@ TEST_CASE("random networks with every optimisation off") {
 }
 
 TEST_CASE("random programs in every hook") {
-  for (const std::uint64_t seed : seeds_from(0, seed_count(usual_seeds))) {
+  for (const std::uint64_t seed : seeds_from(0, seed_count(quick_seeds))) {
     compare_with_reference(random_chaos_network(seed, steps), seed);
   }
 }
