@@ -6,6 +6,10 @@
 #include <sstream>
 
 #include "compiler/array_hints.hpp"
+#include "compiler/portable_math.hpp"
+#include "compiler/random_distribution.hpp"
+#include "compiler/random_words.hpp"
+#include "compiler/samplers.hpp"
 #include "core/format.hpp"
 #include "support/numbers.hpp"
 #include "support/tensor.hpp"
@@ -194,6 +198,21 @@ std::optional<Formula> Keys::formula(const std::string& key) const {
   return at_place(place(key), [&] { return Formula(*text); });
 }
 
+// Each key has a random stream of its own, so its draws do not depend on the other keys.
+RealTensor Keys::drawn(const Formula& formula, const ranvier_parameter& parameter,
+                       const Extents& population) const {
+  RandomDistribution distribution(formula);
+  distribution.fit(formula, parameter);
+  RandomDraws draws(stream_of(network_->seed, section_, fmt::format("{}.{}", *name_, parameter.name)), 0, 0);
+  RealTensor values{population, std::vector<double>(element_count(population))};
+  for (double& value : values.values) {
+    value = formula.offset + formula.scale * distribution(draws.fraction());
+    value = std::clamp(parameter.type == RANVIER_INTEGER ? nearest_integer(value) : value, parameter.min,
+                       parameter.max);
+  }
+  return values;
+}
+
 template <class T>
 BasicTensor<T> Keys::numbers(const Setting& setting, const ranvier_parameter& parameter,
                              const Extents& population) const {
@@ -211,6 +230,8 @@ BasicTensor<T> Keys::numbers(const Setting& setting, const ranvier_parameter& pa
     return tensor;
   };
   const auto* path = std::get_if<std::string>(&setting.value);
+  if (path != nullptr && (parameter.flags & RANVIER_PER_NEURON) != 0 && is_formula(*path))
+    return convert_tensor<T>(drawn(Formula(*path), parameter, population));
   if (path != nullptr &&
       ((parameter.flags & (RANVIER_ARRAY | RANVIER_PER_NEURON)) != 0 || path->ends_with(".npy"))) {
     if (is_formula(*path)) {

@@ -67,6 +67,8 @@ class Keys {
 
  private:
   [[nodiscard]] bool is_formula(const std::string& text) const;
+  [[nodiscard]] RealTensor drawn(const Formula& formula, const ranvier_parameter& parameter,
+                                 const Extents& population) const;
   template <class T>
   BasicTensor<T> numbers(const Setting& setting, const ranvier_parameter& parameter,
                          const Extents& population) const;

@@ -92,4 +92,17 @@ double RandomDistribution::truncate(double low, double high) {
   return 1 - (last_ - first_) / before;
 }
 
+void RandomDistribution::fit(const Formula& formula, const ranvier_parameter& key) {
+  constexpr double negligible_tail = 1e-6;
+  const double slack = key.type == RANVIER_INTEGER ? 0.5 : 0;
+  const double one = (key.min - slack - formula.offset) / formula.scale;
+  const double other = (key.max + slack - formula.offset) / formula.scale;
+  if (const double lost = truncate(std::min(one, other), std::max(one, other)); lost > negligible_tail) {
+    refuse(
+        "{:.2g}% of its draws lie outside {}..{}; narrow it, or give it 'low' and 'high', as in "
+        "normal_clipped(mu, sigma, low, high)",
+        100 * lost, key.min, key.max);
+  }
+}
+
 }  // namespace ranvier::compiler

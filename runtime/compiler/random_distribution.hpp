@@ -1,6 +1,8 @@
 // The distributions that a key may name, with PyNN's names and parameters.
 #pragma once
 
+#include <ranvier/abi/plugin.h>
+
 #include <cmath>
 #include <cstdint>
 
@@ -26,6 +28,9 @@ class RandomDistribution {
   // Leaves out what lies beyond low..high, as drawing again would. Returns the share of draws that it left
   // out.
   double truncate(double low, double high);
+  // Truncates it so that the formula's arithmetic, and any rounding, give a number in a key's range. Refuses
+  // to leave out more than a negligible tail.
+  void fit(const Formula& formula, const ranvier_parameter& key);
 
  private:
   enum class Family : std::uint8_t { uniform, uniform_int, normal, lognormal, exponential };

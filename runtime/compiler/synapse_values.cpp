@@ -4,13 +4,6 @@
 #include "compiler/samplers.hpp"
 
 namespace ranvier::compiler {
-namespace {
-
-// A distribution's tail beyond the key's range is drawn again if it is no more than this, and is otherwise
-// refused.
-constexpr double negligible_tail = 1e-6;
-
-}  // namespace
 
 SynapseValues::SynapseValues(const Keys& keys, const ranvier_parameter& parameter, WiringRule& rule,
                              DrawKey draws, std::vector<std::string>& warnings)
@@ -122,16 +115,7 @@ void SynapseValues::read_column(std::size_t column, bool may_round, std::string&
 void SynapseValues::read_distribution(const Formula& formula, std::string& warning) {
   kind_ = Kind::distribution;
   RandomDistribution& drawn = distribution_.emplace(formula);
-  const double slack = is_integer_ ? 0.5 : 0;
-  const double one = (parameter_.min - slack - offset_) / scale_;
-  const double other = (parameter_.max + slack - offset_) / scale_;
-  if (const double lost = drawn.truncate(std::min(one, other), std::max(one, other));
-      lost > negligible_tail) {
-    refuse(
-        "{:.2g}% of its draws lie outside {}..{}; narrow it, or give it 'low' and 'high', as in "
-        "normal_clipped(mu, sigma, low, high)",
-        100 * lost, parameter_.min, parameter_.max);
-  }
+  drawn.fit(formula, parameter_);
   set_extremes(drawn.least(), drawn.greatest());
   least_ = std::clamp(least_, parameter_.min, parameter_.max);
   greatest_ = std::clamp(greatest_, parameter_.min, parameter_.max);

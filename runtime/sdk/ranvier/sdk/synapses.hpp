@@ -29,6 +29,8 @@ class Field : public Storage {
     bounds_ = bounds;
     shift_ = dropped_bits;
   }
+  // [in prepare]
+  void set_kept(Kept kept) { kept_ = kept; }
   [[nodiscard]] Bounds bounds() const { return bounds_; }
   [[nodiscard]] bool is_delay() const { return kind_ == Kind::delay; }
   [[nodiscard]] bool is_real() const { return kind_ == Kind::real; }

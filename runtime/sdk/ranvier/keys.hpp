@@ -1,0 +1,4 @@
+// Keys for each neuron.
+#pragma once
+
+#include <ranvier/sdk/neuron_keys.hpp>
