@@ -43,6 +43,9 @@ add_library(
   compiler/partition.cpp
   compiler/random_distribution.cpp
   compiler/random_words.cpp
+  compiler/real_ranges.cpp
+  compiler/real_sums.cpp
+  compiler/real_terms.cpp
   compiler/row_sorter.cpp
   compiler/samplers.cpp
   compiler/sliced_program.cpp

@@ -7,6 +7,7 @@ ranvier_add_plugin(factory_user plugins/factory_user.cpp KERNELS plugins/factory
 ranvier_add_plugin(chaos plugins/chaos.cpp FOLDER ${test_plugins})
 target_include_directories(plugin_chaos PRIVATE ../runtime) # for the table of opcodes
 ranvier_add_plugin(floats plugins/floats.cpp FOLDER ${test_plugins})
+ranvier_add_plugin(real_units plugins/real_units.cpp FOLDER ${test_plugins})
 ranvier_add_plugin(rules plugins/rules.cpp FOLDER ${test_plugins})
 ranvier_add_plugin(from_the_future plugins/from_the_future.cpp FOLDER ${test_plugins}/refused)
 ranvier_add_plugin(matrix outside/matrix/matrix.cpp FOLDER ${test_plugins})

@@ -1,6 +1,8 @@
 #include "bench/workloads.hpp"
 
 #include <algorithm>
+#include <ranvier/checkpoint.hpp>
+#include <ranvier/image.hpp>
 
 #include "support/text.hpp"
 
@@ -50,6 +52,14 @@ std::vector<Workload> standard_workloads() {
           {.name = "kmeans", .window_steps = 1, .stimulus = &uniform_points, .starts_afresh = true}};
 }
 
+// Only a network file that has the key `dt` says how long its step is.
+std::optional<double> stated_step(const std::string& file) {
+  if (!std::filesystem::is_regular_file(file) || Image::is_image(file) || Checkpoint::is_checkpoint(file))
+    return std::nullopt;
+  const std::optional<double> dt = Network::load(file).dt;
+  return dt ? std::optional(*dt / 1000) : std::nullopt;
+}
+
 }  // namespace
 
 Network Workload::parse() const {
@@ -79,7 +89,7 @@ Workload find_workload(const std::string& name) {
   std::vector<std::string> known;
   for (const Workload& workload : standard_workloads()) known.push_back(workload.name);
   std::error_code absent;
-  if (std::filesystem::exists(name, absent)) return {name};
+  if (std::filesystem::exists(name, absent)) return {.name = name, .step_seconds = stated_step(name)};
   refuse("there is no benchmark {}, and no file of that name{}", quote(name), choices(known));
 }
 

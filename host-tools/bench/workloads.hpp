@@ -25,7 +25,7 @@ struct Pool {
 struct Workload {
   std::string name;
   std::uint64_t window_steps = 1000;
-  std::optional<double> step_seconds = {};  // of model time, which a network file does not state
+  std::optional<double> step_seconds = {};  // of model time
   Band band = {};
   std::map<std::string, Band> probe_bands = {};
   Stimulus stimulus = nullptr;

@@ -10,6 +10,7 @@
 #include "compiler/core_bound.hpp"
 #include "compiler/declarations.hpp"
 #include "compiler/partition.hpp"
+#include "compiler/real_sums.hpp"
 #include "compiler/wirer.hpp"
 #include "core/budget.hpp"
 #include "core/codec.hpp"
@@ -56,7 +57,7 @@ class Assembler {
  private:
   [[nodiscard]] const Keys& keys_of(std::size_t group) const { return declared_.source.groups[group].keys; }
   [[nodiscard]] bool needs_fan_in(uint32_t group) const {
-    return declared_.source.groups[group].overflow != Overflow::wrap;
+    return has_real_sums_ || declared_.source.groups[group].overflow != Overflow::wrap;
   }
 
   // Each connection's largest fan-in. Populations that fit one core were counted while partitioning; the
@@ -255,6 +256,7 @@ class Assembler {
   };
 
   Declared& declared_;
+  bool has_real_sums_ = has_real_sums(declared_.source);
   Draft& draft_;
   const BoardProfile& board_;
   const CompileOptions& options_;

@@ -6,6 +6,7 @@
 #include "compiler/linker.hpp"
 #include "compiler/lowering.hpp"
 #include "compiler/operator_graph.hpp"
+#include "compiler/real_sums.hpp"
 #include "compiler/samplers.hpp"
 #include "image/symbols.hpp"
 #include "network/sections.hpp"
@@ -44,6 +45,8 @@ class Declarer {
 
   Declared run() {
     out_.origin = network_.file.string();
+    if (network_.dt)
+      at_place(network_.file.empty() ? "dt" : out_.origin + ": dt", [&] { check_dt(*network_.dt); });
     require_at_most(out_.origin, network_.inputs.size() + network_.populations.size(), core::max_groups,
                     "inputs and populations");
     require_at_most(out_.origin, network_.connections.size(), core::max_connections, "connections");
@@ -66,7 +69,8 @@ class Declarer {
       add_connection({network_, "connections", name, declaration});
     }
     out_.source.variables = draft_.variables;
-    link_unchecked(out_.source, draft_);
+    route_real_sums(out_.source, draft_);
+    link_unchecked(scale_real_sums(out_.source, draft_), draft_);
     lay_out_state(out_);
     const core::ImageView declared = draft_.view();
     const SymbolTable symbols(declared, operators_);
@@ -131,7 +135,9 @@ class Declarer {
     group.stream = stream_of(network_.seed, "populations", keys.name());
     object.overflow = read_overflow(keys, model);
     const Instance instance(model, keys, draft_, std::nullopt, group, group.stream, nullptr,
-                            {object.overflow});
+                            {.overflow = object.overflow, .dt = dt_});
+    out_.source.real_accumulators.insert(instance.real_accumulators.begin(),
+                                         instance.real_accumulators.end());
     check_neuron_keys(keys, shape_of(group), &model);
     if (instance.programs.empty()) instance.blame([] { refuse("it gives no update"); });
     group.graded = instance.programs[0].settings.graded != 0 ? 1 : 0;
@@ -209,7 +215,7 @@ class Declarer {
                                      : "as_type";
     const HostSettings settings{object.overflow, source && source->graded != 0 && payloads != "ignore",
                                 source ? end_in(connection.source, keys, "from") : ConnectionEnd{},
-                                end_in(connection.target, keys, "to")};
+                                end_in(connection.target, keys, "to"), dt_};
     const Instance& instance = *out_.connections.emplace_back(std::make_unique<Instance>(
         model, keys, draft_, source, target, connection.stream, nullptr, settings));
     object.variables = connection.variables = since(first_variable, draft_.variables);
@@ -297,6 +303,7 @@ class Declarer {
 
   const Network& network_;
   const Plugins& plugins_;
+  double dt_ = network_.dt.value_or(Network::default_dt);
   Declared out_;
   Draft& draft_ = out_.draft;
   OperatorGraph operators_;
@@ -306,7 +313,13 @@ class Declarer {
 }  // namespace
 
 void Declared::link(std::span<const uint32_t> fan_ins) {
-  compiler::link(source, draft, fan_ins);
+  if (has_real_sums(source)) {
+    const Source scaled = scale_real_sums(source, draft, connections, fan_ins);
+    link_unchecked(scaled, draft);  // so that the scales are part of what identifies the network
+    compiler::link(scaled, draft, fan_ins);
+  } else {
+    compiler::link(source, draft, fan_ins);
+  }
   lay_out_state(*this);
   require_at_most(origin, draft.view().check_count(), core::max_checks - 1, "checks of overflow");
 }

@@ -1,6 +1,7 @@
 // Implements the callbacks of ranvier_host, and validates all that a plugin declares through them.
 #include "compiler/instance.hpp"
 
+#include <ranvier/abi/dendrites.h>
 #include <ranvier/abi/sizes.h>
 
 #include <algorithm>
@@ -175,6 +176,14 @@ const SynapseValues& Instance::open_values(const std::string& key, std::uint32_t
 }
 
 const ranvier_host& Instance::host() {
+  static constexpr ranvier_dendrites_host dendrites{sizeof dendrites, [](ranvier_builder* builder) {
+                                                      bool is_named = false;
+                                                      run_callback(builder, [&](const Instance& self) {
+                                                        is_named = self.keys_.text("to").find('.') !=
+                                                                   std::string::npos;
+                                                      });
+                                                      return is_named ? 1U : 0U;
+                                                    }};
   static constexpr ranvier_host table{
       .size = sizeof table,
       .fail =
@@ -223,6 +232,7 @@ const ranvier_host& Instance::host() {
       .draw_subset = &draw_subset,
       .reads_values = [](const ranvier_sink* sink) { return sink->reads_values ? 1U : 0U; },
       .extension = [](const char* id) -> const void* {
+        if (or_empty(id) == RANVIER_DENDRITES) return &dendrites;
         return or_empty(id) == RANVIER_CONNECTIVITY ? &connectivity_host() : nullptr;
       },
       .find_real_target_variable =
@@ -441,9 +451,14 @@ std::int32_t Instance::add_variable(const ranvier_variable& declared) {
                           .width = declared.width,
                           .min = declared.min,
                           .max = declared.max};
-  if (RANVIER_HAS_MEMBER(&declared, ranvier_variable, is_real) && declared.is_real != 0) {
-    if (is_accumulator || declared.role == RANVIER_COUNTER)
-      refuse("the variable {} is a DA or a counter, which holds integers", quote(declared.name));
+  const bool is_real = RANVIER_HAS_MEMBER(&declared, ranvier_variable, is_real) && declared.is_real != 0;
+  if (is_real && is_accumulator) {
+    real_accumulators.insert(next_index(draft_->variables));
+    variable.min = INT32_MIN;
+    variable.max = INT32_MAX;
+  } else if (is_real) {
+    if (declared.role == RANVIER_COUNTER)
+      refuse("the variable {} is a counter, which holds integers", quote(declared.name));
     if (!core::is_finite(declared.min) || !core::is_finite(declared.max) ||
         core::ordered_bits(declared.min) > core::ordered_bits(declared.max))
       refuse("the bounds of the variable {} are not finite and in rising order", quote(declared.name));
@@ -517,6 +532,13 @@ void Instance::add_program(const ranvier_program& given) {
   if (declared.size < offsetof(ranvier_program, checks_overflow) || declared.hook > RANVIER_KERNEL_PASS ||
       (declared.hook == RANVIER_UPDATE) != (model_.kind == RANVIER_NEURON)) {
     refuse("it gives a program for a hook that it cannot have");
+  }
+  if (declared.emits_real != 0) {
+    const auto emits = std::ranges::count(std::span(declared.code, declared.length), RANVIER_OP_EMIT,
+                                          &core::Instruction::op);
+    if (emits != 1 || (declared.hook != RANVIER_WEIGHT && declared.hook != RANVIER_FINISH &&
+                       declared.hook != RANVIER_TARGET_PASS))
+      refuse("only a weight hook, a finish hook or a target pass gives a float, and only one");
   }
   const bool is_single = declared.hook < RANVIER_SOURCE_PASS;
   for (const RecordedProgram& earlier : programs) {

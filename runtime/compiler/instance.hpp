@@ -67,6 +67,7 @@ class Instance {
 
   std::vector<RecordedProgram> programs;
   std::vector<std::string> warnings;
+  std::set<std::uint32_t> real_accumulators;  // their handles
   std::uint32_t addressing = RANVIER_NO_SYNAPSES;
   std::uint32_t delay_field = core::none;
   core::Kernel kernel{};

@@ -90,6 +90,9 @@ class Linker {
     core::Group& group = draft_.groups[index];
     const uint32_t first_variable = next_index(draft_.variables);
     add_variables(own.variables);
+    for (const auto& [part, whole] : source_.private_accumulators) {
+      if (own.variables.contains(whole)) add_variables({part, 1});
+    }
     group.phases = own.programs.empty()
                        ? core::Range{next_index(draft_.phases), 0}
                        : Lowering(draft_).phases(graph_of(own, own.programs[0], index, {}), group.size);

@@ -95,9 +95,9 @@ class Rewriter {
     if (instruction.op == RANVIER_OP_FINITE) return overflow_ == Overflow::saturate ? made_finite(a) : a;
     if (instruction.op == RANVIER_OP_FIT) return limited(a, range_of_fit(i), instruction.imm == 0);
     if (overflow_ != Overflow::stop && stores_bounded_real(i)) {
-      const Value raised = with_constant(RANVIER_OP_FMAX, made_finite(a), field_of(instruction).min);
-      return put(instruction.op, with_constant(RANVIER_OP_FMIN, raised, field_of(instruction).max), 0, 0,
-                 instruction.imm);
+      const core::Field bounds = real_bounds_of(instruction);
+      const Value raised = with_constant(RANVIER_OP_FMAX, made_finite(a), bounds.min);
+      return put(instruction.op, with_constant(RANVIER_OP_FMIN, raised, bounds.max), b, 0, instruction.imm);
     }
     const Value plain = put(instruction.op == RANVIER_OP_DITHER ? int{RANVIER_OP_ADD} : instruction.op, a, b,
                             c, instruction.imm);
@@ -108,16 +108,28 @@ class Rewriter {
     return context_.draft.fields[context_.draft.connections[context_.index].fields.first + access.imm];
   }
 
-  // A real field must keep to its bounds, since the scale of a DA relies on them.
+  // What a store writes to: a field, or a real variable described as one.
+  [[nodiscard]] core::Field real_bounds_of(const core::Instruction& store) const {
+    if (store.op == RANVIER_OP_STORE_FIELD) return field_of(store);
+    const core::Variable& variable = context_.source.variables[store.imm];
+    return {.name = variable.name,
+            .is_real = 1,
+            .min = core::float_bits(variable.real_min()),
+            .max = core::float_bits(variable.real_max())};
+  }
+
+  // A real field must keep to its bounds, since the scale of a DA relies on them, and so must some variables.
   [[nodiscard]] bool stores_bounded_real(uint32_t i) const {
-    if (code_[i].op != RANVIER_OP_STORE_FIELD) return false;
-    const core::Field& field = field_of(code_[i]);
+    if (code_[i].op != RANVIER_OP_STORE_FIELD &&
+        !(core::stores_variable(code_[i].op) && context_.source.bounded_reals.contains(code_[i].imm)))
+      return false;
+    const core::Field field = real_bounds_of(code_[i]);
     return field.is_real != 0 &&
            (core::as_float(field.min) != -FLT_MAX || core::as_float(field.max) != FLT_MAX);
   }
 
   void check_real_bounds(uint32_t i) {
-    const core::Field& field = field_of(code_[i]);
+    const core::Field field = real_bounds_of(code_[i]);
     const Value stored = values_[code_[i].a];
     const Value is_low = with_constant(RANVIER_OP_FLT, stored, field.min);
     const Value is_high = put(RANVIER_OP_FLT, constant(field.max), stored);
@@ -282,8 +294,12 @@ class Rewriter {
   }
 
   void check_sum(uint32_t i) {
-    const std::string message = fmt::format("the sum in its DA {} does not fit 32 bits",
-                                            name_of(context_.source.variables[code_[i].imm].name));
+    const std::string name = name_of(context_.source.variables[code_[i].imm].name);
+    const auto real = context_.source.real_limits.find(code_[i].imm);
+    const std::string message =
+        real == context_.source.real_limits.end()
+            ? fmt::format("the sum in its DA {} does not fit 32 bits", name)
+            : fmt::format("the sum in its DA {} is beyond {:.4g}, {}", name, real->second, real_sum_finding);
     if (context_.bounds.needs_carries(code_[i].imm))
       return check_range(take_carries(i), {0, 0}, all_lanes, message);
     check_range(values_[i], unwrapped_sums(i), all_lanes, message);

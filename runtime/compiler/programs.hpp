@@ -1,6 +1,9 @@
 // The programs as plugins recorded them, before the network's `overflow` mode is applied.
 #pragma once
 
+#include <map>
+#include <set>
+
 #include "compiler/draft.hpp"
 #include "compiler/keys.hpp"
 
@@ -28,6 +31,13 @@ struct Source {
   std::vector<Programs> groups;
   std::vector<Programs> connections;
   std::vector<std::uint32_t> accumulators;  // each connection's DA, as an index in `variables`
+
+  // These hold indices in `variables` too. See real_sums.hpp.
+  std::set<std::uint32_t> real_accumulators;
+  std::map<std::uint32_t, std::uint32_t> private_accumulators;  // each with the real DA that it is part of
+  std::map<std::uint32_t, double> real_limits;                  // the magnitude at which a real DA overflows
+  std::set<std::uint32_t>
+      bounded_reals;  // variables that must keep to their bounds, since a scale relies on them
 };
 
 }  // namespace ranvier::compiler

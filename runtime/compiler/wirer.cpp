@@ -2,6 +2,8 @@
 // rows.
 #include "compiler/wirer.hpp"
 
+#include <bit>
+
 #include "network/sections.hpp"
 #include "support/image_bytes.hpp"
 #include "support/packed.hpp"
@@ -70,6 +72,7 @@ void transfer(BytePacker& out, const Setting& setting) {
 Network read_network(Unpacker& in) {
   Network network{in.text(), in.number()};
   network.overflow = static_cast<Overflow>(in.number());
+  network.dt = std::bit_cast<double>(in.number());
   for (const auto& [section, member] : network_sections) {
     for (uint64_t tables = in.number(); tables != 0; --tables) {
       Declaration& declaration = (network.*member)[in.text()];
@@ -148,6 +151,7 @@ std::string write_recipe(const Network& network, const std::vector<std::filesyst
   out.array(network.file.native());
   out.number(network.seed);
   out.number(static_cast<uint64_t>(network.overflow));
+  out.number(std::bit_cast<uint64_t>(network.dt.value_or(Network::default_dt)));
   for (const auto& [section, member] : network_sections) {
     out.number((network.*member).size());
     for (const auto& [name, declaration] : network.*member) {

@@ -64,6 +64,8 @@ OverflowReport report_overflow(const core::ImageView& image, const ranvier_overf
     const std::string advice = finding.ends_with(not_finite_finding)
                                    ? "Look for a division by 0, the root or logarithm of a negative number, "
                                      "or a time step that is too long for the model"
+                               : finding.ends_with(real_sum_finding)
+                                   ? "Bring its weights closer in size, or give a graded input a 'limit'"
                                    : "Scale down " + scaled;
     return OverflowReport{
         std::string(image.name(name)),

@@ -23,6 +23,8 @@ struct Notes {
 
 // How the finding of a check on a float ends.
 inline constexpr std::string_view not_finite_finding = "is a NaN or infinite";
+// And of one on the sum of a real DA.
+inline constexpr std::string_view real_sum_finding = "the most at which its smallest weights stay precise";
 
 // The name of the population or the connection that overflowed, and the message for users.
 struct OverflowReport {

@@ -1,4 +1,5 @@
 // Parses a network file into declarations. The compiler checks their keys later, against the plugins.
+#include <cmath>
 #include <ranvier/network.hpp>
 
 #include "network/migration.hpp"
@@ -92,13 +93,30 @@ Overflow read_overflow(const TomlFile& file, const toml::node& node) {
   }
 }
 
+double read_dt(const TomlFile& file, const toml::node& node) {
+  if (file.root()["format"].value<int>() == 1) file.fail(node, "dt", "this key needs format = 2");
+  try {
+    if (!node.is_number()) refuse("it must be a number of ms");
+    check_dt(number_of(node));
+    return number_of(node);
+  } catch (const InputError& error) {
+    file.fail(node, "dt", error.what());
+  }
+}
+
 }  // namespace
+
+void check_dt(double dt) {
+  constexpr double shortest = 1e-6, longest = 1e6;
+  if (std::isnan(dt) || dt < shortest || dt > longest)
+    refuse("{} ms is outside {}..{}", dt, shortest, longest);
+}
 
 Network Network::load(const std::filesystem::path& file) { return parse(read_toml_text(file), file); }
 
 Network Network::parse(std::string_view text, const std::filesystem::path& file) {
   const TomlFile toml(text, file, network_format);
-  std::vector<std::string> keys{"format", "seed", "overflow"};
+  std::vector<std::string> keys{"format", "seed", "overflow", "dt"};
   for (const auto& [section, member] : network_sections) keys.emplace_back(section);
   toml.allow_only(toml.root(), keys);
   Network network{file};
@@ -108,6 +126,7 @@ Network Network::parse(std::string_view text, const std::filesystem::path& file)
   if (toml.root()["format"].value<int>() == 1) migrate_from_format_1(network);
   if (const toml::node* overflow = toml.root().get("overflow"))
     network.overflow = read_overflow(toml, *overflow);
+  if (const toml::node* dt = toml.root().get("dt")) network.dt = read_dt(toml, *dt);
   return network;
 }
 

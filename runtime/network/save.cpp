@@ -112,6 +112,8 @@ class Saver {
       set_top_key("seed", static_cast<std::int64_t>(network_.seed));
     if (network_.overflow != Overflow::stop || source_.root().contains("overflow"))
       set_top_key("overflow", std::string(overflow_names.at(static_cast<std::size_t>(network_.overflow))));
+    if (network_.dt || source_.root().contains("dt"))
+      set_top_key("dt", network_.dt.value_or(Network::default_dt));
     for (const auto& [section, member] : network_sections) reserve_paths(section, network_.*member);
     for (const auto& [section, member] : network_sections) write_section(section, network_.*member);
     const std::string text = editor_.text();
@@ -127,7 +129,11 @@ class Saver {
   template <class T>
   void set_top_key(std::string_view key, const T& value) {
     std::ostringstream text;
-    text << toml::toml_formatter(toml::value(value), toml::format_flags::none);
+    if constexpr (std::is_floating_point_v<T>) {
+      text << fmt::format("{}", value);  // toml++ would write 0.1 with 17 digits
+    } else {
+      text << toml::toml_formatter(toml::value(value), toml::format_flags::none);
+    }
     const toml::node* written = source_.root().get(key);
     if (written == nullptr) return editor_.add_key(source_.root(), fmt::format("{} = {}", key, text.str()));
     if (written->value<T>() != value) editor_.replace(*written, text.str());

@@ -27,4 +27,7 @@ inline constexpr std::pair<const char*, std::map<std::string, Declaration> Netwo
     {"operators", &Network::operators},
     {"probes", &Network::probes}};
 
+// Refuses a length of a step that is not a sensible number of ms.
+void check_dt(double dt);
+
 }  // namespace ranvier

@@ -48,6 +48,8 @@ struct Declaration {
 };
 
 struct Network {
+  static constexpr double default_dt = 0.1;
+
   // A file of format 1 is migrated: it gains the keys that ask for what that format did by default.
   static Network load(const std::filesystem::path& file);
   // As if the text were in that file.
@@ -67,7 +69,7 @@ struct Network {
   std::string text;                    // the TOML that the network was read from, if any
   Overflow overflow = Overflow::stop;  // of each population and connection without a key `overflow`
   std::vector<std::string> migration;  // a line for each key that migration added, with the reason
-  std::optional<double> dt = {};       // the step in ms, for models in real units; by default 0.1
+  std::optional<double> dt = {};       // the step in ms, for models in real units
 };
 
 }  // namespace ranvier

@@ -5,6 +5,7 @@
 #include <ranvier/sdk/pairs.hpp>
 #include <ranvier/sdk/plugin.hpp>
 #include <ranvier/sdk/reductions.hpp>
+#include <set>
 
 namespace ranvier {
 inline namespace sdk {
@@ -21,7 +22,8 @@ class Connection : public Model {
   // Gives the synapses of one source. The host asks in any order, on any thread, and more than once.
   virtual void row(Index /*source*/, Row& /*r*/) const {}
 
-  // What a synapse delivers for a payload of 1. By default, its first field.
+  // What a synapse delivers for a payload of 1. By default, its first field, which may be real. To compute a
+  // Float, use Programs::weight.
   [[nodiscard]] virtual Value weight() const {
     return Value::record(RANVIER_OP_LOAD_FIELD, slots_per_target != 0 ? 1 : 0);
   }
@@ -96,7 +98,11 @@ class Connection : public Model {
       ranvier_program program = internal::program_for(RANVIER_WEIGHT);
       program.graded = graded ? 1 : 0;
       program.ignores_payloads = ignores_payloads ? 1 : 0;
-      p.add_result(program, [&] { return weight(); });
+      p.add(program, [&] {
+        const Value result = weight();
+        const ranvier_instruction& origin = internal::Recorder::active().code[result.number()];
+        internal::emit_bits(result, origin.op == RANVIER_OP_LOAD_FIELD && real_fields_.contains(origin.imm));
+      });
     }
     programs(p);
     p.submit();
@@ -113,6 +119,7 @@ class Connection : public Model {
 
   int fields_ = 0;
   int columns_ = 0;
+  std::set<int> real_fields_;  // their handles
   const Field* delay_ = nullptr;
   std::deque<Field> hidden_fields_;
   std::map<int, int> source_copies_;  // variables, by the source's own
@@ -136,6 +143,7 @@ inline Field::Field(Connection* connection, std::string name, Bounds bounds, Kep
 inline void Field::declare(const ranvier_request& request) {
   handle_ = connection_->fields_++;
   if (bounds_.min != bounds_.max) column_ = connection_->columns_++;
+  if (is_real()) connection_->real_fields_.insert(handle_);
   if (is_delay()) connection_->delay_ = this;
   const std::uint32_t role = kept_ == Kept::hidden        ? RANVIER_HIDDEN_FIELD
                              : kept_ == Kept::until_reset ? RANVIER_TRANSIENT_FIELD

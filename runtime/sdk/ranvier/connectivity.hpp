@@ -53,8 +53,11 @@ struct RuleKey : Key {
 // One row's numbers on their way to a field.
 class FieldValues {
  public:
-  FieldValues(const Field& field, std::vector<double> values, double constant)
-      : field_(field), values_(std::move(values)), constant_(constant) {}
+  FieldValues(const Field& field, std::vector<double> values, double constant,
+              const std::function<double(double)>& convert)
+      : field_(field), values_(std::move(values)), constant_(convert ? convert(constant) : constant) {
+    if (convert) std::ranges::transform(values_, values_.begin(), convert);
+  }
 
   FieldValue operator[](std::size_t synapse) const {
     const double value = values_.empty() ? constant_ : values_[synapse];
@@ -79,11 +82,8 @@ struct ConnectivitySpec {
 template <class T>
 class PerSynapse;
 
-// A key and the field that it fills.
-struct Filling {
-  const PerSynapse<int>& key;
-  const Field& field;
-};
+// Gives the numbers of a key for a field, from a row's source and targets.
+using Filling = std::function<internal::FieldValues(Index, std::span<const Index>)>;
 
 // The keys that say which synapses exist. If every pair has one, it sets the connection's `rows` to
 // Rows::dense, before `check` and `prepare` run.
@@ -121,8 +121,7 @@ class Connectivity : private Key {
   template <std::same_as<Filling>... Fillings>
   void add_row(Index source, Row& r, Fillings... fillings) const {
     const std::span<const Index> row = targets(source);
-    r.needs_fields() ? add_synapses(row, r, fillings.key.for_field(fillings.field, source, row)...)
-                     : add_synapses(row, r);
+    r.needs_fields() ? add_synapses(row, r, fillings(source, row)...) : add_synapses(row, r);
   }
 
  private:
@@ -191,26 +190,27 @@ class PerSynapse : public Key {
   [[nodiscard]] Filling into(const Field& field) const
     requires std::is_same_v<T, int>
   {
-    return {*this, field};
+    return into(field, nullptr);
   }
   template <std::derived_from<RealField> Target>
   [[nodiscard]] Filling into(const Target& field) const {
-    return {*this, field.as_bits()};
+    return into(field.as_bits(), nullptr);
+  }
+  // Passes each number through a function, such as one from ms to steps. For an integer field it must give
+  // whole numbers.
+  [[nodiscard]] Filling into(const Field& field, std::function<double(double)> convert) const {
+    return [this, &field, convert = std::move(convert)](Index source, std::span<const Index> targets) {
+      return internal::FieldValues(field, least_ == greatest_ ? std::vector<double>() : of(source, targets),
+                                   least_, convert);
+    };
   }
 
  private:
-  friend class Connectivity;
-
   void verify(const Check& c) override {
     if (connectivity_.rule_ == nullptr) c.fail("it declares '{}' before its Connectivity", key());
     values_ = connectivity_.host_->open_values(connectivity_.connection_->request().builder, key(), purpose_,
                                                &least_, &greatest_);
     if (values_ == nullptr) c.fail(*this, "it was refused");
-  }
-
-  [[nodiscard]] internal::FieldValues for_field(const Field& field, Index source,
-                                                std::span<const Index> targets) const {
-    return {field, least_ == greatest_ ? std::vector<double>() : of(source, targets), least_};
   }
 
   const Connectivity& connectivity_;

@@ -4,3 +4,4 @@
 #include <ranvier/sdk/float_functions.hpp>
 #include <ranvier/sdk/float_synapses.hpp>
 #include <ranvier/sdk/float_variables.hpp>
+#include <ranvier/sdk/integrators.hpp>

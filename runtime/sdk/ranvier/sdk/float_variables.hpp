@@ -74,6 +74,14 @@ class RealState : public RealVariable {
       : RealVariable(model, std::move(name), static_cast<std::uint32_t>(kept), RANVIER_TARGETS, bounds) {}
 };
 
+// As Dendrite, for real weights. A connection type with integer weights adds whole units to it.
+class RealDendrite : private Variable {
+ public:
+  RealDendrite(Model* model, std::string name)
+      : Variable(model, std::move(name), RANVIER_ACCUMULATOR, RANVIER_TARGETS, {}, true) {}
+  operator Float() const { return Float::from_bits(Value::record(RANVIER_OP_TAKE, handle())); }
+};
+
 // As SourceState.
 class RealSourceState : public RealVariable {
  public:
@@ -92,6 +100,9 @@ class KeyedReal : public Key, public RealVariable {
                           (Role == RANVIER_PARAMETER ? RANVIER_LIVE : 0) |
                               (Side == RANVIER_TARGETS ? RANVIER_PER_NEURON : 0))),
         RealVariable(model, name, Role, Side, {narrowed(spec).min, narrowed(spec).max}) {}
+
+  // The key's number, or that of the first neuron.
+  [[nodiscard]] double first() const { return argument().reals[0]; }
 
  private:
   void verify(const Check& /*c*/) override { start_with({argument().reals, argument().shape.count}); }

@@ -1,7 +1,7 @@
 // What neuron and connection models share: their members, their checks, and the recording of their hooks.
 #pragma once
 
-#include <ranvier/abi/plugin.h>
+#include <ranvier/abi/dendrites.h>
 
 #include <cstdint>
 #include <ranvier/sdk/value.hpp>
@@ -153,6 +153,13 @@ class Check {
   [[nodiscard]] bool pre_is_graded() const { return request_.source_is_graded != 0; }
   // Whether the network sets overflow = "wrap" for this object.
   [[nodiscard]] bool may_wrap() const { return request_.must_not_wrap == 0; }
+  // Whether a connection's `to` names a DA, and so does not take the target's first.
+  [[nodiscard]] bool names_dendrite() const {
+    const auto* host =
+        static_cast<const ranvier_dendrites_host*>(request_.host->extension(RANVIER_DENDRITES));
+    if (host == nullptr) fail("it needs a later release of Ranvier");
+    return host->is_named(request_.builder) != 0;
+  }
 
   template <class... Arguments>
   [[noreturn]] void fail(std::string_view pattern, const Arguments&... arguments) const {
@@ -249,6 +256,8 @@ class Model {
 
   virtual void put_rows(Index /*first*/, Index /*count*/, ranvier_sink* /*sink*/) const {}
   [[nodiscard]] const ranvier_request& request() const { return *request_; }
+  // [from check on] The length of the network's step, in ms.
+  [[nodiscard]] double dt() const { return request_->dt; }
 
  protected:
   [[nodiscard]] Sampler draw() const { return Sampler(*request_); }

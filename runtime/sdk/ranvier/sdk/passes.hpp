@@ -6,6 +6,39 @@
 namespace ranvier {
 inline namespace sdk {
 
+class Float;
+
+namespace internal {
+
+// Emits a hook's result, or adds it to an earlier one. The sum is a float if either is.
+inline void emit_bits(Value result, bool is_real) {
+  Recorder& recorder = Recorder::active();
+  const auto earlier = std::ranges::find(recorder.code, RANVIER_OP_EMIT, &ranvier_instruction::op);
+  if (earlier != recorder.code.end() && (is_real || recorder.emits_real)) {
+    if (!is_real) result = Value::record(RANVIER_OP_ITOF, 0, result);
+    for (std::size_t i = 0; i < recorder.code.size(); ++i) {
+      if (recorder.code[i].op != RANVIER_OP_EMIT) continue;
+      recorder.code[i].op = recorder.emits_real ? RANVIER_OP_FINITE : RANVIER_OP_ITOF;
+      result = Value::record(RANVIER_OP_FADD, 0, Value::numbered(i), result);
+    }
+  }
+  recorder.emits_real = recorder.emits_real || is_real;
+  Value::record(RANVIER_OP_EMIT, 0,
+                recorder.emits_real ? Value::record(RANVIER_OP_FINITE, 0, result) : result);
+}
+
+// A result is an integer or, with <ranvier/real.hpp>, anything that converts to a Float.
+template <class Result, class AsFloat = Float>
+void emit_result(const Result& result) {
+  if constexpr (std::convertible_to<const Result&, Value>) {
+    emit_bits(result, false);
+  } else {
+    emit_bits(AsFloat(result).bits(), true);
+  }
+}
+
+}  // namespace internal
+
 struct Schedule {
   bool early = false;              // run before this step's spikes are delivered, not after
   int period = 1;                  // run in the steps that are multiples of this
@@ -42,8 +75,11 @@ struct TargetPass : Pass {
   [[nodiscard]] Value index() const { return Value::record(RANVIER_OP_TARGET, 0); }
   // What the target neuron emits in this step; 0 if it is silent.
   [[nodiscard]] Value payload() const { return Value::record(RANVIER_OP_LOAD, request().target_spikes); }
-  // Adds to the connection's accumulator, for the next step.
-  void add_to_dendrite(Value value) const { Value::record(RANVIER_OP_EMIT, 0, value); }
+  // Adds a Value or a Float to the connection's accumulator, for the next step.
+  template <class Number>
+  void add_to_dendrite(const Number& value) const {
+    internal::emit_result(value);
+  }
 };
 
 class RealField;

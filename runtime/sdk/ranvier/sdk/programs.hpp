@@ -68,23 +68,43 @@ class Programs {
     add_reduction(*this, RANVIER_OP_REDUCE_MAX, result, schedule, term, at);
   }
 
+  // Takes the place of the connection's `weight()`, and may give a Float.
+  template <std::invocable Body>
+  void weight(Body body, SourceLine at = {}) const {
+    const auto earlier = find_hook(RANVIER_WEIGHT);
+    if (earlier == recorded_.end()) internal::refuse_at(at, "it gives a weight, and has no synapses");
+    const auto place = earlier - recorded_.begin();
+    ranvier_program settings = earlier->settings;
+    settings.origin = {at.file, at.line, 0};
+    recorded_[place] = std::move(add_result(settings, body));
+    recorded_.pop_back();
+  }
+
   // Maps each non-zero sum, per target, delay and emitting step, before it joins the accumulator.
   template <std::invocable<Value> Body>
   void finish(Body body, SourceLine at = {}) const {
     add_result(hook_for(RANVIER_FINISH, at), [&] { return body(Value::record(RANVIER_OP_TAKE, 0)); });
   }
+  // The same for a body that takes a Float, as it must if the weights are real.
+  template <class Body, class AsFloat = Float>
+    requires(!std::invocable<Body, Value>)
+  void finish(Body body, SourceLine at = {}) const {
+    add_result(hook_for(RANVIER_FINISH, at), [&] {
+      return body(AsFloat::from_bits(Value::record(RANVIER_OP_TAKE, 0)));
+    }).kind = Kind::real_finish;
+  }
 
   // A read-only field, computed from the others.
   template <std::invocable Body>
   void view(const char* name, Body body, SourceLine at = {}) const {
-    add_result(hook_for(RANVIER_VIEW, at), body).name = name;
+    add_result(hook_for(RANVIER_VIEW, at), [&] { return Value(body()); }).name = name;
   }
 
  private:
   friend class Connection;
   friend class internal::Reduction;
 
-  enum class Kind : std::uint8_t { plain, arrival, free_slots };
+  enum class Kind : std::uint8_t { plain, arrival, free_slots, real_finish };
 
   struct Recorded {
     ranvier_program settings;
@@ -134,15 +154,35 @@ class Programs {
     return program;
   }
 
-  Recorded& add(const ranvier_program& settings, const std::function<void()>& record) const {
+  Recorded& add(ranvier_program settings, const std::function<void()>& record) const {
     internal::Recorder recorder;
     record();
+    settings.emits_real = recorder.emits_real ? 1 : 0;
     return recorded_.emplace_back(Recorded{settings, std::move(recorder.code), std::move(recorder.lines)});
   }
 
   template <class Body>
   Recorded& add_result(const ranvier_program& settings, Body body) const {
-    return add(settings, [&] { Value::record(RANVIER_OP_EMIT, 0, Value(body())); });
+    return add(settings, [&] { internal::emit_result(body()); });
+  }
+
+  [[nodiscard]] std::deque<Recorded>::iterator find_hook(std::uint32_t hook) const {
+    return std::ranges::find(recorded_, hook, [](const Recorded& program) { return program.settings.hook; });
+  }
+
+  // A finish hook takes a float exactly if the weight hook gives one.
+  void match_weight_to_finish() {
+    const auto weight = find_hook(RANVIER_WEIGHT);
+    const auto finish = find_hook(RANVIER_FINISH);
+    if (weight == recorded_.end() || finish == recorded_.end()) return;
+    if ((weight->settings.emits_real != 0) == (finish->kind == Kind::real_finish)) return;
+    if (finish->kind != Kind::real_finish) {
+      internal::refuse_at({finish->settings.origin.file, finish->settings.origin.line},
+                          "its weights are real, so its finish hook must take a Float");
+    }
+    weight->code.back().op = RANVIER_OP_ITOF;
+    weight->code.push_back({RANVIER_OP_EMIT, static_cast<std::uint16_t>(weight->code.size() - 1), 0, 0, 0});
+    weight->settings.emits_real = 1;
   }
 
   // Adds a pass of the SDK's own, before all of the model's.
@@ -215,6 +255,7 @@ class Programs {
   }
 
   void submit() {
+    match_weight_to_finish();
     if (std::ranges::count(recorded_, Kind::arrival, &Recorded::kind) != 0) {
       const bool paths_change = has_slots_ || learns_delay();
       if (delay_ != nullptr) delays_ = {paths_change ? 0 : delay_->bounds().min, delay_->bounds().max};

@@ -70,6 +70,7 @@ class Recorder {
   std::vector<ranvier_instruction> code;
   std::vector<ranvier_source_line> lines;
   int draws = 0;
+  bool emits_real = false;
 
  private:
   static Recorder*& current() {
@@ -93,7 +94,12 @@ class Value {
     return {op, imm, operands.index_...};
   }
 
+  // For the SDK: the number of the instruction that gives it, and the value of such a number.
+  [[nodiscard]] std::uint16_t number() const { return index_; }
+  static Value numbered(std::uint16_t number) { return {number, nullptr}; }
+
  private:
+  Value(std::uint16_t index, std::nullptr_t /*tag*/) : index_(index) {}
   Value(int op, int imm, std::uint16_t a, std::uint16_t b = 0, std::uint16_t c = 0)
       : index_(internal::Recorder::active().append({static_cast<std::uint16_t>(op), a, b, c, imm})) {}
   Value(int op, int imm) : Value(op, imm, 0) {}
