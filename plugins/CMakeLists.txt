@@ -8,3 +8,4 @@ foreach(name clp_rule conv dense fixed_total linear permanence poisson_drive ran
   ranvier_add_plugin(${name} connections/${name}.cpp)
 endforeach()
 ranvier_add_plugin(learning_dense connections/learning_dense.cpp connections/rule.cpp)
+ranvier_add_plugin(standard standard/standard.cpp)

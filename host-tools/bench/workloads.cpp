@@ -29,6 +29,7 @@ std::vector<Workload> standard_workloads() {
   return {{"cuba-4k", 10'000, 1e-4, {5.0, 6.4}},
           {"cuba-100k", 10'000, 1e-4, {6.0, 6.8}},
           {"cuba-1m", 5'000, 1e-4, {5.3, 6.0}},
+          {"cobahh", 2'000, 1e-4, {30, 45}},
           {"microcircuit", 10'000, 1e-4, {3.05, 3.40}, microcircuit_bands()},
           {"stdp-dense", 5'000, 1e-3, {15.2, 16.2}},
           {"sparse-stdp", 1'000, 1e-3, {12, 20}},

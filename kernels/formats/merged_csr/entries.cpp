@@ -4,6 +4,7 @@
 #include <numeric>
 #include <ranges>
 
+#include "support/float_mode.hpp"
 #include "support/parallel.hpp"
 
 namespace ranvier::kernels {
@@ -42,6 +43,7 @@ class MergedEntries::Encoder {
  private:
   const uint64_t* words_;
   const FixedWeights* weights_;
+  DefaultFloatMode mode_;  // for weights that are computed from floats
   core::Field delays_;
   uint64_t slot_stride_;
   uint64_t worker_stride_;

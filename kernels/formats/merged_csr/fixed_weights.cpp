@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/intervals.hpp"
 #include "support/float_mode.hpp"
 
 namespace ranvier::kernels {
@@ -20,7 +21,25 @@ int evaluate(std::span<const core::Instruction> code, int field, std::vector<int
   return emitted;
 }
 
+core::Interval emitted_interval(std::span<const core::Instruction> code) {
+  std::vector<core::Interval> values(code.size());
+  for (std::size_t i = 0; i < code.size(); ++i) {
+    const auto [op, a, b, c, imm] = code[i];
+    if (op == RANVIER_OP_EMIT) return values[a];
+    values[i] = core::is_arithmetic(op)
+                    ? core::exact_interval(op, values[a], values[b], values[c], imm).wrapped()
+                    : core::leaf_interval(code[i]);
+  }
+  return {0, 0};
+}
+
 }  // namespace
+
+int FixedWeights::computed(int field) const {
+  thread_local std::vector<int> values;
+  values.resize(hook_.size());
+  return evaluate(hook_, field, values);
+}
 
 void FixedWeights::admit(int weight) {
   bits = std::max(bits, 33 - std::countl_zero(static_cast<unsigned>(weight < 0 ? ~weight : weight)));
@@ -49,6 +68,14 @@ std::optional<FixedWeights> FixedWeights::of(const core::ImageView& image,
     weights.bits =
         static_cast<int>(std::min(32U, field.width + field.shift + (field.is_signed != 0 ? 0 : 1)));
     weights.zero_bits = static_cast<int>(field.shift);
+    return weights;
+  }
+  if (field.is_real != 0 && field.width != 0) {
+    weights.hook_.assign(code.begin(), code.end());
+    const core::Interval range = emitted_interval(code);
+    weights.admit(static_cast<int>(range.min));
+    weights.admit(static_cast<int>(range.max));
+    weights.zero_bits = 0;
     return weights;
   }
   const std::uint64_t codes = std::uint64_t{1} << field.width;
