@@ -12,8 +12,8 @@ if(RANVIER_HAS_CUDA)
 endif()
 
 if(RANVIER_HAS_MPI)
-  set(mpi_sources all_gather collectives emulator entry exchange job leader metadata_image partition rank_server rows
-                  shard_image stepper whole_image word_map world)
+  set(mpi_sources all_gather collectives emulator entry exchange ghost_variables job leader metadata_image partition
+                  rank_server rows shard_image stepper whole_image word_map world)
   list(TRANSFORM mpi_sources REPLACE ".+" "mpi/\\0.cpp")
   ranvier_add_driver(mpi SOURCES ${mpi_sources} LIBRARIES ranvier_support MPI::MPI_CXX ${CMAKE_DL_LIBS})
   target_include_directories(driver_mpi PRIVATE .)

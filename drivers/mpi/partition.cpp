@@ -27,21 +27,36 @@ bool reads_only_settings(const core::ImageView& tables, core::Range code) {
   });
 }
 
-// Whether a spike has the same effect if it is delivered some steps after its emission. Learning rules, and
-// weights that read changing state, need it at once.
+// Whether a spike has the same effect if it is delivered some steps after its emission. Learning rules,
+// slots, and weights that read changing state need it at once.
 bool tolerates_late_delivery(const core::ImageView& tables, const core::Connection& connection) {
-  return std::ranges::all_of(slice(tables.passes, connection.passes),
-                             [](const core::Pass& pass) { return pass.hook == RANVIER_TARGET_PASS; }) &&
+  const auto ignores_sources = [&](const core::Pass& pass) {
+    return pass.hook == RANVIER_TARGET_PASS &&
+           std::ranges::count(slice(tables.code, pass.code), RANVIER_OP_LOAD_AT, &core::Instruction::op) == 0;
+  };
+  return !connection.has_slots() &&
+         std::ranges::all_of(slice(tables.passes, connection.passes), ignores_sources) &&
          reads_only_settings(tables, connection.weight) && reads_only_settings(tables, connection.finish);
+}
+
+// By group: whether it must lie on one rank, since a sum for each source or tap runs over all its neurons.
+std::vector<bool> find_indivisible(const core::ImageView& tables) {
+  std::vector<bool> found(tables.groups.size());
+  for (const core::Connection& connection : tables.connections) {
+    if (tables.reduces_into(connection, RANVIER_SOURCES) || tables.reduces_into(connection, RANVIER_TAPS))
+      found[connection.target] = true;
+  }
+  return found;
 }
 
 }  // namespace
 
-// Assumes that one source in 64 fires in a step, and that one flag in 32 is set.
+// Assumes that one source in 64 fires in a step, and that one flag in 32 is set. Every slot is looked at.
 uint64_t synapse_load(const core::ImageView& tables, const core::Connection& connection) {
-  uint64_t load = 1;
+  uint64_t load = connection.has_slots() ? instruction_load : 1;
   for (const core::Pass& pass : slice(tables.passes, connection.passes)) {
-    if (pass.hook == RANVIER_SYNAPSE_PASS) load += uint64_t{2} * pass.code.count * pass.repeat / pass.period;
+    const uint64_t each = pass.source_flag != none || pass.target_flag != none ? 2 : instruction_load;
+    if (pass.hook == RANVIER_SYNAPSE_PASS) load += each * pass.code.count * pass.repeat / pass.period;
   }
   return load;
 }
@@ -54,8 +69,8 @@ Loads regular_loads(const core::ImageView& tables) {
       if (pass.hook == RANVIER_TARGET_PASS)
         load += instruction_load * pass.code.count * pass.repeat / pass.period;
     }
-    if (connection.addressing == RANVIER_DENSE_ROWS)
-      load += tables.groups[connection.source].size * synapse_load(tables, connection);
+    if (connection.addressing == RANVIER_DENSE_ROWS || connection.has_slots())
+      load += tables.row_count(connection) * synapse_load(tables, connection);
     if (connection.addressing == RANVIER_SHARED_KERNEL)
       load += tables.reachable_synapses(connection) / tables.groups[connection.target].size;
   }
@@ -69,8 +84,8 @@ Loads regular_loads(const core::ImageView& tables) {
   return loads;
 }
 
-// Small populations go whole to the rank with the least work. Each large one is then spread over all ranks,
-// in proportion to their spare capacity.
+// Small and indivisible populations go whole to the rank with the least work. Each large one is then spread
+// over all ranks, in proportion to their spare capacity.
 Partition::Partition(const core::ImageView& tables, const Loads& loads, uint32_t ranks)
     : is_split(loads.size()),
       tables_(tables),
@@ -86,9 +101,10 @@ Partition::Partition(const core::ImageView& tables, const Loads& loads, uint32_t
   }
   std::ranges::sort(heaviest_first, std::greater{});
   std::vector<double> capacities(ranks, total / ranks);
+  const std::vector<bool> is_indivisible = find_indivisible(tables);
   std::vector<uint32_t> large;
   for (const auto& [load, group] : heaviest_first) {
-    if (load * 8 * ranks >= total && loads[group].size() > 1) {
+    if (load * 8 * ranks >= total && loads[group].size() > 1 && !is_indivisible[group]) {
       large.push_back(group);
       continue;
     }
@@ -107,6 +123,7 @@ Partition::Partition(const core::ImageView& tables, const Loads& loads, uint32_t
   for (const core::Connection& connection : tables.connections)
     assign(connection.variables, connection.target);
   choose_ghosts();
+  find_ghost_variables();
 }
 
 void Partition::split(uint32_t group, const std::vector<uint64_t>& loads,
@@ -162,6 +179,27 @@ void Partition::choose_ghosts() {
     min_delay = std::min(min_delay, stops          ? 0
                                     : has_synapses ? tables_.delays(connection).min
                                                    : core::max_delay);
+  }
+}
+
+void Partition::find_ghost_variables() {
+  ghost_variables.resize(tables_.groups.size());
+  for (uint32_t i = 0; i < tables_.connections.size(); ++i) {
+    const core::Connection& connection = tables_.connections[i];
+    if (!reads_ghost[i]) continue;
+    const core::Group& source = tables_.groups[connection.source];
+    for (const core::Pass& pass : slice(tables_.passes, connection.passes)) {
+      for (const core::Instruction& instruction : slice(tables_.code, pass.code)) {
+        const auto variable = static_cast<uint32_t>(instruction.imm);
+        if (pass.hook == RANVIER_SOURCE_PASS && core::loads_variable(instruction.op) &&
+            source.variables.contains(variable) && variable != source.spikes())
+          ghost_variables[connection.source].push_back(variable);
+      }
+    }
+  }
+  for (std::vector<uint32_t>& variables : ghost_variables) {
+    std::ranges::sort(variables);
+    variables.erase(std::ranges::unique(variables).begin(), variables.end());
   }
 }
 

@@ -43,6 +43,8 @@ class Partition {
   std::vector<bool> is_split;     // by group: a block of a collective lies on several ranks
   std::vector<bool> reads_ghost;  // by connection: its source's spikes come through the exchange
   std::vector<uint32_t> ghosts;   // by group: the ranvier_range_kind of its ghosts, or none
+  // By group, in rising order: the variables besides its spikes that source passes read from its ghosts.
+  std::vector<std::vector<uint32_t>> ghost_variables;
   // The shortest delay of a connection between ranks. It is 0 if a ghost needs its spikes in the step of
   // their emission, and none if there is no ghost.
   uint32_t min_delay = core::none;
@@ -50,6 +52,7 @@ class Partition {
  private:
   void split(uint32_t group, const std::vector<uint64_t>& loads, const std::vector<double>& capacities);
   void choose_ghosts();
+  void find_ghost_variables();
 
   const core::ImageView& tables_;
   uint32_t ranks_;

@@ -3,7 +3,7 @@
 #include <cstring>
 #include <numeric>
 
-#include "core/codec.hpp"
+#include "mpi/synapse_layout.hpp"
 #include "support/parallel.hpp"
 #include "support/text.hpp"
 
@@ -14,12 +14,8 @@ constexpr uint64_t round_synapses = 1 << 19;  // that a rank produces in one rou
 
 class RowScatter {
  public:
-  RowScatter(const Partition& partition, const core::Connection& connection)
-      : partition_(partition),
-        connection_(connection),
-        index_bits_(partition.index_bits(connection)),
-        bits_(connection.synapse_bits - connection.index_bits + index_bits_),
-        packing_(bits_) {}
+  RowScatter(const core::ImageView& tables, const Partition& partition, const core::Connection& connection)
+      : partition_(partition), connection_(connection), given_(tables, connection) {}
 
   // Appends a row's parts to the messages for their owners: a word with the source and the length, and then
   // the synapses as the shard lays them out.
@@ -28,15 +24,11 @@ class RowScatter {
       std::vector<uint64_t>& message = messages[rank];
       message.push_back(uint64_t{row.source} << 32 | count);
       const uint32_t first_neuron = partition_.neurons(connection_.target, rank).first;
-      for (uint64_t i = first; bits_ != 0 && i < first + count;) {
-        const uint64_t end = std::min(i + packing_.per_word(), first + count);
-        uint64_t word = 0;
-        for (uint32_t bit = 0; i < end; ++i, bit += bits_) {
-          const uint64_t fields =
-              row.fields == nullptr ? 0 : row.fields[i] >> connection_.index_bits << index_bits_;
-          word |= (fields | (row.targets == nullptr ? 0 : row.targets[i] - first_neuron)) << bit;
-        }
-        message.push_back(word);
+      core::Slot slot{message.size(), 0};
+      message.resize(message.size() + packing_.row_words(count));
+      for (uint64_t i = first; held_.bits != 0 && i < first + count; ++i, packing_.advance(slot)) {
+        if (row.targets != nullptr) message[slot.word] |= uint64_t{row.targets[i] - first_neuron} << slot.bit;
+        if (row.fields != nullptr) copy_fields_(row.fields, {i * given_words_, 0}, message.data(), slot);
       }
     });
   }
@@ -58,14 +50,15 @@ class RowScatter {
     }
   }
 
-  [[nodiscard]] uint32_t synapse_bits() const { return bits_; }
-
  private:
   const Partition& partition_;
   const core::Connection& connection_;
-  uint32_t index_bits_;
-  uint32_t bits_;
-  core::Packing packing_;
+  SynapseLayout given_;
+  uint32_t given_words_ = core::Packing(given_.bits).words_each();
+  uint32_t index_bits_ = partition_.index_bits(connection_);
+  SynapseLayout held_ = given_.with_index_bits(index_bits_);
+  core::Packing packing_{held_.bits};
+  FieldCopier copy_fields_{given_, held_};
 };
 
 core::Range chunk_of(uint32_t rows, uint32_t pieces, uint32_t piece) {
@@ -79,7 +72,7 @@ RowCounts count_rows(const World& world, const core::ImageView& tables, const Ro
   RowCounts found{regular_loads(tables), {}, std::vector<uint32_t>(tables.connections.size())};
   for (uint32_t i = 0; i < tables.connections.size(); ++i) {
     const core::Connection& connection = tables.connections[i];
-    const uint32_t rows = row_count(tables, connection);
+    const uint32_t rows = tables.row_count(connection);
     std::vector<uint64_t>& loads = found.loads[connection.target];
     if (connection.addressing != RANVIER_INDEXED_ROWS) {
       const bool is_kernel = connection.addressing == RANVIER_SHARED_KERNEL;
@@ -112,18 +105,14 @@ RowCounts count_rows(const World& world, const core::ImageView& tables, const Ro
 LocalRows scatter_rows(const World& world, const core::ImageView& tables, const RowProducer& source,
                        const Partition& partition, uint32_t connection, uint64_t synapses) {
   const core::Connection& record = tables.connections[connection];
-  const RowScatter scatter(partition, record);
-  const uint32_t rows = row_count(tables, record);
+  const RowScatter scatter(tables, partition, record);
+  const uint32_t rows = tables.row_count(record);
   const auto rounds =
       static_cast<uint32_t>(std::min<uint64_t>(synapses / round_synapses / source.producers + 1, rows));
   LocalRows local_rows;
   for (uint32_t round = 0; round < rounds; ++round) {
     std::vector<std::vector<uint64_t>> messages(world.size());
     world.run_jointly([&] {
-      if (scatter.synapse_bits() > 64) {
-        refuse("connection {}: a synapse needs {} bits on these ranks, and a SynMem word has 64",
-               quote(tables.name(record.name)), scatter.synapse_bits());
-      }
       if (world.rank() >= source.producers) return;
       source.progress(fmt::format("packing {}", tables.name(record.name)), 1.0 * round / rounds);
       const core::Range own =

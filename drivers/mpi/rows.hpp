@@ -38,12 +38,6 @@ RowCounts count_rows(const World& world, const core::ImageView& tables, const Ro
 LocalRows scatter_rows(const World& world, const core::ImageView& tables, const RowProducer& source,
                        const Partition& partition, uint32_t connection, uint64_t synapses);
 
-inline uint32_t row_count(const core::ImageView& tables, const core::Connection& connection) {
-  if (connection.addressing == RANVIER_NO_SYNAPSES) return 0;
-  return connection.addressing == RANVIER_SHARED_KERNEL ? connection.kernel.rows()
-                                                        : tables.groups[connection.source].size;
-}
-
 // Calls visit(rank, first synapse, count) for each rank that owns part of a row. A shared kernel's row goes
 // whole to every rank with targets.
 template <class Visit>
@@ -62,8 +56,8 @@ void for_each_owner(const Partition& partition, const core::Connection& connecti
   for (uint32_t rank = 0; rank < partition.ranks(); ++rank) {
     const core::Range own = partition.neurons(connection.target, rank);
     if (own.count == 0) continue;
-    connection.addressing == RANVIER_DENSE_ROWS ? visit(rank, own.first, own.count)
-                                                : visit(rank, 0, row.count);
+    connection.addressing == RANVIER_SHARED_KERNEL ? visit(rank, 0, row.count)
+                                                   : visit(rank, own.first, own.count);
   }
 }
 

@@ -61,21 +61,16 @@ class ShardWriter {
     return {first, range.count};
   }
 
-  // Copies a program and renumbers its variables. A source pass reads the spikes of `source`, which in a
-  // recurrent connection is a ghost and not the local population.
-  core::Range add_code(core::Range code, uint32_t hook, uint32_t source = none) {
+  // Copies a program and renumbers its variables. With `reads_copies` it takes those of a ghost, even
+  // where the population is local too, as in a recurrent connection.
+  core::Range add_code(core::Range code, uint32_t hook, bool reads_copies = false) {
     const core::Range added = Tables::add(out_.code, core::slice(whole_.code, code));
     for (core::Instruction& instruction : core::slice(std::span(out_.code), added)) {
       if (!core::names_variable(instruction.op, hook)) continue;
-      const bool is_source = hook == RANVIER_SOURCE_PASS && is_spikes(instruction.imm);
-      instruction.imm =
-          static_cast<int32_t>(is_source ? out_.groups[source].spikes() : shard_.variables[instruction.imm]);
+      const uint32_t copy = reads_copies ? shard_.ghost_variables[instruction.imm] : none;
+      instruction.imm = static_cast<int32_t>(copy != none ? copy : shard_.variables[instruction.imm]);
     }
     return added;
-  }
-
-  [[nodiscard]] bool is_spikes(uint32_t variable) const {
-    return std::ranges::binary_search(whole_.groups, variable, {}, &core::Group::spikes);
   }
 
   uint32_t add_group(core::Group group, core::Range neurons, uint32_t kind) {
@@ -124,6 +119,12 @@ class ShardWriter {
     group.variables = {add_variable(group.spikes(), {0, group.size}), 1};
     out_.variables.back().initial = none;
     out_.variables.back().fill = 0;
+    shard_.ghost_variables[whole_.groups[index].spikes()] = group.spikes();
+    for (const uint32_t variable : partition_.ghost_variables[index]) {
+      shard_.ghost_variables[variable] = add_variable(variable, {0, whole_.variables[variable].lanes});
+      out_.variables.back().role = RANVIER_SCRATCH;  // so that no engine takes it for a constant
+      ++group.variables.count;
+    }
     group.phases = {count(out_.phases), 0};
     source_of(connection) = add_group(group, {0, group.size}, kind);
   }
@@ -131,6 +132,8 @@ class ShardWriter {
   void add_connection(uint32_t index, LocalRows& local_rows) {
     core::Connection connection = whole_.connections[index];
     const uint32_t index_bits = partition_.index_bits(connection);
+    const bool has_copied_source = partition_.reads_ghost[index] ||
+                                   (connection.source != none && whole_.groups[connection.source].is_input());
     if (connection.source != none) connection.source = source_of(index);
     connection.target = shard_.groups[connection.target];
     connection.accumulator = shard_.variables[connection.accumulator];
@@ -142,7 +145,7 @@ class ShardWriter {
     connection.views = {};
     connection.passes = Tables::add(out_.passes, core::slice(whole_.passes, connection.passes));
     for (core::Pass& pass : core::slice(std::span(out_.passes), connection.passes)) {
-      pass.code = add_code(pass.code, pass.hook, connection.source);
+      pass.code = add_code(pass.code, pass.hook, has_copied_source && pass.hook == RANVIER_SOURCE_PASS);
       for (uint32_t* variable : {&pass.gate, &pass.source_flag, &pass.target_flag})
         *variable = own_variable(*variable);
     }
@@ -177,6 +180,7 @@ ShardImage::ShardImage(const core::ImageView& tables, const Partition& partition
     : groups(tables.groups.size(), core::none),
       ghosts(groups),
       variables(tables.variables.size(), core::none),
+      ghost_variables(variables),
       connections(tables.connections.size(), core::none) {
   bytes = ShardWriter(tables, partition, rank, *this).run(local_rows);
   core::locate_sections(std::as_bytes(std::span(bytes)), image);

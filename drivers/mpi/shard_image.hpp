@@ -17,6 +17,7 @@ struct ShardImage {
   std::vector<uint32_t> groups;
   std::vector<uint32_t> ghosts;
   std::vector<uint32_t> variables;
+  std::vector<uint32_t> ghost_variables;  // of a group, as its ghost or a copy of an input holds them
   std::vector<uint32_t> connections;
 };
 

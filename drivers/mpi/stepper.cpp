@@ -77,11 +77,13 @@ void Stepper::step_with_exchange() {
   run_split_phases();
   run_entry(has_update_entry_ ? RANVIER_UPDATE_ENTRY : RANVIER_MAIN_ENTRY, 1);
   links_.spikes.publish(outgoing_);
+  ghost_variables_.publish(links_.collectives, done_ == slice_.steps_done);
   if (!has_delayed_finish_) {
     route_spikes(outgoing_);
     deliver(done_);
   }
   collect_spikes(has_delayed_finish_);
+  ghost_variables_.collect(links_.collectives);
   if (has_update_entry_) run_entry(RANVIER_MAIN_ENTRY, 1);
   deliver(done_++);
   for (int32_t* cell : ghost_payloads_) *cell = 0;
@@ -150,8 +152,9 @@ void Stepper::run_entry(uint32_t kind, uint64_t steps) {
 }
 
 void Stepper::call(ranvier_stage_range stages, uint64_t steps) {
-  stages.is_quiet = !is_recording_ && stages.steps_done + steps != end_ ? 1 : 0;
-  stages.was_quiet = !is_recording_ && stages.steps_done != slice_.steps_done ? 1 : 0;
+  const bool may_be_quiet = !is_recording_ && !is_read_in_steps_;
+  stages.is_quiet = may_be_quiet && stages.steps_done + steps != end_ ? 1 : 0;
+  stages.was_quiet = may_be_quiet && stages.steps_done != slice_.steps_done ? 1 : 0;
   ranvier_run request{sizeof request,
                       static_cast<uint32_t>(steps),
                       feeds_.data(),

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/requests.hpp"
-#include "mpi/collectives.hpp"
+#include "mpi/ghost_variables.hpp"
 
 namespace ranvier::mpi {
 
@@ -10,7 +10,7 @@ namespace ranvier::mpi {
 struct Links {
   World world;
   Exchange spikes{world, 0};
-  Exchange collectives{world, 1};
+  Exchange collectives{world, 1};  // also for ghosts' variables
 };
 
 struct TappedSpike {
@@ -64,6 +64,8 @@ class Stepper {
   core::Slice slice_;
   uint64_t done_ = slice_.steps_done;
   uint64_t end_ = done_ + slice_.steps;
+  GhostVariables ghost_variables_{tables_, partition_, shard_, emulator_, links_.world.rank()};
+  bool is_read_in_steps_ = ghost_variables_.reads_state();
   uint32_t split_phases_ = split_phases(tables_, partition_);
   bool has_update_entry_ = Shard{shard_.ranges}.has(RANVIER_GHOST);
   bool has_delayed_finish_ = false;

@@ -5,6 +5,7 @@
 
 #include "core/text_trailer.hpp"
 #include "mpi/partition.hpp"
+#include "mpi/synapse_layout.hpp"
 
 namespace ranvier::mpi {
 
@@ -33,9 +34,9 @@ struct Tables : core::Sections<Table> {
 
   // Moves a connection's fields to follow an index of another width.
   void set_index_bits(core::Connection& connection, uint32_t bits) {
-    for (core::Field& field : core::slice(std::span(fields), connection.fields))
-      field.offset += bits - connection.index_bits;
-    connection.synapse_bits += bits - connection.index_bits;
+    const SynapseLayout moved = SynapseLayout(view(), connection).with_index_bits(bits);
+    std::ranges::copy(moved.fields, fields.begin() + connection.fields.first);
+    connection.synapse_bits = moved.bits;
     connection.index_bits = bits;
   }
 

@@ -1,16 +1,11 @@
 #include "mpi/whole_image.hpp"
 
 #include "core/segment_view.hpp"
+#include "mpi/synapse_layout.hpp"
 #include "support/image_bytes.hpp"
 
 namespace ranvier::mpi {
 namespace {
-
-// Where a connection's fields lie in a synapse.
-uint64_t field_mask(const core::Connection& connection) {
-  const uint32_t bits = connection.synapse_bits;
-  return (bits == 64 ? ~uint64_t{0} : core::low_bits(bits)) & ~core::low_bits(connection.index_bits);
-}
 
 // Calls visit(row without its fields, slots), having joined the cores' parts of each row.
 template <class Visit>
@@ -52,7 +47,7 @@ void for_each_slot_pair(const core::ImageView& whole, const Partition& partition
   for (const core::Segment& segment : metadata.segments_of(index))
     next_words[metadata.rank_of(segment)] = segment.first_word;
   for_each_joined_row(
-      whole, connection, {0, row_count(whole, connection)},
+      whole, connection, {0, whole.row_count(connection)},
       [&](const ranvier_wired_row& row, const std::vector<core::Slot>& slots) {
         for_each_owner(partition, connection, row, [&](uint32_t rank, uint64_t first, uint64_t count) {
           const uint32_t first_neuron = partition.neurons(connection.target, rank).first;
@@ -79,23 +74,16 @@ std::vector<uint64_t> tables_of(const core::ImageView& whole) {
 
 void read_rows(const core::ImageView& whole, uint32_t connection, core::Range rows, const VisitRow& visit) {
   const core::Connection& record = whole.connections[connection];
-  const uint64_t mask = field_mask(record);
+  const FieldCopier copy_fields({whole, record}, {whole, record});
+  const uint64_t each = core::Packing(record.synapse_bits).words_each();
   const uint64_t* words = whole.words(record).data();
   std::vector<uint64_t> fields;
   for_each_joined_row(whole, record, rows, [&](ranvier_wired_row row, const std::vector<core::Slot>& slots) {
-    fields.clear();
-    for (const core::Slot slot : slots) fields.push_back(mask == 0 ? 0 : words[slot.word] >> slot.bit & mask);
+    fields.assign(slots.size() * each, 0);
+    for (std::size_t i = 0; i < slots.size(); ++i) copy_fields(words, slots[i], fields.data(), {i * each, 0});
     row.fields = fields.data();
     visit(row);
   });
-}
-
-void copy_fields(const core::Connection& from, const uint64_t* from_words, core::Slot from_slot,
-                 const core::Connection& to, uint64_t* to_words, core::Slot to_slot) {
-  const uint64_t mask = field_mask(to);
-  const uint64_t fields =
-      from_words[from_slot.word] >> from_slot.bit >> from.index_bits << to.index_bits & mask;
-  to_words[to_slot.word] = (to_words[to_slot.word] & ~(mask << to_slot.bit)) | fields << to_slot.bit;
 }
 
 std::vector<uint64_t> to_metadata_layout(const core::ImageView& whole, const Partition& partition,
@@ -104,11 +92,11 @@ std::vector<uint64_t> to_metadata_layout(const core::ImageView& whole, const Par
   const core::Connection& from = whole.connections[connection];
   const core::Connection& to = metadata.image.connections[connection];
   std::vector<uint64_t> converted(to.words);
+  const FieldCopier copy_fields({whole, from}, {metadata.image, to});
   for_each_slot_pair(whole, partition, metadata, connection,
-                     [&, mask = field_mask(from)](core::Slot given, core::Slot slot, uint32_t index) {
-                       const uint64_t fields =
-                           (words[given.word] >> given.bit & mask) >> from.index_bits << to.index_bits;
-                       converted[slot.word] |= (fields | index) << slot.bit;
+                     [&](core::Slot given, core::Slot slot, uint32_t index) {
+                       converted[slot.word] |= uint64_t{index} << slot.bit;
+                       copy_fields(words, given, converted.data(), slot);
                      });
   return converted;
 }
@@ -119,9 +107,10 @@ std::vector<uint64_t> from_metadata_layout(const core::ImageView& whole, const P
   const core::Connection& from = metadata.image.connections[connection];
   const core::Connection& to = whole.connections[connection];
   std::vector<uint64_t> converted(whole.words(to).begin(), whole.words(to).end());
+  const FieldCopier copy_fields({metadata.image, from}, {whole, to});
   for_each_slot_pair(whole, partition, metadata, connection,
                      [&](core::Slot slot, core::Slot given, uint32_t) {
-                       copy_fields(from, words, given, to, converted.data(), slot);
+                       copy_fields(words, given, converted.data(), slot);
                      });
   if (to.addressing != RANVIER_SHARED_KERNEL) return converted;
   for (const core::Segment& copy : core::slice(whole.segments, to.segments).subspan(1))

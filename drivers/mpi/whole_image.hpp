@@ -13,10 +13,6 @@ std::vector<uint64_t> tables_of(const core::ImageView& whole);
 
 void read_rows(const core::ImageView& whole, uint32_t connection, core::Range rows, const VisitRow& visit);
 
-// Copies a synapse's fields between two layouts of a connection, which differ in the width of the index.
-void copy_fields(const core::Connection& from, const uint64_t* from_words, core::Slot from_slot,
-                 const core::Connection& to, uint64_t* to_words, core::Slot to_slot);
-
 // Convert all of a connection's words between the image's layout and the metadata image's.
 std::vector<uint64_t> to_metadata_layout(const core::ImageView& whole, const Partition& partition,
                                          const MetadataImage& metadata, uint32_t connection,

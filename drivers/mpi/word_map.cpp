@@ -1,19 +1,49 @@
 #include "mpi/word_map.hpp"
 
-#include "mpi/whole_image.hpp"
+#include "core/row_search.hpp"
+#include "mpi/synapse_layout.hpp"
 
 namespace ranvier::mpi {
 
 WordMap::WordMap(Leader& leader, const core::ImageView& whole, uint32_t connection,
                  std::span<const core::WordRange> ranges)
-    : leader_(leader), whole_(whole), index_(connection), ranges_(ranges) {
+    : leader_(leader),
+      whole_(whole),
+      index_(connection),
+      asked_(ranges),
+      ranges_(ranges.begin(), ranges.end()) {
+  if (is_wide_) widen_ranges();
   find_runs();
   locate_runs();
   fetch_runs();
 }
 
+// Ranges that then share a synapse are merged, or one would undo the other's write.
+void WordMap::widen_ranges() {
+  const uint64_t each = core::Packing(connection_.synapse_bits).words_each();
+  std::ranges::sort(ranges_, {}, &core::WordRange::first);
+  std::vector<core::WordRange> widened;
+  for (const core::WordRange& range : ranges_) {
+    if (widened.empty() || range.first > widened.back().end())
+      widened.push_back({range.first / each * each, 0});
+    widened.back().count =
+        std::max(widened.back().count, (range.end() + each - 1) / each * each - widened.back().first);
+  }
+  ranges_ = std::move(widened);
+}
+
+template <class Visit>
+void WordMap::for_each_asked(Visit visit) const {
+  std::vector<uint64_t> starts{0};
+  for (const core::WordRange& range : ranges_) starts.push_back(starts.back() + range.count);
+  for (const auto& [first, count] : asked_) {
+    const auto around = std::ranges::upper_bound(ranges_, first, {}, &core::WordRange::first) - 1;
+    visit(starts[around - ranges_.begin()] + first - around->first, count);
+  }
+}
+
 void WordMap::find_runs() {
-  const uint32_t per_word = core::Packing(connection_.synapse_bits).per_word();
+  const core::Packing packing(connection_.synapse_bits);
   const uint64_t* loaded = whole_.words(connection_).data();
   const std::span<const core::Segment> segments = leader_.metadata().segments_of(index_);
   const auto end_of = [&](const core::Segment& segment) {
@@ -23,15 +53,15 @@ void WordMap::find_runs() {
   const auto add_row = [&](const core::SegmentView& view, const core::Axon& row, uint64_t first,
                            uint64_t end) {
     const auto target_at = [&](uint32_t place) {
-      const core::Slot slot = core::Packing(connection_.synapse_bits).slot_of(row.first_word, place);
+      const core::Slot slot = packing.slot_of(row.first_word, place);
       return view.neurons().first +
              (connection_.index_bits == 0
                   ? place
                   : static_cast<uint32_t>(core::read_field(core::index_field(connection_), loaded, slot)));
     };
-    const auto start = static_cast<uint32_t>((first - row.first_word) * per_word);
+    const auto start = static_cast<uint32_t>(packing.synapses_in(first - row.first_word));
     const auto stop =
-        static_cast<uint32_t>(std::min<uint64_t>((end - row.first_word) * per_word, row.synapses));
+        static_cast<uint32_t>(std::min<uint64_t>(packing.synapses_in(end - row.first_word), row.synapses));
     for (uint32_t place = start; place < stop;) {
       const uint32_t target = target_at(place);
       const auto segment = std::ranges::upper_bound(segments, target, {}, end_of);
@@ -43,7 +73,7 @@ void WordMap::find_runs() {
           {{{row.source, 1}, {target, target_at(place + count - 1) + 1 - target}},
            repeats,
            count,
-           core::Packing(connection_.synapse_bits).slot_of(words_before, place - start)});
+           packing.slot_of(words_before, place - start)});
       place += count;
     }
     words_before += end - first;
@@ -57,7 +87,7 @@ void WordMap::locate_runs() {
   for (auto& [place, runs] : runs_) {
     const core::Segment& segment = leader_.metadata().segments_of(index_)[place];
     const core::Range neurons = leader_.metadata().image.cores[segment.core].neurons;
-    if (sharded_.addressing == RANVIER_DENSE_ROWS) {
+    if (sharded_.addressing != RANVIER_INDEXED_ROWS) {
       for (Run& run : runs) {
         const uint64_t row = segment.first_word + run.part.sources.first * packing.row_words(neurons.count);
         const uint64_t first =
@@ -127,18 +157,35 @@ void WordMap::for_each_synapse(Visit visit) const {
 }
 
 void WordMap::read(uint64_t* words) const {
-  uint64_t* next = words;
-  for (const auto& [first, count] : ranges_)
-    next = std::copy_n(whole_.words(connection_).data() + first, count, next);
-  for_each_synapse([&](core::Slot given, core::Slot held) {
-    copy_fields(sharded_, held_.data(), held, connection_, words, given);
-  });
+  if (!is_wide_) return read_synapses(words);
+  std::vector<uint64_t> widened(core::total_words(ranges_));
+  read_synapses(widened.data());
+  for_each_asked(
+      [&](uint64_t place, uint64_t count) { words = std::copy_n(widened.data() + place, count, words); });
 }
 
 void WordMap::write(const uint64_t* words) {
-  for_each_synapse([&](core::Slot given, core::Slot held) {
-    copy_fields(connection_, words, given, sharded_, held_.data(), held);
+  if (!is_wide_) return write_synapses(words);
+  std::vector<uint64_t> widened(core::total_words(ranges_));
+  read_synapses(widened.data());
+  for_each_asked([&](uint64_t place, uint64_t count) {
+    std::copy_n(words, count, widened.data() + place);
+    words += count;
   });
+  write_synapses(widened.data());
+}
+
+void WordMap::read_synapses(uint64_t* words) const {
+  const FieldCopier copy_fields({leader_.metadata().image, sharded_}, {whole_, connection_});
+  uint64_t* next = words;
+  for (const auto& [first, count] : ranges_)
+    next = std::copy_n(whole_.words(connection_).data() + first, count, next);
+  for_each_synapse([&](core::Slot given, core::Slot held) { copy_fields(held_.data(), held, words, given); });
+}
+
+void WordMap::write_synapses(const uint64_t* words) {
+  const FieldCopier copy_fields({whole_, connection_}, {leader_.metadata().image, sharded_});
+  for_each_synapse([&](core::Slot given, core::Slot held) { copy_fields(words, given, held_.data(), held); });
   leader_.write_ranges(index_, held_ranges_, held_.data());
 }
 

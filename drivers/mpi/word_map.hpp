@@ -27,6 +27,12 @@ class WordMap {
     core::Slot held = {};          // of its first synapse, in `held_`
   };
 
+  void widen_ranges();
+  // Calls visit(place in the words of `ranges_`, count) for each range that was asked for.
+  template <class Visit>
+  void for_each_asked(Visit visit) const;
+  void read_synapses(uint64_t* words) const;
+  void write_synapses(const uint64_t* words);
   void find_runs();
   void locate_runs();
   void fetch_runs();
@@ -39,7 +45,9 @@ class WordMap {
   uint32_t index_;
   const core::Connection& connection_ = whole_.connections[index_];
   const core::Connection& sharded_ = leader_.metadata().image.connections[index_];
-  std::span<const core::WordRange> ranges_;
+  std::span<const core::WordRange> asked_;
+  std::vector<core::WordRange> ranges_;  // those, widened where they cut a wide synapse
+  bool is_wide_ = connection_.synapse_bits > 64;
   std::map<uint32_t, std::vector<Run>> runs_;  // by segment of the metadata image
   std::vector<core::WordRange> held_ranges_;
   std::vector<uint64_t> held_;

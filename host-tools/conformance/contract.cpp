@@ -80,28 +80,6 @@ void run_with_flipped_gates(Lockstep& devices) {
   });
 }
 
-void try_rule(Lockstep& devices, Rule::Sequel sequel) {
-  constexpr uint32_t steps = 7;
-  ranvier_overflow overflow = devices.run(steps);
-  if ((overflow.step != 0) != (sequel == Rule::Sequel::each_overflow))
-    refuse("the check's own image does not overflow as it should");
-  for (; overflow.step != 0; overflow = devices.run(steps)) {
-    devices.reload();
-    devices.restore_state(devices.save_state(), overflow.step);
-  }
-  devices.compare_state();
-  if (sequel == Rule::Sequel::late_steps) run_late_steps(devices);
-  if (sequel == Rule::Sequel::flipped_gates) run_with_flipped_gates(devices);
-}
-
-std::string check_rule(const Subject& subject, const Rule& rule, const BoardProfile& board) {
-  ImageWriter writer("cells", rule_neurons);
-  rule.write(writer);
-  Lockstep devices(subject, subject.fit([&](const BoardProfile& each) { return writer.image(each); }, board));
-  at_place(fmt::format("the rule is that {}", rule.statement), [&] { try_rule(devices, rule.sequel); });
-  return std::string(rule.statement);
-}
-
 std::string check_steps(Lockstep& devices) {
   devices.compare_state();
   devices.run(60);
@@ -143,18 +121,20 @@ std::string check_reads(Lockstep& devices) {
   return fmt::format("{} regions at once, in any order, some empty or repeated", regions.size());
 }
 
-// A connection's words, with the lowest bit of a writable field flipped in the first synapse of each word.
+// A connection's words, with the lowest bit of a writable field flipped in the first synapse of each word,
+// or in each wide synapse.
 std::vector<uint64_t> changed_words(const Lockstep& devices, uint32_t index) {
   const core::Connection& connection = devices.view().connections[index];
   const ranvier_piece whole{RANVIER_SYNMEM_PIECE, index, 0, connection.words};
   std::vector<uint64_t> words = read_regions(devices.reference(), {&whole, 1}).words;
   for (uint32_t i = 0; i < connection.fields.count; ++i) {
     const core::Field& field = devices.view().fields[connection.fields.first + i];
-    if (i == connection.delay_field || field.width == 0) continue;
-    for (uint64_t& word : words) {
+    if (!devices.view().is_changeable(connection, i)) continue;
+    for (core::Slot slot; slot.word < words.size();
+         slot.word += core::Packing(connection.synapse_bits).words_each()) {
       const std::int32_t flipped =
-          core::read_field(field, &word, {}) ^ core::shl(1, static_cast<int>(field.shift));
-      if (core::holds(field, flipped)) core::write_field(field, &word, {}, flipped);
+          core::read_field(field, words.data(), slot) ^ core::shl(1, static_cast<int>(field.shift));
+      if (core::holds(field, flipped)) core::write_field(field, words.data(), slot, flipped);
     }
   }
   return words;
@@ -208,6 +188,33 @@ std::string check_partial_writes(Lockstep& devices) {
   devices.run(15);
   devices.compare_state();
   return "two ranges of each connection";
+}
+
+void try_rule(Lockstep& devices, Rule::Sequel sequel) {
+  constexpr uint32_t steps = 7;
+  ranvier_overflow overflow = devices.run(steps);
+  if ((overflow.step != 0) != (sequel == Rule::Sequel::each_overflow))
+    refuse("the check's own image does not overflow as it should");
+  for (; overflow.step != 0; overflow = devices.run(steps)) {
+    devices.reload();
+    devices.restore_state(devices.save_state(), overflow.step);
+  }
+  devices.compare_state();
+  if (sequel == Rule::Sequel::late_steps) run_late_steps(devices);
+  if (sequel == Rule::Sequel::flipped_gates) run_with_flipped_gates(devices);
+  if (sequel != Rule::Sequel::access) return;
+  check_reads(devices);
+  if (devices.tested().extension<ranvier_partial_writes>(RANVIER_PARTIAL_WRITES) != nullptr)
+    check_partial_writes(devices);
+  check_writes(devices);
+}
+
+std::string check_rule(const Subject& subject, const Rule& rule, const BoardProfile& board) {
+  ImageWriter writer("cells", rule_neurons);
+  rule.write(writer);
+  Lockstep devices(subject, subject.fit([&](const BoardProfile& each) { return writer.image(each); }, board));
+  at_place(fmt::format("the rule is that {}", rule.statement), [&] { try_rule(devices, rule.sequel); });
+  return std::string(rule.statement);
 }
 
 std::string check_checkpoint(const Subject& subject, const Image& image) {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/budget.hpp"
+#include "core/codec.hpp"
 #include "image/profile.hpp"
 #include "support/image_bytes.hpp"
 #include "support/text.hpp"
@@ -46,7 +47,9 @@ ImageWriter::ImageWriter(std::string_view name, uint32_t size) {
 int32_t ImageWriter::add_variable(std::string_view name, std::span<const int32_t> initial,
                                   core::Variable shape) {
   shape.name = append_text(tables_.text, name);
-  shape.lanes = shape.side == RANVIER_UNIFORM ? 1 : population().size;
+  shape.lanes = shape.side == RANVIER_UNIFORM ? 1
+                : shape.side == RANVIER_TAPS  ? connection().kernel_size()
+                                              : population().size;
   shape.offset = state_words_;
   shape.min = INT_MIN;
   shape.max = INT_MAX;
@@ -107,26 +110,38 @@ void ImageWriter::connect(std::string_view name, int32_t da, Wiring wiring) {
                          .index_bits = wiring.addressing == RANVIER_INDEXED_ROWS ? wired_index_bits : 0,
                          .fields = {record_count(tables_.fields), 0},
                          .variables = {record_count(tables_.variables), 0},
-                         .passes = {record_count(tables_.passes), 0}};
-  added.synapse_bits = added.index_bits;
+                         .passes = {record_count(tables_.passes), 0},
+                         .kernel = wiring.kernel};
+  core::FieldPlacer placer(added.index_bits, wiring.spare_fields > 1);
   const auto add_field = [&](std::string_view field_name, core::Field field) {
     field.name = append_text(tables_.text, field_name);
-    field.offset = std::exchange(added.synapse_bits, added.synapse_bits + field.width);
+    field.offset = placer.place(field.width);
     tables_.fields.push_back(field);
     return added.fields.count++;
   };
   if (wiring.addressing != RANVIER_NO_SYNAPSES) {
     added.source = 0;
+    if (added.has_slots()) {
+      added.kernel.source_channels = static_cast<int>(wiring.synapses.back().source + 1);
+      add_field(
+          "source",
+          {.width = wired_index_bits + 1, .is_signed = 1, .min = -1, .max = (1 << wired_index_bits) - 1});
+    }
     const int32_t limit = 1 << (wired_weight_bits - 1 + wiring.weight_shift);
-    add_field("weights", {.width = wired_weight_bits,
-                          .is_signed = 1,
-                          .shift = wiring.weight_shift,
-                          .min = -limit,
-                          .max = limit - (1 << wiring.weight_shift)});
+    const uint32_t weights = add_field("weights", {.width = wired_weight_bits,
+                                                   .is_signed = 1,
+                                                   .shift = wiring.weight_shift,
+                                                   .min = -limit,
+                                                   .max = limit - (1 << wiring.weight_shift)});
     if (const uint32_t longest = std::ranges::max(wiring.synapses, {}, &WiredSynapse::delay).delay)
       added.delay_field =
-          add_field("delays", {.width = wired_delay_bits, .max = static_cast<int32_t>(longest)});
-    emit(put(RANVIER_OP_LOAD_FIELD));
+          add_field("delays", {.width = wired_delay_bits,
+                               .is_learnt_delay = static_cast<std::uint8_t>(wiring.learns_delays),
+                               .max = static_cast<int32_t>(longest)});
+    for (uint32_t i = 0; i < wiring.spare_fields; ++i)
+      add_field(fmt::format("spare_{}", i), {.width = 32, .is_signed = 1, .min = INT_MIN, .max = INT_MAX});
+    added.synapse_bits = placer.synapse_bits();
+    emit(put(RANVIER_OP_LOAD_FIELD, {}, static_cast<int32_t>(weights)));
     added.weight = end_program();
   }
   tables_.connections.push_back(added);
@@ -139,20 +154,24 @@ void ImageWriter::add_segment(Tables& tables, core::Connection& connection, cons
   const bool is_indexed = connection.addressing == RANVIER_INDEXED_ROWS;
   core::Segment segment{
       .first_word = connection.words, .first_axon = is_indexed ? tables.axons.size() : 0, .core = core_index};
+  const core::Packing packing(connection.synapse_bits);
+  const core::Field* fields = &tables.fields[connection.fields.first];
   std::vector<core::Axon> rows;
   for (const WiredSynapse& synapse : wiring.synapses) {
-    if (!neurons.contains(synapse.target)) continue;
+    if (connection.addressing != RANVIER_SHARED_KERNEL && !neurons.contains(synapse.target)) continue;
     if (rows.empty() || rows.back().source != synapse.source)
       rows.push_back({connection.words, synapse.source, 0});
-    const uint32_t place = rows.back().synapses++ % (64 / connection.synapse_bits);
-    if (place == 0) {
-      tables.synmem.push_back(0);
-      ++connection.words;
-    }
-    const uint64_t weight = static_cast<uint32_t>(synapse.weight) % (1U << wired_weight_bits);
-    const uint64_t fields = uint64_t{synapse.delay} << wired_weight_bits | weight;
-    const uint64_t index = is_indexed ? synapse.target - neurons.first : 0;
-    tables.synmem.back() |= (fields << connection.index_bits | index) << (place * connection.synapse_bits);
+    const core::Slot slot = packing.slot_of(rows.back().first_word, rows.back().synapses++);
+    connection.words = slot.word + packing.words_each();
+    tables.synmem.resize(connection.first_word + connection.words);
+    const auto write = [&](const core::Field& field, uint32_t value) {
+      core::write_field(field, &tables.synmem[connection.first_word], slot, static_cast<int32_t>(value));
+    };
+    write(core::index_field(connection), synapse.target - neurons.first);
+    if (connection.has_slots()) write(fields[core::source_field], synapse.slot_source);
+    write(fields[connection.has_slots() ? 1 : 0], static_cast<uint32_t>(synapse.weight)
+                                                      << wiring.weight_shift);
+    if (connection.delay_field != core::none) write(fields[connection.delay_field], synapse.delay);
     ++segment.synapses;
   }
   if (is_indexed) tables.axons.insert(tables.axons.end(), rows.begin(), rows.end());

@@ -12,12 +12,18 @@ struct WiredSynapse {
   std::uint32_t target = 0;
   std::int32_t weight = 0;  // as it is stored, in 13 bits
   std::uint32_t delay = 0;  // less than the width of the DA, and at most 3
+  std::int32_t slot_source = -1;
 };
 
 struct Wiring {
   std::uint32_t addressing = RANVIER_NO_SYNAPSES;
-  std::vector<WiredSynapse> synapses;  // by source and then by target; every pair, for dense rows
+  // By source and then by target, and every pair unless the rows are indexed. Among slots `source` is the
+  // slot's number, and in a kernel the two are its row and column.
+  std::vector<WiredSynapse> synapses;
   std::uint32_t weight_shift = 0;
+  std::uint32_t spare_fields = 0;  // of 32 bits each, which come last and start at 0
+  bool learns_delays = false;
+  core::Kernel kernel = {};
 };
 
 // Variables and passes belong to the latest connection. Before the first, variables are the population's.
@@ -45,7 +51,8 @@ class ImageWriter {
   void end_phase(std::span<const core::Collective> collectives = {});
   void end_pass(core::Pass pass);
 
-  // Adds a graded connection whose weight code emits field 0. No program may be open.
+  // Adds a graded connection whose weight code emits its first field, or among slots its second. No program
+  // may be open.
   void connect(std::string_view name, std::int32_t da, Wiring wiring);
 
   core::Group& population() { return tables_.groups.front(); }

@@ -78,8 +78,8 @@ std::vector<ranvier_tap> Lockstep::choose_taps() const {
   std::vector<ranvier_tap> taps;
   for (uint32_t i = 0; i < view().variables.size(); ++i) {
     const core::Variable& variable = view().variables[i];
-    if (variable.side == RANVIER_UNIFORM || variable.role == RANVIER_ACCUMULATOR ||
-        variable.role == RANVIER_SCRATCH)
+    if (variable.side == RANVIER_UNIFORM || variable.side == RANVIER_TAPS ||
+        variable.role == RANVIER_ACCUMULATOR || variable.role == RANVIER_SCRATCH)
       continue;
     const bool is_spikes = variable.role == core::role_spikes;
     taps.push_back({i, 0, is_spikes ? 1 : 1 + i % 3, nullptr});

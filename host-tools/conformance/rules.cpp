@@ -330,9 +330,117 @@ void write_failures_of_passes(ImageWriter& out) {
   end_adding_pass(out, {.hook = RANVIER_SYNAPSE_PASS}, out.constant(1));
 }
 
+// Reductions, and the features of <ranvier/abi/capabilities.h>
+
+Value load_field(ImageWriter& out, int32_t field) { return out.put(RANVIER_OP_LOAD_FIELD, {}, field); }
+
+Value put_sum(ImageWriter& out, Value a, Value b) { return out.put(RANVIER_OP_ADD, {a, b}); }
+
+// Ends a synapse pass that folds a term, which is large enough to carry, into three variables of a side.
+// Returns the variable of the sum.
+int32_t end_reducing_pass(ImageWriter& out, uint32_t side, core::Pass pass, int32_t weights = 0) {
+  const Value lanes = put_sum(out, out.put(RANVIER_OP_SOURCE), out.put(RANVIER_OP_STEP));
+  const Value term =
+      out.put(RANVIER_OP_MUL, {put_sum(out, load_field(out, weights), lanes), out.constant(7'000'003)});
+  const int32_t sum = out.add_variable("sum", {}, {.side = side, .width = 2});
+  out.put(RANVIER_OP_REDUCE_SUM, {term}, sum);
+  out.put(RANVIER_OP_REDUCE_MIN, {term}, out.add_variable("least", {}, {.side = side}));
+  out.put(RANVIER_OP_REDUCE_MAX, {term}, out.add_variable("most", {}, {.side = side}));
+  pass.hook = RANVIER_SYNAPSE_PASS;
+  out.end_pass(pass);
+  return sum;
+}
+
+template <uint32_t side>
+void write_reductions(ImageWriter& out) {
+  const int32_t da = add_silent(out);
+  for (const Wiring& wiring : {sparse_wiring(2), dense_wiring()}) {
+    out.connect(wiring.addressing == RANVIER_DENSE_ROWS ? "dense" : "indexed", da, wiring);
+    end_reducing_pass(out, side, {});
+  }
+}
+
+void write_loads_at(ImageWriter& out) {
+  out.connect("gathering", add_silent(out), sparse_wiring());
+  const int32_t table =
+      out.add_variable("table", std::span(rule_payloads).first(7), {.side = RANVIER_SOURCES, .width = 2});
+  const Value twice = put_sum(out, out.put(RANVIER_OP_TARGET), out.put(RANVIER_OP_TARGET));
+  const Value source = put_sum(out, twice, out.constant(-3));
+  const Value element = put_sum(out, out.put(RANVIER_OP_STEP), out.constant(-3));
+  end_adding_pass(out, {.hook = RANVIER_TARGET_PASS}, out.put(RANVIER_OP_LOAD_AT, {source, element}, table));
+}
+
+void write_source_variables(ImageWriter& out) {
+  const int32_t counter = out.add_variable("counter", rule_payloads);
+  const int32_t rise = out.add_variable("rise", std::array{5}, {.role = RANVIER_PARAMETER});
+  out.store(counter, put_sum(out, out.load(counter), out.load(rise)));
+  out.connect("reading", add_silent(out), sparse_wiring());
+  end_adding_pass(out, {.hook = RANVIER_SOURCE_PASS, .early = 1},
+                  put_sum(out, out.load(counter), out.load(rise)));
+}
+
+// Each field passes its value on to the next, and the last to the weight.
+void write_wide_synapses(ImageWriter& out) {
+  const int32_t da = add_spiking(out).da;
+  for (Wiring wiring : {sparse_wiring(2, 3), dense_wiring(3)}) {
+    wiring.spare_fields = 4;
+    out.connect(wiring.addressing == RANVIER_DENSE_ROWS ? "dense" : "indexed", da, wiring);
+    Value passed = out.put(RANVIER_OP_MUL, {load_field(out, 0), out.constant(7'000'003)});
+    for (const int32_t field : {2, 3, 4, 5, 0}) {
+      const Value held = load_field(out, field);
+      out.put(RANVIER_OP_STORE_FIELD, {put_sum(out, held, passed)}, field);
+      passed = held;
+    }
+    out.end_pass({.hook = RANVIER_SYNAPSE_PASS});
+  }
+}
+
+void write_learnt_delays(ImageWriter& out) {
+  const int32_t da = out.add_da(4, false);
+  out.store(out.add_variable("taken"), out.put(RANVIER_OP_TAKE, {}, da));
+  out.emit(out.load(out.add_variable("emitted", rule_payloads)));
+  out.end_phase();
+  for (Wiring wiring : {sparse_wiring(2, 3), dense_wiring(3)}) {
+    wiring.learns_delays = true;
+    out.connect(wiring.addressing == RANVIER_DENSE_ROWS ? "dense" : "indexed", da, wiring);
+    out.put(RANVIER_OP_STORE_FIELD, {put_sum(out, load_field(out, 1), out.put(RANVIER_OP_TARGET))}, 1);
+    out.end_pass({.hook = RANVIER_SYNAPSE_PASS, .period = 2});
+  }
+}
+
+// Sources move through -1..14, of which only 0..9 name a neuron.
+void write_slots(ImageWriter& out) {
+  Wiring wiring = dense_wiring(3);
+  wiring.addressing = RANVIER_SLOTS;
+  wiring.synapses.resize(std::size_t{3} * rule_neurons);
+  for (WiredSynapse& each : wiring.synapses)
+    each.slot_source = static_cast<int32_t>((each.target * 7 + each.source / 2) % 11) - 1;
+  out.connect("rewired", add_spiking(out).da, wiring);
+  const Value draw = out.put(RANVIER_OP_AND, {out.put(RANVIER_OP_RANDOM), out.constant(15)});
+  out.put(RANVIER_OP_STORE_FIELD, {put_sum(out, draw, out.constant(-1))}, core::source_field);
+  out.end_pass({.hook = RANVIER_SYNAPSE_PASS, .period = 3});
+  const auto flag =
+      static_cast<uint32_t>(out.add_variable("source_flag", rule_payloads, {.side = RANVIER_SOURCES}));
+  end_reducing_pass(out, RANVIER_TARGETS, {.source_flag = flag}, 1);
+}
+
+// The neurons are two channels of five, and the kernel has three taps.
+void write_kernel_learning(ImageWriter& out) {
+  Wiring wiring{RANVIER_SHARED_KERNEL};
+  wiring.kernel = {{5, 5, 3, 1, 1, 1, 1, 1}, {1, 1, 1, 1, 0, 1, 1, 1}, 2, 2, 5, 5, 1, 0};
+  for (uint32_t i = 0; i < 12; ++i)
+    wiring.synapses.push_back({i / 2, i % 2, static_cast<int32_t>(i * 9) - 40});
+  out.connect("kernel", add_spiking(out).da, wiring);
+  const int32_t sum = end_reducing_pass(out, RANVIER_TAPS, {});
+  const Value change = out.put(RANVIER_OP_LOADX, {out.constant(0)}, sum);
+  out.put(RANVIER_OP_STORE_FIELD, {put_sum(out, load_field(out, 0), change)});
+  out.end_pass({.hook = RANVIER_KERNEL_PASS});
+}
+
 constexpr auto late_steps = Rule::Sequel::late_steps;
 constexpr auto flipped_gates = Rule::Sequel::flipped_gates;
 constexpr auto each_overflow = Rule::Sequel::each_overflow;
+constexpr auto then_access = Rule::Sequel::access;
 
 constexpr Rule all_rules[] = {
     {"update-binary", "a population that is not graded turns every result but 0 into the payload 1",
@@ -389,6 +497,25 @@ constexpr Rule all_rules[] = {
     {"overflow-neuron",
      "a source pass reports its lowest failing source, and a synapse pass its lowest target",
      &write_failures_of_passes, each_overflow},
+    {"features-reduce-targets",
+     "a REDUCE opcode folds each synapse into its target's lane, and a sum keeps its carries",
+     &write_reductions<RANVIER_TARGETS>},
+    {"features-reduce-sources", "a REDUCE opcode folds a source's synapses on all cores into its one lane",
+     &write_reductions<RANVIER_SOURCES>},
+    {"features-load-at", "LOAD_AT clamps both its source and its element", &write_loads_at},
+    {"features-source-variables",
+     "a source pass loads its source's variables as this step's update left them", &write_source_variables,
+     flipped_gates},
+    {"features-wide", "a wide synapse has whole words, and a range of words may cut it", &write_wide_synapses,
+     then_access},
+    {"features-delays",
+     "a learnt delay takes any value of its bits, and a spike keeps the one that it left with",
+     &write_learnt_delays, then_access},
+    {"features-slots",
+     "a slot delivers for the source that its first field names now, if there is such a source", &write_slots,
+     then_access},
+    {"features-kernel", "a kernel pass runs once for each stored synapse, and changes every core's copy",
+     &write_kernel_learning, then_access},
 };
 
 }  // namespace

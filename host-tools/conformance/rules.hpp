@@ -15,6 +15,7 @@ struct Rule {
     late_steps,     // a run across step 2^32
     flipped_gates,  // a run after each uniform variable has turned from 0 to 1, or to 0
     each_overflow,  // a run from the step after each overflow, until none is left
+    access,         // reads and writes of SynMem
   };
 
   std::string_view name;

@@ -37,8 +37,7 @@ Image Subject::fit(const std::function<Image(const BoardProfile&)>& make, const 
 }
 
 void Subject::require_support(const Image& image) const {
-  if (capabilities.image_version == 0) return;
-  if (const std::optional<Shortfall> lack = find_shortfall(image.bytes(), capabilities))
+  if (const std::optional<Shortfall> lack = find_shortfall(image.bytes(), assumed_capabilities(capabilities)))
     throw Skipped("the device lacks " + lack->need);
 }
 

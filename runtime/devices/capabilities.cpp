@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 
+#include "core/capabilities.hpp"
 #include "core/image_view.hpp"
 #include "support/text.hpp"
 
@@ -84,6 +85,13 @@ ranvier_capabilities version_1_capabilities() {
   ranvier_capabilities first{1, 0, {}};
   for (std::uint32_t op = 0; op < opcodes_of_version_1; ++op) ranvier_add_opcode(&first, op);
   return first;
+}
+
+ranvier_capabilities assumed_capabilities(const ranvier_capabilities& stated) {
+  if (stated.image_version != 0) return stated;
+  ranvier_capabilities assumed = core::own_capabilities();
+  assumed.features = 0;
+  return assumed;
 }
 
 std::optional<Shortfall> find_shortfall(std::span<const std::byte> image,

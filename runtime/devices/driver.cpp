@@ -136,9 +136,7 @@ const void* Driver::find_extension(const char* name, std::size_t size) const {
 }
 
 void Driver::require_capabilities(std::span<const std::byte> image) const {
-  const ranvier_capabilities stated = capabilities();
-  if (stated.image_version == 0) return;
-  if (const std::optional<Shortfall> lack = find_shortfall(image, stated))
+  if (const std::optional<Shortfall> lack = find_shortfall(image, assumed_capabilities(capabilities())))
     refuse("{}: the device lacks {}; {}", info_.name, lack->need, lack->remedy);
 }
 

@@ -1,7 +1,8 @@
 /* The driver extension with which an emulator runs one shard: an MPI rank's part of a network.
  *
  * A shard is an ordinary image. Each of its populations is a local range of one of the network's, and each
- * population that it receives spikes from is a ghost: an input of the whole size. A shard's step has several
+ * population that it receives spikes from is a ghost: an input of the whole size, with copies of the
+ * variables that source passes read, which the caller writes. A shard's step has several
  * entry points, between which the ranks exchange spikes and collectives' keys. */
 #pragma once
 

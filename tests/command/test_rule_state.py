@@ -4,19 +4,7 @@ from functools import partial
 
 import numpy as np
 from numpy.testing import assert_array_equal
-from with_rules import PLUGINS, RULES, SOURCES, TARGETS, WithRules, as_matrix, patterned_pairs
-
-
-def rewired(steps):
-    """Each target's slots as (source, weight) or None, by the rule of the model "rewirer"."""
-    slots = [[(s, s + 1) for t, s in patterned_pairs() if t == target] for target in range(TARGETS)]
-    slots = [own + [None] * (14 - len(own)) for own in slots]
-    for step in range(3, steps + 1, 3):
-        for target, own in enumerate(slots):
-            made = ((target + step) % 16, step) if (target + step) % 2 == 0 else None
-            own[:] = [slot if slot and (slot[0] + step) % 4 else made for slot in own]
-    listed = [[target, *slot] for target, own in enumerate(slots) for slot in own if slot]
-    return np.array(sorted(listed, key=lambda entry: entry[:2]))
+from with_rules import PLUGINS, RULES, SOURCES, TARGETS, WithRules, as_matrix, patterned_pairs, rewired
 
 
 class RealFields(WithRules):

@@ -37,6 +37,18 @@ def patterned_pairs():
     return np.repeat(pairs, [max((s + 2 * t) % 5 - 2, 0) for t, s in pairs], axis=0)
 
 
+def rewired(steps):
+    """Each target's slots as (source, weight) or None, by the rule of the model "rewirer"."""
+    slots = [[(s, s + 1) for t, s in patterned_pairs() if t == target] for target in range(TARGETS)]
+    slots = [own + [None] * (14 - len(own)) for own in slots]
+    for step in range(3, steps + 1, 3):
+        for target, own in enumerate(slots):
+            made = ((target + step) % 16, step) if (target + step) % 2 == 0 else None
+            own[:] = [slot if slot and (slot[0] + step) % 4 else made for slot in own]
+    listed = [[target, *slot] for target, own in enumerate(slots) for slot in own if slot]
+    return np.array(sorted(listed, key=lambda entry: entry[:2]))
+
+
 def as_matrix(synapses):
     matrix = np.zeros((TARGETS, SOURCES), synapses.dtype)
     np.add.at(matrix, tuple(synapses[:, :2].astype(int).T), synapses[:, 2])

@@ -12,6 +12,7 @@ import numpy as np
 from program import ranvier
 from rigs import COUNTING, daemon
 from served import WithInspector
+from with_rules import PLUGINS, RULES, as_matrix, patterned_pairs, rewired
 
 DEVICE = sys.argv.pop(1)
 PLASTIC = """format = 1
@@ -59,6 +60,33 @@ class Server(WithInspector):
         self.serve("inspect", "net.toml", "--device", DEVICE, "--paused")
         cells = [self.frame(query=f"connection=0&field={field}")["heat"]["cells"] for field in (0, 1)]
         self.assertEqual(cells, [[6], [3]])
+
+    def test_real_fields_and_rewiring_are_shown_and_written(self):
+        self.write("net.toml", RULES)
+        self.serve("inspect", "net.toml", "--device", DEVICE, "--paused", "--plugin-path", PLUGINS)
+        connections = json.load(self.request("/network"))["connections"]
+        numbers = {connection["name"]: number for number, connection in enumerate(connections)}
+        self.assertTrue(all(connection["learns"] for connection in connections))
+        moving = connections[numbers["moving"]]
+        self.assertEqual([field["name"] for field in moving["fields"]], ["weights"])
+        self.assertEqual(moving["synapses"], len(patterned_pairs()))
+
+        self.order("set", name="wide.strength", at=[0, 3], value=-0.375)
+        frame = self.frame(query=f"connection={numbers['wide']}&field=1&synapse_post=0&synapse_pre=3")
+        self.assertEqual(frame["synapse"]["fields"], [9, -0.375, 0])
+        self.assertEqual(len(frame["synapse"]["word"]), 2 + 32)
+        self.assertEqual(frame["heat"]["cells"][2:5], [None, -0.375, 1])
+        self.assertEqual(sum(frame["heat"]["histogram"]), len(patterned_pairs()))
+
+        self.order("step", steps=10)
+        for change, expected in (
+            (0, as_matrix(rewired(10))),
+            (1, as_matrix(rewired(10)) - as_matrix(rewired(0))),
+        ):
+            query = f"connection={numbers['moving']}&change={change}"
+            heat = self.frame(lambda frame: frame["step"] == 10, query=query)["heat"]
+            self.assertEqual([cell or 0 for cell in heat["cells"]], expected.ravel().tolist())
+            self.assertEqual(heat["synapses"], len(rewired(10)))
 
     def test_an_operators_state_is_shown_and_written(self):
         self.write(

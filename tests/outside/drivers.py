@@ -28,6 +28,7 @@ connections.c = {type = "linear", from = "x", to = "p", weights = [[1, 2, 3], [4
 probes.u = {target = "p.u"}
 """
 NOISY = 'format = 2\npopulations.noise = {model = "poisson", shape = [2], probability = 0.5}\n'
+FEATURE_CHECKS = 8  # the frozen driver claims neither features nor reductions
 RULES = "update", "delivery", "finish", "passes", "random", "carries", "overflow"
 FINISH_TERM = "at.target, delay, run_program(m, c->finish, &at)"
 PASS_TERM = "at.target, 0, run_program(m, pass->code, &at)"
@@ -274,6 +275,24 @@ class Capabilities(WithDrivers):
         self.assertIn("skipped steps-plastic: the device lacks the opcode RANDOM", said)
         self.assertIn("2 passed, 0 failed, 1 skipped", said)
 
+    def test_a_missing_feature_is_named_with_its_connection(self) -> None:
+        compile_driver(self.folder / "own/relay.so", FIRST, "-DIGNORES_VERSION")
+        shutil.copy(self.built / "tiny.so", self.folder / "own")
+        board = self.board("--driver-path", self.built, "--engine", "tiny")
+        needs = {
+            'type = "reducer"': "synapses wider than 64 bits",
+            'type = "arrivals", learns = true': "learnt delays",
+            'type = "rewirer", capacity = 16': "rewiring",
+        }
+        options = "--driver-path", "own", "--plugin-path", PROGRAM.parents[1] / "test-plugins/rules.so"
+        for keys, feature in needs.items():
+            ends = 'format = 2\ninputs.x.shape = [3]\npopulations.p = {model = "listener", shape = [16]}\n'
+            self.write("rule.toml", f'{ends}connections.c = {{from = "p", to = "p", {keys}}}')
+            for device in ("tiny", board, f"relay:{REF}"):
+                said = self.run_on(device, *options, network="rule.toml", status=2)
+                self.assertIn(f"lacks {feature}, which the connection 'c' uses; update", said)
+                self.assertNotIn("wrap", said)
+
     def test_a_device_of_version_1(self) -> None:
         self.edit(("image_version = 2", "image_version = 1"))
         said = self.run_on("tiny", "--driver-path", "own", network="checked.toml", status=2)
@@ -303,7 +322,8 @@ class Check(WithDrivers):
     def test_the_frozen_driver_passes(self) -> None:
         said = self.check("tiny", "--driver-path", self.built)
         self.assertEqual(said.count(" values in "), CASES)
-        self.assertEqual(said.count("skipped "), said.count("skipped partial-writes"))
+        self.assertEqual(said.count("skipped "), said.count("skipped partial-writes") + FEATURE_CHECKS)
+        self.assertEqual(said.count("skipped features-"), FEATURE_CHECKS)
 
     def test_the_first_releases_driver_passes_what_it_can_run(self) -> None:
         compile_driver(self.folder / "own/relay.so", FIRST)
@@ -393,7 +413,7 @@ class Check(WithDrivers):
     def test_a_board_passes_unless_it_runs_on_its_own(self) -> None:
         device = self.board("--engine", "ref")
         checks = "opcodes", "steps", "slices", "reads", "writes", "partial", "checkpoint", "bad"
-        said = self.check(device, *checks, *RULES, "struct-sizes", "lava-conv")
+        said = self.check(device, *checks, *RULES, "features", "struct-sizes", "lava-conv")
         self.assertEqual(said.count("skipped "), said.count("skipped partial-writes"))
         self.call("flash", "net.toml", "--device", device, "--period", "10ms")
         self.assertIn("running on its own", self.call("driver", "check", device, status=2).stderr)

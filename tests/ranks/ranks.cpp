@@ -26,7 +26,8 @@ std::uint64_t seed_count(std::uint64_t usual) {
 DeviceOptions with_plugins(unsigned threads = 0) {
   return {.threads = threads,
           .plugin_paths = {home_folder() / "../test-plugins/chaos.so",
-                           home_folder() / "../test-plugins/instruments.so"}};
+                           home_folder() / "../test-plugins/instruments.so",
+                           home_folder() / "../test-plugins/rules.so"}};
 }
 
 Session wired(const Network& network, unsigned threads = 0) {
@@ -123,6 +124,56 @@ TEST_CASE("random networks, which move between the ranks and one device in mid-r
     for (const std::string& field : drawn.fields)
       CHECK_MESSAGE(subject.read({{field, {}, true}}).values == reference.read({{field, {}, true}}).values,
                     field);
+  }
+}
+
+TEST_CASE("random rules, wired by the ranks and loaded whole") {
+  for (std::uint64_t seed = 0; seed < seed_count(2); ++seed) {
+    CAPTURE(seed);
+    const RandomNetwork drawn = random_rules_network(seed, steps);
+    Session subject = seed % 2 == 0 ? wired(drawn.network) : start(build(drawn.network));
+    Session reference = on_ref(drawn.network);
+    CHECK(step_both(subject, reference, steps, drawn.inputs) > 0);
+    check_same_state(subject, reference);
+  }
+}
+
+TEST_CASE("every ability of rules, with writes, a reset and a checkpoint") {
+  // Sums for each source and tap keep `b` and `features` on one rank, while `a` and `c` spread.
+  const Network network = parse(R"(
+    populations.a = {model = "listener", shape = [130]}
+    populations.b = {model = "listener", shape = [16]}
+    populations.c = {model = "listener", shape = [170]}
+    populations.picture = {model = "listener", shape = [2, 5, 4]}
+    populations.features = {model = "listener", shape = [3, 3, 3]}
+    connections.wide = {type = "reducer", from = "c", to = "b"}
+    connections.late = {type = "arrivals", from = "a", to = "c", learns = true, least = 1}
+    connections.late_slots = {type = "arrivals", from = "b", to = "c", wiring = "slots", least = 2}
+    connections.moving = {type = "rewirer", from = "b", to = "a", capacity = 14}
+    connections.kernel = {type = "kernel_learner", from = "picture", to = "features"})");
+  for (const bool is_wired : {true, false}) {
+    CAPTURE(is_wired);
+    Session subject = is_wired ? wired(network) : start(build(network, small_cores(7)));
+    Session reference = on_ref(network);
+    step_both(subject, reference, 7);
+    check_same_state(subject, reference);
+    const Checkpoint earlier = reference.checkpoint();
+    for (const char* field : {"wide.strength", "late.delays", "moving.weights", "kernel.mean"}) {
+      const Request part{field, RowRange{3, 11}, true};
+      CHECK_MESSAGE(subject.read({part}).values == reference.read({part}).values, field);
+    }
+    for (Session* session : {&subject, &reference}) {
+      session->set("wide.strength", {{}, {}, {0.3F}}, RowRange{5, 3});
+      session->set("moving.weights", {{}, {77}}, RowRange{30, 70});
+      session->set("late.delays", {{}, {2}}, RowRange{50, 100});
+      session->step(2);
+      session->reset();
+    }
+    step_both(subject, reference, 4);
+    check_same_state(subject, reference);
+    for (Session* session : {&subject, &reference}) session->restore(earlier);
+    step_both(subject, reference, 4);
+    check_same_state(subject, reference);
   }
 }
 

@@ -76,6 +76,10 @@ class Command(OnRanks):
         self.call("run", "net.toml", "--steps", 120, "--out", "all", "--save", "whole", "--device", "ref")
         self.assert_same_files("state", "whole")
 
+    def test_the_ranks_pass_the_checks_of_features(self):
+        said = self.launch([MPIRUN, "-n", "3", PROGRAM, "driver", "check", "mpi:ref", "features"]).stdout
+        self.assertIn("8 passed, 0 failed, 0 skipped", said)
+
     def test_bad_input_is_reported_once(self):
         self.write("key.toml", PLASTIC.replace("leak", "leek"))
         mistakes = {

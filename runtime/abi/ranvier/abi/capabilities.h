@@ -23,7 +23,7 @@ enum ranvier_feature {
 /* Also a record of the wire protocol, so it never changes. */
 typedef struct ranvier_capabilities {
   /* The device runs images of the versions from 1 to this. 0 means that it cannot tell, as when a board is
-   * too old to be asked; the host then leaves the decision to `load`. */
+   * too old to be asked; the host then leaves the decision to `load`, unless a feature is needed. */
   uint32_t image_version;
   uint32_t features;   /* the ranvier_feature bits that it has */
   uint64_t opcodes[4]; /* bit n % 64 of word n / 64 is set if it runs opcode n, in code or as a collective */

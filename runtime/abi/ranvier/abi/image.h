@@ -10,8 +10,9 @@
 #include <ranvier/abi/plugin.h> /* roles, sides, hooks, addressing and ranvier_kernel */
 
 #define RANVIER_IMAGE_MAGIC "\x89RVIMG\r\n"
-/* Version 2 adds the opcodes for float32 and those that check overflow, and accumulators for carries. An
- * image that uses none of these is written as version 1. */
+/* Version 2 adds the opcodes for float32 and those that check overflow, accumulators for carries, real
+ * and transient fields, reductions, and the features of capabilities.h. An image that uses none of these is
+ * written as version 1. */
 #define RANVIER_IMAGE_VERSION 2
 #define RANVIER_NONE UINT32_C(0xffffffff) /* in place of the number of a record */
 #define RANVIER_SPIKES_ROLE 255           /* the role of the variable that holds a group's payloads */
@@ -116,13 +117,14 @@ typedef struct ranvier_image_collective {
   uint32_t result;
 } ranvier_image_collective;
 
-/* Bits offset..offset+width-1 of a synapse hold value / 2^shift. With no bits, the value is `min`. */
+/* Bits offset..offset+width-1 of a synapse hold value / 2^shift. With no bits, the value is `min`. No field
+ * straddles two words. */
 typedef struct ranvier_image_field {
   ranvier_range name;
   uint32_t offset;
   uint32_t width;
   uint8_t is_signed;
-  uint8_t is_real;         /* the next three are 0 in version 1. Float32, with bits in `min` and `max` too */
+  uint8_t is_real;         /* float32, as are `min` and `max`. This and the next two are 0 in version 1 */
   uint8_t role;            /* a ranvier_field_role, for the host */
   uint8_t is_learnt_delay; /* a delay that may change, to any value of its bits */
   uint32_t shift;
@@ -130,11 +132,11 @@ typedef struct ranvier_image_field {
   int32_t max;
 } ranvier_image_field;
 
-/* A connection's program over its sources, targets or synapses. The last three members are variables or
- * RANVIER_NONE. */
+/* A connection's program over its sources, targets, synapses or kernel. The last three members are variables
+ * or RANVIER_NONE. */
 typedef struct ranvier_image_pass {
   ranvier_range code;
-  uint32_t hook;        /* RANVIER_SOURCE_PASS, RANVIER_TARGET_PASS or RANVIER_SYNAPSE_PASS */
+  uint32_t hook;        /* RANVIER_SOURCE_PASS to RANVIER_SYNAPSE_PASS, or RANVIER_KERNEL_PASS */
   uint32_t early;       /* it runs before this step's spikes are delivered, and not after */
   uint32_t period;      /* it runs in the steps that are multiples of this, */
   uint32_t repeat;      /* this many times, */
@@ -155,14 +157,14 @@ typedef struct ranvier_image_connection {
   uint64_t words;
   ranvier_range name;
   ranvier_range model;
-  uint32_t source;      /* a group, or RANVIER_NONE */
-  uint32_t target;      /* a group */
-  uint32_t accumulator; /* a variable: any DA of the target */
-  uint32_t addressing;  /* a ranvier_addressing */
-  uint32_t graded;      /* a spike's payload multiplies the weight */
-  uint32_t index_bits;  /* the low bits of an indexed synapse, which hold its target's place in the core */
-  uint32_t synapse_bits;
-  uint32_t delay_field; /* counted from its first field; RANVIER_NONE if every delay is 0 */
+  uint32_t source;       /* a group, or RANVIER_NONE */
+  uint32_t target;       /* a group */
+  uint32_t accumulator;  /* a variable: any DA of the target */
+  uint32_t addressing;   /* a ranvier_addressing */
+  uint32_t graded;       /* a spike's payload multiplies the weight */
+  uint32_t index_bits;   /* the low bits of an indexed synapse, which hold its target's place in the core */
+  uint32_t synapse_bits; /* past 64, a multiple of 64: the synapse is wide, and has whole words */
+  uint32_t delay_field;  /* counted from its first field; RANVIER_NONE if every delay is 0 */
   ranvier_range fields;
   ranvier_range variables;
   ranvier_range passes;
@@ -170,7 +172,8 @@ typedef struct ranvier_image_connection {
   ranvier_range segments; /* one for each core of the target; none without synapses */
   ranvier_range weight;   /* code */
   ranvier_range finish;   /* code; empty if it has no finish hook */
-  ranvier_kernel kernel;  /* of RANVIER_SHARED_KERNEL */
+  ranvier_kernel
+      kernel; /* of RANVIER_SHARED_KERNEL. With RANVIER_SLOTS, its `source_channels` is the capacity */
 } ranvier_image_connection;
 
 /* Consecutive neurons of one population, with all their incoming synapses. */

@@ -124,13 +124,14 @@ static inline int32_t ranvier_finish_carry_factor(const ranvier_image_connection
 
 /* Rows and synapses */
 
-/* Where a synapse lies: its word, counted from its connection's first, and its lowest bit there. */
+/* Where a synapse lies: its first word, counted from its connection's first, and its lowest bit there. */
 typedef struct ranvier_place {
   uint64_t word;
   uint32_t bit;
 } ranvier_place;
 
-/* Row `index` of a segment, whatever the addressing. In a shared kernel, `source` is the kernel's row. */
+/* Row `index` of a segment, whatever the addressing. In a shared kernel `source` is the kernel's row, and
+ * among slots it is the slots' number. */
 static inline ranvier_image_axon ranvier_segment_row(const ranvier_sections* image,
                                                      const ranvier_image_connection* connection,
                                                      const ranvier_image_segment* segment, uint32_t index) {
@@ -158,18 +159,22 @@ static inline uint32_t ranvier_find_row(const ranvier_sections* image,
   return RANVIER_NONE;
 }
 
-/* Synapse `index` of a row. A row starts on a word, and no synapse straddles two. */
+/* Synapse `index` of a row. A row starts on a word, and only a wide synapse lies in more than one. */
 static inline ranvier_place ranvier_synapse_place(const ranvier_image_connection* connection,
                                                   const ranvier_image_axon* row, uint32_t index) {
   ranvier_place place = {row->first_word, 0};
   if (connection->synapse_bits == 0) return place;
+  if (connection->synapse_bits > 64) {
+    place.word += (uint64_t)index * (connection->synapse_bits / 64);
+    return place;
+  }
   const uint32_t per_word = 64 / connection->synapse_bits;
   place.word += index / per_word;
   place.bit = index % per_word * connection->synapse_bits;
   return place;
 }
 
-/* The neuron that synapse `index` of a dense or indexed row ends in, numbered within its population. */
+/* The neuron that synapse `index` of a row ends in, numbered within its population. Not for a kernel. */
 static inline uint32_t ranvier_synapse_target(const ranvier_sections* image,
                                               const ranvier_image_connection* connection,
                                               const ranvier_image_segment* segment,
@@ -185,8 +190,8 @@ static inline uint32_t ranvier_synapse_target(const ranvier_sections* image,
 static inline int32_t ranvier_read_field(const ranvier_image_field* field, const uint64_t* words,
                                          ranvier_place place) {
   if (field->width == 0) return field->min;
-  const uint64_t bits =
-      words[place.word] >> (place.bit + field->offset) & ((UINT64_C(1) << field->width) - 1);
+  const uint64_t bits = words[place.word + field->offset / 64] >> (place.bit + field->offset % 64) &
+                        ((UINT64_C(1) << field->width) - 1);
   const uint64_t sign = field->is_signed ? UINT64_C(1) << (field->width - 1) : 0;
   return (int32_t)(uint32_t)(((bits ^ sign) - sign) << field->shift);
 }
@@ -196,8 +201,34 @@ static inline void ranvier_write_field(const ranvier_image_field* field, uint64_
                                        int32_t value) {
   if (field->width == 0) return;
   const uint64_t mask = (UINT64_C(1) << field->width) - 1;
-  const uint32_t low = place.bit + field->offset;
-  words[place.word] = (words[place.word] & ~(mask << low)) | ((uint32_t)value >> field->shift & mask) << low;
+  const uint32_t low = place.bit + field->offset % 64;
+  uint64_t* word = &words[place.word + field->offset / 64];
+  *word = (*word & ~(mask << low)) | ((uint32_t)value >> field->shift & mask) << low;
+}
+
+/* Whether a pass or the host may change a field, which is counted from its connection's first. */
+static inline int ranvier_is_changeable(const ranvier_sections* image,
+                                        const ranvier_image_connection* connection, uint32_t field) {
+  const ranvier_image_field* record = &image->fields[connection->fields.first + field];
+  return record->width != 0 && (field != connection->delay_field || record->is_learnt_delay);
+}
+
+/* The longest delay that a synapse may have, now or later. */
+static inline uint32_t ranvier_longest_delay(const ranvier_sections* image,
+                                             const ranvier_image_connection* connection) {
+  if (connection->delay_field == RANVIER_NONE) return 0;
+  const ranvier_image_field* field = &image->fields[connection->fields.first + connection->delay_field];
+  return field->is_learnt_delay ? (UINT32_C(1) << field->width) - 1 : (uint32_t)field->max;
+}
+
+/* The source of a slot in a connection of RANVIER_SLOTS, or RANVIER_NONE if it is free. `words` are the
+ * connection's own, as they are now. */
+static inline uint32_t ranvier_slot_source(const ranvier_sections* image,
+                                           const ranvier_image_connection* connection, const uint64_t* words,
+                                           ranvier_place place) {
+  const uint32_t source =
+      (uint32_t)ranvier_read_field(&image->fields[connection->fields.first], words, place);
+  return source < image->groups[connection->source].size ? source : RANVIER_NONE;
 }
 
 /* The target position along one axis that a tap joins to a source neuron, or -1. */
@@ -243,7 +274,8 @@ static inline void ranvier_philox(uint32_t counter[4], uint64_t key) {
 }
 
 /* The opcode RANDOM, whose immediate is `draw`. `ordinal` counts the earlier synapses of the same source and
- * target, and `iter` is the round of a repeated pass. What a hook does not have is 0. */
+ * target, or is a slot's number, and `iter` is the round of a repeated pass. What a hook does not have is 0.
+ */
 static inline int32_t ranvier_random_bits(uint64_t stream, uint64_t step, uint32_t source, uint32_t target,
                                           uint32_t ordinal, uint32_t iter, uint32_t draw) {
   uint32_t counter[4] = {target, source, ((uint32_t)step & ~UINT32_C(3)) | draw % 4,
