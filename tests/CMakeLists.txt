@@ -20,7 +20,7 @@ target_link_options(plugin_missing_symbol PRIVATE LINKER:-z,undefs)
 ranvier_add_module(driver_counting counting ${PROJECT_BINARY_DIR}/test-drivers/counting plugins/counting_driver.cpp)
 target_link_libraries(driver_counting PRIVATE ranvier_core)
 
-set(unit_suites access_cost benchmark_models core_map declarations intervals learning microcode outside passes saving threads verifier wiring)
+set(unit_suites access_cost benchmark_models core_map declarations image_helpers intervals learning microcode outside passes saving threads verifier wiring)
 set(device_suites accumulators checkpoints clp differential event_inputs examples floats formats operators overflow partial_access pooler readback
                   rules session watching with_operators)
 list(TRANSFORM unit_suites REPLACE ".+" "unit/\\0.cpp" OUTPUT_VARIABLE unit_sources)
@@ -117,7 +117,7 @@ target_link_libraries(released-program PRIVATE ranvier_runtime)
 ranvier_add_test(golden ${RANVIER_TEST_PYTHON} tests/golden/released.py Stored Written)
 ranvier_add_test(outside_drivers ${RANVIER_TEST_PYTHON} tests/outside/drivers.py)
 set(contract_checks opcodes update delivery finish passes random carries steps slices reads writes partial-writes
-                    checkpoint overflow struct-sizes bad)
+                    checkpoint overflow features struct-sizes bad)
 ranvier_add_test(driver_check.ref ranvier driver check ref ${contract_checks})
 ranvier_add_test(driver_check.cpu ranvier driver check cpu --threads 2 ${contract_checks})
 list(JOIN contract_checks " " contract_words)

@@ -8,6 +8,30 @@ namespace {
 constexpr const char* list_advice =
     "read it as a list: --list, get_synapses, or a probe of format \"synapses\"";
 
+// Whether a weight hook gives a real field times constants. For a real DA the compiler follows that with
+// rounding, which adds half with the number's sign, and with a clamp that never acts.
+bool delivers_real_field(std::span<const core::Instruction> code, std::uint32_t field) {
+  const auto either_is = [&](const core::Instruction& each, int op) {
+    return code[each.a].op == op || code[each.b].op == op;
+  };
+  const auto belongs = [&](const core::Instruction& each) {
+    switch (each.op) {
+      case RANVIER_OP_LOAD_FIELD: return static_cast<std::uint32_t>(each.imm) == field;
+      case RANVIER_OP_FADD: return either_is(each, RANVIER_OP_OR);
+      case RANVIER_OP_FTOI: return code[each.a].op == RANVIER_OP_FADD;
+      case RANVIER_OP_FMUL:
+      case RANVIER_OP_AND:
+      case RANVIER_OP_OR:
+      case RANVIER_OP_MIN:
+      case RANVIER_OP_MAX: return either_is(each, RANVIER_OP_CONST);
+      default: return each.op == RANVIER_OP_CONST || each.op == RANVIER_OP_EMIT;
+    }
+  };
+  return std::ranges::count(code, RANVIER_OP_LOAD_FIELD, &core::Instruction::op) == 1 &&
+         std::ranges::count(code, RANVIER_OP_FTOI, &core::Instruction::op) == 1 &&
+         std::ranges::all_of(code, belongs);
+}
+
 }  // namespace
 
 bool is_additive(const core::ImageView& image, const Symbol& symbol) {
@@ -16,9 +40,10 @@ bool is_additive(const core::ImageView& image, const Symbol& symbol) {
       static_cast<std::uint32_t>(symbol.field - &image.fields[symbol.connection->fields.first]);
   if (is_delay(image, symbol)) return false;
   const auto delivery = core::slice(image.code, symbol.connection->weight);
-  return image.name(symbol.field->name) == "weights" ||
-         (delivery.size() == 2 && delivery[0].op == RANVIER_OP_LOAD_FIELD &&
-          static_cast<std::uint32_t>(delivery[0].imm) == index);
+  if (image.name(symbol.field->name) == "weights") return true;
+  if (symbol.is_real()) return delivers_real_field(delivery, index);
+  return delivery.size() == 2 && delivery[0].op == RANVIER_OP_LOAD_FIELD &&
+         static_cast<std::uint32_t>(delivery[0].imm) == index;
 }
 
 std::int32_t RepeatJoiner::operator()(std::int32_t so_far, std::int32_t next, std::uint32_t post,

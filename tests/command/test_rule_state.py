@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 from numpy.testing import assert_array_equal
+from rigs import daemon
 from with_rules import PLUGINS, RULES, SOURCES, TARGETS, WithRules, as_matrix, patterned_pairs, rewired
 
 
@@ -37,6 +38,14 @@ class RealFields(WithRules):
         found = self.get("wide.strength")
         self.assertEqual(found.dtype, np.float32)
         assert_array_equal(found, expected)
+
+    def test_a_repeated_pair_adds_up_only_if_spikes_deliver_the_field_unchanged(self):
+        ends = 'format = 2\npopulations.p = {model = "real_meter", shape = [1]}\n'
+        pair = ends + 'connections.c = {type = "real_pair", from = "p", to = "p", is_capped = false}'
+        self.write("net.toml", pair)
+        self.assertEqual(self.saved("get", "c.w", state=None).stdout, "0.875\n")
+        self.write("net.toml", pair.replace("false", "true"))
+        self.assert_refused(partial(self.saved, "get", "c.w", state=None), "0.25 and 0.625")
 
     def test_a_real_variable_is_compared(self):
         self.steps(1, "--save", "state")
@@ -156,6 +165,25 @@ class Lifetimes(WithRules):
         self.steps(10, "--save", "cut", "--reset-every", 13, "--resume", "cut", device="cpu")
         self.steps(10, "--save", "cut", "--reset-every", 13, "--resume", "cut", "--board", "small.toml")
         self.assert_same_files("cut", "whole")
+
+    def test_a_board_is_read_written_reset_and_watched(self):
+        board = daemon("--engine", "ref")
+        self.addCleanup(board.kill)
+        self.steps(10, device=board.device)
+        self.call("set", "wide.strength", 0.5, "--rows", 2, "--device", board.device)
+        self.call("run", "--steps", 5, "--reset", "--save", "found", "--out", "out", "--device", board.device)
+        self.steps(10, "--save", "state")
+        self.saved("set", "wide.strength", 0.5, "--rows", 2, "--save", "state")
+        self.steps(5, "--resume", "state", "--reset", "--save", "state")
+        for name in ("wide.visits", "wide.current", "late.times", "kernel.weights"):
+            self.assertEqual(self.saved("synmem", "diff", name, "found").stdout.count("\n"), 1, name)
+        self.call("get", "moving.weights", "--list", "-o", "got.npy", "--device", board.device)
+        assert_array_equal(np.load(self.folder / "got.npy"), rewired(15))
+
+        self.call("start", "--period", "1ms", "--device", board.device)
+        words = "synmem", "watch", "a.level", "--count", 2, "--period", "100ms", "--device", board.device
+        changes = np.loadtxt(self.call(*words).stdout.splitlines()[1:], delimiter=",")
+        self.assertTrue((np.abs(changes[:, 2:] - 0.25) <= 0.5).all())
 
     def test_the_models_pass_the_plugin_check(self):
         self.write(

@@ -56,6 +56,20 @@ struct RealFeed : Connection {
   }
 };
 
+// Joins each source to target 0 twice, by a field that is not called `weights`.
+struct RealPair : Connection {
+  Flag is_capped{this, "is_capped", {.fallback = false}};
+  RealField w{this, "w", {0, 1}};
+
+  void row(Index /*source*/, Row& r) const override {
+    for (const double each : {0.25, 0.625}) r.add(0, w(each));
+  }
+
+  void programs(Programs& p) const override {
+    p.weight([&] { return *is_capped ? min(w, 0.5) : Float(w); });
+  }
+};
+
 struct Equations : Neuron {
   Text method{this, "method", {.choices = "euler|exponential_euler|rk2|rk4|exact"}};
   Text system{this, "system", {.choices = "chain|spring|logistic|product"}};
@@ -78,4 +92,5 @@ struct Equations : Neuron {
 
 RANVIER_PLUGIN(neuron<RealMeter>("real_meter", "Keeps the sum of its real DA"),
                connection<RealFeed>("real_feed", "Gives floats from each kind of hook"),
+               connection<RealPair>("real_pair", "Repeats a pair"),
                neuron<Equations>("equations", "Integrates two variables"))
