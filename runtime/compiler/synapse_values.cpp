@@ -35,9 +35,12 @@ SynapseValues::SynapseValues(const Keys& keys, const ranvier_parameter& paramete
           "delays are further steps, so write delays = \"column(delay) / DT - 1\", with the step's length "
           "for DT";
       const std::string& heading = table->heading()[*own_column];
-      if (key == "delays" && (has_word(heading, "ms") || has_word(heading, "s")))
+      const bool counts_steps = key == "delays" && is_integer_;  // real delays are in ms
+      if (key == "delays" && !is_integer_ && has_word(heading, "s"))
+        refuse("the column {} holds seconds, so write delays = \"1000 * column(NAME)\"", quote(heading));
+      if (counts_steps && (has_word(heading, "ms") || has_word(heading, "s")))
         refuse("the column {} holds times, but {}", quote(heading), conversion);
-      if (key == "delays" && table->is_from_pynn())
+      if (counts_steps && table->is_from_pynn())
         warning = fmt::format("PyNN's delays are in ms, but here {}", conversion);
       read_column(*own_column, false, warning);
     } else if (formula->name == "column") {

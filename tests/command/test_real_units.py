@@ -1,5 +1,7 @@
 """The network's dt, real DAs and the integrators."""
 
+import json
+
 import numpy as np
 from program import PROGRAM, InFolder
 
@@ -98,6 +100,14 @@ class RealSums(WithTestPlugins):
         feeds = ('hook = "pass"', 'hook = "mixed", weights = 0.125', 'type = "static", weights = -3')
         np.testing.assert_array_equal(self.sums(*feeds, steps=4)[-1], np.array([1, 2]) + 0.375 - 3)
 
+    def test_a_kernel_of_integers_adds_whole_units(self):
+        text = (
+            self.network("weights = 0.25", sources=3).replace("[3]", "[1, 1, 3]").replace("[2]", "[1, 1, 2]")
+        )
+        text += 'connections.k = {type = "conv2d", from = "x", to = "p", weights = [[[[2, -7]]]]}\n'
+        self.run_text(text, "--input", "x=x.npy")
+        np.testing.assert_array_equal(self.record("sum")[-1], 0.75 - 5)
+
     def test_a_payload_multiplies_a_real_weight_or_overflows(self):
         found = self.sums("weights = 0.001", payload=-20000, source_keys=", graded = true")
         np.testing.assert_allclose(found[-1], -20, rtol=2**-16)
@@ -168,6 +178,13 @@ class Integrators(WithTestPlugins):
         self.assert_fails(
             self.network("euler", "spring", 0.2), "'p' differs", arguments=("--resume", "state")
         )
+
+    def test_bench_gives_a_rate_if_the_file_states_dt(self):
+        text = 'populations.p = {model = "poisson_source", shape = [4], rate = 500}\n'
+        text += 'probes.p = {target = "p.spikes"}\n'
+        self.write("net.toml", "format = 2\ndt = 2\n" + text)
+        report = json.loads(self.call("bench", "net.toml", "--device", "ref", "--steps", 10, "--json").stdout)
+        self.assertAlmostEqual(report["rate_hz"], 500)
 
     def test_a_bad_dt_is_refused(self):
         for dt in ("0", "-1", "nan", "inf", '"1ms"', "true", "[1]"):

@@ -21,6 +21,18 @@ def link(kind="static_synapse", to="p", name="c", **keys):
     return table(f"connections.{name}", type=kind, to=to, **{"from": "x"}, **keys)
 
 
+# Scaled sums, private DAs, slices and passes in one network.
+MIXED = (
+    table("populations.x", model="poisson_source", shape=[30], rate=400)
+    + cells("adex_cond_alpha", 20, v="uniform(-70, -50)", tau_syn_E="uniform(1, 3)")
+    + link("pair_stdp", probability=0.5, weights="uniform(0, 0.01)", w_max=0.01, delays="uniform(0.2, 2)")
+    + link("tsodyks_markram", "p[5:].inhibitory", "d", indegree=4, weights=0.02, delays=1)
+    + link(name="e", outdegree=3, weights="lognormal(-6, 1)")
+    + table("connections.noise", type="noise_current", to="p[:10].current")
+    + table("connections.wave", type="sine_current", to="p.current", frequency=50)
+)
+
+
 class Simulation(InFolder):
     def simulate(self, text, steps, *targets, spikes=None, arguments=(), dt=DT, device="ref", **options):
         """`spikes` are the payloads of the input x, as [step, neuron]. Gives a record of each target."""
@@ -196,6 +208,24 @@ class Synapses(Simulation):
                 self.call("explain", "net.toml", "--device", device, "--json", env=PLUGINS).stdout
             )
             self.assertEqual(plan["connections"]["c"]["format"], "merged_csr")
+
+    def test_a_table_s_delays_are_in_ms(self):
+        text = cells("real_meter") + link(table="list.txt")
+        self.write("list.txt", "# columns = ['i', 'j', 'weight', 'delay']\n0 0 0.25 0.3\n")
+        self.assertEqual(
+            self.simulate(text, 5, "p.sum", spikes=np.eye(5, 1))[:, 0].tolist(), [0, 0, 0, 0.25, 0]
+        )
+        self.assertNotIn("warning", self.call("explain", "net.toml", "--device", "cpu", env=PLUGINS).stderr)
+        self.write("list.txt", "pre,post,weight,delay_s\n0,0,0.25,0.3\n")
+        self.assert_fails(text, "holds seconds", spikes=[[0]])
+
+    def test_a_run_that_moves_between_devices_keeps_its_bits(self):
+        whole = self.simulate(MIXED, 300, "p.v", "c.weights")
+        self.simulate(MIXED, 150, "p.v", "c.weights", device="cpu", arguments=("--save", "state"))
+        moved = self.simulate(MIXED, 150, "p.v", "c.weights", arguments=("--resume", "state"))
+        for found, expected in zip(moved, whole, strict=True):
+            np.testing.assert_array_equal(found, expected)
+        self.assertFalse(np.array_equal(whole[1][0], whole[1][-1]))
 
     def test_delays_and_weights_outside_their_ranges_are_refused(self):
         for keys, part in [

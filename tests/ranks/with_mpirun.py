@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 from conformance import SKIPPED, compare
 from program import PROGRAM, ROOT, InFolder
+from test_standard_models import MIXED
 
 MPIRUN = ROOT / "tests/ranks/mpirun"
 # Open MPI with no launcher of its own, and no search for a cluster's hardware.
@@ -79,6 +80,13 @@ class Command(OnRanks):
     def test_the_ranks_pass_the_checks_of_features(self):
         said = self.launch([MPIRUN, "-n", "3", PROGRAM, "driver", "check", "mpi:ref", "features"]).stdout
         self.assertIn("8 passed, 0 failed, 0 skipped", said)
+
+    def test_ranks_share_dt_and_the_scales_of_real_sums(self):
+        self.write("net.toml", "format = 2\ndt = 0.2\n" + MIXED)
+        run = "run", "net.toml", "--steps", 100
+        self.launch(on_ranks(2, *run, "--out", "out", "--save", "state"))
+        self.call(*run, "--out", "all", "--save", "whole", "--device", "ref")
+        self.assert_same_files("state", "whole")
 
     def test_bad_input_is_reported_once(self):
         self.write("key.toml", PLASTIC.replace("leak", "leek"))
