@@ -26,7 +26,7 @@ add_executable(
   cli/microcode.cpp cli/nir_commands.cpp cli/plot.cpp cli/plugin_check.cpp cli/plugin_new.cpp cli/run.cpp cli/state.cpp
   conformance/cases.cpp conformance/contract.cpp conformance/image_writer.cpp conformance/lockstep.cpp
   conformance/opcode_image.cpp conformance/refusals.cpp conformance/rules.cpp conformance/subject.cpp cli/driver_check.cpp
-  cli/drive.cpp cli/input_plan.cpp cli/recorded_input.cpp cli/saving.cpp
+  cli/drive.cpp cli/input_plan.cpp cli/python_plugins.cpp cli/recorded_input.cpp cli/saving.cpp
   cli/evaluation.cpp cli/explain.cpp cli/tables.cpp cli/upgrade.cpp terminal/terminal.cpp)
 ranvier_merge_folders(ranvier helpers authoring bench terminal)
 target_include_directories(ranvier PRIVATE .)

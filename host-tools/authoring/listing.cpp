@@ -76,8 +76,8 @@ void add_hooks(const core::ImageView& image, const core::Connection& connection,
   add(connection.finish, RANVIER_FINISH, "finish");
   int number = 0;
   for (const core::Pass& pass : core::slice(image.passes, connection.passes)) {
-    const char* domain =
-        std::array{"sources", "targets", "synapses", "", "its kernel"}[pass.hook - RANVIER_SOURCE_PASS];
+    const char* domain = std::array{"sources", "targets", connection.has_slots() ? "slots" : "synapses", "",
+                                    "its kernel"}[pass.hook - RANVIER_SOURCE_PASS];
     add(pass.code, pass.hook,
         fmt::format("pass {} over {}: {}", ++number, domain, schedule_text(image, connection, pass)));
   }
@@ -88,7 +88,12 @@ void add_hooks(const core::ImageView& image, const core::Connection& connection,
 bool is_float(const core::ImageView& image, const Program& program, uint32_t place) {
   const auto code = core::slice(image.code, program.code);
   const auto [op, a, b, c, imm] = code[place];
+  const auto is_real_field = [&](const core::Instruction& each) {
+    return core::has_immediate(each.op, core::Immediate::field) &&
+           image.fields[program.connection->fields.first + each.imm].is_real != 0;
+  };
   if (core::names_variable(op, program.hook)) return image.variables[imm].is_real();
+  if (core::has_immediate(op, core::Immediate::field)) return is_real_field(code[place]);
   if (core::gives_float(op)) return true;
   // Any other value is known by its uses.
   for (uint32_t user = place + 1; user < code.size(); ++user) {
@@ -96,6 +101,7 @@ bool is_float(const core::ImageView& image, const Program& program, uint32_t pla
     const bool is_first = use.a == place, is_second = use.b == place && core::operand_count(use.op) > 1;
     if (core::takes_floats(use.op) && (is_first || is_second)) return true;
     if (core::stores_variable(use.op) && is_first && image.variables[use.imm].is_real()) return true;
+    if (use.op == RANVIER_OP_STORE_FIELD && is_first && is_real_field(use)) return true;
   }
   return op == RANVIER_OP_SELECT && std::ranges::any_of(std::array{b, c}, [&](uint32_t side) {
            return core::gives_float(code[side].op);
@@ -135,6 +141,8 @@ std::string instruction_text(const core::ImageView& image, const Program& progra
   } else if (core::has_immediate(op, core::Immediate::variable)) {
     parts.push_back(variable_text(image, program.connection, imm));
   }
+  if (op == RANVIER_OP_LOAD_AT)
+    return fmt::format("%{} = {} {}[%{}] of source %{}", place, opcode_name(op), parts[0], b, a);
   if (op == RANVIER_OP_LOADX || op == RANVIER_OP_STOREX)
     parts[0] += fmt::format("[%{}]", op == RANVIER_OP_LOADX ? a : b);
   const int operands = core::operand_count(op) - (op == RANVIER_OP_LOADX || op == RANVIER_OP_STOREX ? 1 : 0);

@@ -51,6 +51,7 @@ struct Options {
   bool source_code = false;
   bool by_stage = false;
   std::string kind;  // of plugin
+  bool in_python = false;
   std::filesystem::path library;
   std::vector<std::string> devices;
   std::optional<std::uint64_t> source;  // of a traced synapse

@@ -8,6 +8,7 @@
 #include "cli/completion.hpp"
 #include "cli/copies.hpp"
 #include "cli/nir_arguments.hpp"
+#include "cli/python_plugins.hpp"
 #include "support/files.hpp"
 #include "terminal/terminal.hpp"
 
@@ -29,7 +30,7 @@ class CommandLine : Arguments {
  public:
   CommandLine() {
     app.set_version_flag("--version", RANVIER_VERSION);
-    app.add_option("--plugin-path", options.plugin_paths, "A further folder or library of plugins")
+    app.add_option("--plugin-path", options.plugin_paths, "A further folder, library or .py file of plugins")
         ->allow_extra_args(false);
     app.add_option("--driver-path", options.device_options.driver_paths,
                    "A further folder or library of drivers")
@@ -123,12 +124,13 @@ class CommandLine : Arguments {
     add_link(listing);
   }
 
-  int execute(int argc, char** argv) {
+  int execute(int argc, char** argv, bool is_in_python) {
     if (argc > 1 && std::string_view(argv[1]) == "--complete") {
       complete(app, std::span(argv, argc).subspan(2));
       return 0;
     }
     start_logging(false, false);
+    if (!is_in_python) hand_over_to_python(std::span(argv, argc));
     // First of all, so that only rank 0 reads files, opens ports and reports mistakes.
     const bool is_on_ranks = names_mpi(std::span(argv, argc));
     if (is_on_ranks) join_ranks();
@@ -210,9 +212,11 @@ class CommandLine : Arguments {
     starting.add_option("KIND", options.kind, "connection, neuron or operator")->required();
     starting.add_option("NAME", options.member, "The name that network files will use")->required();
     starting.add_option("DIR", options.folder, "The project's folder")->required();
+    starting.add_flag("--python", options.in_python,
+                      "Write a neuron or a connection in Python, with nothing to build");
 
     CLI::App& checking = add("check", "Validate a library's models on every device", &check_plugin, plugin);
-    checking.add_option("LIBRARY", options.library, "Such as build/ring.so")->required();
+    checking.add_option("LIBRARY", options.library, "Such as build/ring.so or models.py")->required();
     checking.add_option("NET", options.names, "Networks that use them; default ones made from their keys");
     checking.add_option("--steps", options.steps, "The steps of each run; default 200")
         ->transform(count_between(1, 1'000'000));
@@ -275,22 +279,28 @@ class CommandLine : Arguments {
   bool quiet_ = false;
 };
 
-}  // namespace
-}  // namespace ranvier::cli
-
-int main(int argc, char** argv) {
-  using namespace ranvier;
+int run_command(int argc, char** argv, bool is_in_python) {
   // A file that outgrows its limit should be an error with a message, not the end of the program.
   std::signal(SIGXFSZ, SIG_IGN);
   try {
-    return cli::CommandLine().execute(argc, argv);
+    return CommandLine().execute(argc, argv, is_in_python);
   } catch (const DeviceError& error) {
     spdlog::error("{}", error.what());
-    return cli::exit_device_failed;
+    return exit_device_failed;
   } catch (const std::bad_alloc&) {
     spdlog::error("this machine does not have enough memory for the network and its arrays");
   } catch (const std::exception& error) {
     spdlog::error("{}", error.what());
   }
-  return cli::exit_bad_input;
+  return exit_bad_input;
 }
+
+}  // namespace
+}  // namespace ranvier::cli
+
+// The Python package has these same objects as a library, and calls this once it can load .py plugins.
+extern "C" __attribute__((visibility("default"))) int ranvier_command_in_python(int argc, char** argv) {
+  return ranvier::cli::run_command(argc, argv, true);
+}
+
+int main(int argc, char** argv) { return ranvier::cli::run_command(argc, argv, false); }

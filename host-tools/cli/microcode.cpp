@@ -5,6 +5,7 @@
 #include "authoring/listing.hpp"
 #include "authoring/observed_machine.hpp"
 #include "cli/launch.hpp"
+#include "core/kernel.hpp"
 #include "image/symbols.hpp"
 #include "support/text.hpp"
 
@@ -57,13 +58,50 @@ std::vector<Program> traced_programs(const Options& options, const core::ImageVi
   return programs;
 }
 
-bool is_traced(const Options& options, const Lane& lane) {
-  const std::uint32_t hook = lane.call.hook;
-  const bool has_source =
-      hook == RANVIER_WEIGHT || hook == RANVIER_SOURCE_PASS || hook == RANVIER_SYNAPSE_PASS;
-  return (!has_source || options.source == lane.source()) &&
-         (hook == RANVIER_SOURCE_PASS || options.target == lane.target());
-}
+// Says which lanes belong to the traced neuron or synapse.
+class Traced {
+ public:
+  Traced(const Options& options, const core::ImageView& image) : options_(options), image_(image) {}
+
+  bool operator()(const Lane& lane) const {
+    const std::uint32_t hook = lane.call.hook;
+    if (hook == RANVIER_KERNEL_PASS)
+      return lane.block.tap[lane.index] == tap_in(lane.call.connection->kernel);
+    const bool has_source =
+        hook == RANVIER_WEIGHT || hook == RANVIER_SOURCE_PASS || hook == RANVIER_SYNAPSE_PASS;
+    return (!has_source || options_.source == source_of(lane)) &&
+           (hook == RANVIER_SOURCE_PASS || options_.target == lane.target());
+  }
+
+ private:
+  // A free slot runs as if its source were 0. It belongs to the synapse that the pass makes in it, if any.
+  [[nodiscard]] std::int64_t source_of(const Lane& lane) const {
+    if (lane.call.hook != RANVIER_SYNAPSE_PASS || !lane.call.connection->has_slots()) return lane.source();
+    std::int32_t source = lane.source();
+    const auto code = core::slice(image_.code, lane.call.code);
+    for (std::uint32_t i = 0; i < code.size(); ++i) {
+      if (code[i].imm != core::source_field) continue;
+      if (code[i].op == RANVIER_OP_LOAD_FIELD) source = lane.value(i);
+      if (code[i].op == RANVIER_OP_STORE_FIELD && source < 0) source = lane.value(code[i].a);
+    }
+    return source;
+  }
+
+  // The stored synapse that joins the two neurons, or -1.
+  [[nodiscard]] int tap_in(const core::Kernel& kernel) const {
+    for (int tap = 0; tap < kernel.taps(); ++tap) {
+      const core::Reach hit = core::reach(kernel, static_cast<int>(options_.source.value_or(0)), tap);
+      for (int column = 0; hit.row >= 0 && column < kernel.columns(); ++column) {
+        if (options_.target == hit.first_target + column * kernel.target_pitch)
+          return hit.row * kernel.columns() + column;
+      }
+    }
+    return -1;
+  }
+
+  const Options& options_;
+  const core::ImageView& image_;
+};
 
 }  // namespace
 
@@ -95,10 +133,11 @@ int trace(const Options& options) {
   if (options.steps <= start) refuse("--step is {}, but the first step is {}", options.steps, start + 1);
   log.release();
 
+  const Traced is_traced(options, image);
   std::vector<bool> ran(programs.size());
   authoring::observe_steps(session, options.steps - 1 - start, 1,
                            launched.inputs.rows(start, options.steps - start), [&](const Lane& lane) {
-                             for (std::size_t i = 0; i < programs.size() && is_traced(options, lane); ++i) {
+                             for (std::size_t i = 0; i < programs.size() && is_traced(lane); ++i) {
                                if (programs[i].code.first != lane.call.code.first) continue;
                                // The engine's result for a sum of 0 is never used.
                                if (lane.call.hook == RANVIER_FINISH && lane.block.sum[lane.index] == 0)

@@ -56,6 +56,12 @@ int new_plugin(const Options& options) {
                                                         {"network.toml", options.kind + "_network"}};
   const std::string kernels = name + "_kernels.hpp";
   if (has_kernels) sources.emplace_back(kernels, "operator_kernels");
+  if (options.in_python) {
+    if (has_kernels) refuse("an operator has native kernels, and so cannot be written in Python");
+    sources = {{"README.md", "python_readme"},
+               {name + ".py", "python_" + options.kind},
+               {"network.toml", options.kind + "_network"}};
+  }
   for (const auto& [file, source] : sources) {
     std::error_code absent;
     if (fs::exists(fs::symlink_status(options.folder / file, absent)))
@@ -75,9 +81,12 @@ int new_plugin(const Options& options) {
   for (PendingFile& file : files) file.commit();
   fmt::print(
       "{}: a project for the {} {}. In that folder:\n"
-      "  cmake -B build && cmake --build build && ctest --test-dir build\n"
-      "  ranvier run network.toml --plugin-path build --steps 100 --out out\n",
-      options.folder.string(), options.kind, name);
+      "  {}\n"
+      "  ranvier run network.toml --plugin-path {} --steps 100 --out out\n",
+      options.folder.string(), options.kind, name,
+      options.in_python ? fmt::format("ranvier plugin check {}.py network.toml", name)
+                        : "cmake -B build && cmake --build build && ctest --test-dir build",
+      options.in_python ? name + ".py" : "build");
   return 0;
 }
 

@@ -1,10 +1,25 @@
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS arrays.cpp devices.cpp events.cpp explain.cpp images.cpp module.cpp nir.cpp)
+function(ranvier_add_extension name)
+  nanobind_add_module(${name} NOMINSIZE NB_SUPPRESS_WARNINGS ${ARGN})
+  set_target_properties(${name} PROPERTIES INSTALL_RPATH $ORIGIN/lib/ranvier)
+  nanobind_add_stub(stub${name} MODULE ${name} OUTPUT ${name}.pyi PYTHON_PATH $<TARGET_FILE_DIR:${name}> DEPENDS ${name})
+  install(TARGETS ${name} DESTINATION .)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${name}.pyi DESTINATION .)
+endfunction()
+
+ranvier_add_extension(_core arrays.cpp devices.cpp events.cpp explain.cpp images.cpp module.cpp nir.cpp)
 target_compile_options(nanobind-static PRIVATE -Wno-shadow)
 target_link_libraries(_core PRIVATE ranvier_explain ranvier_plot ranvier_nir)
-set_target_properties(_core PROPERTIES INSTALL_RPATH $ORIGIN/lib/ranvier)
-nanobind_add_stub(core_stub MODULE _core OUTPUT _core.pyi PYTHON_PATH $<TARGET_FILE_DIR:_core> DEPENDS _core)
-install(TARGETS _core DESTINATION .)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/_core.pyi DESTINATION .)
+
+ranvier_add_extension(_sdk sdk/hooks.cpp sdk/members.cpp sdk/models.cpp sdk/module.cpp sdk/values.cpp)
+target_include_directories(_sdk PRIVATE ..)
+target_link_libraries(_sdk PRIVATE ranvier_runtime Ranvier::sdk)
+
+# The command as a library, which runs inside Python when a plugin is a .py file.
+add_library(ranvier_command MODULE $<TARGET_OBJECTS:ranvier>)
+get_target_property(command_libraries ranvier LINK_LIBRARIES)
+target_link_libraries(ranvier_command PRIVATE ${command_libraries})
+set_target_properties(ranvier_command PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} INSTALL_RPATH $ORIGIN)
+install(TARGETS ranvier_command DESTINATION lib/ranvier)

@@ -74,6 +74,7 @@ std::map<std::string, std::uint64_t> plastic_pairs(const Network& network, const
                                                    const Plugins& plugins) {
   Network part{network.file, network.seed, network.inputs, network.populations, {}, network.operators};
   part.overflow = network.overflow;
+  part.dt = network.dt;
   for (const std::string& name : names) part.connections[name] = network.connections.at(name);
   const compiler::Declared declared = compiler::declare(part, plugins);
   const core::ImageView image = declared.draft.view();
@@ -110,6 +111,7 @@ void bind_network(nb::module_& module) {
                      .def_rw("text", &Network::text)
                      .def_rw("file", &Network::file)
                      .def_rw("seed", &Network::seed)
+                     .def_rw("dt", &Network::dt)
                      .def_prop_rw(
                          "overflow",
                          [](const Network& self) {

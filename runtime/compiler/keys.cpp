@@ -265,7 +265,14 @@ Argument Keys::read(const ranvier_parameter& parameter, const Extents& populatio
   at_place(place(parameter.name), [&] {
     switch (parameter.type) {
       case RANVIER_TEXT: argument.text = chosen_text(setting, parameter.choices); break;
-      case RANVIER_FLAG: argument.integers.values = {require<bool>(setting, "true or false") ? 1 : 0}; break;
+      case RANVIER_FLAG:
+        if ((parameter.flags & (RANVIER_ARRAY | RANVIER_PER_NEURON)) != 0 &&
+            !std::holds_alternative<bool>(setting.value)) {
+          argument.integers = numbers<int>(setting, parameter, population);
+        } else {
+          argument.integers.values = {require<bool>(setting, "true or false") ? 1 : 0};
+        }
+        break;
       case RANVIER_REAL: argument.reals = numbers<double>(setting, parameter, population); break;
       default: argument.integers = numbers<int>(setting, parameter, population);
     }

@@ -11,6 +11,7 @@
 #include "loader/kinds.hpp"
 #include "loader/library.hpp"
 #include "loader/search_path.hpp"
+#include "support/files.hpp"
 #include "support/text.hpp"
 
 namespace ranvier {
@@ -117,6 +118,7 @@ void Plugins::load(const fs::path& library) {
   if (is_python_file(library)) {
     if (python_loader == nullptr)
       refuse("it is Python, which only the command and the Python package can load");
+    note_input(library);
     return python_loader.load()(*this, library);
   }
   const auto entry =

@@ -3,7 +3,7 @@
 Build a `Network` or load one, and `open` it on a device. Warnings go to the logger "ranvier".
 """
 
-from . import events, nir
+from . import events, models, nir
 from ._core import (
     BoardProfile,
     BoardStatus,
@@ -48,6 +48,7 @@ __all__ = [
     "events",
     "explain",
     "from_torch",
+    "models",
     "nir",
     "open",
     "plot",

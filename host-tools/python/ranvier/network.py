@@ -13,6 +13,9 @@ from . import _core
 from ._core import BoardProfile, Image, InputError
 from .arrays import Numbers, PathLike, is_sparse, whole
 from .matrices import Matrices
+from .models import Connection, Neuron
+from .models.failures import keeping_tracebacks
+from .models.loading import add_classes, is_model
 from .tables import neuron_names, table_keys
 
 Value: TypeAlias = Numbers | PathLike
@@ -31,10 +34,12 @@ class Network:
     is checked against the plugins until the network is compiled.
 
     `overflow` is "stop", "saturate" or "wrap", for each population and connection without a key of that name.
+    `dt` is the step in ms, for models in real units; by default 0.1.
     """
 
-    def __init__(self, seed: int = 0, *, overflow: str = "stop") -> None:
+    def __init__(self, seed: int = 0, *, overflow: str = "stop", dt: float | None = None) -> None:
         self.seed = seed
+        self.dt = dt
         self.overflow = overflow
         self.file: Path | None = None  # which messages name, and paths in text are relative to
         self.inputs: dict[str, Table] = {}
@@ -52,7 +57,7 @@ class Network:
 
     @classmethod
     def _of(cls, loaded: _core.Network) -> Self:
-        network = cls(loaded.seed)
+        network = cls(loaded.seed, dt=loaded.dt)
         network.overflow = loaded.overflow
         network.file = Path(loaded.file).absolute()
         network._text = loaded.text
@@ -74,12 +79,18 @@ class Network:
         """Adds an input, with the keys `format`, `graded`, `limit`, `real` and `every`. Returns its table."""
         return self._add("inputs", name, {"shape": np.atleast_1d(shape).tolist()}, keys)
 
-    def add_population(self, name: str, model: str, shape: Shape, /, **keys: Value) -> Table:
-        """Adds neurons of a model, whose keys `ranvier plugins MODEL` lists. Returns their table."""
+    def add_population(self, name: str, model: str | type[Neuron], shape: Shape, /, **keys: Value) -> Table:
+        """Adds neurons of a class, or of a model that `ranvier plugins` lists. Returns their table."""
         return self._add("populations", name, {"model": model, "shape": np.atleast_1d(shape).tolist()}, keys)
 
     def connect(
-        self, name: str, type: str, source: str | None, target: str, /, **keys: Value | Columns
+        self,
+        name: str,
+        type: str | type[Connection],
+        source: str | None,
+        target: str,
+        /,
+        **keys: Value | Columns,
     ) -> Table:
         """Adds a connection to a population, or to "POPULATION.DA". Returns its table.
 
@@ -115,19 +126,26 @@ class Network:
         line, loaded = self._lines.get((section, name, key), (0, None))
         return line if value is loaded else 0
 
+    def _classes(self) -> list[Any]:
+        tables = *self.populations.values(), *self.connections.values()
+        return [value for table in tables for value in table.values() if is_model(value)]
+
     def _declared(self, plugins: _core.Plugins) -> _core.Network:
         declared = _core.Network()
         declared.seed = whole("the seed", self.seed, 0, 2**63 - 1)
         declared.overflow = str(self.overflow)
         declared.text = self._text
+        declared.dt = self.dt
+        add_classes(plugins, self._classes())
         if self.file is not None:
             declared.file = self.file
         matrices: dict[str, Matrices] = {}
         for section in _SECTIONS:
             declarations = {}
-            for name, table in getattr(self, section).items():
+            for name, given in getattr(self, section).items():
                 declaration = declarations[name] = _core.Declaration()
-                declaration.line = self._line(section, name, "", table)
+                declaration.line = self._line(section, name, "", given)
+                table = {key: value.model_name if is_model(value) else value for key, value in given.items()}
                 keys = _with_tables(section, name, table, plugins)
                 if section == "connections" and any(map(is_sparse, table.values())):
                     try:
@@ -149,9 +167,10 @@ class Network:
             return
         for name, pairs in declared.plastic_pairs(list(matrices), plugins).items():
             if (absent := pairs - matrices[name].stored_pairs()) > 0:
+                kind = self.connections[name]["type"]
                 raise InputError(
                     f"connections.{name}.{matrices[name].key}: {absent} pairs that the sparse matrix leaves "
-                    f"out would get synapses of '{self.connections[name]['type']}', which learn; give "
+                    f"out would get synapses of '{getattr(kind, 'model_name', kind)}', which learn; give "
                     "toarray() if they should, and otherwise a type that takes the lists 'pre' and 'post'"
                 )
 
@@ -263,11 +282,12 @@ def compile(
 ) -> Image:
     """Compiles a network or its file for a board profile, which may be given by its name or its file.
 
-    `plugin_path` adds folders or libraries of plugins.
+    `plugin_path` adds folders, libraries or .py files of plugins.
     """
-    plugins = _plugins(plugin_path)
-    profile = board if isinstance(board, BoardProfile) else BoardProfile.load(board)
-    return _core.compile(_declare(network, plugins), plugins, profile)
+    with keeping_tracebacks():
+        plugins = _plugins(plugin_path)
+        profile = board if isinstance(board, BoardProfile) else BoardProfile.load(board)
+        return _core.compile(_declare(network, plugins), plugins, profile)
 
 
 def _declare(network: Network | PathLike, plugins: _core.Plugins) -> _core.Network:
@@ -275,11 +295,14 @@ def _declare(network: Network | PathLike, plugins: _core.Plugins) -> _core.Netwo
 
 
 def obtain_image(source: Source, target: Profile | _core.Device, plugin_path: PluginPath) -> Image:
-    """If the target is a device of many ranks, each rank wires only its shard."""
+    """If the target is a device of many ranks, each rank wires only its shard, unless a model is a class."""
     if isinstance(source, Image):
         return source
     if not isinstance(source, Network) and _core.is_image(source):
         return Image.load(source)
-    if isinstance(target, _core.Device):
+    if not isinstance(target, _core.Device):
+        return compile(source, target, plugin_path=plugin_path)
+    if isinstance(source, Network) and source._classes():  # which the other ranks may not have
+        return compile(source, target.profile(), plugin_path=plugin_path)
+    with keeping_tracebacks():
         return target.compile(_declare(source, _plugins(plugin_path)))
-    return compile(source, target, plugin_path=plugin_path)
