@@ -5,10 +5,9 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <deque>
 #include <numbers>
 #include <numeric>
-#include <ranvier/sdk/model.hpp>
+#include <ranvier/keys.hpp>
 #include <vector>
 
 namespace ranvier {
@@ -35,20 +34,13 @@ class Distribution {
     build_guide();
   }
 
-  // Built outward from the mode by the ratios of neighbouring probabilities, since exp(-mean) underflows for
-  // a large mean.
-  static Distribution poisson(double mean) {
-    constexpr double negligible = 1e-16;
-    const int mode = static_cast<int>(mean);
-    std::deque<double> chances{1.0};
-    int first = mode;
-    for (; first > 0 && chances.front() > negligible; --first) {
-      chances.push_front(chances.front() * first / mean);
-    }
-    for (int count = mode + 1; chances.back() > negligible; ++count) {
-      chances.push_back(chances.back() * mean / count);
-    }
-    return {first, {chances.begin(), chances.end()}};
+  // The host computes this one, since it must also do so when a user sets a rate.
+  static Distribution poisson(const Model& model, double mean) {
+    Distribution counts;
+    counts.first_ = Conversion().then(RANVIER_POISSON_LEAST).of(model, mean)[0];
+    counts.last_draws_ = Conversion().then(RANVIER_POISSON_CDF).of(model, mean);
+    counts.build_guide();
+    return counts;
   }
 
   // A normal distribution truncated to low..high and rounded to integers. The mean must lie in that range.
@@ -73,8 +65,6 @@ class Distribution {
   static constexpr double normal_reach = 6;  // the distribution is truncated at this many deviations
 
   [[nodiscard]] Bounds bounds() const { return {first_, first_ + static_cast<int>(last_draws_.size()) - 1}; }
-  // The CDF: for each value in turn, the greatest draw that gives it.
-  [[nodiscard]] const std::vector<int>& last_draws() const { return last_draws_; }
 
   // `draw` is uniform over every int.
   int operator()(int draw) const {
@@ -110,7 +100,7 @@ class Distribution {
   }
 
   int first_;
-  std::vector<int> last_draws_;
+  std::vector<int> last_draws_;  // the CDF: for each value in turn, the greatest draw that gives it
   std::vector<Index> guide_;
   int guide_shift_ = 0;
 };

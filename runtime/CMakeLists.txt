@@ -32,6 +32,8 @@ add_library(
   compiler/graph.cpp
   compiler/hook_rules.cpp
   compiler/instance.cpp
+  compiler/key_declarations.cpp
+  compiler/key_forms.cpp
   compiler/keys.cpp
   compiler/linker.cpp
   compiler/listed_neurons.cpp
@@ -62,8 +64,10 @@ add_library(
   devices/image_abi.cpp
   devices/ranks.cpp
   devices/remote_rows.cpp
+  image/conversion.cpp
   image/fingerprint.cpp
   image/image.cpp
+  image/live_keys.cpp
   image/local_rows.cpp
   image/notes.cpp
   image/operators.cpp
@@ -91,6 +95,7 @@ add_library(
   session/fields.cpp
   session/inputs.cpp
   session/journal.cpp
+  session/key_writes.cpp
   session/operation.cpp
   session/recorder.cpp
   session/repeats.cpp

@@ -21,8 +21,8 @@ ranvier_add_module(driver_counting counting ${PROJECT_BINARY_DIR}/test-drivers/c
 target_link_libraries(driver_counting PRIVATE ranvier_core)
 
 set(unit_suites access_cost benchmark_models core_map declarations image_helpers intervals learning microcode outside passes saving threads verifier wiring)
-set(device_suites accumulators checkpoints clp differential event_inputs examples floats formats operators overflow partial_access pooler readback
-                  rules session watching with_operators)
+set(device_suites accumulators checkpoints clp differential event_inputs examples floats formats keys learning_wiring operators overflow
+                  partial_access pooler readback rules session watching with_operators)
 list(TRANSFORM unit_suites REPLACE ".+" "unit/\\0.cpp" OUTPUT_VARIABLE unit_sources)
 list(TRANSFORM device_suites REPLACE ".+" "devices/\\0.cpp" OUTPUT_VARIABLE device_sources)
 add_executable(ranvier-tests support/main.cpp support/random_networks.cpp boards/protocol.cpp boards/remote.cpp boards/rows.cpp
@@ -143,6 +143,8 @@ ranvier_add_test(board.daemon ${RANVIER_TEST_PYTHON} tests/boards/on_daemon.py)
 ranvier_add_test(board.access ${RANVIER_TEST_PYTHON} tests/boards/access.py)
 ranvier_add_test(board.live_state ${RANVIER_TEST_PYTHON} tests/boards/live_state.py Daemon)
 ranvier_add_long_test(board.live_state.firmware ${RANVIER_TEST_PYTHON} tests/boards/live_state.py Firmware)
+ranvier_add_test(board.live_keys ${RANVIER_TEST_PYTHON} tests/boards/live_keys.py OnHost)
+ranvier_add_test(board.live_keys.firmware ${RANVIER_TEST_PYTHON} tests/boards/live_keys.py OnFirmware)
 ranvier_add_test(board.usb ${RANVIER_TEST_PYTHON} tests/boards/on_usb.py Usb)
 ranvier_add_long_test(board.usb.long ${RANVIER_TEST_PYTHON} tests/boards/on_usb.py Long)
 ranvier_add_test(board.stm32f405 ${RANVIER_TEST_PYTHON} tests/boards/on_firmware.py Stm32)

@@ -39,12 +39,15 @@ void report(const Options& options, const std::string& text) {
   fmt::print("{}: {}\n", options.out.string(), text);
 }
 
-std::optional<Tensor> as_number(const std::string& text, bool is_real) {
-  if (text == "true" || text == "false") return Tensor{{}, {text == "true" ? 1 : 0}};
+std::optional<double> as_number(const std::string& text) {
+  if (text == "true" || text == "false") return text == "true" ? 1 : 0;
   double number = 0;
   const char* end = text.data() + text.size();
   const std::from_chars_result parsed = std::from_chars(text.data(), end, number);
-  if (parsed.ec != std::errc{} || parsed.ptr != end) return std::nullopt;
+  return parsed.ec == std::errc{} && parsed.ptr == end ? std::optional(number) : std::nullopt;
+}
+
+Tensor as_tensor(double number, bool is_real) {
   const auto where = [] { return "the value"; };
   if (is_real) return Tensor{{}, {}, {convert_number<float>(number, where)}};
   return Tensor{{}, {convert_number<std::int32_t>(number, where)}};
@@ -60,7 +63,8 @@ TableHints hints_for(const Extents& shape, const Options& options) {
 }
 
 // Text has at most two axes, and a single column of it is read as a list.
-void fit_shape(Tensor& values, Extents wanted, const std::optional<RowRange>& rows) {
+template <class T>
+void fit_shape(BasicTensor<T>& values, Extents wanted, const std::optional<RowRange>& rows) {
   if (rows && !wanted.empty()) wanted[0] = rows->count;
   const uint64_t lines = wanted.empty() ? 1 : wanted[0];
   if (values.shape.empty() || values.shape.size() > 2 || values.shape[0] != lines) return;
@@ -147,15 +151,27 @@ int set(const Options& options) {
   const Member member = describe(session.metadata(), options.member);
   if (is_operators(session, options) && options.save.empty())
     refuse("{}: a board does not hold it, so the change is kept only by --save FILE", options.member);
-  const std::optional<Tensor> number = as_number(options.values, member.is_real);
+  const std::optional<double> number = as_number(options.values);
+  const bool is_key = member.is_key && !options.as_list;
   const auto read_file = [&] {
     const TableHints hints = hints_for(member.shape, options);
     if (!options.as_list || !member.is_real) return read_values(options.values, member.is_real, hints);
     const RealTensor rows = read_array<double>(options.values, hints);
     return at_place(options.values + ": " + options.member, [&] { return real_list_from_doubles(rows); });
   };
-  Tensor values = number ? *number : read_file();
+  Tensor values;
+  RealTensor doubles;
+  if (is_key) {
+    doubles = number ? RealTensor{{}, {*number}}
+                     : read_array<double>(options.values, hints_for(member.shape, options));
+  } else {
+    values = number ? as_tensor(*number, member.is_real) : read_file();
+  }
   const auto write = [&] {
+    if (is_key) {
+      fit_shape(doubles, member.shape, options.rows);
+      return session.set_key(options.member, doubles, options.rows);
+    }
     if (options.as_list) return session.set_synapses(options.member, values);
     fit_shape(values, member.shape, options.rows);
     session.set(options.member, values, options.rows);

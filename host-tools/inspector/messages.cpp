@@ -1,4 +1,5 @@
 #include "inspector/messages.hpp"
+#include "inspector/variable_numbers.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -26,18 +27,19 @@ Json number_json(bool is_real, double number) {
 Json word_json(bool is_real, std::int32_t word) { return is_real ? Json(core::as_float(word)) : Json(word); }
 
 template <class Object>
-Json describe_object(const core::ImageView& image, const Object& object) {
+Json describe_object(const core::ImageView& image, const VariableNumbers& numbers, const Object& object) {
   Json out{{"name", image.name(object.name)},
            {"model", image.name(object.model)},
            {"fields", Json::array()},
-           {"variables", Json::array()}};
+           {"variables", Json::array()},
+           {"keys", Json::array()}};
   for (const auto& [name, symbol] : members_of(image, object)) {
     Json member{{"name", name}, {"writable", is_writable(image, symbol)}, {"real", symbol.is_real()}};
     if (const core::Variable* variable = symbol.variable) {
       const char* role = variable->role == RANVIER_PARAMETER ? "parameter"
                          : variable->role == RANVIER_COUNTER ? "counter"
                                                              : "state";
-      member.update({{"index", symbol.variable_index},
+      member.update({{"index", numbers.of(symbol.variable_index)},
                      {"role", role},
                      {"size", variable->words()},
                      {"min", variable->is_real() ? Json(variable->real_min()) : Json(variable->min)},
@@ -49,7 +51,10 @@ Json describe_object(const core::ImageView& image, const Object& object) {
                      {"max", word_json(symbol.is_real(), field->max)},
                      {"step", uint64_t{1} << field->shift}});
     }
-    out[symbol.variable != nullptr ? "variables" : "fields"].push_back(member);
+    out[symbol.variable == nullptr              ? "fields"
+        : numbers.is_key(symbol.variable_index) ? "keys"
+                                                : "variables"]
+        .push_back(member);
   }
   return out;
 }
@@ -146,15 +151,16 @@ Json render_synapse(const Frame& frame) {
 }
 
 template <class T>
-Json render_variable(const View& view, const std::vector<T>& values) {
-  return {{"index", *view.variable},
+Json render_variable(const View& view, const VariableNumbers& numbers, const std::vector<T>& values) {
+  return {{"index", numbers.of(*view.variable)},
           {"element", view.element},
           {"value", values[view.element]},
           {"spans", make_spans(values)}};
 }
 
 void add_variables(const Frame& frame, Json& out) {
-  if (!frame.reals.empty()) out["variable"] = render_variable(frame.view, frame.reals);
+  const VariableNumbers numbers(frame.image.view());
+  if (!frame.reals.empty()) out["variable"] = render_variable(frame.view, numbers, frame.reals);
   if (!frame.absence.empty()) out["absence"] = frame.absence;
   out["totals"] = Json::object();
   for (const auto& [index, at] : frame.variables) {
@@ -162,12 +168,12 @@ void add_variables(const Frame& frame, Json& out) {
     const std::span held(frame.gather.values(at), variable.words());
     const Tensor values = tensor_of({.variable = &variable}, {},
                                     elements(variable, held.data(), {0, static_cast<uint32_t>(held.size())}));
-    out["totals"][std::to_string(index)] =
+    out["totals"][std::to_string(numbers.of(index))] =
         variable.is_real() ? Json(std::accumulate(values.reals.begin(), values.reals.end(), 0.0))
                            : Json(std::accumulate(held.begin(), held.end(), std::int64_t{0}));
     if (frame.view.variable != index) continue;
-    out["variable"] = variable.is_real() ? render_variable(frame.view, values.reals)
-                                         : render_variable(frame.view, values.values);
+    out["variable"] = variable.is_real() ? render_variable(frame.view, numbers, values.reals)
+                                         : render_variable(frame.view, numbers, values.values);
   }
 }
 
@@ -185,6 +191,7 @@ std::string describe_network(const Image& whole, const DeviceInfo& device, const
                              uint64_t generation) {
   const core::ImageView& image = whole.view();
   const CoreMap map = whole.map();
+  const VariableNumbers numbers(image);
   Json out{{"format", 1},
            {"generation", generation},
            {"title", title},
@@ -195,12 +202,12 @@ std::string describe_network(const Image& whole, const DeviceInfo& device, const
            {"connections", Json::array()},
            {"cores", Json::array()}};
   for (const core::Group& group : image.groups) {
-    Json& added = out["groups"].emplace_back(describe_object(image, group));
+    Json& added = out["groups"].emplace_back(describe_object(image, numbers, group));
     added.update({{"shape", shape_of(group)}, {"size", group.size}, {"input", group.is_input()}});
   }
   describe_operators(whole, out["groups"]);
   for (const core::Connection& connection : image.connections) {
-    Json& added = out["connections"].emplace_back(describe_object(image, connection));
+    Json& added = out["connections"].emplace_back(describe_object(image, numbers, connection));
     added.update({{"from", connection.source == core::none ? Json() : Json(connection.source)},
                   {"to", connection.target},
                   {"accumulator", image.name(image.variables[connection.accumulator].name)},

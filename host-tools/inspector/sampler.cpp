@@ -140,7 +140,8 @@ void Sampler::add_variables(Frame& frame) const {
     const core::Variable& variable = image_.variables[i];
     const bool is_chosen = (view.group && image_.groups[*view.group].variables.contains(i)) ||
                            (view.field && view.field->connection->variables.contains(i));
-    const bool is_setting = variable.role == RANVIER_PARAMETER && variable.words() == 1;
+    const bool is_setting =
+        variable.role == RANVIER_PARAMETER && is_visible(variable) && variable.words() == 1;
     if (view.variable == i || variable.role == RANVIER_COUNTER ||
         (is_setting && (is_chosen || image_.name(variable.name) == "learning"))) {
       frame.variables[i] = frame.gather.add(core::variable_region(image_, i));

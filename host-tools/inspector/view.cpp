@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <map>
+#include "inspector/variable_numbers.hpp"
 
 #include "support/text.hpp"
 
@@ -73,6 +74,7 @@ View View::parse(const HttpQuery& pairs, const Image& whole) {
   }
   view.group = query.take("group", image.groups.size());
   view.variable = query.take("variable", image.variables.size() + fields.size());
+  if (view.variable) view.variable = VariableNumbers(image).index_of(*view.variable);
   if (const auto index = view.variable) {
     const std::size_t own = image.variables.size();
     view.element =

@@ -303,7 +303,13 @@ std::pair<uint64_t, std::vector<Array>> read(OpenSession& self, const std::vecto
 }
 
 void write(OpenSession& self, const std::string& name, nb::handle given, const Rows& rows, bool as_list) {
-  const bool is_real = describe(self.image, name).is_real;
+  const Member member = describe(self.image, name);
+  if (member.is_key && !as_list) {
+    const RealTensor doubles = at_place(name, [&] { return to_tensor<double>(given); });
+    self.use([&](Session& session) { session.set_key(name, doubles, to_range(rows)); });
+    return;
+  }
+  const bool is_real = member.is_real;
   const Tensor values = at_place(name, [&] {
     return is_real && as_list ? real_list_from_doubles(to_tensor<double>(given)) : to_tensor(given, is_real);
   });

@@ -5,7 +5,7 @@ using namespace ranvier;
 
 namespace {
 
-struct Dense : loihi::Weighted {
+struct Dense : loihi::Weighted<> {
   Array<int> given_delays{this, "delays", loihi::delay_spec};
   Delay delays{this, "delays", {0, 0}};
 

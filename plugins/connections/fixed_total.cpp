@@ -74,8 +74,8 @@ class FixedTotal : public Connection {
   // remaining synapses one at a time.
   void draw_row_lengths() {
     const double total = *total_;
-    const Distribution lengths =
-        Distribution::poisson(std::max(0.0, total - 6 * std::sqrt(total)) / static_cast<double>(pre.size()));
+    const Distribution lengths = Distribution::poisson(
+        *this, std::max(0.0, total - 6 * std::sqrt(total)) / static_cast<double>(pre.size()));
     row_lengths_.resize(pre.size());
     std::int64_t remainder = -1;
     for (Index attempt = 0; remainder < 0; ++attempt) {

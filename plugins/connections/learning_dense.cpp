@@ -1,5 +1,6 @@
-// A dense connection whose weights and two tags follow Loihi's learning rules.
+// A connection on any wiring, whose weights and two tags follow Loihi's learning rules.
 #include <array>
+#include <ranvier/connectivity.hpp>
 
 #include "loihi.hpp"
 #include "rule.hpp"
@@ -33,14 +34,28 @@ struct Plastic {
   loihi::Rule rule = {};
 };
 
-class LearningDense : public loihi::Weighted {
+struct WiredWeights : loihi::Messaging {
+  Connectivity connectivity{this};
+  PerSynapse<int> given_weights{this,
+                                connectivity,
+                                "weights",
+                                {.doc = "Before step 1: a number, an array, a distribution or a column"}};
+
+  template <class Visit>
+  void for_each_weight(Visit visit) const {
+    if (given_weights.least() == given_weights.greatest()) return visit(given_weights.least());
+    for (Index source = 0; source < pre.size(); ++source) {
+      for (const double given : given_weights.of(source, connectivity.targets(source)))
+        visit(static_cast<int>(given));
+    }
+  }
+};
+
+class LearningDense : public loihi::Weighted<WiredWeights> {
  public:
-  LearningDense() : Weighted("mixed") { rows = Rows::dense; }
+  LearningDense() : Weighted("mixed") {}
 
   void check(Check& c) const override {
-    for (const Array<int>* matrix : {&given_weights, &given_tag_1_, &given_tag_2_}) {
-      require_matrix(c, *matrix, post, pre);
-    }
     if (std::ranges::none_of(plastic_, [](const Plastic& p) { return p.text.given(); })) {
       c.fail("it needs at least one rule: 'dw', 'dd' or 'dt'");
     }
@@ -55,6 +70,12 @@ class LearningDense : public loihi::Weighted {
     }
     weights.set_bounds(range);
     parse_rules(c);
+    prepare_learning_rate(c);
+    delays_.set_bounds(given_delays_.bounds());
+    if (given_delays_.greatest() == 0) delays_.omit();
+    for (Field* tag : {&tag_1_, &tag_2_}) {
+      if (*reset_tags_ == "both" || *reset_tags_ == tag->name()) tag->set_kept(Kept::until_reset);
+    }
     // A tag that nothing changes and that is the same everywhere takes no bits.
     for (const auto& [plastic, given] :
          {std::pair{&plastic_[1], &given_tag_2_}, {&plastic_[2], &given_tag_1_}}) {
@@ -64,13 +85,13 @@ class LearningDense : public loihi::Weighted {
     }
 
     for (std::size_t i = 0; i < x_.size(); ++i) {
-      x_[i].prepare(*t_epoch_, read_at_spikes(trace_name(Name::x1, i)));
+      prepare_trace(x_[i], trace_name(Name::x1, i));
     }
     for (std::size_t i = 0; i < y_.size(); ++i) {
-      y_[i].prepare(*t_epoch_, read_at_spikes(trace_name(Name::y1, i)));
+      prepare_trace(y_[i], trace_name(Name::y1, i));
       if (!y_[i].from.given()) continue;
       y_[i].third_factor = third_factor(c, y_[i].from);
-      if (!y_[i].tau.given()) y_[i].time_constant = 65535;
+      if (!y_[i].tau.given()) y_[i].keep_for(65535);
       drop_impulse(c, y_[i], y_[i].from);
     }
     if (uses_payload()) drop_impulse(c, x_[0], graded_spike_cfg_);
@@ -78,8 +99,19 @@ class LearningDense : public loihi::Weighted {
   }
 
   void row(Index source, Row& r) const override {
-    for (std::uint64_t at = source; at < post.size() * pre.size(); at += pre.size()) {
-      r.add(weights(mantissa(given_weights[at])), tag_1_(given_tag_1_[at]), tag_2_(given_tag_2_[at]));
+    const std::span<const Index> targets = connectivity.targets(source);
+    const auto column = [&](const PerSynapse<int>& key) {
+      return key.least() == key.greatest() || !r.needs_fields()
+                 ? std::vector<double>(targets.size(), key.least())
+                 : key.of(source, targets);
+    };
+    const std::array columns{column(given_weights), column(given_tag_1_), column(given_tag_2_),
+                             column(given_delays_)};
+    for (std::size_t i = 0; i < targets.size(); ++i) {
+      const auto at = [&](std::size_t which) { return static_cast<int>(columns[which][i]); };
+      const FieldValue first = weights(mantissa(at(0)));
+      rows == Rows::dense ? r.add(first) : r.add(targets[i], first);
+      for (const FieldValue value : {tag_1_(at(1)), tag_2_(at(2)), delays_(at(3))}) r.set(value);
     }
   }
 
@@ -121,11 +153,33 @@ class LearningDense : public loihi::Weighted {
     return any_product([&](const loihi::Product& product) { return product.dependency == dependency; });
   }
 
-  [[nodiscard]] bool read_at_spikes(Name trace) const {
-    return any_product([&](const loihi::Product& product) {
-      return product.dependency != Dependency::epoch &&
-             std::ranges::count(product.factors, trace, &loihi::Factor::name) != 0;
-    });
+  template <class Trace>
+  void prepare_trace(Trace& trace, Name name) const {
+    const auto reads = [&](const loihi::Product& product) {
+      return std::ranges::count(product.factors, name, &loihi::Factor::name) != 0;
+    };
+    trace.prepare(*t_epoch_, any_product(reads), any_product([&](const loihi::Product& product) {
+      return product.dependency != Dependency::epoch && reads(product);
+    }));
+  }
+
+  // The rate adds to the exponent of each product of `dw`, which must stay in Loihi's range.
+  void prepare_learning_rate(const Check& c) {
+    const loihi::Rule& rule = plastic_[0].rule;
+    if (rule.empty()) {
+      if (learning_rate_.given()) c.fail(learning_rate_, "it multiplies 'dw', so it needs that rule");
+      return learning_rate_.fix("it multiplies 'dw', which this connection lacks");
+    }
+    const auto [low, high] = std::ranges::minmax(rule, {}, &loihi::Product::exponent);
+    const double least = std::ldexp(1, -fraction_bits - low.exponent);
+    const double greatest = std::ldexp(1, 8 - high.exponent);
+    const char* reason = "it is a power of two that keeps each exponent of 'dw' in -7..8";
+    if (*learning_rate_ != std::exp2(std::ilogb(*learning_rate_)) || *learning_rate_ < least ||
+        *learning_rate_ > greatest)
+      c.fail(learning_rate_, "{} is not one of {}, {}, .. {}: {}", *learning_rate_, least, 2 * least,
+             greatest, reason);
+    learning_rate_.limit(least, greatest, reason);
+    rate_exponent_.follow(learning_rate_, Conversion().then(RANVIER_LOG2));
   }
 
   void parse_rules(const Check& c) {
@@ -155,10 +209,11 @@ class LearningDense : public loihi::Weighted {
 
   template <class Trace>
   static void drop_impulse(const Check& c, Trace& trace, const Text& because) {
-    if (trace.rise != 0) {
-      c.warn(trace.impulse, "{} has no effect with {} = \"{}\"", trace.rise, because.key(), *because);
+    if (*trace.impulse != 0) {
+      c.warn(trace.impulse, "{} has no effect with {} = \"{}\"", *trace.impulse, because.key(), *because);
     }
-    trace.rise = 0;
+    trace.has_impulse = false;
+    trace.impulse.fix(std::string("it has no effect with '") + because.key() + "'");
   }
 
   // Records the step within the epoch of the latest spike. An earlier spike of the epoch adds its impulse to
@@ -224,7 +279,7 @@ class LearningDense : public loihi::Weighted {
     }
   }
 
-  [[nodiscard]] Value evaluate(const Pass& s, const loihi::Product& product) const {
+  [[nodiscard]] Value evaluate(const Pass& s, const loihi::Product& product, Value rate_exponent) const {
     // The product is split in two so that neither half overflows: the mantissa and the first 27 bits of
     // factors, and the other factors.
     std::array<Value, 2> halves{product.mantissa, 1};
@@ -245,7 +300,8 @@ class LearningDense : public loihi::Weighted {
     const Mask due = product.dependency == Dependency::pre_spike    ? tx_ > 0
                      : product.dependency == Dependency::post_spike ? ty_ > 0
                                                                     : epoch_due(s);
-    return select(due, saturate(reduced << (product.exponent + fraction_bits), Signed{16}), 0);
+    return select(due, saturate(reduced << (rate_exponent + (product.exponent + fraction_bits)), Signed{16}),
+                  0);
   }
 
   // Every rule reads the fields as they were before this update.
@@ -253,9 +309,10 @@ class LearningDense : public loihi::Weighted {
     std::vector<std::pair<const Field*, Value>> updates;
     for (const Plastic& plastic : plastic_) {
       if (plastic.rule.empty()) continue;
+      const Value rate_exponent = &plastic.field == &weights ? Value(rate_exponent_) : Value(0);
       Value sum = plastic.field << fraction_bits;
       for (const loihi::Product& product : plastic.rule) {
-        sum = saturate(sum + evaluate(s, product), Signed{16});
+        sum = saturate(sum + evaluate(s, product, rate_exponent), Signed{16});
       }
       updates.emplace_back(&plastic.field,
                            saturate(s.round_randomly(sum, fraction_bits), plastic.field.bounds()));
@@ -265,15 +322,30 @@ class LearningDense : public loihi::Weighted {
 
   Field tag_1_{this, "tag_1", Signed{9}};
   Field tag_2_{this, "tag_2", Unsigned{8}};
+  Delay delays_{this, "delays", {0, 0}};
   std::array<Plastic, 3> plastic_{{
       {{this, "dw", {.optional = true, .doc = "Rule for the weights"}}, weights},
       {{this, "dd", {.optional = true, .doc = "Rule for tag_2"}}, tag_2_},
       {{this, "dt", {.optional = true, .doc = "Rule for tag_1"}}, tag_1_},
   }};
-  Array<int> given_tag_1_{
-      this, "tag_1", {.min = -256, .max = 255, .fallback = 0, .doc = "[post, pre] before step 1"}};
-  Array<int> given_tag_2_{
-      this, "tag_2", {.min = 0, .max = 255, .fallback = 0, .doc = "[post, pre] before step 1"}};
+  LiveKey<double> learning_rate_{
+      this,
+      "learning_rate",
+      {.min = 0x1p-15, .max = 0x1p15, .fallback = 1, .doc = "A power of two that multiplies 'dw'"}};
+  Word rate_exponent_{this, "rate_exponent"};
+  PerSynapse<int> given_tag_1_{
+      this,
+      connectivity,
+      "tag_1",
+      {.min = -256, .max = 255, .fallback = 0, .doc = "Before step 1, given as the weights are"}};
+  PerSynapse<int> given_tag_2_{
+      this, connectivity, "tag_2", {.min = 0, .max = 255, .fallback = 0, .doc = "Likewise"}};
+  PerSynapse<int> given_delays_{this, connectivity, "delays", loihi::delay_spec};
+  Text reset_tags_{this,
+                   "reset_tags",
+                   {.choices = "none|tag_1|tag_2|both",
+                    .fallback = "none",
+                    .doc = "The tags that a reset restores, as it should an eligibility"}};
   Param t_epoch_{this, "t_epoch", {.min = 1, .max = 63, .fallback = 1, .doc = "Steps between updates"}};
   Text graded_spike_cfg_{
       this,
@@ -300,4 +372,5 @@ class LearningDense : public loihi::Weighted {
 
 }  // namespace
 
-RANVIER_PLUGIN(connection<LearningDense>("learning_dense", "A full matrix that learns by Loihi's rules"))
+RANVIER_PLUGIN(connection<LearningDense>("learning_dense",
+                                         "A full matrix or any other wiring, which learns by Loihi's rules"))

@@ -28,11 +28,23 @@ constexpr NumberSpec<int> delay_spec{
     .fallback = 0,
     .doc = "Further steps until a spike arrives: one number, or one for each synapse"};
 
-class Weighted : public Messaging {
+// Weights as an array, whose shape the connection type checks.
+struct ArrayOfWeights : Messaging {
+  Array<int> given_weights{this, "weights", {.doc = "[post, pre], or one number for every synapse"}};
+
+  template <class Visit>
+  void for_each_weight(Visit visit) const {
+    std::ranges::for_each(given_weights.values(), visit);
+  }
+};
+
+// `Given` has the key `given_weights`, and `for_each_weight`.
+template <class Given = ArrayOfWeights>
+class Weighted : public Given {
  public:
   void prepare(Check& c) override {
-    Messaging::prepare(c);
-    const Bounds given = given_weights.bounds();
+    Given::prepare(c);
+    const Bounds given = this->given_weights.bounds();
     mode_ = *sign_mode;
     if (mode_.empty()) mode_ = given.min >= 0 ? "excitatory" : given.max <= 0 ? "inhibitory" : "mixed";
     range = mode_ == "mixed" ? Bounds{-256, 255} : mode_ == "excitatory" ? Bounds{0, 255} : Bounds{-255, 0};
@@ -41,7 +53,7 @@ class Weighted : public Messaging {
     if (*loihi_rounding || *num_weight_bits < 8)
       dropped_bits_ = 8 - *num_weight_bits + (mode_ == "mixed" ? 1 : 0);
     weights.set_bounds({mantissa(range.min), mantissa(range.max)}, dropped_bits_);
-    warn_of_losses(c);
+    if (dropped_bits_ != 0 || given.min < range.min || given.max > range.max) warn_of_losses(c);
   }
 
   [[nodiscard]] Value weight() const override { return weights << std::max(*weight_exp, 0); }
@@ -66,7 +78,6 @@ class Weighted : public Messaging {
     return range.max == 0 ? -(-clamped & kept) : clamped & kept;
   }
 
-  Array<int> given_weights{this, "weights", {.doc = "[post, pre], or one number for every synapse"}};
   Param weight_exp{
       this, "weight_exp", {.min = -8, .max = 7, .fallback = 0, .doc = "Weights count times 2^weight_exp"}};
   Param num_weight_bits{
@@ -85,7 +96,7 @@ class Weighted : public Messaging {
   void require_range(const Check& c, Bounds given) const {
     const int outside = given.min < range.min ? given.min : given.max;
     if (outside >= range.min && outside <= range.max) return;
-    c.fail(given_weights,
+    c.fail(this->given_weights,
            "{} is outside {}..{}, which {} mode stores. Scale the weights down and raise weight_exp, use the "
            "type "
            "'linear', or add loihi_rounding = true to clamp them",
@@ -93,22 +104,25 @@ class Weighted : public Messaging {
   }
 
   void warn_of_losses(const Check& c) const {
+    std::uint64_t all = 0;
     std::uint64_t clamped = 0;
     std::uint64_t rounded = 0;
-    for (const int given : given_weights.values()) {
+    this->for_each_weight([&](int given) {
+      ++all;
       if (given < range.min || given > range.max) {
         ++clamped;
       } else if (mantissa(given) != given) {
         ++rounded;
       }
-    }
+    });
     if (clamped != 0) {
-      c.warn(given_weights, "{} of {} weights lie outside {}..{} ({} mode) and are clamped", clamped,
-             given_weights.size(), range.min, range.max, mode_);
+      c.warn(this->given_weights, "{} of {} weights lie outside {}..{} ({} mode) and are clamped", clamped,
+             all, range.min, range.max, mode_);
     }
     if (rounded != 0) {
-      c.warn(given_weights, "{} of {} weights lose low bits: {} mode with {} bits stores multiples of {}",
-             rounded, given_weights.size(), mode_, *num_weight_bits, 1 << dropped_bits_);
+      c.warn(this->given_weights,
+             "{} of {} weights lose low bits: {} mode with {} bits stores multiples of {}", rounded, all,
+             mode_, *num_weight_bits, 1 << dropped_bits_);
     }
   }
 

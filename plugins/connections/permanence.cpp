@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numeric>
 #include <ranvier/connection.hpp>
+#include <ranvier/keys.hpp>
 
 #include "../pooler.hpp"
 
@@ -218,10 +219,10 @@ class Permanence : public Connection {
       "connected_fraction",
       {.min = 0, .max = 1, .fallback = 0.5, .doc = "Chance that a generated permanence conducts"}};
   Param connected_{this, "connected", fraction(3277, "A synapse conducts from this permanence on")};
-  Param inc_{this, "inc", fraction(1638, "Rise of a winner's synapse whose input spiked")};
-  Param dec_{this, "dec", fraction(262, "Fall of its others")};
-  Param trim_{this, "trim", fraction(819, "A fall that ends below this ends at 0")};
-  Param bump_{this, "bump", fraction(328, "Rise of all of a weak column's synapses")};
+  LiveParam inc_{this, "inc", fraction(1638, "Rise of a winner's synapse whose input spiked")};
+  LiveParam dec_{this, "dec", fraction(262, "Fall of its others")};
+  LiveParam trim_{this, "trim", fraction(819, "A fall that ends below this ends at 0")};
+  LiveParam bump_{this, "bump", fraction(328, "Rise of all of a weak column's synapses")};
   LiveFlag learning_{this, "learning", {.fallback = true, .doc = "Off freezes the permanences"}};
   Field permanences_{this, "permanences", {0, one}};
   SourceState arrived_{this, "arrived", {}, Kept::hidden};

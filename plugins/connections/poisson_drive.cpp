@@ -14,23 +14,34 @@ class PoissonDrive : public Connection {
 
   void check(Check& c) const override {
     if (pre.size() != 0) c.fail("a poisson_drive has no source; leave out 'from'");
+    if (max_mean_.given() && *mean_ > *max_mean_)
+      c.fail(mean_, "{} is above max_mean, which is {}", *mean_, *max_mean_);
   }
 
   void prepare(Check& c) override {
-    const Distribution counts = Distribution::poisson(*mean_);
-    least_count_ = counts.bounds().min;
-    build_search_tree(counts.last_draws());
-    const std::int64_t most_count = std::min(counts.bounds().max, least_count_ + (1 << levels_) - 1);
-    if (most_count * std::abs(std::int64_t{*weight_}) > std::numeric_limits<int>::max()) {
+    const double most_mean = std::max(*mean_, *max_mean_);
+    for (const double mean : {*mean_, most_mean}) {
+      const auto nodes = static_cast<Index>(Conversion().then(RANVIER_POISSON_TREE).of(*this, mean).size());
+      levels_ = std::max(levels_, std::countr_zero(nodes));
+    }
+    const Bounds counts = Distribution::poisson(*this, most_mean).bounds();
+    const int last_leaf = counts.min + (1 << levels_) - 1;
+    const auto fits = [&](std::int64_t count) {
+      return count * std::abs(std::int64_t{*weight_}) <= Bounds{}.max;
+    };
+    if (const int most_count = std::min(counts.max, last_leaf); !fits(most_count))
       c.fail(weight_, "a step can bring {} spikes, and {} times that does not fit 32 bits", most_count,
              *weight_);
-    }
+    mean_.limit(0, fits(last_leaf) ? HUGE_VAL : most_mean, "give the network a 'max_mean' that is as large");
+    tree_.follow(mean_, Conversion().then(RANVIER_POISSON_TREE, levels_), Bounds{});
+    least_count_.follow(mean_, Conversion().then(RANVIER_POISSON_LEAST), Bounds{0, counts.min});
   }
 
+  // The counts are the leaves of a binary search tree, in which node n has the children 2n and 2n + 1.
   void programs(Programs& p) const override {
     p.targets({}, [&](TargetPass& s) {
       const Value drawn = s.random();
-      Value node = select(root_ < drawn, 3, 2);
+      Value node = select(live_or_fixed(*this, tree_[1], tree_.values()[1]) < drawn, 3, 2);
       for (int level = 1; level < levels_; ++level) {
         const Value right = (tree_[node] < drawn).bit();
         node = node + node + right;
@@ -40,27 +51,16 @@ class PoissonDrive : public Connection {
   }
 
  private:
-  // Stores the CDF as a binary search tree in Eytzinger order: node n has the children 2n and 2n + 1, and the
-  // leaves are the counts. Each level costs time for every target in every step, so a tail below 2^-26 gets
-  // no further level.
-  void build_search_tree(const std::vector<int>& last_draws) {
-    constexpr int top = std::numeric_limits<int>::max();
-    const auto needed = std::ranges::lower_bound(last_draws, top - (1 << (32 - 26))) - last_draws.begin();
-    levels_ = std::max(1, static_cast<int>(std::bit_width(static_cast<Index>(needed))));
-    std::vector<int> nodes(std::size_t{1} << levels_, top);
-    for (Index rank = 1; rank < std::min(nodes.size(), last_draws.size()); ++rank) {
-      nodes[(nodes.size() + rank) >> (std::countr_zero(rank) + 1)] = last_draws[rank - 1];
-    }
-    root_ = nodes[1];
-    tree_.fill(std::move(nodes));
-  }
-
-  Real mean_{this, "mean", {.min = 0, .max = 1e6, .doc = "Mean number of spikes for each target and step"}};
+  LiveKey<double> mean_{
+      this, "mean", {.min = 0, .max = 1e6, .doc = "Mean number of spikes for each target and step"}};
+  Real max_mean_{
+      this,
+      "max_mean",
+      {.min = 0, .max = 1e6, .optional = true, .doc = "Makes room for 'mean' to be set this high"}};
   Param weight_{this, "weight", {.doc = "What each spike adds to the DA"}};
-  Table tree_{this, "tree"};
-  int least_count_ = 0;
+  Word tree_{this, "tree"};
+  Word least_count_{this, "least_count"};
   int levels_ = 1;
-  int root_ = 0;
 };
 
 }  // namespace

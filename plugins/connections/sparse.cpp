@@ -5,7 +5,7 @@ using namespace ranvier;
 
 namespace {
 
-class Sparse : public loihi::Weighted {
+class Sparse : public loihi::Weighted<> {
  public:
   void check(Check& c) const override {
     if (*to_all_ && (!sources_.given() || targets_.given())) {

@@ -13,12 +13,6 @@ constexpr int full_weight = 32768;
 constexpr int trace_bits = 9;
 constexpr int trace_rest = 1 << (trace_bits - 1);
 
-NumberSpec<double> amount(const char* doc) {
-  return {.min = 0, .max = full_weight, .fallback = 128, .doc = doc};
-}
-
-NumberSpec<double> decay(const char* doc) { return {.min = 1e-6, .max = 1, .fallback = 0.05, .doc = doc}; }
-
 // A hash of the step number, by MurmurHash3's finalizer. All lanes use the same bits, since a random draw for
 // each synapse would cost more than the rest of the rule.
 Value noise(const Pass& s, int seed) {
@@ -36,6 +30,60 @@ Value spread(Value bits, Value neuron, unsigned irrational) {
 // Stochastic rounding: 1 with probability fraction / 2^30, and otherwise 0.
 Value rounds_up(Value fraction, Value bits) { return (fraction + shift_right_unsigned(bits, 2)) >> 30; }
 
+// How one side's trace jumps at a spike and decays.
+class TraceRule {
+ public:
+  TraceRule(Model* model, const char* size_key, const char* size_doc, const char* decay_key,
+            const char* decay_doc)
+      : model_(model),
+        decay_(model, decay_key, {.min = 1e-6, .max = 1, .fallback = 0.05, .doc = decay_doc}),
+        size_(model, size_key, {.min = 0, .max = full_weight, .fallback = 128, .doc = size_doc}),
+        factor_(model, std::string(decay_key) + "_factor"),
+        whole_(model, std::string(size_key) + "_whole"),
+        fraction_(model, std::string(size_key) + "_fraction") {}
+
+  void prepare(const Check& c) {
+    constexpr int room = 1 << (29 - trace_bits);
+    if (*size_ / *decay_ > room)
+      c.fail(size_, "{} / {} is {}, and a trace holds at most {}", size_.key(), decay_.key(),
+             *size_ / *decay_, room);
+    size_.limit_ratio(decay_, room);
+    const bool is_coarse = *decay_ >= Fraction::least_coarse;
+    decay_.limit(is_coarse ? Fraction::least_coarse : 0, is_coarse ? 1 : 0.489999,
+                 "decays below 0.49 and those from there on differ in their fixed point");
+    factor_.follow(decay_, Conversion().times(std::ldexp(1, Fraction(*decay_).bits)).round());
+    const Conversion jump = Conversion().times(1 << trace_bits);
+    whole_.follow(size_, jump.then(RANVIER_TRUNCATE));
+    fraction_.follow(size_, jump.then(RANVIER_FRACTION).times(1 << 30).round(), Bounds{0, 1 << 30});
+  }
+
+  // A trace after this step's decay and spike. Rounding is stochastic, so the mean is right however small the
+  // changes are.
+  template <class LanePass>
+  Value next(const LanePass& s, Value trace, int decay_seed, int jump_seed) const {
+    const auto bits = [&](int seed) { return spread(noise(s, seed), s.index(), golden_ratio); };
+    const Fraction first(*decay_);
+    const Value above = trace - trace_rest;
+    const Value lost =
+        live_or_fixed(*model_, scale(above, factor_, first.bits, Round::down), first.of(above));
+    const Value low_bits = wrap(above * factor_, 32);
+    const Value remainder =
+        first.bits == 32 ? shift_right_unsigned(low_bits, 2) : low_bits & Unsigned{30}.max;
+    const Value kept = trace - dither(lost, rounds_up(remainder, bits(decay_seed)));
+    const Value jump =
+        live_or_fixed(*model_, whole_ + rounds_up(fraction_, bits(jump_seed)), to_fixed(*size_, trace_bits));
+    return kept + select(s.payload() == 0, 0, jump);
+  }
+
+ private:
+  Model* model_;
+  LiveKey<double> decay_;
+  LiveKey<double> size_;
+  Word factor_;
+  Word whole_;
+  Word fraction_;  // of a jump, in units of 2^-30
+};
+
 struct Stdp : Connection {
   Connectivity connectivity{this, {.purpose = 2}};
   PerSynapse<int> given_weights{
@@ -44,77 +92,83 @@ struct Stdp : Connection {
       "weights",
       {.min = 0, .max = full_weight, .doc = "Before step 1: a number, an array, a distribution or a column"},
       0};
-  Real potentiation{this, "potentiation", amount("What a weight gains if source and target spike together")};
-  Real depression{this, "depression", amount("What it loses if they do")};
-  Real x_decay{this, "x_decay", decay("Fraction that a source's trace loses in each step")};
-  Real y_decay{this, "y_decay", decay("Fraction that a target's trace loses in each step")};
+  PerSynapse<int> given_delays{
+      this,
+      connectivity,
+      "delays",
+      {.min = 0, .max = 4095, .fallback = 0, .doc = "Further steps, given likewise"}};
+  TraceRule x_rule{this, "potentiation", "What a weight gains if a spike arrives as the target fires",
+                   "x_decay", "Fraction that a source's trace loses in each step"};
+  TraceRule y_rule{this, "depression", "What it then loses", "y_decay",
+                   "Fraction that a target's trace loses in each step"};
   LiveFlag learning{this, "learning", {.fallback = true, .doc = "Off freezes the weights"}};
   Field weights{this, "weights", {0, full_weight}};
+  Delay delays{this, "delays", {0, 0}};
   SourceState x{this, "x", {trace_rest, 1 << 30}};
   SourceState source_spiked{this, "source_spiked", {}, Kept::hidden};
   State y{this, "y", {trace_rest, 1 << 30}};
   State target_spiked{this, "target_spiked", {}, Kept::hidden};
-  std::array<int, 6> seeds{};  // one for each rounding
+  SourceState x_history{this, "x_history", {}, Kept::hidden};  // a ring, by step
+  std::array<int, 6> seeds{};                                  // one for each rounding
 
-  void check(Check& c) const override {
-    require_room(c, potentiation, x_decay);
-    require_room(c, depression, y_decay);
-  }
-
-  static void require_room(const Check& c, const Real& size, const Real& loss) {
-    constexpr int limit = 1 << (29 - trace_bits);
-    if (*size / *loss <= limit) return;
-    c.fail(size, "{} / {} is {}, and a trace holds at most {}", size.key(), loss.key(), *size / *loss, limit);
-  }
-
-  void prepare(Check& /*c*/) override {
-    x.start_with({trace_rest});
-    y.start_with({trace_rest});
+  void prepare(Check& c) override {
+    x_rule.prepare(c);
+    y_rule.prepare(c);
+    for (Variable* trace : std::initializer_list<Variable*>{&x, &y, &x_history})
+      trace->start_with({trace_rest});
     draw().uniform(0, 1, Unsigned{30}, seeds);
+    delays.set_bounds(given_delays.bounds());
+    x_history.set_width(ring_length());
+    if (given_delays.greatest() == 0) {
+      delays.omit();
+      x_history.omit();
+    } else {
+      source_spiked.omit();
+    }
   }
+
+  [[nodiscard]] int ring_length() const { return given_delays.greatest() + 1; }
 
   void row(Index source, Row& r) const override {
-    connectivity.add_row(source, r, given_weights.into(weights));
+    connectivity.add_row(source, r, given_weights.into(weights), given_delays.into(delays));
   }
 
-  // A trace after this step's decay and spike. Rounding is stochastic, so the mean is right however small the
-  // changes are.
-  template <class LanePass>
-  Value traced(const LanePass& s, Value trace, const Real& size, const Real& decay, int seed) const {
-    const auto bits = [&](int purpose) {
-      return spread(noise(s, seeds[seed + purpose]), s.index(), Fraction::golden_ratio);
-    };
-    const Fraction lost(*decay);
-    const Value above = trace - trace_rest;
-    const Value kept = trace - dither(lost.of(above), rounds_up(lost.remainder(above), bits(0)));
-    const double jump = std::ldexp(*size, trace_bits);
-    const int nearest = to_fixed(jump, 0);
-    const int fraction = to_fixed(jump - std::floor(jump), 30);
-    const Value correction =
-        fraction == 0 ? Value(0) : rounds_up(fraction, bits(1)) + (static_cast<int>(jump) - nearest);
-    return kept + select(s.payload() == 0, 0, dither(nearest, correction));
+  // The source's trace as the synapse sees it, after its delay.
+  [[nodiscard]] Value arrived_x(const SynapsePass& s) const {
+    if (!delays.exists()) return x;
+    const Value element = s.clock(ring_length()) - delays;
+    return x_history[element + select(element < 0, ring_length(), 0)];
   }
 
   [[nodiscard]] Value change(const SynapsePass& s, Value trace, int seed) const {
-    const Value bits = spread(spread(noise(s, seeds[seed]), s.source(), Fraction::root_of_two), s.target(),
-                              Fraction::golden_ratio);
+    const Value bits =
+        spread(spread(noise(s, seeds[seed]), s.source(), root_of_two), s.target(), golden_ratio);
     // The signed noise is centred on 0, and trace_rest adds the half unit that makes the rounding unbiased.
     return dither(trace, bits >> (32 - trace_bits)) >> trace_bits;
   }
 
   void programs(Programs& p) const override {
     p.sources({}, [&](SourcePass& s) {
-      s.set(x, traced(s, x, potentiation, x_decay, 0));
-      s.set(source_spiked, s.payload());
+      s.set(x, x_rule.next(s, x, seeds[0], seeds[1]));
+      if (delays.exists()) {
+        s.set(x_history, s.clock(ring_length()), x);
+      } else {
+        s.set(source_spiked, s.payload());
+      }
     });
     p.targets({}, [&](TargetPass& s) {
-      s.set(y, traced(s, y, depression, y_decay, 2));
+      s.set(y, y_rule.next(s, y, seeds[2], seeds[3]));
       s.set(target_spiked, s.payload());
     });
-    p.synapses({.gate = &learning, .source_flag = &source_spiked},
-               [&](SynapsePass& s) { s.set(weights, max(weights - change(s, y, 4), 0)); });
-    p.synapses({.gate = &learning, .target_flag = &target_spiked},
-               [&](SynapsePass& s) { s.set(weights, min(weights + change(s, x, 5), full_weight)); });
+    const auto depress = [&](SynapsePass& s) { s.set(weights, max(weights - change(s, y, 4), 0)); };
+    if (delays.exists()) {
+      p.arrivals({.gate = &learning}, depress);
+    } else {
+      p.synapses({.gate = &learning, .source_flag = &source_spiked}, depress);
+    }
+    p.synapses({.gate = &learning, .target_flag = &target_spiked}, [&](SynapsePass& s) {
+      s.set(weights, min(weights + change(s, arrived_x(s), 5), full_weight));
+    });
   }
 };
 

@@ -1,5 +1,6 @@
 // The neurons of CLP, a continual learner that keeps prototypes of what it has seen. docs/guides/clp.md
 // follows a sample through them.
+#include <ranvier/keys.hpp>
 #include <ranvier/neuron.hpp>
 
 using namespace ranvier;
@@ -16,7 +17,7 @@ Value root(Value square, Value guess) {
 }
 
 struct Feature : Neuron {
-  Param length_guess{
+  NeuronParam length_guess{
       this,
       "length_guess",
       {.min = 16,
@@ -35,7 +36,7 @@ struct Feature : Neuron {
 };
 
 struct Prototype : Neuron {
-  Live threshold{
+  NeuronLive threshold{
       this, "threshold", {.fallback = 52429, .doc = "Least match that is sure; 65536 is a perfect one"}};
   State label{this, "class", Unsigned{31}, Kept::learnt};
   State good{this, "good", Unsigned{31}, Kept::learnt};
@@ -104,7 +105,7 @@ struct Judge : Neuron {
 };
 
 struct Allocator : Neuron {
-  Param capacity{this, "capacity", {.min = 1, .doc = "Number of prototypes"}};
+  NeuronParam capacity{this, "capacity", {.min = 1, .doc = "Number of prototypes"}};
   LiveFlag recycle{
       this, "recycle", {.fallback = false, .doc = "A full pool gives up its least proven prototype"}};
   State used{this, "used", Unsigned{31}, Kept::counter};

@@ -6,8 +6,9 @@ using namespace ranvier;
 namespace {
 
 struct SigmaDelta : Neuron {
-  Real vth{this, "vth", {.doc = "Least change that is sent"}};
-  PerNeuron<double> bias{this, "bias", {.fallback = 0, .doc = "Added to the sum before the activation"}};
+  LiveKey<double> vth{this, "vth", {.doc = "Least change that is sent"}, RANVIER_PER_NEURON};
+  LiveKey<double> bias{
+      this, "bias", {.fallback = 0, .doc = "Added to the sum before the activation"}, RANVIER_PER_NEURON};
   Text act_mode{this, "act_mode", {.choices = "relu|unit", .fallback = "relu", .doc = "Activation function"}};
   Flag cum_error{this, "cum_error", {.fallback = false, .doc = "Compare the summed error with vth"}};
   Param spike_exp{
@@ -18,18 +19,17 @@ struct SigmaDelta : Neuron {
   State act{this, "act", loihi::state_bits};
   State residue{this, "residue", loihi::state_bits};
   State error{this, "error", loihi::state_bits};
-  State scaled_bias{this, "scaled_bias", {}, Kept::hidden};
+  Word scaled_bias{this, "scaled_bias"};
   Dendrite a_in{this, "a_in"};
-  int threshold = 0;
+  Word threshold{this, "threshold"};
 
   SigmaDelta() { checks_overflow = true; }
 
   void prepare(Check& c) override {
     const int shift = *spike_exp + *state_exp;
-    threshold = loihi::to_state_units(c, vth, *vth, shift);
-    std::vector<int> scaled;
-    for (const double value : bias.values()) scaled.push_back(loihi::to_state_units(c, bias, value, shift));
-    scaled_bias.start_with(std::move(scaled));
+    loihi::follow_in_state_units(c, threshold, vth, shift);
+    bias.store_per_neuron();
+    loihi::follow_in_state_units(c, scaled_bias, bias, shift);
   }
 
   void step(Step& s) const override {
@@ -47,7 +47,7 @@ struct SigmaDelta : Neuron {
 };
 
 struct GradedVec : Neuron {
-  Live vth{
+  NeuronLive vth{
       this,
       "vth",
       {.min = 0, .max = loihi::state_bits.max, .fallback = 1, .doc = "Passes on an input larger than this"}};

@@ -8,8 +8,9 @@ namespace {
 constexpr int max_threshold = (1 << 17) - 1;
 
 struct Leaky : loihi::Biased {
-  Live du{this, "du", {.min = 0, .max = 4095, .fallback = 0, .doc = "u loses du + 1 parts in 4096 a step"}};
-  Live dv{this, "dv", {.min = 0, .max = 4096, .fallback = 0, .doc = "v loses dv parts in 4096 a step"}};
+  NeuronLive du{
+      this, "du", {.min = 0, .max = 4095, .fallback = 0, .doc = "u loses du + 1 parts in 4096 a step"}};
+  NeuronLive dv{this, "dv", {.min = 0, .max = 4096, .fallback = 0, .doc = "v loses dv parts in 4096 a step"}};
   InitialState u{this, "u", loihi::initial_state("Current before step 1")};
   InitialState v{this, "v", loihi::initial_state("Voltage before step 1")};
   Dendrite a_in{this, "a_in"};
@@ -21,7 +22,8 @@ struct Leaky : loihi::Biased {
 };
 
 struct Lif : Leaky {
-  Live vth{this, "vth", {.min = 0, .max = max_threshold, .fallback = 10, .doc = "Fires when v > 64 * vth"}};
+  NeuronLive vth{
+      this, "vth", {.min = 0, .max = max_threshold, .fallback = 10, .doc = "Fires when v > 64 * vth"}};
 
   void step(Step& s) const override {
     const Value charged = charge(s);
@@ -32,19 +34,17 @@ struct Lif : Leaky {
 };
 
 struct TernaryLif : Leaky {
-  Live vth_hi{this,
-              "vth_hi",
-              {.min = 0, .max = max_threshold, .fallback = 10, .doc = "Emits +1 when v > 64 * vth_hi"}};
-  Live vth_lo{this,
-              "vth_lo",
-              {.min = -max_threshold - 1,
-               .max = max_threshold,
-               .fallback = -10,
-               .doc = "Emits -1 when v < 64 * vth_lo"}};
+  NeuronLive vth_hi{this,
+                    "vth_hi",
+                    {.min = 0, .max = max_threshold, .fallback = 10, .doc = "Emits +1 when v > 64 * vth_hi"}};
+  NeuronLive vth_lo{this,
+                    "vth_lo",
+                    {.min = -max_threshold - 1,
+                     .max = max_threshold,
+                     .fallback = -10,
+                     .doc = "Emits -1 when v < 64 * vth_lo"}};
 
-  void check(Check& c) const override {
-    if (*vth_lo > *vth_hi) c.fail(vth_lo, "{} is above vth_hi, which is {}", *vth_lo, *vth_hi);
-  }
+  void check(Check& c) const override { require_order(c, vth_lo, vth_hi); }
 
   void step(Step& s) const override {
     const Value charged = charge(s);
@@ -58,10 +58,16 @@ struct TernaryLif : Leaky {
 struct LifReset : Lif {
   Param reset_interval{
       this, "reset_interval", {.min = 1, .fallback = 1, .doc = "Steps between resets of u and v"}};
-  Param reset_offset{this, "reset_offset", {.min = 0, .fallback = 0, .doc = "A step in which a reset falls"}};
+  PerNeuron<int> reset_offset{
+      this, "reset_offset", {.min = 0, .fallback = 0, .doc = "A step in which a reset falls"}};
+  Coefficient reset_phase{this, "reset_phase"};
+
+  void prepare(Check& /*c*/) override {
+    reset_phase.fill([&](int offset) { return offset % *reset_interval; }, reset_offset);
+  }
 
   void step(Step& s) const override {
-    const Mask due = s.clock(*reset_interval) == *reset_offset % *reset_interval;
+    const Mask due = s.clock(*reset_interval) == reset_phase;
     s.set(u, select(due, 0, u));
     s.set(v, select(due, 0, v));
     Lif::step(s);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <ranvier/keys.hpp>
 #include <ranvier/neuron.hpp>
 
 namespace ranvier::loihi {
@@ -34,6 +35,13 @@ inline int to_state_units(const Check& c, const Key& key, double value, int shif
            state_bits.max);
   }
   return static_cast<int>(scaled);
+}
+
+// Makes a word follow a live key as `to_state_units` converts it.
+inline void follow_in_state_units(const Check& c, Word& word, LiveKey<double>& key, int shift) {
+  for (const double value : key.values()) to_state_units(c, key, value, shift);
+  key.narrow(std::ldexp(state_bits.min, -shift), std::ldexp(state_bits.max, -shift));
+  word.follow(key, Conversion().times(std::ldexp(1, shift)).then(RANVIER_TRUNCATE));
 }
 
 struct Biased : Neuron {

@@ -1,6 +1,7 @@
 // NIR's neuron models, with the firing and reset rules of each training tool.
 #include <bit>
 #include <cmath>
+#include <ranvier/keys.hpp>
 #include <ranvier/neuron.hpp>
 
 using namespace ranvier;
@@ -16,32 +17,12 @@ constexpr NumberSpec<int> term(const char* doc) {
   return {.min = -most_term, .max = most_term, .fallback = 0, .doc = doc};
 }
 
-// A per-neuron coefficient. It is an immediate constant if all neurons have the same value, and otherwise a
-// hidden variable.
-class Coefficient {
- public:
-  Coefficient(Model* model, const std::string& name) : words_(model, name + "_words", {}, Kept::hidden) {}
+// A key's value may grow during a run to so many times the largest of the threshold, the bias and the drift.
+// Wider bounds would make an engine check for overflow more often.
+constexpr int live_headroom = 4;
 
-  template <class T, class Convert>
-  void fill(const Array<T>& key, Convert convert) {
-    std::vector<int> values;
-    for (const T value : key.values()) values.push_back(convert(value));
-    if (values.empty()) values.push_back(0);
-    const auto [least, greatest] = std::ranges::minmax(values);
-    bounds_ = {least, greatest};
-    if (least == greatest) words_.omit();
-    words_.start_with(std::move(values));
-  }
-  void fill(const Array<int>& key) { fill(key, std::identity{}); }
-
-  [[nodiscard]] Bounds bounds() const { return bounds_; }
-  [[nodiscard]] bool is(int value) const { return bounds_.min == value && bounds_.max == value; }
-  operator Value() const { return words_.exists() ? Value(words_) : Value(bounds_.min); }
-
- private:
-  State words_;
-  Bounds bounds_;
-};
+bool is_zero(const Array<int>& key) { return key.bounds().min == 0 && key.bounds().max == 0; }
+int magnitude(const Array<int>& key) { return std::max(key.bounds().max, -key.bounds().min); }
 
 class NirNeuron : public Neuron {
  public:
@@ -61,8 +42,7 @@ class NirNeuron : public Neuron {
     if (*caps_input_ && (!spikes() || *reset_ != "zero" || counts_spikes() || current_decay_.given()))
       c.fail(caps_input_, "it needs the rule 'zero', one spike in a step and no 'current_decay'");
     if (!counts_spikes()) return;
-    if (threshold_key_.bounds().min <= 0)
-      c.fail(threshold_key_, "several spikes in a step need it to be above 0");
+    if (threshold_.bounds().min <= 0) c.fail(threshold_, "several spikes in a step need it to be above 0");
     if (*reset_ != "zero" && *reset_ != "subtract" && *reset_ != "sinabs" && *reset_ != "none")
       c.fail(most_spikes_, "the rule '{}' allows only one", *reset_);
   }
@@ -75,22 +55,20 @@ class NirNeuron : public Neuron {
       return static_cast<int>(std::lround(std::ldexp(value, bits)));
     };
     const auto kept = [&](double decay) { return fixed(1 - decay, fraction_bits); };
-    gain_.fill(gain_key_, [&](double gain) { return fixed(gain, gain_bits_); });
-    current_kept_.fill(current_decay_, kept);
-    kept_.fill(decay_, kept);
-    bias_.fill(bias_key_);
-    drift_.fill(drift_key_);
-    threshold_.fill(threshold_key_);
-    v_reset_.fill(v_reset_key_);
-    v_floor_.fill(v_floor_key_);
+    gain_.fill([&](double gain) { return fixed(gain, gain_bits_); }, gain_key_);
+    current_kept_.fill(kept, current_decay_);
+    kept_.fill(kept, decay_);
+    v_reset_.fill(std::identity(), v_reset_key_);
+    v_floor_.fill(std::identity(), v_floor_key_);
     if (v_start_.given()) v_.start_with({v_start_.values().begin(), v_start_.values().end()});
     if (!current_decay_.given()) i_.omit();
     is_frozen_before_start_ = v_start_.given() || v_floor_.bounds().max > 0 ||
                               (*fires_at_threshold_ && threshold_.bounds().min <= 0);
     if (*start_ == 1 ||
-        (!is_frozen_before_start_ && bias_.is(0) && drift_.is(0) && threshold_.bounds().min >= 0))
+        (!is_frozen_before_start_ && is_zero(bias_) && is_zero(drift_) && threshold_.bounds().min >= 0))
       wait_.omit();
     wait_.start_with({*start_ - 1});
+    limit_live_keys();
   }
 
   void step(Step& s) const override {
@@ -98,8 +76,8 @@ class NirNeuron : public Neuron {
     const Mask has_started = wait_.exists() ? wait_ == 0 : Mask(true);
     if (is_frozen_before_start_ && wait_.exists())
       u.is_due = u.is_due ? *u.is_due && has_started : has_started;
-    const auto plus = [&](Value sum, const Coefficient& held) {
-      return held.is(0) ? sum : sum + (wait_.exists() ? select(has_started, held, 0) : Value(held));
+    const auto plus = [&](Value sum, Value held) {
+      return sum + (wait_.exists() ? select(has_started, held, 0) : held);
     };
     Value current = plus(input(u), bias_);
     if (i_.exists()) {
@@ -136,7 +114,27 @@ class NirNeuron : public Neuron {
     }
   };
 
-  [[nodiscard]] bool spikes() const { return threshold_key_.given(); }
+  // The program and `wait` were chosen for the keys' first values, so those may change only in ways that the
+  // choice allows.
+  void limit_live_keys() {
+    const int reach =
+        live_headroom * std::max({magnitude(bias_), magnitude(drift_), magnitude(threshold_), 1});
+    for (LiveParam* key : {&bias_, &drift_, &threshold_}) {
+      const int most = *caps_input_ ? magnitude(*key) : reach;
+      const bool keeps_sign = key == &threshold_ && (counts_spikes() || *start_ != 1);
+      if (!key->given()) {
+        key->fix("give it a value in the network");
+      } else if (keeps_sign ? key->bounds().min <= 0
+                            : key != &threshold_ && *start_ != 1 && !wait_.exists()) {
+        key->fix("with this 'start', give it a value above 0 in the network");
+      } else {
+        key->limit(keeps_sign ? 1 : -most, most, "the network's own values set these bounds");
+      }
+    }
+    if (!spikes()) threshold_.omit();
+  }
+
+  [[nodiscard]] bool spikes() const { return threshold_.given(); }
   [[nodiscard]] bool counts_spikes() const { return *reset_ == "sinabs" || *most_spikes_ != 1; }
   [[nodiscard]] Mask is_above(Value v, Value threshold) const {
     return *fires_at_threshold_ ? v >= threshold : v > threshold;
@@ -155,8 +153,7 @@ class NirNeuron : public Neuron {
   // terms could then overflow.
   [[nodiscard]] std::optional<int> input_cap() const {
     std::int64_t margin = 0;
-    for (const Coefficient* other : {&bias_, &drift_, &threshold_})
-      margin += std::max(other->bounds().max, -other->bounds().min);
+    for (const LiveParam* other : {&bias_, &drift_, &threshold_}) margin += magnitude(*other);
     return *caps_input_ && margin <= most_term / 2
                ? std::optional(state_range.max + 1 + static_cast<int>(margin))
                : std::nullopt;
@@ -207,7 +204,6 @@ class NirNeuron : public Neuron {
 
   PerNeuron<double> gain_key_{
       this, "gain", {.min = -most_term, .max = most_term, .fallback = 1, .doc = "Multiplies the DA"}};
-  PerNeuron<int> bias_key_{this, "bias", term("Joins the input in each step")};
   PerNeuron<double> current_decay_{this,
                                    "current_decay",
                                    {.min = 0,
@@ -216,13 +212,6 @@ class NirNeuron : public Neuron {
                                     .doc = "Fraction of i lost in a step; without it there is no i"}};
   PerNeuron<double> decay_{
       this, "decay", {.min = 0, .max = 2, .fallback = 0, .doc = "Fraction of v lost in a step"}};
-  PerNeuron<int> drift_key_{this, "drift", term("Joins v in each step")};
-  PerNeuron<int> threshold_key_{this,
-                                "threshold",
-                                {.min = -most_term,
-                                 .max = most_term,
-                                 .optional = true,
-                                 .doc = "Fires when v exceeds it; without it, never"}};
   Text reset_{this,
               "reset",
               {.choices = "zero|zero-late|zero-next|subtract|subtract-late|snntorch-no-delay|sinabs|none",
@@ -260,14 +249,20 @@ class NirNeuron : public Neuron {
   State wait_{this, "wait", Unsigned{31}};
   State saturated_{this, "saturated", {}, Kept::counter};
   Dendrite a_in_{this, "a_in"};
-  Coefficient gain_{this, "gain"};
-  Coefficient bias_{this, "bias"};
-  Coefficient current_kept_{this, "current_kept"};
-  Coefficient kept_{this, "kept"};
-  Coefficient drift_{this, "drift"};
-  Coefficient threshold_{this, "threshold"};
-  Coefficient v_reset_{this, "v_reset"};
-  Coefficient v_floor_{this, "v_floor"};
+  Coefficient gain_{this, "gain_words"};
+  LiveParam bias_{this, "bias", term("Joins the input in each step"), RANVIER_PER_NEURON};
+  Coefficient current_kept_{this, "current_kept_words"};
+  Coefficient kept_{this, "kept_words"};
+  LiveParam drift_{this, "drift", term("Joins v in each step"), RANVIER_PER_NEURON};
+  LiveParam threshold_{this,
+                       "threshold",
+                       {.min = -most_term,
+                        .max = most_term,
+                        .optional = true,
+                        .doc = "Fires when v exceeds it; without it, never"},
+                       RANVIER_PER_NEURON};
+  Coefficient v_reset_{this, "v_reset_words"};
+  Coefficient v_floor_{this, "v_floor_words"};
   int gain_bits_ = 0;
   bool is_frozen_before_start_ = false;  // set if the state would change even with no input
 };

@@ -17,15 +17,17 @@ inline NumberSpec<double> duration(double fallback, const char* doc) {
 
 inline int fixed(double millivolts) { return to_fixed(millivolts, 16); }
 
-// The fraction of a value that decays in one step, given its time constant.
-inline Fraction leak(const Real& dt, const Real& tau) { return Fraction(-std::expm1(-*dt / *tau)); }
+inline Conversion to_fixed_millivolts() { return Conversion().times(0x1p16).round(); }
 
-inline Value decayed(const Step& s, Value x, const Fraction& lost) {
+// The fraction of a value that decays in one step, given its time constant.
+inline double fraction_lost(double dt, double tau) { return -std::expm1(-dt / tau); }
+
+inline Value decayed(const Step& s, Value x, const Leak& lost) {
   return x - lost.of(dither(x, lost.offset(s)));
 }
 
 // How far v moves in one step toward its resting potential plus a current.
-inline Value approach(const Step& s, Value v, Value current, int rest, const Fraction& lost) {
+inline Value approach(const Step& s, Value v, Value current, Value rest, const Leak& lost) {
   return lost.of(current + dither(rest, lost.offset(s)) - v);
 }
 

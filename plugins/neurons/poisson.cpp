@@ -1,5 +1,5 @@
 // A source of random spikes. It has no DA, so nothing can feed it.
-#include <cmath>
+#include <ranvier/keys.hpp>
 #include <ranvier/neuron.hpp>
 
 using namespace ranvier;
@@ -7,29 +7,15 @@ using namespace ranvier;
 namespace {
 
 struct Poisson : Neuron {
-  PerNeuron<double> probability{
-      this, "probability", {.min = 0, .max = 1, .doc = "Chance of a spike in each step"}};
-  State cutoff{this, "bar", {}, Kept::hidden};
-
-  // The cutoff that a uniform 31-bit draw exceeds with this chance, which may be 0 or 1.
-  static int cutoff_for(double chance) {
-    return static_cast<int>(std::numeric_limits<int>::max() - std::llround(std::ldexp(chance, 31)));
-  }
+  LiveKey<double> probability{
+      this, "probability", {.min = 0, .max = 1, .doc = "Chance of a spike in each step"}, RANVIER_PER_NEURON};
+  Word cutoff{this, "bar"};  // which a uniform 31-bit draw exceeds with that chance, even if it is 0 or 1
 
   void prepare(Check& /*c*/) override {
-    if (probability.is_scalar()) {
-      cutoff.omit();
-      return;
-    }
-    std::vector<int> cutoffs(probability.size());
-    std::ranges::transform(probability.values(), cutoffs.begin(), cutoff_for);
-    cutoff.start_with(std::move(cutoffs));
+    cutoff.follow(probability, Conversion().times(-0x1p31).round().plus(Bounds{}.max));
   }
 
-  void step(Step& s) const override {
-    const Value drawn = s.random(31);
-    s.spike(drawn > (cutoff.exists() ? Value(cutoff) : Value(cutoff_for(probability[0]))));
-  }
+  void step(Step& s) const override { s.spike(s.random(31) > cutoff); }
 };
 
 }  // namespace

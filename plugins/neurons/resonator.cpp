@@ -8,29 +8,36 @@ using namespace ranvier;
 namespace {
 
 struct Resonator : Neuron {
-  Real period{this, "period", {.doc = "Steps in one turn"}};
-  Real alpha{this, "alpha", {.min = 0, .max = 1, .doc = "Fraction of the amplitude lost in a step"}};
+  PerNeuron<double> period{this, "period", {.doc = "Steps in one turn"}};
+  PerNeuron<double> alpha{
+      this, "alpha", {.min = 0, .max = 1, .doc = "Fraction of the amplitude lost in a step"}};
   Param decay_bits{this, "decay_bits", {.min = 1, .max = 16, .doc = "Fraction bits of the rotation"}};
   Param state_exp{
       this, "state_exp", {.min = 0, .max = 7, .fallback = 0, .doc = "Fraction bits of the state"}};
-  Real vth{this, "vth", {.fallback = 1, .doc = "Threshold"}};
+  LiveKey<double> vth{this, "vth", {.fallback = 1, .doc = "Threshold"}, RANVIER_PER_NEURON};
   State real{this, "real", loihi::state_bits};
   State imag{this, "imag", loihi::state_bits};
   Dendrite a_real_in{this, "a_real_in"};
   Dendrite a_imag_in{this, "a_imag_in"};
-  int sine = 0;
-  int cosine = 0;
-  int threshold = 0;
+  Coefficient sine{this, "sine"};
+  Coefficient cosine{this, "cosine"};
+  Word threshold{this, "threshold"};
 
   void prepare(Check& c) override {
-    const double angle = 2 * std::numbers::pi / *period;
-    if (*period <= 0 || !std::isfinite(angle)) c.fail(period, "{} is not above 0", *period);
-    sine = loihi::to_state_units(c, period, (1 - *alpha) * std::sin(angle), *decay_bits);
-    cosine = loihi::to_state_units(c, period, (1 - *alpha) * std::cos(angle), *decay_bits);
-    threshold = loihi::to_state_units(c, vth, *vth, *state_exp);
+    const auto angle = [](double steps) { return 2 * std::numbers::pi / steps; };
+    for (const double steps : period.values()) {
+      if (steps <= 0 || !std::isfinite(angle(steps))) c.fail(period, "{} is not above 0", steps);
+    }
+    const auto damped = [&](double part, double lost) {
+      return loihi::to_state_units(c, period, (1 - lost) * part, *decay_bits);
+    };
+    sine.fill([&](double steps, double lost) { return damped(std::sin(angle(steps)), lost); }, period, alpha);
+    cosine.fill([&](double steps, double lost) { return damped(std::cos(angle(steps)), lost); }, period,
+                alpha);
+    loihi::follow_in_state_units(c, threshold, vth, *state_exp);
   }
 
-  [[nodiscard]] Value part(int factor, Value state) const {
+  [[nodiscard]] Value part(Value factor, Value state) const {
     return scale(state, factor, *decay_bits, Round::toward_zero);
   }
 

@@ -1,5 +1,6 @@
 // A column of the spatial pooler: boosting, inhibition and duty cycles.
 #include <cmath>
+#include <ranvier/keys.hpp>
 #include <ranvier/neuron.hpp>
 
 #include "../pooler.hpp"
@@ -36,15 +37,18 @@ class Column : public Neuron {
     }
   }
 
-  void prepare(Check& /*c*/) override { boost_.start_with({one}); }
+  void prepare(Check& /*c*/) override {
+    boost_.start_with({one});
+    refresh_phase_.fill([&](int start) { return (start - 1) % *refresh_period_; }, start_);
+  }
 
   void step(Step& s) const override {
     // A program sees only the low 32 bits of the step number, so `now` saturates once they pass 2^31.
     s.set(is_old_, is_old_ | (s.step() < 0).bit());
     const Value now = select(is_old_ != 0, std::numeric_limits<int>::max(), s.step());
     const Mask is_live = now >= start_;
-    const Mask learns =
-        is_live && learn_ != 0 && (*learn_until_ == 0 ? true : now <= learn_until_ && is_old_ == 0);
+    const Mask is_in_time(select(learn_until_ == 0, 1, (now <= learn_until_ && is_old_ == 0).bit()));
+    const Mask learns = is_live && learn_ != 0 && is_in_time;
 
     const Value overlap = select(is_live, arriving_, 0);
     const Value score = fit(scale(overlap, boost_, 0, Round::down));
@@ -55,7 +59,7 @@ class Column : public Neuron {
     s.set(score_, score);
     s.set(win_, (won && learns).bit());
 
-    const Value window = min(now - (*start_ - 1), duty_period_);
+    const Value window = min(now - (start_ - 1), duty_period_);
     const auto average = [&](const State& duty, Mask is_on) {
       s.set(duty, select(learns, duty + (select(is_on, full_duty, 0) - duty) / window, duty));
     };
@@ -67,7 +71,7 @@ class Column : public Neuron {
     const Value shortfall = scale(boost_strength_, target_duty - active_duty_, duty_bits, Round::down);
     s.set(boost_, select(learns, exponential(shortfall), boost_));
 
-    const Mask refreshes = learns && s.clock(*refresh_period_) == (*start_ - 1) % *refresh_period_;
+    const Mask refreshes = learns && s.clock(*refresh_period_) == refresh_phase_;
     const Value least =
         scale(s.max_of(overlap_duty_, block_length()), min_duty_ratio_, one_bits, Round::down);
     s.set(min_duty_, select(refreshes, least, min_duty_));
@@ -87,22 +91,24 @@ class Column : public Neuron {
   Real density_{
       this, "density", {.min = 0, .max = 1, .fallback = 0.02, .doc = "Fraction of a block that wins"}};
   Param winners_{this, "winners", {.min = 1, .optional = true, .doc = "Or their number in each block"}};
-  Param stimulus_threshold_{
-      this, "stimulus_threshold", {.min = 0, .fallback = 0, .doc = "Least boosted overlap that can win"}};
-  Param boost_strength_{
+  LiveParam stimulus_threshold_{this,
+                                "stimulus_threshold",
+                                {.min = 0, .fallback = 0, .doc = "Least boosted overlap that can win"},
+                                RANVIER_PER_NEURON};
+  NeuronParam boost_strength_{
       this, "boost_strength", {.min = 0, .fallback = 1638, .doc = "In 1/32768; 0 turns boosting off"}};
-  Param duty_period_{
+  NeuronParam duty_period_{
       this, "duty_period", {.min = 1, .fallback = 1000, .doc = "Steps that a duty cycle averages"}};
-  Param min_duty_ratio_{
+  NeuronParam min_duty_ratio_{
       this, "min_duty_ratio",
       fraction(33, "Weak below this fraction of the block's best overlap duty, in 1/32768")};
   Param refresh_period_{
       this, "refresh_period", {.min = 1, .fallback = 50, .doc = "Live steps between updates of min_duty"}};
   LiveFlag learn_{
       this, "learn", {.fallback = true, .doc = "Off freezes permanences, duty cycles and boosts"}};
-  Param learn_until_{
+  NeuronParam learn_until_{
       this, "learn_until", {.min = 0, .fallback = 0, .doc = "The last step that learns; 0 for no end"}};
-  Param start_{
+  NeuronParam start_{
       this, "start", {.min = 1, .fallback = 2, .doc = "The first live step; 3 if a pooler feeds it"}};
   Dendrite arriving_{this, "overlap"};
   State overlap_{this, "overlap"};
@@ -114,6 +120,7 @@ class Column : public Neuron {
   State win_{this, "win", Unsigned{1}};
   State weak_{this, "weak", Unsigned{1}};
   State is_old_{this, "is_old", {}, Kept::hidden};
+  Coefficient refresh_phase_{this, "refresh_phase"};
 };
 
 }  // namespace

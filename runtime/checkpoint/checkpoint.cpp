@@ -90,19 +90,11 @@ void parse(const std::string_view whole, Checkpoint::Contents& contents) {
     std::erase_if(contents.fingerprint.traits, [](const Trait& trait) { return trait.aspect == "''"; });
   for (uint64_t left = bytes.number(); left != 0; --left) contents.arrays.push_back(bytes.text());
   contents.operator_state = bytes.text();
-  if (contents.version > 1) contents.position = parse_position(bytes, contents.steps_done);
-  if (bytes.left() != 8) refuse("the checkpoint is damaged: its length is wrong");
-}
-
-bool is_as_loaded(const core::ImageView& image, const ranvier_piece& region, const Gather& state,
-                  std::size_t at) {
-  if (region.kind == RANVIER_SYNMEM_PIECE) {
-    return std::ranges::equal(image.words(image.connections[region.index]),
-                              std::span(state.words).subspan(at, region.count));
+  if (contents.version > 1) {
+    for (uint64_t left = bytes.number(); left != 0; --left) contents.keys.push_back(bytes.text());
+    contents.position = parse_position(bytes, contents.steps_done);
   }
-  std::vector<std::int32_t> initial(region.count);
-  image.initialise(image.variables[region.index], initial.data());
-  return std::equal(initial.begin(), initial.end(), state.values(at));
+  if (bytes.left() != 8) refuse("the checkpoint is damaged: its length is wrong");
 }
 
 }  // namespace
@@ -145,7 +137,11 @@ void save_checkpoint(const Checkpoint& checkpoint, const RunPosition& position,
   out.number(contents.arrays.size());
   for (const std::string& array : contents.arrays) out.text(array);
   out.text(contents.operator_state);
-  if (contents.version > 1) write_position(out, position);
+  if (contents.version > 1) {
+    out.number(contents.keys.size());
+    for (const std::string& array : contents.keys) out.text(array);
+    write_position(out, position);
+  }
   out.commit();
 }
 
@@ -158,6 +154,7 @@ uint64_t checkpoint_id(const Checkpoint& checkpoint) {
   if (contents.position.edited_from != 0) return contents.position.edited_from;
   uint64_t hash = contents.steps_done;
   for (const std::string& array : contents.arrays) hash = XXH64(array.data(), array.size(), hash);
+  for (const std::string& array : contents.keys) hash = XXH64(array.data(), array.size(), hash);
   return XXH64(contents.operator_state.data(), contents.operator_state.size(), hash);
 }
 

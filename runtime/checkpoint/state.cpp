@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "image/live_keys.hpp"
 #include "image/logical_order.hpp"
 #include "support/text.hpp"
 
@@ -104,8 +105,11 @@ class Restorer {
     Gather state = plan_state(whole_);
     state.step = saved_.steps_done;
     state.words.resize(state.size);
+    const LiveKeys live_keys = LiveKeys::of(image_);
     state.for_each([&](const ranvier_piece& region, std::size_t at) {
-      if (region.kind == RANVIER_VARIABLE_PIECE) {
+      if (region.kind == RANVIER_VARIABLE_PIECE && live_keys.adds(region.index)) {
+        restore_key(image_.variables[region.index], reinterpret_cast<std::int32_t*>(state.words.data() + at));
+      } else if (region.kind == RANVIER_VARIABLE_PIECE) {
         restore(image_.variables[region.index], reinterpret_cast<char*>(state.words.data() + at));
       } else {
         restore(image_.connections[region.index], state.words.data() + at);
@@ -115,6 +119,7 @@ class Restorer {
       if (whole_.is_metadata()) next_fields(connection);
     }
     require(next_ == saved_.arrays.size());
+    require_keys(next_key_ == saved_.keys.size());
     return state;
   }
 
@@ -122,6 +127,20 @@ class Restorer {
   void require(bool holds) const {
     if (!holds)
       refuse("{}: the checkpoint is damaged: array {} does not suit its network", saved_.origin, next_);
+  }
+
+  void require_keys(bool holds) const {
+    if (!holds)
+      refuse(
+          "{}: it holds live keys that were set, and this image does not have those keys; resume it in its "
+          "network",
+          saved_.origin);
+  }
+
+  void restore_key(const core::Variable& variable, std::int32_t* values) {
+    if (saved_.keys.empty()) return image_.initialise(variable, values);
+    require_keys(next_key_ < saved_.keys.size() && saved_.keys[next_key_].size() == 4 * variable.words());
+    std::memcpy(values, saved_.keys[next_key_++].data(), 4 * variable.words());
   }
 
   const std::string& next_array() {
@@ -169,6 +188,7 @@ class Restorer {
   const core::ImageView& image_;
   const Checkpoint::Contents& saved_;
   std::size_t next_ = 0;
+  std::size_t next_key_ = 0;
   std::string_view carries_;  // that came with the last DA
 };
 
@@ -202,6 +222,17 @@ Gather plan_state(const Image& image) {
   return state;
 }
 
+bool is_as_loaded(const core::ImageView& image, const ranvier_piece& region, const Gather& state,
+                  std::size_t at) {
+  if (region.kind == RANVIER_SYNMEM_PIECE) {
+    return std::ranges::equal(image.words(image.connections[region.index]),
+                              std::span(state.words).subspan(at, region.count));
+  }
+  std::vector<std::int32_t> initial(region.count);
+  image.initialise(image.variables[region.index], initial.data());
+  return std::equal(initial.begin(), initial.end(), state.values(at));
+}
+
 Checkpoint to_checkpoint(const Image& image, const Gather& state, const SynMemStream& stream,
                          std::string operator_state) {
   const core::ImageView& view = image.view();
@@ -209,6 +240,8 @@ Checkpoint to_checkpoint(const Image& image, const Gather& state, const SynMemSt
   saved->steps_done = state.step;
   saved->operator_state = std::move(operator_state);
   saved->fingerprint = image.fingerprint();
+  const LiveKeys live_keys = LiveKeys::of(view);
+  bool has_set_keys = false;
   state.for_each([&](const ranvier_piece& region, std::size_t at) {
     if (region.kind == RANVIER_SYNMEM_PIECE) {
       const core::Connection& connection = view.connections[region.index];
@@ -221,6 +254,10 @@ Checkpoint to_checkpoint(const Image& image, const Gather& state, const SynMemSt
     std::string array(4 * region.count, 0);
     std::rotate_copy(bytes, bytes + next_due(view.variables[region.index], state.step), bytes + array.size(),
                      array.begin());
+    if (live_keys.adds(region.index)) {
+      has_set_keys = has_set_keys || !is_as_loaded(view, region, state, at);
+      return saved->keys.push_back(std::move(array));
+    }
     // Carries extend their DA's array, and only if there are any, so a checkpoint suits any `overflow`.
     if (!view.variables[region.index].holds_carries() || saved->arrays.empty()) {
       saved->arrays.push_back(std::move(array));
@@ -228,6 +265,7 @@ Checkpoint to_checkpoint(const Image& image, const Gather& state, const SynMemSt
       saved->arrays.back() += array;
     }
   });
+  if (!has_set_keys) saved->keys.clear();
   std::vector<uint64_t> streamed;
   const auto read_part = [&](const ranvier_piece& part) {
     streamed.resize(part.count);

@@ -19,6 +19,8 @@ struct Checkpoint::Contents {
   // In the image's order, each variable that can change and then each field that can change.
   // docs/guides/checkpoints.md has their bytes.
   std::vector<std::string> arrays;
+  // Each variable that only a live key adds, or none of them if all are as they were loaded.
+  std::vector<std::string> keys;
   std::string operator_state;  // the words of every operator's fields
   RunPosition position;
 };
@@ -35,6 +37,9 @@ struct SynMemStream {
 Gather plan_variables(const core::ImageView& image);
 // Those variables and, unless it is a metadata image, the SynMem that can change.
 Gather plan_state(const Image& image);
+// Whether a region of a gathered state, which lies at `at`, holds what the image gives it.
+bool is_as_loaded(const core::ImageView& image, const ranvier_piece& region, const Gather& state,
+                  std::size_t at);
 
 Checkpoint to_checkpoint(const Image& image, const Gather& state, const SynMemStream& stream,
                          std::string operator_state);

@@ -255,6 +255,7 @@ class Declarer {
   }
 
   void add_programs(const Instance& instance, core::Range fields, Programs& object) {
+    out_.source.live_keys.append(instance.live_keys);
     instance.blame([&] {
       for (const auto& [settings, name, recorded] : instance.programs) {
         const Graph graph(recorded, settings.hook, draft_.variables,

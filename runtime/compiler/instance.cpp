@@ -156,6 +156,39 @@ const ranvier_connectivity_host& Instance::connectivity_host() {
   return table;
 }
 
+const ranvier_live_keys_host& Instance::live_keys_host() {
+  static constexpr ranvier_live_keys_host table{
+      .size = sizeof table,
+      .convert = &convert_for_plugin,
+      .add_key =
+          [](ranvier_builder* builder, const ranvier_live_key* key) {
+            run_callback(builder, [&](Instance& self) {
+              self.live_keys.add_key(*key, *self.draft_, self.first_variable_);
+            });
+          },
+      .add_word =
+          [](ranvier_builder* builder, const ranvier_key_word* word) {
+            run_callback(builder, [&](Instance& self) {
+              self.live_keys.add_word(*word, *self.draft_, self.first_variable_);
+            });
+          },
+      .live_flag =
+          [](ranvier_builder* builder) {
+            std::int32_t handle = RANVIER_NO_VARIABLE;
+            run_callback(builder, [&](Instance& self) {
+              std::vector<std::uint32_t>& flags = self.live_keys.live_flags;
+              if (flags.empty()) {
+                flags.push_back(next_index(self.draft_->variables));
+                self.draft_->variables.push_back(
+                    {.name = {}, .role = RANVIER_PARAMETER, .max = 1, .fill = 1});
+              }
+              handle = static_cast<std::int32_t>(flags[0]);
+            });
+            return handle;
+          }};
+  return table;
+}
+
 const WiringRule& Instance::open_rule(std::uint32_t purpose) {
   if (rule_ || model_.kind != RANVIER_CONNECTION)
     blame([] { refuse("only a connection has a wiring rule, and only one"); });
@@ -233,6 +266,7 @@ const ranvier_host& Instance::host() {
       .reads_values = [](const ranvier_sink* sink) { return sink->reads_values ? 1U : 0U; },
       .extension = [](const char* id) -> const void* {
         if (or_empty(id) == RANVIER_DENDRITES) return &dendrites;
+        if (or_empty(id) == RANVIER_LIVE_KEYS) return &live_keys_host();
         return or_empty(id) == RANVIER_CONNECTIVITY ? &connectivity_host() : nullptr;
       },
       .find_real_target_variable =

@@ -10,6 +10,7 @@
 
 #include "compiler/connection_end.hpp"
 #include "compiler/draft.hpp"
+#include "compiler/key_declarations.hpp"
 #include "compiler/keys.hpp"
 
 namespace ranvier::compiler {
@@ -67,6 +68,7 @@ class Instance {
 
   std::vector<RecordedProgram> programs;
   std::vector<std::string> warnings;
+  KeyDeclarations live_keys;
   std::set<std::uint32_t> real_accumulators;  // their handles
   std::uint32_t addressing = RANVIER_NO_SYNAPSES;
   std::uint32_t delay_field = core::none;
@@ -81,6 +83,7 @@ class Instance {
   template <class Action>
   static auto run_extension(ranvier_builder* builder, Action action) noexcept;
   static const ranvier_connectivity_host& connectivity_host();
+  static const ranvier_live_keys_host& live_keys_host();
 
   [[nodiscard]] bool is_sliced() const { return !from_.slice.is_whole() || !to_.slice.is_whole(); }
   void read_own_rows(core::Range rows, bool reads_values,

@@ -1,6 +1,7 @@
 // Applies the overflow mode to each program, renumbers its variables and appends its microcode to the draft.
 #include "compiler/linker.hpp"
 
+#include "compiler/key_forms.hpp"
 #include "compiler/lowering.hpp"
 #include "compiler/overflow.hpp"
 #include "image/fingerprint.hpp"
@@ -37,6 +38,9 @@ class Linker {
     return std::move(messages_);
   }
 
+  // [after run]
+  [[nodiscard]] LiveKeys live_keys() const { return source_.live_keys.renumbered(numbers_); }
+
  private:
   void blame(const Programs& object, core::Range model, const std::function<void()>& action) {
     own_checks_.clear();
@@ -49,6 +53,7 @@ class Linker {
 
   void add_variables(core::Range declared) {
     for (uint32_t i = declared.first; i < declared.end(); ++i) {
+      if (source_.left_out.contains(i)) continue;
       const core::Variable& variable = source_.variables[i];
       numbers_[i] = next_index(draft_.variables);
       draft_.variables.push_back(variable);
@@ -144,9 +149,16 @@ void link_unchecked(const Source& source, Draft& draft) {
 }
 
 void link(const Source& source, Draft& draft, std::span<const uint32_t> fan_ins) {
+  if (!source.live_keys.keys.empty() || !source.live_keys.live_flags.empty())
+    link_unchecked(with_fixed_keys(source, draft), draft);
   Notes notes{hash_programs(draft.view()), {}};
-  notes.findings = Linker(source, draft, Bounds(source, draft, fan_ins), false).run();
-  if (hash_programs(draft.view()) != notes.meanings) append(draft.text, notes.encode());
+  const Source live = with_live_keys(source, draft);
+  const Bounds bounds(live, draft, fan_ins);
+  Linker linker(live, draft, bounds, false);
+  notes.findings = linker.run();
+  notes.live_keys = linker.live_keys().encode();
+  if (hash_programs(draft.view()) != notes.meanings || !notes.live_keys.empty())
+    append(draft.text, notes.encode());
 }
 
 }  // namespace ranvier::compiler

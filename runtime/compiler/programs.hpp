@@ -5,6 +5,7 @@
 #include <set>
 
 #include "compiler/draft.hpp"
+#include "compiler/key_declarations.hpp"
 #include "compiler/keys.hpp"
 
 namespace ranvier::compiler {
@@ -31,6 +32,8 @@ struct Source {
   std::vector<Programs> groups;
   std::vector<Programs> connections;
   std::vector<std::uint32_t> accumulators;  // each connection's DA, as an index in `variables`
+  KeyDeclarations live_keys;
+  std::set<std::uint32_t> left_out;  // variables that the image does not get: see key_forms.hpp
 
   // These hold indices in `variables` too. See real_sums.hpp.
   std::set<std::uint32_t> real_accumulators;

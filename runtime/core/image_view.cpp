@@ -79,7 +79,10 @@ bool ImageView::has_floats() const { return std::ranges::any_of(code, is_float_o
 uint32_t ImageView::least_version() const {
   const bool is_later =
       std::ranges::any_of(code, [](const Instruction& each) { return each.op > RANVIER_OP_TOP_LAST; }) ||
-      std::ranges::any_of(variables, [](const Variable& each) { return each.max < each.min; }) ||
+      // An engine need not know that a parameter is real. If code reads it as a float, its opcodes say so.
+      std::ranges::any_of(
+          variables,
+          [](const Variable& each) { return each.max < each.min && each.role != RANVIER_PARAMETER; }) ||
       std::ranges::any_of(fields, [](const Field& each) { return each.is_real != 0 || each.role != 0; }) ||
       std::ranges::any_of(
           connections, [&](const Connection& each) { return each.fields.count > 16 || features(each) != 0; });

@@ -7,6 +7,7 @@
 
 #include <set>
 
+#include "image/live_keys.hpp"
 #include "image/logical_order.hpp"
 #include "image/notes.hpp"
 #include "image/symbols.hpp"
@@ -68,8 +69,9 @@ class Examiner {
   void note_programs() { note("structural parameters", Hash::text_of(meanings_[objects_seen_++])); }
 
   void examine_variables(core::Range range) {
-    for (const core::Variable& variable : slice(image_.variables, range)) {
-      if (variable.name.count == 0) continue;  // the compiler added it
+    for (uint32_t index = range.first; index < range.end(); ++index) {
+      const core::Variable variable = live_keys_.fixed(image_, index);
+      if (variable.name.count == 0) continue;  // the compiler added it, or it stands for a constant
       // The length of a ring follows from the connections' delays, which make a clearer message.
       const uint32_t width = variable.role == RANVIER_ACCUMULATOR ? 1 : variable.width;
       Hash hash;
@@ -146,6 +148,7 @@ class Examiner {
 
   const core::ImageView& image_;
   const RowSource& rows_;
+  LiveKeys live_keys_ = LiveKeys::of(image_);
   std::vector<uint64_t> meanings_;
   std::size_t objects_seen_ = 0;
   Fingerprint found_;

@@ -44,6 +44,7 @@ Notes Notes::of(const core::ImageView& image) {
   Notes notes{in.array<std::uint64_t>(), {}};
   if (notes.meanings.size() != image.groups.size() + image.connections.size())
     refuse("{} are for another network", damage);
+  notes.live_keys = in.text();
   while (in.left() != 0) notes.findings.push_back(in.text());
   return notes;
 }
@@ -51,6 +52,7 @@ Notes Notes::of(const core::ImageView& image) {
 std::string Notes::encode() const {
   BytePacker out;
   out.array(meanings);
+  out.array(live_keys);
   for (const std::string& finding : findings) out.array(finding);
   out.number(out.bytes.size());
   return out.bytes.append(core::notes_mark);

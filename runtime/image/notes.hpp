@@ -19,6 +19,7 @@ struct Notes {
   // that wrap. Checkpoints identify a network by these hashes.
   std::vector<std::uint64_t> meanings;
   std::vector<std::string> findings;  // for each check, what has happened if it fails
+  std::string live_keys = {};         // see live_keys.hpp
 };
 
 // How the finding of a check on a float ends.

@@ -85,7 +85,7 @@ inline Extents shape_of(const core::Group& group) {
 
 // Whether users and connections can name the variable.
 constexpr bool is_visible(const core::Variable& variable) {
-  return variable.role != RANVIER_SCRATCH && variable.role != RANVIER_ACCUMULATOR;
+  return variable.role != RANVIER_SCRATCH && variable.role != RANVIER_ACCUMULATOR && variable.name.count != 0;
 }
 
 // Whether users can name one of a connection's own fields.

@@ -4,6 +4,7 @@
 #include "checkpoint/state.hpp"
 #include "devices/partial_writes.hpp"
 #include "session/fields.hpp"
+#include "session/key_writes.hpp"
 #include "session/running.hpp"
 #include "support/real_tensors.hpp"
 
@@ -114,6 +115,27 @@ void write_elements(const Session& session, const Driver& driver, const Symbol& 
   driver.call(&ranvier_driver::write_variable, symbol.variable_index, gather.values(0));
 }
 
+void require_shape(const Symbol& symbol, core::Range rows, const Extents& given) {
+  if (given.empty() || given == shape_of_rows(symbol, rows)) return;
+  const bool is_shared_key =
+      symbol.shape.empty() && symbol.connection == nullptr && symbol.variable->role == RANVIER_PARAMETER;
+  refuse("the values have shape {}, and it takes {}", list_text(given),
+         is_shared_key ? "a single number. To set one for each neuron, give its key an array in the network"
+                       : list_text(shape_of_rows(symbol, rows)) + " or a single number");
+}
+
+bool is_key(const core::ImageView& image, const Symbol& symbol) {
+  return symbol.operator_field == nullptr && symbol.variable != nullptr &&
+         symbol.variable->role == RANVIER_PARAMETER &&
+         LiveKeys::of(image).keys.contains(symbol.variable_index);
+}
+
+void write_key(const Session& session, const Driver& driver, const Symbol& symbol, core::Range rows,
+               const RealTensor& values) {
+  for (const auto& [variable, words] : plan_key_write(session, symbol, rows, values))
+    driver.call(&ranvier_driver::write_variable, variable, words.data());
+}
+
 uint64_t bytes_of(const Tensor& values) { return 4 * (values.values.size() + values.reals.size()); }
 
 }  // namespace
@@ -153,11 +175,10 @@ void Session::set(const std::string& name, const Tensor& values, std::optional<R
     require_writable(view, symbol);
     const core::Range range = checked_rows(symbol, rows);
     symbol.is_real() ? require_whole_reals(values) : require_whole(values);
-    if (!values.shape.empty() && values.shape != shape_of_rows(symbol, range)) {
-      refuse("the values have shape {}, and it takes {} or a single number", list_text(values.shape),
-             list_text(shape_of_rows(symbol, range)));
-    }
+    require_shape(symbol, range, values.shape);
     if (is_operators) return running_->operation()->write(symbol, range, values);
+    if (is_key(view, symbol))
+      return write_key(*this, running_->driver, symbol, range, as_meant(values, get(name, rows)));
     if (symbol.variable != nullptr) return write_elements(*this, running_->driver, symbol, range, values);
     const Excerpt excerpt(running_->image, *symbol.connection, range);
     undo = rewrite(*this, running_->driver, symbol, excerpt, [&](std::span<uint64_t> words) {
@@ -168,6 +189,19 @@ void Session::set(const std::string& name, const Tensor& values, std::optional<R
   if (undo) running_->note_write(std::move(*undo));
   running_->journal.note_change(bytes_of(values),
                                 [&] { return [=](Session& session) { session.set(name, values, rows); }; });
+}
+
+void Session::set_key(const std::string& name, const RealTensor& values, std::optional<RowRange> rows) {
+  const Symbol symbol = resolve(running_->image, name);
+  at_place(name, [&] {
+    if (!is_key(running_->view, symbol)) refuse("it is not a key that the host converts; use set");
+    const core::Range range = checked_rows(symbol, rows);
+    require_shape(symbol, range, values.shape);
+    write_key(*this, running_->driver, symbol, range, convert_tensor<double>(values));
+  });
+  running_->journal.note_change(8 * values.values.size(), [&] {
+    return [=](Session& session) { session.set_key(name, values, rows); };
+  });
 }
 
 void Session::set_synapses(const std::string& name, const Tensor& list) {
@@ -190,7 +224,8 @@ void Session::set_synapses(const std::string& name, const Tensor& list) {
 
 Member describe(const Image& image, const std::string& name) {
   const Symbol symbol = resolve(image, name);
-  return {symbol.shape, symbol.is_binary, symbol.variable == nullptr, symbol.is_real()};
+  return {symbol.shape, symbol.is_binary, symbol.variable == nullptr, symbol.is_real(),
+          is_key(image.view(), symbol)};
 }
 
 std::vector<uint64_t> Session::synmem(const std::string& connection) const {

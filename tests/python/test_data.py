@@ -109,7 +109,7 @@ class Synapses(InScratch):
 
     def test_absent_synapses_never_learn(self) -> None:
         for kind, keys, absent in (
-            ("learning_dense", {"dw": "u0*1"}, 6),
+            ("learning_dense", {"dw": "u0*1", "tag_1": entries([1, 1], [0, 1], [1, 2])}, 2),
             ("delayed_stdp", {"delays": entries([1], [0], [1])}, 1),
         ):
             network = joined(kind, weights=EYE * 10, **keys)
@@ -122,6 +122,7 @@ class Synapses(InScratch):
         for kind, keys, synapses in (
             ("delayed_stdp", {"weights": EYE * 10, "delays": EYE}, 3),
             ("stdp", {"weights": EYE * 10}, 3),
+            ("learning_dense", {"weights": EYE * 10, "delays": EYE * 2, "tag_1": EYE, "dw": "u0*1"}, 3),
             ("matrix", {"weights": EYE}, 9),
             ("learning_dense", {"weights": scipy.sparse.csr_array(np.full((3, 3), 2)), "dw": "u0*1"}, 9),
             ("learning_dense", {"weights": 2, "tag_1": EYE, "dw": "u0*1"}, 9),

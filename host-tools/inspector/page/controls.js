@@ -45,7 +45,7 @@ export function showState({ state, period_us: period = shown.period, step, troub
 }
 
 export const variablesOf = (objects) =>
-  objects.flatMap((object) => object.variables.map((variable) => ({ ...variable, path: `${object.name}.${variable.name}` })));
+  objects.flatMap((object) => [...object.variables, ...(object.keys ?? [])].map((variable) => ({ ...variable, path: `${object.name}.${variable.name}` })));
 
 // Returns a function that shows a frame's totals.
 export function listNumbers(network, chosenObjects) {

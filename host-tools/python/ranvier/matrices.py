@@ -35,9 +35,10 @@ class Matrices:
         self._table = table
         self._sparse = {key: Entries.of(value) for key, value in table.items() if is_sparse(value)}
         self._full = {key: array for key in table if (array := self._full_matrix(key)) is not None}
-        # The keys that say which synapses exist. Delays and tags do so only if nothing else does.
+        # The keys that say which synapses exist. Delays do so only if nothing else does, and tags never.
         matrices = [key for key in table if key in self._sparse or key in self._full]
-        if "weights" in matrices or isinstance(table.get("weights"), str | os.PathLike):
+        has_only_tags = "weights" in table and all(key.startswith("tag_") for key in matrices)
+        if "weights" in matrices or has_only_tags or isinstance(table.get("weights"), str | os.PathLike):
             self._wiring = ["weights"]
         else:
             self._wiring = [key for key in matrices if key != "delays"] or matrices

@@ -51,6 +51,7 @@ struct Member {
   bool is_binary = false;
   bool is_field = false;  // of synapses
   bool is_real = false;   // a real variable or field, or an operator's field, whose tensors hold `reals`
+  bool is_key = false;    // a live key that the host converts, which `set_key` takes
 };
 
 // One host at a time controls a board. Any number may observe it, which is to read and no more.
@@ -86,6 +87,9 @@ class Session {
   [[nodiscard]] Snapshot read(const std::vector<Request>& requests) const;
   // Takes the shape that `get` gives, or a single number for all.
   void set(const std::string& name, const Tensor& values, std::optional<RowRange> rows = {});
+  // As `set`, for a live key that the host converts. With doubles, it gets the bits that the network would
+  // give.
+  void set_key(const std::string& name, const RealTensor& values, std::optional<RowRange> rows = {});
   // Takes entries of a list in any order, and leaves other synapses alone. A pair needs one for each of its
   // synapses.
   void set_synapses(const std::string& name, const Tensor& list);
