@@ -48,6 +48,7 @@ kernels::Program uncompiled_program(const core::ImageView& image) {
     if (image.stored_synapses(connection) == 0) continue;
     program.connections[i].format = connection.addressing == RANVIER_DENSE_ROWS     ? "dense_rows"
                                     : connection.addressing == RANVIER_INDEXED_ROWS ? "indexed_rows"
+                                    : connection.has_slots()                        ? "slots"
                                                                                     : "shared_kernel";
     program.connections[i].reason = "the image packs it so, and this device is given the image";
     program.add_array(program.connection_name(i) + ":synmem", 8, {{"word", connection.words}});

@@ -53,9 +53,10 @@ class Keys(WithInspector):
 class OnHost(Keys):
     def test_a_checkpoint_keeps_them(self):
         self.call("compile", "net.toml", "-o", "image")
-        self.call("save", "state", "--network", "image")
+        resume = ()
         for name, value in SET.items():
-            self.call("set", name, value, "--network", "image", "--resume", "state", "--save", "state")
+            self.call("set", name, value, "--network", "image", *resume, "--save", "state")
+            resume = "--resume", "state"
         found = self.records("net.toml", "--resume", "state")
         self.assertEqual(found, self.compiled_as_set())
         self.assertNotEqual(found, self.records("net.toml"))

@@ -11,7 +11,7 @@ using namespace test;
 
 namespace {
 
-constexpr int steps = 60;
+constexpr int key_steps = 60;
 
 struct Model {
   std::string name;
@@ -122,7 +122,7 @@ std::string listed(const std::vector<double>& values) { return fmt::format("[{}]
 // The spikes of each step, and then each variable at the end, as rows of three neurons.
 std::vector<int> history(Session& session, const std::vector<std::string>& variables) {
   session.attach({"spikes", "p.spikes"});
-  std::vector<int> rows = session.step(steps).at("spikes").values.values;
+  std::vector<int> rows = session.step(key_steps).at("spikes").data.values;
   for (const std::string& variable : variables)
     std::ranges::copy(session.get("p." + variable).values, std::back_inserter(rows));
   return rows;
@@ -154,7 +154,7 @@ TEST_CASE("neurons with thresholds of their own fire at their own rates") {
   Session session =
       start(build(parse("populations.p = {model = 'lif', shape = [3], bias_mant = 64, vth = [1, 2, 3]}")));
   const std::vector<int> spikes = history(session, {});
-  for (int i = 0; i < 3 * steps; ++i) CHECK(spikes[i] == ((i / 3 + 1) % (i % 3 + 2) == 0 ? 1 : 0));
+  for (int i = 0; i < 3 * key_steps; ++i) CHECK(spikes[i] == ((i / 3 + 1) % (i % 3 + 2) == 0 ? 1 : 0));
   session.set("p.vth", {{3}, {3, 3, 1}});
   CHECK(session.get("p.vth").values == std::vector{3, 3, 1});
 }
@@ -164,7 +164,7 @@ TEST_CASE("a neuron with keys of its own has the bits of a population with those
     CAPTURE(model.name);
     Session mixed = start_model(model, [](const auto&, const auto& values) { return listed(values); });
     const std::vector<int> found = history(mixed, model.variables);
-    CHECK(std::count(found.begin(), found.begin() + std::ptrdiff_t{3} * steps, 0) < 3 * steps);
+    CHECK(std::count(found.begin(), found.begin() + std::ptrdiff_t{3} * key_steps, 0) < 3 * key_steps);
     for (std::size_t neuron = 0; neuron < 3; ++neuron) {
       Session alike = start_model(model, [&](const auto&, const auto& values) { return values[neuron]; });
       const std::vector<int> expected = history(alike, model.variables);

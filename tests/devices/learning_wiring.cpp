@@ -7,9 +7,9 @@ using namespace test;
 
 namespace {
 
-constexpr int steps = 80;
-constexpr int sources = 5;
-constexpr int targets = 4;
+constexpr int taught_steps = 80;
+constexpr int taught_sources = 5;
+constexpr int taught_targets = 4;
 
 // The targets fire exactly as the input `teacher` did one step before, whatever `c` delivers to their other
 // DA.
@@ -24,11 +24,12 @@ Network taught(const std::string& keys) {
 
 Tensor learnt(const std::string& keys, int sources_late_by = 0) {
   Dice dice(3);
-  Tensor spikes = dice.tensor({steps, sources}, 1, 1, 4);
-  spikes.values.insert(spikes.values.begin(), std::size_t{sources} * sources_late_by, 0);
-  spikes.values.resize(std::size_t{steps} * sources);
+  Tensor spikes = dice.tensor({taught_steps, taught_sources}, 1, 1, 4);
+  spikes.values.insert(spikes.values.begin(), std::size_t{taught_sources} * sources_late_by, 0);
+  spikes.values.resize(std::size_t{taught_steps} * taught_sources);
   Session session = start(build(taught(keys), small_cores(3)));
-  session.step(steps, {{"x", spikes}, {"teacher", dice.tensor({steps, targets}, 1, 1, 4)}});
+  session.step(taught_steps,
+               {{"x", spikes}, {"teacher", dice.tensor({taught_steps, taught_targets}, 1, 1, 4)}});
   return session.get("c.weights");
 }
 
@@ -48,7 +49,7 @@ TEST_CASE("each synapse of a sparse Loihi rule learns as it would in the full ma
       fmt::format("{}weights = 20, pre = {}, post = {}, delays = [0, 5, 1, 2, 9]", loihi_stdp, pre, post));
   std::vector<int> expected(full.values.size());
   for (std::size_t i = 0; i < pre.size(); ++i) {
-    const int at = post[i] * sources + pre[i];
+    const int at = post[i] * taught_sources + pre[i];
     expected[at] = full.values[at];
   }
   CHECK(sparse.values == expected);
@@ -59,10 +60,11 @@ TEST_CASE("a Loihi rule's synapse delivers after its delay") {
   Session session =
       start(build(taught("type = 'learning_dense', dw = 'y0', table = [[0, 1, 7, 3], [0, 2, 9, 0]]")));
   session.attach({"reward", "p.reward"});
-  std::vector<int> expected(std::size_t{6} * targets);
-  expected[1 * targets + 2] = 9;
-  expected[4 * targets + 1] = 7;
-  CHECK(session.step(6, {{"x", {{1, sources}, {1, 0, 0, 0, 0}}}}).at("reward").values.values == expected);
+  std::vector<int> expected(std::size_t{6} * taught_targets);
+  expected[1 * taught_targets + 2] = 9;
+  expected[4 * taught_targets + 1] = 7;
+  CHECK(session.step(6, {{"x", {{1, taught_sources}, {1, 0, 0, 0, 0}}}}).at("reward").data.values ==
+        expected);
 }
 
 TEST_CASE("a Loihi rule takes a wiring rule and distributions") {
@@ -71,7 +73,7 @@ TEST_CASE("a Loihi rule takes a wiring rule and distributions") {
              "indegree = 2, weights = 'uniform_int(1, 99)', tag_1 = [-9, -1], delays = 'uniform_int(0, 8)'"));
   const Session session = start(image);
   for (const char* field : {"c.weights", "c.tag_1"})
-    CHECK(std::ranges::count(session.get(field).values, 0) == targets * (sources - 2));
+    CHECK(std::ranges::count(session.get(field).values, 0) == taught_targets * (taught_sources - 2));
   check_mentions(refusal([] { build(taught(std::string(loihi_stdp) + "weights = 'uniform(0, 999)'")); }),
                  {"c.weights", "-256..255"});
 }
@@ -109,7 +111,7 @@ TEST_CASE("a reset restores the tags that the network names, and no weight") {
     session.step(5);
     session.reset();
     for (const auto& [field, value] : {std::pair("c.weights", 5), {"c.tag_1", first}, {"c.tag_2", second}})
-      CHECK(session.get(field).values == std::vector(std::size_t{sources} * targets, value));
+      CHECK(session.get(field).values == std::vector(std::size_t{taught_sources} * taught_targets, value));
   }
 }
 

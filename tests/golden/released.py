@@ -20,6 +20,8 @@ INPUTS = "--steps", 20, "--input", "x=x.csv", "--input", "y=y.csv", "--out", "ou
 CORRECTED_PROBES = {"cuba": 16, "exp": 16, "timing": 8}
 CORRECTED_ANSWERS = {"heat.cells": 3, "heat.mean": 3, "heat.min": 3, "synapse.fields": 3, "synapse.value": 3}
 CORRECTED_BITS = "use.microcode", "synapse.word"
+# A core also holds its live keys: 2 words of poisson's, or 1 of delta_lif's and 10 of stdp's.
+STATE_WORDS_WITH_KEYS = {9: 9 + 2, 11: 11 + 1 + 10}
 
 
 class Released(WithInspector):
@@ -99,6 +101,8 @@ class Written(Released):
                 self.assert_holds(*pair, place)
         elif (key := ".".join(place.split(".")[-2:])) in CORRECTED_ANSWERS:
             self.assertAlmostEqual(found, released, delta=CORRECTED_ANSWERS[key], msg=place)
+        elif key == "use.state_words":
+            self.assertEqual(found, STATE_WORDS_WITH_KEYS[released], place)
         elif key in CORRECTED_BITS:
             self.assertIs(type(found), type(released), place)
         elif released is not None:

@@ -26,8 +26,9 @@ class Conversion {
   [[nodiscard]] Conversion round() const { return then(RANVIER_ROUND); }
   // Any step of <ranvier/abi/live_keys.h>.
   [[nodiscard]] Conversion then(ranvier_conversion_op op, double operand = 0) const {
-    Conversion longer = *this;
-    longer.steps_.push_back({static_cast<std::uint32_t>(op), 0, operand});
+    Conversion longer;
+    longer.steps_.assign(steps_.size() + 1, {static_cast<std::uint32_t>(op), 0, operand});
+    std::ranges::copy(steps_, longer.steps_.begin());
     return longer;
   }
 
@@ -164,7 +165,7 @@ class LiveParam : public LiveKey<int> {
  private:
   void declare(const ranvier_request& request) override {
     const bool varies = bounds().min != bounds().max;
-    const std::string hidden = std::string(key()) + "_words";
+    const std::string hidden = internal::fill_in("{}_words", key());
     const ranvier_variable variable{sizeof variable,
                                     varies ? RANVIER_SCRATCH : RANVIER_PARAMETER,
                                     is_per_neuron() ? RANVIER_TARGETS : RANVIER_UNIFORM,

@@ -62,7 +62,7 @@ class Coefficient : public Storage {
 class NeuronParam : public PerNeuron<int> {
  public:
   NeuronParam(Model* model, const char* name, const NumberSpec<int>& spec)
-      : PerNeuron(model, name, spec), words_(model, std::string(name) + "_words") {}
+      : PerNeuron(model, name, spec), words_(model, internal::fill_in("{}_words", name)) {}
 
   operator Value() const { return words_; }
 
@@ -76,7 +76,7 @@ class NeuronParam : public PerNeuron<int> {
 class NeuronReal : public PerNeuron<double> {
  public:
   NeuronReal(Model* model, const char* name, const NumberSpec<double>& spec)
-      : PerNeuron(model, name, internal::narrowed(spec)), bits_(model, std::string(name) + "_words") {}
+      : PerNeuron(model, name, internal::narrowed(spec)), bits_(model, internal::fill_in("{}_words", name)) {}
 
   operator Float() const { return Float::from_bits(bits_); }
 
