@@ -108,7 +108,8 @@ endforeach()
 ranvier_add_long_test(float_errors ranvier-tests cpu --test-suite=float_errors)
 ranvier_add_test(gpu_memory.cuda ranvier-tests cuda --test-suite=gpu_memory)
 ranvier_add_test(command ${RANVIER_TEST_PYTHON} -m unittest discover -s tests/command)
-ranvier_add_long_test(brian ${RANVIER_TEST_PYTHON} tests/command/with_brian.py)
+set(brian build-brian/bin/python) # `./dev test-all` puts Brian there
+ranvier_add_long_test(brian sh -c "test -x ${brian} && exec ${brian} tests/command/with_brian.py || exit 77")
 ranvier_add_test(manual ${RANVIER_TEST_PYTHON} tests/tree/manual.py Names Commands)
 ranvier_add_test(manual.firmware ${RANVIER_TEST_PYTHON} tests/tree/manual.py OnFirmware)
 ranvier_add_test(layers ${RANVIER_TEST_PYTHON} tests/tree/layers.py)
@@ -138,6 +139,9 @@ if(NOT RANVIER_SANITIZE) # a program built without sanitizers cannot load a libr
   # `./dev wheel` puts the package there.
   set(python build-python/bin/python)
   ranvier_add_test(python sh -c "test -x ${python} && exec ${python} -m unittest discover -s tests/python || exit 77")
+  ranvier_add_long_test(python.firmware sh -c
+                        "test -x ${python} && RANVIER_TEST_DEVICE=firmware exec ${python} tests/python/test_model_examples.py Resumed || exit 77")
+  ranvier_add_long_test(brian.python sh -c "test -x ${python} && exec ${python} tests/python/with_brian.py || exit 77")
 endif()
 ranvier_add_test(board.daemon ${RANVIER_TEST_PYTHON} tests/boards/on_daemon.py)
 ranvier_add_test(board.access ${RANVIER_TEST_PYTHON} tests/boards/access.py)
@@ -161,6 +165,8 @@ add_executable(one-step-bench benchmarks/one_step.cpp)
 target_link_libraries(one-step-bench PRIVATE ranvier_runtime)
 add_executable(watch-bench benchmarks/watch.cpp)
 target_link_libraries(watch-bench PRIVATE ranvier_inspector)
+ranvier_add_plugin(benchmark_neurons benchmarks/neurons.cpp FOLDER ${PROJECT_BINARY_DIR}/benchmark-plugins)
+set_target_properties(plugin_benchmark_neurons PROPERTIES EXCLUDE_FROM_ALL ON) # models.py builds it
 if(RANVIER_SANITIZE) # no test runs them
   set_target_properties(link-bench one-step-bench watch-bench PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()

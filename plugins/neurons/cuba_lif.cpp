@@ -36,6 +36,7 @@ struct CubaLif : Neuron {
   CubaLif() { checks_overflow = true; }
 
   void prepare(Check& c) override {
+    warn_of_other_step(c, step_length, dt());
     require_order(c, v_low, v_high);
     v.start_with(uniform_start(draw(), population.size(), v_low, v_high, fixed));
     resting.follow(rest, to_fixed_millivolts());

@@ -40,7 +40,8 @@ struct ExpLif : Neuron {
     }
   }
 
-  void prepare(Check& /*c*/) override {
+  void prepare(Check& c) override {
+    warn_of_other_step(c, step_length, dt());
     constexpr double grid = 1024;  // samples per standard deviation
     std::vector<int> start(population.size());
     Distribution::rounded_normal(0, grid, -HUGE_VAL, HUGE_VAL).sample(draw(), 0, 0, start);

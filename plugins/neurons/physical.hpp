@@ -15,6 +15,12 @@ inline NumberSpec<double> duration(double fallback, const char* doc) {
   return {.min = 1e-6, .max = 1e6, .fallback = fallback, .doc = doc};
 }
 
+// These models do not follow the network's dt.
+inline void warn_of_other_step(const Check& c, const PerNeuron<double>& own, double network) {
+  if (!own.given() && own[0] != network)
+    c.warn(own, "it is {} ms by default, and does not follow the network's dt of {} ms", own[0], network);
+}
+
 inline int fixed(double millivolts) { return to_fixed(millivolts, 16); }
 
 inline Conversion to_fixed_millivolts() { return Conversion().times(0x1p16).round(); }

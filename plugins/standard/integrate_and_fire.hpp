@@ -112,10 +112,10 @@ struct AdaptiveExponential : Membrane {
   [[nodiscard]] Float resting_w(Float at) const { return (at - v_rest) * (a * 0.001); }
 
   void step(Step& s) const override {
-    const Float peak = select(delta_t > 0, v_spike, v_thresh);
+    const Float peak = select(delta_t > 0, v_spike, v_thresh), held = v;
     // The variables are v, w and the part of the step that has passed.
     const auto slopes = [&](std::span<const Float> x) {
-      const Float at = select(is_refractory(), v, min(x[0], peak));
+      const Float at = select(is_refractory(), held, min(x[0], peak));
       const Float current = leak_current(at) + spike_current(at) + electrode.current() +
                             synapses.current_during(at, x[2]) - x[1];
       return std::vector<Float>{current * (1 / cm), (resting_w(at) - x[1]) * (1 / tau_w), 1 / dt()};

@@ -310,6 +310,10 @@ Instance::Instance(const ranvier_model& model, const Keys& keys, Draft& draft,
   append(known, kind_of(model).optional_keys);
   if (model.kind == RANVIER_NEURON) names_.insert("spikes");
   for (const ranvier_parameter* parameter : parameters) known.emplace_back(parameter->name);
+  if (model.kind == RANVIER_CONNECTION && keys.has("delays") &&
+      std::ranges::none_of(known, [](const std::string& key) { return key.starts_with("delay"); }))
+    keys.fail("delays",
+              "this key is not known, since the type has no delays. A model of your own declares a Delay");
   keys.allow_only(known);
   for (const ranvier_parameter* parameter : parameters) {
     const bool is_read_later = (parameter->flags & RANVIER_HOST_READS) != 0;
@@ -342,7 +346,21 @@ Instance::Instance(const ranvier_model& model, const Keys& keys, Draft& draft,
   draft_ = nullptr;
   if (failure_) std::rethrow_exception(failure_);
   if (!built_) blame([] { refuse("it failed and gave no cause"); });
+  if (rule_ && rule_->table() != nullptr) refuse_unread_weights(*rule_->table());
   if (rule_) rule_->finish(warnings);
+}
+
+// A model may call its weights something else, and their default would then replace the table's.
+void Instance::refuse_unread_weights(const SynapseTable& table) const {
+  const auto first = std::ranges::find_if(values_, [](const auto& each) { return !each->is_delay(); });
+  if (first == values_.end() || keys_.has((*first)->key()) || (*first)->column() || keys_.has("weights"))
+    return;
+  const auto column = at_place(keys_.place("table"), [&] { return table.column_for("weights"); });
+  if (!column || std::ranges::any_of(values_, [&](const auto& each) { return each->column() == column; }))
+    return;
+  const std::string& heading = table.heading()[*column];
+  keys_.fail("table", "no key takes its column {}; write {} = \"column({})\", or give {} a number",
+             quote(heading), (*first)->key(), heading, quote((*first)->key()));
 }
 
 Instance::~Instance() = default;

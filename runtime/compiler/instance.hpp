@@ -17,6 +17,7 @@ namespace ranvier::compiler {
 
 class SlotRows;
 class SynapseValues;
+class SynapseTable;
 class WiringRule;
 
 struct RecordedProgram {
@@ -94,6 +95,7 @@ class Instance {
   void set_capacity(std::uint32_t capacity);
   const WiringRule& open_rule(std::uint32_t purpose);
   const SynapseValues& open_values(const std::string& key, std::uint32_t purpose);
+  void refuse_unread_weights(const SynapseTable& table) const;
   core::Range claim_name(const char* name, bool is_accumulator = false);
   std::int32_t add_variable(const ranvier_variable& declared);
   void add_field(const ranvier_field& declared);

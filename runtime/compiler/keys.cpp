@@ -239,6 +239,9 @@ BasicTensor<T> Keys::numbers(const Setting& setting, const ranvier_parameter& pa
              section_ == "connections" ? "; the weights and delays of the type 'static' do" : "");
     }
     const std::filesystem::path file = path_of(*path);
+    if (std::error_code absent;
+        path->find_first_of("+-0123456789") == 0 && !std::filesystem::exists(file, absent))
+      refuse("it must be a number or a file, and {} is neither. Leave out quotes and units", quote(*path));
     TableHints hints;
     if (section_ == "connections") hints = connection_hints(*network_, *declaration_, population);
     if ((parameter.flags & RANVIER_ARRAY) == 0 && !population.empty())

@@ -210,6 +210,13 @@ class Scaler {
     if (std::ilogb(smallest.typical) < required_bits - max_exponent)
       keys.fail("", "its weights of about {:.3g} are too small to add up. Use a smaller unit",
                 smallest.typical);
+    if (smallest.starts_at_zero && smallest.connection == largest.connection) {
+      keys.fail(
+          "",
+          "its weights start at 0, and their bounds allow {:.3g}. A sum that holds that would lose them "
+          "while they are small, so narrow the bounds to what they will reach",
+          largest.greatest);
+    }
     if (smallest.connection == largest.connection) {
       keys.fail("",
                 "its weights are about {:.3g}, and their bounds allow {:.3g}. One sum cannot hold both "

@@ -103,27 +103,24 @@ std::vector<TermFinder::Synapse> TermFinder::sample_synapses(uint32_t connection
   return sample;
 }
 
-// The magnitudes of weights before step 1. Where those are all 0, the variables are taken at their bounds,
-// and then the fields too.
+// The magnitudes of weights before step 1. Where those are all 0, the variables are taken at their bounds.
 std::vector<double> TermFinder::sample_weights(uint32_t connection, const Program& program) const {
   const DefaultFloatMode mode;
-  const std::span fields = fields_of(connection);
   const auto reads_field = [](const core::Instruction& each) { return each.op == RANVIER_OP_LOAD_FIELD; };
   const std::vector<Synapse> synapses =
       std::ranges::any_of(program.code, reads_field) ? sample_synapses(connection) : std::vector<Synapse>(1);
   const auto far_end = [&](const core::Instruction& load) {
     const RealRange range = input_range(connection, load);
-    const bool is_real =
-        reads_field(load) ? fields[load.imm].is_real != 0 : source_.variables[load.imm].is_real();
-    if (is_real) return core::float_bits(-range.min > range.max ? range.min : range.max);
+    if (source_.variables[load.imm].is_real())
+      return core::float_bits(-range.min > range.max ? range.min : range.max);
     return static_cast<int>(range.bits.max > 0 ? range.bits.max : range.bits.min);
   };
   std::vector<double> sizes;
-  for (int attempt = 0; attempt < 3 && sizes.empty(); ++attempt) {
+  for (int attempt = 0; attempt < 2 && sizes.empty(); ++attempt) {
     for (const Synapse& synapse : synapses) {
       const int weight = run_weight_hook(program.code, [&](const core::Instruction& load) {
-        if (attempt > (reads_field(load) ? 1 : 0)) return far_end(load);
         if (reads_field(load)) return synapse[load.imm];
+        if (attempt > 0) return far_end(load);
         const core::Variable& variable = source_.variables[load.imm];
         return variable.initial == core::none ? variable.fill : draft_.initial[variable.initial];
       });
@@ -199,6 +196,12 @@ Term TermFinder::find(uint32_t connection, std::size_t program) {
   if (const std::vector<double> sizes = sample_weights(connection, own); !sizes.empty()) {
     term.least = std::min(sizes.front(), term.greatest);
     term.typical = std::min(sizes[sizes.size() / 2], term.greatest);
+  } else {
+    // Weights grow from 0 in small steps, so they take every bit that is free. A wide bound may only stand
+    // for "no limit", so it says nothing of their size.
+    term.starts_at_zero = true;
+    term.typical = std::min(term.greatest, 1.0);
+    term.least = term.is_integer ? 1 : term.typical * 0x1p-24;
   }
   term.count = record.addressing == RANVIER_INDEXED_ROWS    ? fan_ins_[connection]
                : record.addressing == RANVIER_SHARED_KERNEL ? record.kernel.rows() / record.kernel.groups

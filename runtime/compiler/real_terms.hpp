@@ -14,11 +14,12 @@ struct Term {
   std::uint32_t connection = 0;
   std::size_t program = 0;
   bool is_integer = false;
-  double greatest = 0;  // a bound
-  double typical = 0;   // the median of a sample, without its zeros
-  double least = 0;     // of that sample
-  double count = 1;     // the most that can meet in one sum
-  double payload = 1;   // the greatest that multiplies it; infinite if unknown
+  double greatest = 0;          // a bound
+  double typical = 0;           // the median of a sample, without its zeros
+  double least = 0;             // of that sample
+  bool starts_at_zero = false;  // so that `typical` is assumed
+  double count = 1;             // the most that can meet in one sum
+  double payload = 1;           // the greatest that multiplies it; infinite if unknown
 };
 
 class TermFinder {

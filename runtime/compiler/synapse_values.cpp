@@ -35,8 +35,8 @@ SynapseValues::SynapseValues(const Keys& keys, const ranvier_parameter& paramete
           "delays are further steps, so write delays = \"column(delay) / DT - 1\", with the step's length "
           "for DT";
       const std::string& heading = table->heading()[*own_column];
-      const bool counts_steps = key == "delays" && is_integer_;  // real delays are in ms
-      if (key == "delays" && !is_integer_ && has_word(heading, "s"))
+      const bool counts_steps = is_delay() && is_integer_;  // real delays are in ms
+      if (is_delay() && !is_integer_ && has_word(heading, "s"))
         refuse("the column {} holds seconds, so write delays = \"1000 * column(NAME)\"", quote(heading));
       if (counts_steps && (has_word(heading, "ms") || has_word(heading, "s")))
         refuse("the column {} holds times, but {}", quote(heading), conversion);
@@ -89,6 +89,7 @@ void SynapseValues::read_array(const Keys& keys) {
 
 void SynapseValues::read_column(std::size_t column, bool may_round, std::string& warning) {
   kind_ = Kind::list;
+  column_ = column;
   const SynapseTable& table = *rule_.table();
   const std::vector<double>& numbers = array_.reals.values = table.numbers(column);
   std::uint64_t vanished = 0;

@@ -16,6 +16,10 @@ class SynapseValues {
   // Writes a number for each of a source's synapses. Safe to call from several threads at once.
   void row(std::uint32_t source, std::span<const std::uint32_t> targets, double* out) const;
 
+  [[nodiscard]] std::string key() const { return parameter_.name; }
+  [[nodiscard]] bool is_delay() const { return key() == "delay" || key() == "delays"; }
+  // The table's column that it takes, if it takes one.
+  [[nodiscard]] std::optional<std::size_t> column() const { return column_; }
   [[nodiscard]] double least() const { return least_; }
   [[nodiscard]] double greatest() const { return greatest_; }
 
@@ -45,6 +49,7 @@ class SynapseValues {
   bool is_integer_;
   Kind kind_ = Kind::constant;
   Argument array_;
+  std::optional<std::size_t> column_;
   std::optional<RandomDistribution> distribution_;
   const Geometry* geometry_ = nullptr;
   double scale_ = 1;

@@ -87,6 +87,9 @@ constexpr bool has_immediate(int op, Immediate kind) {
 }
 constexpr int operand_count(int op) { return is_opcode(op) ? opcodes[op].operands : 0; }
 
+// An image of version 1 has only the opcodes below this number.
+constexpr int opcodes_of_version_1 = 37;
+
 constexpr bool can_wrap(int op) { return has_class(op, OpcodeClass::wrapping); }
 constexpr bool takes_floats(int op) {
   return has_class(op, OpcodeClass::real) || has_class(op, OpcodeClass::from_real);
@@ -101,7 +104,9 @@ constexpr bool is_arithmetic(int op) {
 constexpr bool is_product(int op) { return op == RANVIER_OP_MULSHIFT_DOWN || op == RANVIER_OP_MULSHIFT_ZERO; }
 constexpr bool is_collective(int op) { return has_class(op, OpcodeClass::collective); }
 constexpr bool is_top_k(int op) { return op == RANVIER_OP_TOP_FIRST || op == RANVIER_OP_TOP_LAST; }
-constexpr bool is_reduction(int op) { return op >= RANVIER_OP_REDUCE_SUM && op <= RANVIER_OP_REDUCE_MAX; }
+constexpr bool is_reduction(int op) {
+  return op == RANVIER_OP_REDUCE_SUM || op == RANVIER_OP_REDUCE_MIN || op == RANVIER_OP_REDUCE_MAX;
+}
 constexpr bool is_check(int op) { return has_class(op, OpcodeClass::check); }
 // Assertions change no value.
 constexpr bool is_assertion(int op) { return is_check(op) || has_class(op, OpcodeClass::assumption); }

@@ -81,9 +81,8 @@ void visit_opcodes(const core::ImageView& image, Visit visit) {
 }  // namespace
 
 ranvier_capabilities version_1_capabilities() {
-  constexpr std::uint32_t opcodes_of_version_1 = 37;  // which no later opcode changes
   ranvier_capabilities first{1, 0, {}};
-  for (std::uint32_t op = 0; op < opcodes_of_version_1; ++op) ranvier_add_opcode(&first, op);
+  for (std::uint32_t op = 0; op < core::opcodes_of_version_1; ++op) ranvier_add_opcode(&first, op);
   return first;
 }
 

@@ -87,7 +87,7 @@ OverflowReport report_overflow(const core::ImageView& image, const ranvier_overf
       if (!has_check(image, pass.code, overflow.check)) continue;
       return report("connection", connection.name,
                     pass.hook == RANVIER_SOURCE_PASS ? "source neuron" : "target neuron",
-                    "its parameters, or the payloads of its source");
+                    "its parameters, or the payloads of its source. In a rule of your own, clip the value");
     }
   }
   throw DeviceError(fmt::format(

@@ -25,9 +25,13 @@ class FieldWriter {
   }
 
   void write(const Synapse& synapse, int value, uint64_t place) {
-    if (!core::holds(field_, value))
-      refuse("{} is {}, but the field holds {}", describe_(place), value_text(field_, value),
-             range_text(field_));
+    if (!core::holds(field_, value)) {
+      refuse("{} is {}, but the field holds {}{}", describe_(place), value_text(field_, value),
+             range_text(field_),
+             field_.is_real != 0
+                 ? ". The model sets these bounds, a built-in one from its keys w_min and w_max"
+                 : "");
+    }
     if (!tap_writers_.empty()) {
       uint64_t& writer = tap_writers_[synapse.copied.word * per_word_ + synapse.copied.bit / bits_];
       if (writer == unwritten) {

@@ -4,15 +4,15 @@ from program import InFolder
 
 LEARNER = """format = 1
 populations.noise = {model = "poisson", shape = [100], probability = 0.1}
-populations.p = {model = "delta_lif", shape = [20], leak = 0.1, threshold = 500000}
+populations.p = {model = "delta_lif", shape = [20], leak = 0.1, threshold = 500000, reset = 12345}
 connections.c = {type = "stdp", from = "noise", to = "p", weights = [0, 32768]}
 probes.noise = {target = "noise.spikes"}
 probes.v = {target = "p.v"}
 """
 
-# A compiler that gives the cpu device another threshold than the image has.
+# A compiler that gives the cpu device another reset than the image has.
 MISCOMPILER = """#!/bin/sh
-change='s/(const int constant[0-9]+ =)(.*);/\\1\\2 == 500000 ? 400000 :\\2;/'
+change='s/(const int constant[0-9]+ =)(.*);/\\1\\2 == 12345 ? 400000 :\\2;/'
 for argument; do
   case $argument in *.cpp) sed -i -E "$change" "$argument" ;; esac
 done

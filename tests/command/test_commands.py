@@ -144,7 +144,7 @@ class Plugins(InFolder):
         shutil.copy(PROGRAM.parent / "plugins/dense.so", self.folder / "twin.so")
         shutil.copy(PROGRAM.parent / "drivers/ref.so", self.folder / "driver.so")
         listing = self.call("plugins", "--plugin-path", ".", "--plugin-path", self.extra / "refused").stdout
-        self.assertRegex(listing, r"du +integer 0\.\.4095 += 0 ")
+        self.assertRegex(listing, r"du +integers 0\.\.4095 += 0 ")
         self.assertRegex(listing, r"text\.so: it cannot be loaded")
         self.assertRegex(listing, r"twin\.so: its model 'dense' is already defined by .*plugins/dense\.so")
         self.assertRegex(listing, r"driver\.so: it does not export")

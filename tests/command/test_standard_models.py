@@ -67,6 +67,13 @@ class Simulation(InFolder):
 class Neurons(Simulation):
     TAUS = np.array([0.01, 0.5, 5, 19.99, 20, 300])
 
+    def test_models_with_a_step_of_their_own_say_when_it_is_not_the_networks(self):
+        for model in ("cuba_lif", "exp_lif"):
+            for dt, keys, warns in (1, {}, True), (1, {"dt": 0.1}, False), (0.1, {}, False):
+                self.write("net.toml", f"format = 2\ndt = {dt}\n" + cells(model, **keys))
+                said = self.call("compile", "net.toml", "-o", "net.image").stderr
+                self.assertEqual("does not follow the network's dt of 1 ms" in said, warns, said)
+
     def test_an_exponential_current_gives_a_difference_of_exponentials(self):
         v, t = self.respond("if_curr_exp", 6, cm=0.25, tau_syn_E=self.TAUS.tolist())
         gap = 1 / self.TAUS - 1 / 20 + 1e-12

@@ -228,10 +228,10 @@ class Tables(Wired):
         self.assertEqual(self.rows(0, "delays"), [[0, 3, 0], [2, 2, 14]])
         self.assertEqual(self.rows(1), [[0, 3, 250]])
 
-    def test_pynn_delays_and_lost_delays_are_warned_of(self):
+    def test_pynn_delays_are_warned_of(self):
         self.write("t.txt", '# columns = ["i", "j", "weight", "delay"]\n0 1 5 2\n')
         said = self.wire(lif("p", [2]), "table = 't.txt'", "table = 't.txt', type = 'stdp'").stderr
-        self.assertRegex(said, "(?s)c0.table: PyNN's delays are in ms.*c1.table: its delays are left out")
+        self.assertRegex(said, "(?s)c0.table: PyNN's delays are in ms.*c1.table: PyNN's delays are in ms")
         self.assertEqual((self.rows(0, "delays"), self.rows(1)), ([[0, 1, 2]], [[0, 1, 5]]))
 
     def test_no_name_is_taken_for_a_heading(self):

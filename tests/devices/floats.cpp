@@ -33,6 +33,14 @@ enum class Result : std::uint8_t {
   tanh,
   pow,
   inverse_cube,
+  log1p,
+  sinh,
+  cosh,
+  sin,
+  cos,
+  floor,
+  ceil,
+  mod,
   mul_add,
   uniform,
   normal,
@@ -107,6 +115,23 @@ struct Errors {
     if (x < 88.7) measure(found, lane, Result::exprel, x == 0 ? 1 : std::expm1(x) / x, 4);
     measure(found, lane, Result::log, std::log(x), 1.5);
     measure(found, lane, Result::tanh, std::tanh(x), 3.5);
+    measure(found, lane, Result::log1p, std::log1p(x), 4);
+    if (std::abs(x) < 88.7) {
+      measure(found, lane, Result::sinh, std::sinh(x), 4);
+      measure(found, lane, Result::cosh, std::cosh(x), 3);
+    }
+    measure(found, lane, Result::floor, std::floor(x), 1e-9);
+    measure(found, lane, Result::ceil, std::ceil(x), 1e-9);
+    if (!(std::abs(x) < 0x1p22)) return measure(found, lane, Result::sin, NAN, 1);
+    const double allowed = std::abs(x) <= 8192 ? 0x1p-22 : std::abs(x) * 0x1p-23;
+    measure_distance(found, lane, Result::sin, std::sin(x), allowed);
+    measure_distance(found, lane, Result::cos, std::cos(x), allowed);
+  }
+
+  void measure_distance(const Results& found, std::size_t lane, Result result, double exact, double stated) {
+    const double distance = std::abs(float_of(found.at(lane, result)) - exact);
+    double& share = worst[static_cast<std::size_t>(result)];
+    share = std::max(share, std::isnan(distance) ? HUGE_VAL : distance / stated);
   }
 
   void check() const {

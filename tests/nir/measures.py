@@ -92,10 +92,10 @@ class Measured(WithGraphs):
 
     def test_the_footprint_follows_the_bits_of_the_weights(self):
         samples = self.bring_small()
-        # Each neuron has a word for v and one for its DA.
-        self.assertEqual(self.measure(samples)["footprint_bytes"], 9 * 2 + 3 * 8)
+        # Each neuron has a word for v and one for its DA. The live threshold takes three for all.
+        self.assertEqual(self.measure(samples)["footprint_bytes"], 9 * 2 + 3 * 8 + 12)
         self.bring("--reset", "zero", "--weight-bits", 8)
-        self.assertEqual(self.measure(samples)["footprint_bytes"], 9 + 3 * 8)
+        self.assertEqual(self.measure(samples)["footprint_bytes"], 9 + 3 * 8 + 12)
 
     def test_a_board_records_activity_only_if_asked(self):
         samples = self.bring_small()

@@ -9,6 +9,8 @@ using namespace ranvier;
 
 namespace {
 
+constexpr std::array reductions{RANVIER_OP_REDUCE_SUM, RANVIER_OP_REDUCE_MIN, RANVIER_OP_REDUCE_MAX};
+
 class Scribbler {
  public:
   explicit Scribbler(int seed) : dice_(seed) {}
@@ -184,7 +186,7 @@ struct WilderConnection : ChaosConnection {
     };
     for (const Variable* result :
          {static_cast<const Variable*>(&gathered), static_cast<const Variable*>(&spread)})
-      add_reduction(p, RANVIER_OP_REDUCE_SUM + pen.below(3), *result, schedule(), term, {});
+      add_reduction(p, reductions.at(pen.below(3)), *result, schedule(), term, {});
     p.targets(
         {}, [&](TargetPass& s) { s.set(bias, bias + gathered + trace.at_source(gathered & 63, bias & 1)); });
     p.arrivals({}, [&](SynapsePass& s) {

@@ -13,7 +13,7 @@ struct Functions : Neuron {
   State results{this, "results"};
 
   Functions() { checks_overflow = true; }
-  void prepare(Check& /*c*/) override { results.set_width(22); }
+  void prepare(Check& /*c*/) override { results.set_width(30); }
 
   void step(Step& s) const override {
     int next = 0;
@@ -22,8 +22,9 @@ struct Functions : Neuron {
                          RANVIER_OP_FTOI, RANVIER_OP_ITOF})
       s.set(results, next++, Value::record(op, 0, Value(a), Value(b)));
     const Float x = Float::from_bits(a), y = Float::from_bits(b);
-    for (const Float result : {exp(x), expm1(x), exprel(x), log(x), tanh(x), pow(x, y), pow(x, -3.0),
-                               x * y + x, uniform(s), normal(s)})
+    for (const Float result :
+         {exp(x), expm1(x), exprel(x), log(x), tanh(x), pow(x, y), pow(x, -3.0), log1p(x), sinh(x), cosh(x),
+          sin(x), cos(x), floor(x), ceil(x), mod(x, y), x * y + x, uniform(s), normal(s)})
       s.set(results, next++, result.bits());
   }
 };

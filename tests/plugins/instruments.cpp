@@ -1,4 +1,5 @@
 // Models whose behaviour a test can work out by hand.
+#include <deque>
 #include <ranvier/connection.hpp>
 #include <ranvier/neuron.hpp>
 
@@ -90,12 +91,18 @@ struct Clumsy : Connection {
   Text mistake{this, "mistake", {}};
   Field weights{this, "weights", Signed{4}};
   SourceState trace{this, "trace"};
-  Field wide[3]{{this, "a", {0, 0}}, {this, "b", {0, 0}}, {this, "c", {0, 0}}};
+  std::deque<Field> spare;
   mutable std::uint64_t calls = 0;
+
+  Clumsy() {
+    for (int i = 0; i < 32; ++i) spare.emplace_back(this, "spare" + std::to_string(i), Bounds{0, 0});
+  }
 
   void prepare(Check& /*c*/) override {
     if (*mistake == "throws") throw std::runtime_error("no luck");
-    for (Field& field : wide) field.set_bounds(*mistake == "too wide" ? Bounds{} : Bounds{0, 0});
+    for (Field& field : spare) {
+      if (*mistake != "too many fields") field.omit();
+    }
     if (*mistake == "short row") rows = Rows::dense;
   }
 

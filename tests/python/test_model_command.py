@@ -83,7 +83,8 @@ class Commands(WithModels):
         self.assertNotIn("store_field", trace("slots", 3, 0, 0))
         # Source 0 reaches target channel 2 through the x tap 1, in the kernel's row 2.
         self.assertEqual(
-            re.findall(r"over its kernel.*?load_field weights +(\S+)", trace("taps", 1, 0, 9), re.S), ["1"]
+            re.findall(r"over its kernel.*\n(?:.+\n)*?.*load_field weights +(\S+)", trace("taps", 1, 0, 9)),
+            ["1"],
         )
 
     def test_plugins_lists_the_models_of_the_variable(self):
@@ -181,5 +182,6 @@ class Manual(InFolder):
         self.addCleanup(board.kill)
         said = self.shell((on_board + live).replace("serial:/dev/pts/3", board.device))
         learnt = np.load(self.folder / "out/weights.npy")[-1]
-        for frozen in np.load(self.folder / "board/weights.npy")[-1], np.float32(said.split()[-1].split(",")):
+        printed = re.search(r"^[\d.]+(,[\d.]+){3}$", said, re.M)[0]
+        for frozen in np.load(self.folder / "board/weights.npy")[-1], np.float32(printed.split(",")):
             np.testing.assert_array_equal(frozen.ravel(), learnt.ravel())

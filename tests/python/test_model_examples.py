@@ -1,15 +1,18 @@
 """The examples of examples/python: against numpy, for their effect, and cut and resumed on another device.
 
-RANVIER_TEST_DEVICE names that other device, by default cpu.
+RANVIER_TEST_DEVICE names that other device, by default cpu. "firmware" starts a board under QEMU.
 """
 
 import os
 import runpy
+import shutil
+import sys
 import unittest
 
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 from program import ROOT
+from rigs import FIRMWARE, qemu
 
 import ranvier
 
@@ -156,6 +159,12 @@ class AgainstNumpy(unittest.TestCase):
 class Resumed(unittest.TestCase):
     def test_each_has_the_same_bits_when_cut_and_resumed_on_another_device(self):
         device = os.environ.get("RANVIER_TEST_DEVICE", "cpu")
+        if device == "firmware":
+            if not (FIRMWARE / "mps2-an500.elf").exists() or not shutil.which("qemu-system-arm"):
+                sys.exit(77)
+            board = qemu("mps2-an500")
+            self.addCleanup(board.kill)
+            device = board.device
         adam = [
             f"{c}.{f}" for c in ("feed", "loop", "out") for f in ("weights", "mean", "square", "gradient")
         ]
@@ -179,3 +188,7 @@ class Resumed(unittest.TestCase):
 class Lengths(unittest.TestCase):
     def test_hodgkin_huxley_takes_25_lines(self):
         self.assertLessEqual(len((EXAMPLES / "hodgkin_huxley.py").read_text().splitlines()), 25)
+
+
+if __name__ == "__main__":
+    unittest.main()

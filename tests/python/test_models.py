@@ -103,6 +103,8 @@ class Values(unittest.TestCase):
             lambda x, y: np.exp(x) - np.log(y) * np.sqrt(y) + np.tanh(x) / np.expm1(y),
             lambda x, y: x**3 + y**-2 + y**x + 2**x + y**0.5,
             lambda x, y: np.float64(2) * np.maximum(x, 1) - np.minimum(y, x) + np.sign(x) + (x > 0) * y,
+            lambda x, y: np.sin(7 * x) + 3 * np.cos(y) + np.log1p(y) * np.cosh(x) + np.sinh(x),
+            lambda x, y: np.floor(x) + 10 * np.ceil(x) + 100 * (x // y) + x % y + 1000 * (y % -1.5),
         ):
             assert_allclose(self.computed(function, a, b, float, float), function(a, b), 2e-6)
 
@@ -228,6 +230,49 @@ class Members(unittest.TestCase):
         with self.assertRaisesRegex(ranvier.InputError, r"c.delays: it spans 0.01..0.01 ms, outside 0.1.."):
             ranvier.compile(joined(Delayed, delays=0.01))
 
+    def test_a_table_gives_weights_and_delays_or_is_refused(self):
+        class Listed(rm.Connection):
+            trace, w, steps = rm.Field(0, kept="hidden"), rm.Field(1, min=0, max=1), rm.Delay(in_ms="delays")
+
+        table = [(0, 0, 0.5, 0.1), (0, 1, 0.25, 0.4)]
+        with self.assertRaisesRegex(ranvier.InputError, r'no key takes .* w = "column\(weight\)"'):
+            ranvier.compile(joined(Listed, 1, 2, table=table))
+        with self.assertLogs("ranvier") as logged:
+            ranvier.compile(joined(type("Prompt", (Listed,), {"steps": None}), 1, 2, table=table, w=1))
+        self.assertIn("its delays are left out", logged.output[0])
+        net = joined(Listed, 1, 2, table=table, w="column(weight)")
+        net.add_probe("v", "n.v")
+        with ranvier.open(net, "ref") as session:
+            v = session.step(6, x=[[1]])["v"]
+        self.assertEqual([v.argmax(0).tolist(), v.max(0).tolist()], [[1, 4], [0.5, 0.25]])
+
+    def test_weights_that_grow_from_zero_are_delivered_while_small(self):
+        class Growing(rm.Connection):
+            weights = rm.Field(0, min=0, max=1e4)
+
+            @rm.for_synapses
+            def grow(self, s):
+                self.weights = 0.001
+
+        assert_allclose(after(joined(Growing, 1, 1), 3, "n.v", x=[[0], [1]])[0], 0.001, 0.005)
+
+    def test_a_sum_is_delayed_by_a_ring_of_the_sources_past(self):
+        class Rates(rm.Connection):
+            delays, past, total = rm.Delay(max=7), rm.SourceState(width=8), rm.TargetState()
+
+            def weight(self):
+                return 0
+
+            @rm.for_sources
+            def remember(self, s):
+                self.past[s.clock(8)] = s.step
+
+            @rm.sum_into(total)
+            def add_up(self, s):
+                return self.past[(s.clock(8) - self.delays) % 8]
+
+        assert_array_equal(after(joined(Rates, 1, 3, delays=[[0], [2], [7]]), 20, "c.total")[0], [20, 18, 13])
+
     def test_a_kernel_between_shapes_is_a_cross_correlation(self):
         class Convolution(rm.Connection):
             taps, weights = rm.Array(rank=4), rm.Field(min=-99, max=99)
@@ -305,6 +350,8 @@ class Mistakes(rm.Connection):
             self.y = self.x  # its target pass of line \d+ reads 'x', which has a value for each of 3 sources
         if self.mistake == "store field":
             self.count = 1  # its target pass of line \d+ sets 'count', which only a synapse pass may do
+        if self.mistake == "both":
+            s.add_to_dendrite(1)  # in its target pass 'first': it adds to the DA, .* also deliver 'w'
         self.__dict__["kept"] = self.y + 1
 
     @rm.for_synapses
@@ -333,6 +380,11 @@ class Mistakes(rm.Connection):
             s.remove(True)  # it removes synapses, and so must state a capacity
         if self.mistake == "nonlinear":
             s.integrate("exact", w=self.w**2)  # the derivative of 'w' is not linear
+        if self.mistake == "near":
+            self.cuont = 0  # in its synapse pass 'learn': it sets self.cuont, .* Did you mean 'count'
+        if self.mistake == "old":
+            old, self.w = self.w, self.w + 1
+            s.integrate("exact", w=-old)  # in its synapse pass 'learn': .* uses 'w' from before
         if self.mistake == "python":
             self.w = 1 / 0  # in its synapse pass 'learn': ZeroDivisionError: division by zero
 
@@ -355,7 +407,7 @@ class Refusals(unittest.TestCase):
                     joined(Mistakes, mistake=mistake), rf"plugin 'Mistakes': test_models.py:{number}: {cause}"
                 )
                 told += 1
-        self.assertEqual(told, 16)
+        self.assertEqual(told, 19)
 
     def test_an_exception_keeps_its_traceback_even_from_a_row(self):
         class Broken(rm.Connection):
@@ -420,6 +472,57 @@ class Refusals(unittest.TestCase):
             alone(type("Fielded", (Sink,), {"w": rm.Field()})), "'w' is a Field, which only a connection"
         )
         self.assertRaisesRegex(TypeError, "hides the SDK's own", type, "Timed", (Sink,), {"dt": rm.State()})
+
+    def test_what_would_silently_do_nothing_or_something_else(self):
+        def rule(**members):
+            return type("Rule", (rm.Connection,), {"weights": rm.Field(1, min=0, max=1), **members})
+
+        def neuron(step, **members):
+            return alone(type("Cell", (Sink,), {"step": step, **members}))
+
+        def idle(self, s):
+            pass
+
+        def noisy(self, s):
+            self.v = np.random.normal()  # noqa: NPY002
+
+        def twice(self, s):
+            s.spike(True)
+            s.spike(False)
+
+        for name in ("pre", "post", "dt", "weight"):
+            self.assertRaisesRegex(TypeError, f"Rule.{name} hides", rule, **{name: rm.on_pre(idle)})
+        self.assertRaisesRegex(TypeError, "Rule.dt hides", rule, dt=0.1)
+        self.refusal(joined(rule(on_pre=idle)), "nothing runs its method 'on_pre'. Give it a decorator")
+        self.refusal(neuron(idle, reset=idle), "nothing runs its method 'reset'. Call it from step")
+        self.refusal(neuron(idle, reset=rm.on_post(idle)), "'reset' is a pass, which only a connection has")
+        ranvier.compile(neuron(lambda self, s: self.reset(s), reset=idle))
+        self.refusal(neuron(noisy), r"test_models.py:\d+: in its step 'noisy': it draws a random number")
+        self.refusal(neuron(twice), r"test_models.py:\d+: in its step 'twice': it spikes a second time")
+        self.refusal(joined(rule(), delays=2), "the type has no delays")
+        self.refusal(joined(rule(delays=rm.Delay(), weight=lambda self: 0), delays=2), "delays only spikes")
+        self.refusal(alone(Sink, v="10*ms"), "'10\\*ms' is neither. Leave out quotes")
+        self.refusal(joined(rule(weights=rm.Field(0, min=0, max=1e9))), "start at 0.* narrow the bounds")
+
+    def test_integers_do_not_wrap_unless_the_network_asks(self):
+        class Timed(rm.Neuron):
+            v = rm.State()
+
+            def step(self, s):
+                self.v = (s.step * 1000) ** 2 * self.dt
+
+        class Counting(rm.Connection):
+            weights = rm.Field(0, dtype=int, min=0, max=7)
+
+            @rm.for_synapses
+            def count(self, s):
+                self.weights += 1
+
+        self.assertRaisesRegex(ranvier.Overflow, "step 47: a product for 'v'", after, alone(Timed), 50)
+        self.assertRaisesRegex(
+            ranvier.Overflow, "step 8: .*'weights' is outside 0..7", after, joined(Counting), 9
+        )
+        assert_array_equal(after(joined(Counting, overflow="wrap"), 9, "c.weights")[0], 1)
 
     def test_a_nan_stops_the_run_and_names_its_variable(self):
         class Diverging(rm.Neuron):

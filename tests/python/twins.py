@@ -9,7 +9,11 @@ from ranvier import models as rm
 SIGNED_16 = {"dtype": int, "min": -32768, "max": 32767}
 
 
-class Listener(rm.Neuron, name="listener"):
+class _Unchecked:
+    checks_overflow = False  # as in C++
+
+
+class Listener(_Unchecked, rm.Neuron, name="listener"):
     heard, number, level = rm.State(dtype=int), rm.State(dtype=int), rm.State()
     input = rm.Dendrite(dtype=int)
 
@@ -18,7 +22,7 @@ class Listener(rm.Neuron, name="listener"):
         s.spike(s.random(3) == 0)
 
 
-class _Patterned(rm.Connection):
+class _Patterned(_Unchecked, rm.Connection):
     wiring = rm.Text("indexed", choices=["indexed", "dense", "slots"])
 
     def prepare(self):
@@ -110,7 +114,7 @@ class Rewirer(_Patterned, name="rewirer"):
         return 1
 
 
-class KernelLearner(rm.Connection, name="kernel_learner"):
+class KernelLearner(_Unchecked, rm.Connection, name="kernel_learner"):
     weights, change, mean = rm.Field(dtype=int), rm.Field(dtype=int, kept="until_reset"), rm.Field()
     pre_fired, post_fired, reach = rm.SourceState(dtype=int), rm.State(dtype=int), rm.State(dtype=int)
 
@@ -148,7 +152,7 @@ class KernelLearner(rm.Connection, name="kernel_learner"):
         self.weights += self.change
 
 
-class Growth(rm.Neuron, name="growth"):
+class Growth(_Unchecked, rm.Neuron, name="growth"):
     use = rm.Text("store")
     x, factor = rm.State(1, min=-1e30, max=1e30), rm.Live(1, min=0.1)
     rounded, input = rm.State(dtype=int, width=3), rm.Dendrite(dtype=int)
@@ -161,7 +165,7 @@ class Growth(rm.Neuron, name="growth"):
             self.rounded[i] = rm.to_integer(grown, rounding)
 
 
-class Follower(rm.Connection, name="follower"):
+class Follower(_Unchecked, rm.Connection, name="follower"):
     rows = "dense"
     weights, trace, x = rm.Field(**SIGNED_16), rm.SourceState(), rm.TargetVariable("x")
 
@@ -178,7 +182,7 @@ class Follower(rm.Connection, name="follower"):
         self.weights = rm.clip(self.weights + change, *self.weights.bounds)
 
 
-class Depression(rm.Connection, name="depression"):
+class Depression(_Unchecked, rm.Connection, name="depression"):
     rows, whole = "dense", 1 << 24
     matrix, use, tau = rm.Array(name="weights", **SIGNED_16), rm.Constant(0.5), rm.Constant(100)
     weights = rm.Field(**SIGNED_16)

@@ -1,9 +1,5 @@
-"""examples/python/hodgkin_huxley.py against Brian 2, under the same input and integrator.
+"""examples/python/hodgkin_huxley.py against Brian 2, under the same input and integrator."""
 
-RANVIER_BRIAN_PYTHON names a Python that has Brian 2; by default this one.
-"""
-
-import os
 import runpy
 import subprocess
 import sys
@@ -16,7 +12,7 @@ import numpy as np
 import ranvier
 from ranvier import models as rm
 
-BRIAN = os.environ.get("RANVIER_BRIAN_PYTHON", sys.executable)
+BRIAN = Path(__file__).resolve().parents[2] / "build-brian/bin/python"  # of `./dev test-all`
 NEURONS, STEPS = 100, 10000
 IN_BRIAN = '''
 import numpy as np
@@ -55,7 +51,7 @@ class Static(rm.Connection):
 
 class HodgkinHuxley(unittest.TestCase):
     def test_its_spikes_fall_within_a_step_of_brians(self):
-        if subprocess.run([BRIAN, "-c", "import brian2"], capture_output=True).returncode != 0:
+        if not BRIAN.exists():
             sys.exit(77)
         random = np.random.default_rng(1)
         current = random.uniform(0, 300, NEURONS)

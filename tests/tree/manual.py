@@ -32,7 +32,7 @@ def anchors(text):
 class Names(unittest.TestCase):
     def test_links_lead_somewhere(self):
         for page, text in PAGES.items():
-            prose = re.sub(r"```.*?```", "", text, flags=re.S)
+            prose = re.sub(r"```.*?```|`[^`\n]*`", "", text, flags=re.S)
             for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose):
                 target = (page.parent / file).resolve() if file else page
                 self.assertTrue(target.exists(), f"{page.name}: {file}")

@@ -125,7 +125,8 @@ TEST_CASE("poisson_drive has the mean and the variance of a Poisson count") {
     CHECK(std::abs(moments.mean / -3 - mean) <= 4 * std::sqrt(mean / 200'000));
     CHECK(std::abs(moments.variance / 9 - mean) <= 0.04 * mean);
   }
-  CHECK(start(build(driven("weight = 1, mean = 2.32"))).get("c.tree").values.size() == 16);
+  const Image image = build(driven("weight = 1, mean = 2.32"));
+  CHECK(std::ranges::max(image.view().variables, {}, &core::Variable::width).width == 16);  // its table
 }
 
 TEST_CASE("a poisson source fires with its probability") {

@@ -91,8 +91,9 @@ TEST_CASE("a plugin's mistakes") {
   check_mentions(making("large weight"), {"has 8", "'weights'", "-8..7"});
   check_mentions(making("short row"), {"0 synapses", "must have 2"});
   check_mentions(making("impure"), {"rows change"});
-  check_mentions(making("too wide"), {"101 bits", "64"});
-  check_mentions(making("wrong domain"), {"connection 'c'", "may not change"});
+  check_mentions(making("too many fields"), {"more than 32 fields"});
+  check_mentions(making("wrong domain"),
+                 {"connections.c", "instruments.cpp:", "its target pass sets 'trace'"});
   check_mentions(refusing("populations.q = {model = 'ranker', shape = [10], block = 4, k = 1, key = 0}"),
                  {"blocks of 4", "10 neurons"});
 }

@@ -58,6 +58,14 @@ void bind_real_functions(nb::module_& module) {
       .def("exprel", [](Float x) { return exprel(x); })
       .def("log", [](Float x) { return log(x); })
       .def("tanh", [](Float x) { return tanh(x); })
+      .def("log1p", [](Float x) { return log1p(x); })
+      .def("sinh", [](Float x) { return sinh(x); })
+      .def("cosh", [](Float x) { return cosh(x); })
+      .def("sin", [](Float x) { return sin(x); })
+      .def("cos", [](Float x) { return cos(x); })
+      .def("floor", [](Float x) { return floor(x); })
+      .def("ceil", [](Float x) { return ceil(x); })
+      .def("mod", [](Float x, Float y) { return mod(x, y); })
       .def("pow", [](Float x, Float y) { return pow(x, y); })
       .def("pow", [](Float x, double y) { return pow(x, y); });
 }

@@ -11,6 +11,7 @@ from .members import Constant, Member
 from .model import Connection, Model, Neuron, attributes
 from .passes import POST_FIRED, PRE_FIRED, Declared, Reference, declared
 from .recording import ModelError, recording
+from .slips import call_without_host_draws, refuse_idle_methods
 from .synapses import Connectivity, Delay, Field, Row
 from .values import Value, as_dtype, as_integer, as_real, dtype_of
 from .variables import Parameter, SourceState, State, Stored, Variable
@@ -30,7 +31,9 @@ class Build:
         self._request: _sdk.Request | None = None
         self._hook: str | None = None  # that is running, for messages
         self._method: object = None
+        self._delivers_spikes = True
 
+        refuse_idle_methods(cls, attributes(cls), self.is_connection)
         members = {name: each for name, each in attributes(cls).items() if isinstance(each, Member)}
         self.has_wiring_rules = (
             self.is_connection and not self._overrides("row") and self.model.rows != "none"
@@ -79,13 +82,23 @@ class Build:
                 return bool(found.given())
         raise ModelError(f"it has no key '{key}'")
 
-    def first_field(self) -> Variable:
-        for field in self.fields.values():
-            if field.exists and not isinstance(field, Delay):
-                return Variable(field)
-        raise ModelError(
-            "it has no field to deliver. Declare one, as in `weights = Field()`, or override weight"
-        )
+    def delivered_field(self) -> Variable:
+        fields = [each for each in self.fields.values() if each.exists and not isinstance(each, Delay)]
+        if not fields:
+            raise ModelError(
+                "it has no field to deliver. Declare one, as in `weights = Field()`, or override weight"
+            )
+        named = [each for name in ("weights", "weight", "w") for each in fields if each.name == name]
+        return Variable((named or fields)[0])
+
+    def require_stated_weight(self) -> None:
+        """A connection that feeds its DA from a pass seldom wants its spikes delivered too."""
+        if self.model.rows != "none" and not self._overrides("weight"):
+            field = self.delivered_field().member.name
+            raise ModelError(
+                f"it adds to the DA, and each spike would also deliver '{field}'. "
+                "Say what a spike delivers with a method `weight(self)`, which returns 0 for nothing"
+            )
 
     def _overrides(self, method: str) -> bool:
         return getattr(type(self.model), method) is not getattr(Connection, method)
@@ -151,7 +164,7 @@ class Build:
                 arguments = [hook(*given, current, self.model)] if hook else [*map(Value, given)]
                 if result is None:
                     current.pass_ = arguments[0]
-                returned = method(self.model, *arguments)
+                returned = call_without_host_draws(method, self.model, *arguments)
                 if (returned is None) != (result is None):
                     raise ModelError(
                         "it returns nothing" if result else "it returns a value, which nothing would use"
@@ -172,6 +185,7 @@ class Build:
 
         def convert(result: Any) -> Any:
             dtypes.append(dtype_of(result))
+            self._delivers_spikes &= isinstance(result, Value) or result != 0
             return as_real(result) if dtypes[-1] is float else as_integer(result)
 
         p.weight(self._recorded("weight", cls.weight, None, convert), _sdk.SourceLine(*_origin(cls.weight)))
@@ -191,6 +205,15 @@ class Build:
             self._hook, self._method = note.noun, method
             self._add(p, method, note)
         self._hook = None
+        if not self._delivers_spikes and not any(
+            note and note.kind == "arrivals" for _, note in self._passes
+        ):
+            for field in self.fields.values():
+                if isinstance(field, Delay) and field.exists and field.max > 0 and not field.is_read:
+                    raise ModelError(
+                        f"'{field.name}' delays only spikes, and it delivers none. To delay a sum, keep the "
+                        "source's past in a SourceState with a width, and index that by the delay"
+                    )
 
     def _add(self, p: _sdk.Programs, method: Callable[..., Any], note: Declared) -> None:
         if note.kind == "view":

@@ -63,6 +63,34 @@ def tanh(x: Operand) -> Any:
     return _elementary(_sdk.tanh, math.tanh, x)
 
 
+def log1p(x: Operand) -> Any:
+    return _elementary(_sdk.log1p, math.log1p, x)
+
+
+def sinh(x: Operand) -> Any:
+    return _elementary(_sdk.sinh, math.sinh, x)
+
+
+def cosh(x: Operand) -> Any:
+    return _elementary(_sdk.cosh, math.cosh, x)
+
+
+def sin(x: Operand) -> Any:
+    return _elementary(_sdk.sin, math.sin, x)
+
+
+def cos(x: Operand) -> Any:
+    return _elementary(_sdk.cos, math.cos, x)
+
+
+def floor(x: Operand) -> Any:
+    return _elementary(_sdk.floor, math.floor, x)
+
+
+def ceil(x: Operand) -> Any:
+    return _elementary(_sdk.ceil, math.ceil, x)
+
+
 def minimum(a: Operand, b: Operand) -> Any:
     return min(plain(a), plain(b)) if _are_numbers(a, b) else apply(_sdk.min, a, b)
 
@@ -160,6 +188,7 @@ def scale(a: Operand, factor: Operand, shift: int | None = None, *, rounding: Ro
 
 UFUNCS: dict[str, Callable[..., Any]] = {
     **{function.__name__: function for function in (exp, expm1, log, sqrt, tanh, minimum, maximum, sign)},
+    **{function.__name__: function for function in (log1p, sinh, cosh, sin, cos, floor, ceil)},
     "absolute": abs,
     "add": operator.add,
     "subtract": operator.sub,

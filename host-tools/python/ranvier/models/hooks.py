@@ -66,11 +66,20 @@ class Step(Hook):
     def index(self) -> Value:
         return Value(self._sdk.index())
 
+    _has_emitted = False
+
+    def _emit_once(self) -> None:
+        if self._has_emitted:
+            raise ModelError("it spikes a second time. Join the conditions with |, or choose with where")
+        self._has_emitted = True
+
     def spike(self, condition: Operand) -> None:
+        self._emit_once()
         self._sdk.spike(as_condition(condition, "spike"))
 
     def emit(self, payload: Operand) -> None:
         """A graded spike, whose payload is an integer. 0 is no spike."""
+        self._emit_once()
         self._sdk.emit(as_integer(payload, "emit"))
 
     def sum_of(self, value: Operand, block: int = 0) -> Value:
@@ -129,6 +138,7 @@ class SourcePass(Pass):
 class TargetPass(SourcePass):
     def add_to_dendrite(self, value: Operand) -> None:
         """Adds to the connection's DA, for the next step."""
+        self._model._build.require_stated_weight()
         self._sdk.add_to_dendrite(as_real(value) if dtype_of(value) is float else as_integer(value))
         _sdk.locate(here())
 

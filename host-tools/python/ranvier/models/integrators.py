@@ -1,6 +1,6 @@
 """Hands differential equations to the SDK's integrators, which ask for the derivatives at several points."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal, TypeAlias
 
 from .. import _sdk
@@ -34,6 +34,18 @@ def _substituted(operand: Any, known: dict[int, Any]) -> Any:
     return known[id(operand)]
 
 
+def _real_reads(expression: Operand) -> Iterator[Variable]:
+    """The reads that an expression depends on, other than through a comparison or an integer."""
+    pending, seen = [expression], set()
+    while pending:
+        value = pending.pop()
+        if isinstance(value, Value) and value.dtype is float and id(value) not in seen:
+            seen.add(id(value))
+            pending += value._operands
+            if isinstance(value, Variable):
+                yield value
+
+
 def increments(model: Any, method: Method, derivatives: Mapping[str, Operand]) -> dict[str, Value]:
     if method not in _sdk.Method.__members__:
         raise ModelError(f"the method is {method!r}, and must be one of {', '.join(_sdk.Method.__members__)}")
@@ -44,7 +56,14 @@ def increments(model: Any, method: Method, derivatives: Mapping[str, Operand]) -
     starts = [as_real(Variable(member)) for member in members]
     hook = active()
     assert hook is not None
-    # A read from before a store to its variable is an older value, and so a constant.
+    for name, derivative in derivatives.items():
+        for read in _real_reads(derivative):
+            if read.member in members and not any(read is current for current in hook.reads):
+                stale = read.member.attribute
+                raise ModelError(
+                    f"the derivative of '{name}' uses '{stale}' from before it was last set, which would "
+                    f"count as a constant. Read self.{stale} again after setting it"
+                )
     reads = [(read, members.index(read.member)) for read in hook.reads if read.member in members]
 
     def slopes(given: list[_sdk.Float]) -> list[_sdk.Float]:

@@ -1,5 +1,6 @@
 """The classes from which neurons and connections derive."""
 
+import difflib
 import math
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, NoReturn
@@ -44,27 +45,31 @@ class Model:
     """
 
     model_name: ClassVar[str]
-    checks_overflow = False  # whether all integer arithmetic is checked, and not only that in a `fit`
+    checks_overflow = True  # if not, only the integer arithmetic in a `fit` is checked
     _build: "Build"
 
     def __init_subclass__(cls, name: str | None = None) -> None:
         cls.model_name = name or cls.__name__
-        for attribute, member in vars(cls).items():
-            is_reserved = cls.__module__ != __name__ and attribute not in ("capacity", "graded")
-            base = (
-                Neuron if is_reserved and issubclass(cls, Neuron) else Connection if is_reserved else object
-            )
-            if isinstance(member, Member) and hasattr(base, attribute):
+        if cls.__module__ == __name__:
+            return
+        base = Neuron if issubclass(cls, Neuron) else Connection
+        for attribute, own in vars(cls).items():
+            if not hasattr(base, attribute) or attribute in ("capacity", "graded"):
+                continue
+            if isinstance(own, Member) or declared(own) or isinstance(getattr(base, attribute), property):
+                keeping = f", and give name={attribute!r} to keep the name that users see"
                 raise TypeError(
-                    f"{cls.__name__}.{attribute} hides the SDK's own. Rename it, and give name={attribute!r} "
-                    "to keep the name that users see"
+                    f"{cls.__name__}.{attribute} hides the SDK's own. Rename it"
+                    + (keeping if isinstance(own, Member) else "")
                 )
 
     def __setattr__(self, name: str, value: object) -> None:
         if active() is not None and not isinstance(getattr(type(self), name, None), Member):
+            close = difflib.get_close_matches(name, self._build.members, n=1)
+            remedy = f"Declare `{name} = State()` in the class, or use a local name"
             raise ModelError(
-                f"it sets self.{name}, which is no variable, and so would not last to the next step. Declare "
-                f"`{name} = State()` in the class, or use a local name"
+                f"it sets self.{name}, which is no variable, and so would not last to the next step. "
+                + (f"Did you mean '{close[0]}'?" if close else remedy)
             )
         super().__setattr__(name, value)
 
@@ -140,8 +145,8 @@ class Connection(Model):
         raise NotImplementedError
 
     def weight(self) -> Operand:
-        """What a synapse delivers for a payload of 1. By default, its first field."""
-        return self._build.first_field()
+        """What a synapse delivers for a payload of 1. By default its field `weights` or `w`, or its first."""
+        return self._build.delivered_field()
 
     def finish(self, total: Value) -> Operand:
         """Maps each non-zero sum of one target, delay and emitting step, before it joins the DA."""

@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _sdk
+from .functions import fit
 from .members import Member, Numeric
-from .recording import ModelError
+from .recording import ModelError, active
+from .values import as_integer, derived
 from .variables import Stored, stored_bits
 
 
@@ -104,6 +106,9 @@ class Field(Stored):
     def write(self, value: Any) -> None:
         if self.build.is_preparing:
             raise ModelError(f"prepare sets the field '{self.name}', which only its key or `row` can give")
+        is_checked = self.dtype is int and self.build.model.checks_overflow and not isinstance(self, Delay)
+        if is_checked and active() is not None:
+            value = fit(derived(as_integer, value, f"'{self.name}'"), int(self.min), int(self.max))
         self.store(value)
 
 
@@ -125,6 +130,11 @@ class Delay(Field):
     ) -> None:
         super().__init__(initial, dtype=int, min=min, max=_sdk.MAX_DELAY if max is None else max, **options)
         self.follows_key, self.in_ms = max is None, in_ms
+        self.is_read = False  # by a hook
+
+    def read(self) -> Any:
+        self.is_read |= active() is not None
+        return super().read()
 
     def made(self) -> Any:
         return _sdk.Delay(self.build.sdk, self.name, self.min, self.max)
@@ -144,10 +154,8 @@ class Delay(Field):
         span = self.key.least(), self.key.greatest()
         if self.in_ms:
             dt = self.build.request.dt
-            times, span = (
-                span,
-                tuple(math.floor(time / dt + 0.5) - 1 if self.key.given() else 0 for time in span),
-            )
+            has_times = self.key.given() or span[1] != 0  # a table gives them without the key
+            times, span = span, tuple(math.floor(time / dt + 0.5) - 1 if has_times else 0 for time in span)
             if span[0] < self.min or span[1] > self.max:
                 allowed = f"{(self.min + 1) * dt:g}..{(self.max + 1) * dt:g}"
                 raise _sdk.Refusal(f"it spans {times[0]:g}..{times[1]:g} ms, outside {allowed}", self.in_ms)

@@ -291,12 +291,16 @@ def divide(a: Operand, b: Operand) -> Value:
 
 
 def floor_divide(a: Operand, b: Operand) -> Value:
+    if common_dtype(a, b) is float:
+        return apply_to_reals(_sdk.floor, divide(a, b))
     quotient = apply_to_integers(_sdk.divide, "//", a, b)
     rest = a - quotient * b
     return quotient - ((rest != 0) & ((rest ^ b) < 0) & (b != 0))
 
 
 def remainder(a: Operand, b: Operand) -> Value:
+    if common_dtype(a, b) is float:
+        return apply_to_reals(_sdk.mod, a, b)
     return subtract(a, floor_divide(a, b) * b)
 
 

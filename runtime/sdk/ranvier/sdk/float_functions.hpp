@@ -42,6 +42,20 @@ inline Exponential split_exponential(Float x) {
   return {unchecked(shifted.bits() - rounder.bits()), r + r * r * curve};
 }
 
+// sin(x + shift * pi), for a shift of 0 or 1/2.
+inline Float shifted_sine(Float x, double shift) {
+  const Float rounder = 0x1.8p23;
+  const Float shifted = (x * 0.3183098861837907 + shift) + rounder;
+  const Float n = (shifted - rounder) - shift;
+  // pi in three parts. The first two have so few bits that their products with a small n are exact.
+  const Float r = ((x - n * 3.140625) - n * 0.0009675025939941406) - n * 1.509957990978376e-7;
+  const Float curve =
+      polynomial(r * r, {1.0 / 6227020800, -1.0 / 39916800, 1.0 / 362880, -1.0 / 5040, 1.0 / 120, -1.0 / 6});
+  const Float sine = min(max(r + r * (r * r * curve), -1), 1);
+  const Float signed_sine = Float::from_bits(sine.bits() ^ unchecked(shifted.bits() << 31));
+  return select(is_less(abs(x), 0x1p22), signed_sine, Float::from_bits(0x7fc00000));
+}
+
 }  // namespace internal
 
 // Correctly rounded.
@@ -101,6 +115,60 @@ template <RealValue A>
 Float tanh(const A& x) {
   const Float grown = expm1(min(abs(x), 10) * 2);
   return Float::from_bits((grown / (grown + 2)).bits() | (Float(x).bits() & Bounds{}.min));
+}
+
+// ln(1 + x), within 4 ulp. The factor makes up for the rounding of 1 + x.
+template <RealValue A>
+Float log1p(const A& x) {
+  const Float sum = x + 1;
+  const Float factor = select(internal::is_less(sum, 0x1p30), x / (sum - 1), 1);
+  return select(internal::is_equal(sum, 1), x, log(sum) * factor);
+}
+
+// Within 4 ulp while e^|x| is finite.
+template <RealValue A>
+Float sinh(const A& x) {
+  const Float grown = expm1(abs(x));
+  const Float twice = grown + select(internal::is_less(grown, 0x1p30), grown / (grown + 1), 1);
+  return Float::from_bits((twice * 0.5).bits() | (Float(x).bits() & Bounds{}.min));
+}
+
+// Within 3 ulp while e^|x| is finite.
+template <RealValue A>
+Float cosh(const A& x) {
+  const Float grown = exp(abs(x));
+  return (grown + 1 / grown) * 0.5;
+}
+
+// These two are within 2^-22 of the exact result for |x| up to 8192, and then within |x| * 2^-23. From 2^22
+// on, where floats lie half a radian apart, they give a NaN.
+template <RealValue A>
+Float sin(const A& x) {
+  return internal::shifted_sine(x, 0);
+}
+template <RealValue A>
+Float cos(const A& x) {
+  return internal::shifted_sine(x, 0.5);
+}
+
+// The greatest whole number that is not above x.
+template <RealValue A>
+Float floor(const A& x) {
+  const Float whole = to_float(Value::record(RANVIER_OP_FTOI, 0, Float(x).bits()));
+  return select(internal::is_less(abs(x), 0x1p23), select(internal::is_less(x, whole), whole - 1, whole), x);
+}
+
+template <RealValue A>
+Float ceil(const A& x) {
+  return -floor(-x);
+}
+
+// x - floor(x / y) * y, which lies between 0 and y. Its error is that of a float of the size of x.
+template <class A, class B>
+  requires RealOperands<A, B>
+Float mod(const A& x, const B& y) {
+  const Float rest = x - floor(x / y) * y;
+  return min(max(rest, min(Float(y), 0)), max(Float(y), 0));
 }
 
 // x^n for a whole n, by multiplication. Within |n| ulp.

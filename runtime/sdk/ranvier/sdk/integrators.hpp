@@ -70,7 +70,9 @@ class Integrator {
  public:
   Integrator(const System& system, Float dt, SourceLine at) : system_(system), dt_(dt), at_(at) {
     for (const Float& value : system.values) start_.push_back(fresh_copy(value));
+    const std::size_t recorded = Recorder::active().code.size();
     slopes_ = slopes_at(start_);
+    refuse_own_loads(recorded);
   }
 
   [[nodiscard]] Float euler(std::size_t i) const { return slopes_[i] * dt_; }
@@ -104,6 +106,19 @@ class Integrator {
   [[nodiscard]] std::string name_of(std::size_t i) const {
     const bool is_named = i < system_.names.size() && !system_.names[i].empty();
     return is_named ? "'" + system_.names[i] + "'" : fill_in("variable {}", i + 1);
+  }
+
+  // A variable that the derivatives load themselves would count as a constant, and any method become Euler's.
+  void refuse_own_loads(std::size_t first) const {
+    const std::span code(Recorder::active().code);
+    for (std::size_t i = 0; i < start_.size(); ++i) {
+      const ranvier_instruction& own = code[system_.values[i].bits().number()];
+      if (own.op != RANVIER_OP_LOAD && own.op != RANVIER_OP_LOAD_FIELD) continue;
+      for (const ranvier_instruction& later : code.subspan(first)) {
+        if (later.op == own.op && later.imm == own.imm)
+          refuse_at(at_, fill_in("the derivatives read {} itself. Use their argument for it", name_of(i)));
+      }
+    }
   }
 
   [[nodiscard]] std::vector<Float> slopes_at(std::span<const Float> values) const {
