@@ -47,4 +47,5 @@ for name in list(found) * 5:
     command = [ROOT / "build/bin/ranvier", "bench", OUT / f"{name}.image", "--steps", "2000", "--json"]
     found[name].append(json.loads(subprocess.check_output([*command, "--device", DEVICE])))
 for name, runs in found.items():
-    print(name, *(f"{key} {median(run[key] for run in runs):.3f}" for key in ("us_per_step", "rate_hz")))
+    time, spikes = (median(run[key] for run in runs) for key in ("us_per_step", "spikes_per_neuron_step"))
+    print(f"{name}: {time:.2f} us a step, {spikes * 1e4:.1f} Hz")

@@ -172,6 +172,11 @@ class Integrators(WithTestPlugins):
         ]:
             self.assert_fails(self.network(method, system, 1), "real_units.cpp:", "'x' is not linear")
 
+    def test_derivatives_that_read_a_variable_itself_are_refused(self):
+        self.assert_fails(
+            self.network("exact", "own", 1), "real_units.cpp:", "the derivatives read 'x' itself"
+        )
+
     def test_a_checkpoint_does_not_resume_under_another_dt(self):
         self.run_text(self.network("euler", "spring", 0.1), "--save", "state")
         self.run_text(self.network("euler", "spring", 0.1).removeprefix("dt = 0.1\n"), "--resume", "state")

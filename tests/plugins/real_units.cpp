@@ -72,7 +72,7 @@ struct RealPair : Connection {
 
 struct Equations : Neuron {
   Text method{this, "method", {.choices = "euler|exponential_euler|rk2|rk4|exact"}};
-  Text system{this, "system", {.choices = "chain|spring|logistic|product"}};
+  Text system{this, "system", {.choices = "chain|spring|logistic|product|own"}};
   LiveRealPerNeuron tau{this, "tau", {.fallback = 5}};
   InitialReal x{this, "x", {.fallback = 0}}, y{this, "y", {.fallback = 1}};
 
@@ -81,6 +81,7 @@ struct Equations : Neuron {
       if (*system == "chain") return std::array{(b - a) / 5, -b / tau};
       if (*system == "spring") return std::array{b, -a};
       if (*system == "logistic") return std::array{a * (1 - a), Float(0)};
+      if (*system == "own") return std::array{-x / 5, -b};
       return std::array{-a * b, Float(0)};
     });
     s.set(x, next_x);
