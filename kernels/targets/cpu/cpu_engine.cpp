@@ -68,7 +68,9 @@ class CpuEngine final : public CompiledEngine {
  public:
   CpuEngine(const Load& load, const NativeCompiler& compiler, unsigned threads)
       : CompiledEngine(load, cpu_target(threads)), memory_(memory_bytes()) {
-    start(memory_, [&](const std::string& source) { entry_ = compiler.build(source, generated_entry); });
+    start(memory_, [&](const std::string& source) {
+      entry_ = compiler.build(source, generated_entry, load.image.has_floats());
+    });
   }
 
  private:

@@ -138,15 +138,24 @@ NativeCompiler::NativeCompiler() {
   identity_ = run_compiler(program_, {"-E", "-dM", "-x", "c++", "/dev/null"}, ScratchFolder());
 }
 
-std::shared_ptr<void> NativeCompiler::build(const std::string& source, const char* function) const {
-  const CacheEntry cached(fmt::format("{}\n{}\n{}", fmt::join(common_flags, " "), identity_, source), ".so");
+std::shared_ptr<void> NativeCompiler::build(const std::string& source, const char* function,
+                                            bool has_floats) const {
+  std::vector<std::string> flags{"-shared", "-nostdlib"};
+  // A model in floats has long chains of dependent operations. On x86, g++ interleaves them only if asked,
+  // which doubles the speed of Hodgkin-Huxley.
+  if (has_floats && identity_.find("__clang__") == std::string::npos)
+    flags.insert(flags.end(), {"-fschedule-insns", "-fsched-pressure", "-fno-tree-ter"});
+  const CacheEntry cached(
+      fmt::format("{} {}\n{}\n{}", fmt::join(common_flags, " "), fmt::join(flags, " "), identity_, source),
+      ".so");
   const ScratchFolder scratch;
   const fs::path own_copy = scratch / "step.so";
   if (const std::optional<std::string> library = cached.read()) {
     scratch.write("step.so", *library);
   } else {
     scratch.write("step.cpp", source);
-    run_compiler(program_, {"-shared", "-nostdlib", "-o", own_copy, scratch / "step.cpp"}, scratch);
+    flags.insert(flags.end(), {"-o", own_copy, scratch / "step.cpp"});
+    run_compiler(program_, flags, scratch);
     if (!fs::exists(own_copy))
       throw CompilerError(fmt::format("the C++ compiler '{}' made nothing", program_));
     cached.write(read_file(own_copy));

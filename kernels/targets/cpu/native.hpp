@@ -19,7 +19,8 @@ class NativeCompiler {
   NativeCompiler();
 
   // A function of the source, which keeps its code loaded. The result is cached for this user alone.
-  [[nodiscard]] std::shared_ptr<void> build(const std::string& source, const char* function) const;
+  [[nodiscard]] std::shared_ptr<void> build(const std::string& source, const char* function,
+                                            bool has_floats) const;
 
  private:
   std::string program_;
