@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 #include "authoring/observed_machine.hpp"
@@ -82,21 +83,21 @@ uint64_t check_rows(const RowSource& rows, const RowSource& twin) {
 
 // As a session lists them: post, pre and the value's word, in that order.
 Tensor given_list(const RowSource& rows, const core::Field& field, uint32_t column) {
-  std::vector<std::array<int, 3>> entries;
+  std::multimap<std::pair<int, int>, int> entries;  // which keeps the order of repeated pairs
   int number = 0;
   for (const KeptRow& row : rows.read({0, rows.count})) {
     for (uint64_t i = 0; i < row.count; ++i) {
       const auto target = static_cast<int>(row.targets.empty() ? i : row.targets[i]);
       const int source = rows.has_slots ? row.values[i * rows.columns + core::source_field] : number;
       if (source >= 0)
-        entries.push_back(
-            {target, source, field.width == 0 ? field.min : row.values[i * rows.columns + column]});
+        entries.emplace(std::pair(target, source),
+                        field.width == 0 ? field.min : row.values[i * rows.columns + column]);
     }
     ++number;
   }
-  std::ranges::stable_sort(entries, {}, [](const auto& entry) { return std::pair(entry[0], entry[1]); });
   Tensor list{{entries.size(), 3}, {}};
-  for (const auto& entry : entries) list.values.insert(list.values.end(), entry.begin(), entry.end());
+  for (const auto& [ends, value] : entries)
+    list.values.insert(list.values.end(), {ends.first, ends.second, value});
   return list;
 }
 

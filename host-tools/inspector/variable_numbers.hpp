@@ -15,8 +15,8 @@ class VariableNumbers {
   explicit VariableNumbers(const core::ImageView& image)
       : live_(LiveKeys::of(image)), indices_(image.variables.size()), numbers_(indices_.size()) {
     std::iota(indices_.begin(), indices_.end(), 0);
-    std::ranges::stable_partition(indices_, [&](std::uint32_t index) {
-      return !live_.forms.contains(index) || live_.forms.at(index).role != RANVIER_PARAMETER;
+    std::ranges::sort(indices_, {}, [&](std::uint32_t index) {
+      return std::pair(live_.forms.contains(index) && live_.forms.at(index).role == RANVIER_PARAMETER, index);
     });
     for (std::uint32_t number = 0; number < indices_.size(); ++number) numbers_[indices_[number]] = number;
   }

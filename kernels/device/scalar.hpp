@@ -44,7 +44,23 @@ inline int canonical(int a) { return select(float_eq(a, a), a, 0x7fc00000); }
 inline int float_add(int a, int b) { return as_bits(as_float(a) + as_float(b)); }
 inline int float_sub(int a, int b) { return as_bits(as_float(a) - as_float(b)); }
 inline int float_mul(int a, int b) { return as_bits(as_float(a) * as_float(b)); }
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ == 900
+// CUDA's own division has a branch, which keeps independent work from overlapping. This has none, for a GPU
+// with fast doubles. A quotient of floats that is no exact tie lies at least 2^-49 of itself from one, so a
+// double's precision rounds it correctly, and the last correction makes a tie exact.
+inline int float_divide(int a, int b) {
+  const double x = as_float(a), y = as_float(b);
+  double rough;
+  asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(rough) : "d"(y));
+  const double error = __fma_rn(-y, rough, 1),
+               inverse = __fma_rn(rough, __fma_rn(error, error, error), rough);
+  const double first = x * inverse, quotient = __fma_rn(__fma_rn(-y, first, x), inverse, first);
+  // With an operand of 0 or infinity, the rough inverse is enough.
+  return as_bits(__double2float_rn(fabs(quotient) > 0 ? quotient : x * rough));
+}
+#else
 inline int float_divide(int a, int b) { return as_bits(as_float(a) / as_float(b)); }
+#endif
 inline int float_min(int a, int b) { return select(float_lt(b, a) | flip(float_eq(b, b)), b, a); }
 inline int float_max(int a, int b) { return select(float_lt(a, b) | flip(float_eq(b, b)), b, a); }
 inline int int_to_float(int a) { return as_bits(static_cast<float>(a)); }

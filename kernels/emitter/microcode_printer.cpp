@@ -38,19 +38,6 @@ std::string arithmetic(Code code, const core::Instruction& instruction) {
   return fmt::format("{}(v{})", name, fmt::join(operands_of(instruction), ", v"));
 }
 
-std::vector<bool> find_uniform(const core::ImageView& image, Code code) {
-  std::vector<bool> is_uniform;
-  for (const core::Instruction& instruction : code) {
-    const int op = instruction.op;
-    bool uniform = core::loads_variable(op) ? image.variables[instruction.imm].side == RANVIER_UNIFORM
-                                            : core::is_arithmetic(op) || op == RANVIER_OP_CONST ||
-                                                  core::has_class(op, core::OpcodeClass::time);
-    for (const uint32_t operand : operands_of(instruction)) uniform = uniform && is_uniform[operand];
-    is_uniform.push_back(uniform);
-  }
-  return is_uniform;
-}
-
 // The constants that are printed and not passed as arguments, since knowing them gives cheaper instructions.
 std::vector<bool> find_literals(Code code) {
   std::vector<bool> is_literal(code.size());
@@ -81,7 +68,11 @@ std::vector<bool> find_exposed_floats(Code code) {
 class MicrocodePrinter {
  public:
   MicrocodePrinter(FunctionWriter& out, const Stage& stage, core::Range code, uint32_t hook)
-      : out_(out), stage_(stage), code_(core::slice(image_.code, code)), hook_(hook) {}
+      : out_(out),
+        stage_(stage),
+        code_(core::slice(image_.code, code)),
+        hook_(hook),
+        has_invariants_(code.first == stage.code.first && stage.action != Action::compute_invariants) {}
 
   PrintedProgram run(bool skips_checks) {
     const std::vector<bool> is_uniform = find_uniform(image_, code_);
@@ -118,6 +109,17 @@ class MicrocodePrinter {
     const std::optional<SafeRegion>& region = program_.groups[stage_.group].safe_region;
     if (checks_) printed.body += checks_->finish(hook_ == RANVIER_UPDATE && region ? &*region : nullptr);
     return printed;
+  }
+
+  std::string invariants() {
+    const std::vector<bool> is_invariant = find_uniform(image_, code_, false);
+    std::string text;
+    for (uint32_t i = 0; i < code_.size(); ++i) {
+      if (is_invariant[i]) text += fmt::format("const auto {} = {};\n", value(i), expression(i));
+    }
+    for (const auto& [instruction, place] : stage_.invariant_registers)
+      text += fmt::format("w.registers[{}] = {};\n", place, value(instruction));
+    return text;
   }
 
  private:
@@ -230,6 +232,8 @@ class MicrocodePrinter {
 
   std::string expression(uint32_t index) {
     const core::Instruction& instruction = code_[index];
+    if (has_invariants_ && stage_.invariant_registers.contains(index))
+      return fmt::format("w.registers[{}]", stage_.invariant_registers.at(index));
     switch (instruction.op) {
       case RANVIER_OP_CONST:
         return is_literal_[index] ? fmt::format("int{{{}}}", instruction.imm)
@@ -285,6 +289,7 @@ class MicrocodePrinter {
   const Stage& stage_;
   Code code_;
   uint32_t hook_;
+  bool has_invariants_;  // in registers. A stage may print other code than its own
   std::vector<bool> is_literal_ = find_literals(code_);
   std::vector<bool> is_exposed_ = find_exposed_floats(code_);
   std::vector<uint32_t> guards_;  // of the instructions that are not printed yet
@@ -297,6 +302,10 @@ class MicrocodePrinter {
 PrintedProgram print_microcode(FunctionWriter& out, const Stage& stage, core::Range code, uint32_t hook,
                                bool skips_checks) {
   return MicrocodePrinter(out, stage, code, hook).run(skips_checks);
+}
+
+std::string print_invariants(FunctionWriter& out, const Stage& stage) {
+  return MicrocodePrinter(out, stage, stage.code, RANVIER_UPDATE).invariants();
 }
 
 std::string field_value(FunctionWriter& out, uint32_t connection, uint32_t field) {

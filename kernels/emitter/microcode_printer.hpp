@@ -17,6 +17,9 @@ struct PrintedProgram {
 PrintedProgram print_microcode(FunctionWriter& out, const Stage& stage, core::Range code, std::uint32_t hook,
                                bool skips_checks = false);
 
+// Computes the stage's `invariant_registers`.
+std::string print_invariants(FunctionWriter& out, const Stage& stage);
+
 // A field of synapse `at`.
 std::string field_value(FunctionWriter& out, std::uint32_t connection, std::uint32_t field);
 

@@ -24,6 +24,22 @@ inline bool has_checks(Code code) {
   return std::ranges::any_of(code, [](const core::Instruction& each) { return core::is_check(each.op); });
 }
 
+// The instructions that are the same in every lane, and without `may_use_time` also in every step of a
+// launch.
+inline std::vector<bool> find_uniform(const core::ImageView& image, Code code, bool may_use_time = true) {
+  std::vector<bool> is_uniform;
+  for (const core::Instruction& instruction : code) {
+    const int op = instruction.op;
+    bool uniform = core::loads_variable(op)
+                       ? image.variables[instruction.imm].side == RANVIER_UNIFORM
+                       : core::is_arithmetic(op) || op == RANVIER_OP_CONST ||
+                             (may_use_time && core::has_class(op, core::OpcodeClass::time));
+    for (const std::uint32_t operand : operands_of(instruction)) uniform = uniform && is_uniform[operand];
+    is_uniform.push_back(uniform);
+  }
+  return is_uniform;
+}
+
 // About how many machine instructions one lane takes.
 inline std::uint64_t lane_cost(Code code) {
   std::uint64_t cost = 0;

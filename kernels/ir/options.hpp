@@ -11,8 +11,8 @@ namespace ranvier::kernels {
 // Passes and formats go by their own names. docs/contributing/engines.md describes each.
 inline constexpr auto optimisations = std::to_array<std::string_view>(
     {"merged_csr", "bit_columns", "choose_layouts", "replicate_sources", "pace_checks", "fuse_accumulators",
-     "plan_reductions", "overlap", "inline_stages", "registers", "shared_memory", "merge_stages",
-     "specialize", "prefetch", "skip_unused_work"});
+     "plan_reductions", "overlap", "inline_stages", "registers", "invariants", "shared_memory",
+     "merge_stages", "specialize", "prefetch", "skip_unused_work"});
 
 struct Options {
   // Reads RANVIER_DISABLE, a list of optimisations or "all". Throws InputError for an unknown name.

@@ -115,6 +115,7 @@ std::string stage_title(const Program& program, const Stage& stage) {
   switch (stage.action) {
     case Action::feed_input: return "feed " + program.group_name(stage.group);
     case Action::run_phase: return phase_title(program, stage, "update");
+    case Action::compute_invariants: return "compute invariants for " + program.group_name(stage.group);
     case Action::load_registers: return "load the registers of " + program.group_name(stage.group);
     case Action::store_registers: return "store the registers of " + program.group_name(stage.group);
     case Action::publish_keys: return phase_title(program, stage, "publish the keys of");

@@ -16,6 +16,7 @@ enum class Action : std::uint8_t {
   run_phase,
   load_registers,
   store_registers,
+  compute_invariants,
   publish_keys,
   combine,
   deliver_spikes,
@@ -87,6 +88,7 @@ struct Stage {
   unsigned hazard_writes = 0;
 
   std::map<std::uint32_t, int> draw_registers = {};  // by instruction: the first of four, for a Philox block
+  std::map<std::uint32_t, int> invariant_registers = {};  // by instruction: where a launch keeps its value
   Call call = {};
   Call unchecked_call = {};  // without the checks of overflow, for the steps that need none
   std::uint32_t timer = none;

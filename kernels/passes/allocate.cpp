@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "ir/hazards.hpp"
+#include "ir/microcode.hpp"
 #include "passes/passes.hpp"
 
 namespace ranvier::kernels::passes {
@@ -51,19 +52,47 @@ class Allocator {
     });
   }
 
-  // Returns the first of the registers that keep so many words for each lane of a group, or -1.
-  int take_registers(std::uint32_t group, int words) {
-    const GroupPlan& owner = program_.groups[group];
-    const auto threads = static_cast<int>(program_.threads);
-    const auto classes = owner.block_class == none ? std::span(registers_)
-                                                   : std::span(registers_).subspan(owner.block_class, 1);
+  // Returns the first of so many registers in each thread of a group's workers, or -1.
+  int take_thread_registers(std::uint32_t group, int count) {
+    const std::uint32_t own = program_.groups[group].block_class;
+    const auto classes = own == none ? std::span(registers_) : std::span(registers_).subspan(own, 1);
     const int first = std::ranges::max(classes);
-    const int end = first + words * ((owner.tiling.tile + threads - 1) / threads);
-    if (owner.tiling.tile > device::most_register_lanes ||
-        std::cmp_greater(end * threads, program_.target.register_words))
+    if (std::cmp_greater((first + count) * static_cast<int>(program_.threads),
+                         program_.target.register_words))
       return -1;
-    std::ranges::fill(classes, end);
+    std::ranges::fill(classes, first + count);
     return first;
+  }
+
+  // The same for so many words for each lane of the group.
+  int take_registers(std::uint32_t group, int words) {
+    const int tile = program_.groups[group].tiling.tile, threads = static_cast<int>(program_.threads);
+    return tile > device::most_register_lanes
+               ? -1
+               : take_thread_registers(group, words * ((tile + threads - 1) / threads));
+  }
+
+  // Live parameters change only between launches. So a launch computes once what follows from them alone,
+  // such as a decay from its time constant, and a step then costs what it would with constants.
+  void keep_invariants(Stage& stage, std::vector<Stage>& computations) {
+    const Code code = core::slice(program_.image.code, stage.code);
+    const std::vector<bool> is_invariant = find_uniform(program_.image, code, false);
+    for (std::size_t i = 0; i < code.size(); ++i) {
+      if (is_invariant[i] || code[i].op == RANVIER_OP_ASSUME_RANGE) continue;
+      for (const std::uint32_t operand : operands_of(code[i])) {
+        if (!is_invariant[operand] || code[operand].op == RANVIER_OP_CONST ||
+            stage.invariant_registers.contains(operand))
+          continue;
+        if (const int place = take_thread_registers(stage.group, 1); place >= 0)
+          stage.invariant_registers[operand] = place;
+      }
+    }
+    if (stage.invariant_registers.empty()) return;
+    computations.push_back({.kind = StageKind::update,
+                            .action = Action::compute_invariants,
+                            .group = stage.group,
+                            .code = stage.code,
+                            .invariant_registers = stage.invariant_registers});
   }
 
   void choose_registers() {
@@ -96,6 +125,11 @@ class Allocator {
         if (const int first = take_registers(stage.group, 4); first >= 0) stage.draw_registers[i] = first;
       }
     });
+    std::vector<Stage> computations;
+    for_all_stages(program_, [&](Stage& stage) {
+      if (stage.group != none && program_.options.is_on("invariants")) keep_invariants(stage, computations);
+    });
+    std::ranges::move(computations, std::back_inserter(program_.register_loads));
     program_.register_words = std::ranges::max(registers_);
   }
 

@@ -1,4 +1,5 @@
 // lower: writes each stage's C++ as a function, whose seeds, sizes, offsets and constants are parameters.
+#include "emitter/microcode_printer.hpp"
 #include "emitter/stage_emitter.hpp"
 #include "passes/passes.hpp"
 
@@ -20,6 +21,7 @@ std::string stage_body(const Compilation& c, const Storage* sender, FunctionWrit
                          skips_checks);
     case Action::load_registers:
     case Action::store_registers: return emit_register_move(out, stage);
+    case Action::compute_invariants: return print_invariants(out, stage);
     case Action::publish_keys:
     case Action::combine: return emit_reduction(out, stage);
     case Action::finish_sums: return emit_finish(out, stage);

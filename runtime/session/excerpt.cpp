@@ -133,8 +133,9 @@ std::vector<Excerpt::FilledSlot> Excerpt::filled_slots(const Selection& selectio
     const uint32_t source = source_in_slot(*image_, *connection_, words, stored.copied);
     if (sources_.contains(source)) found.push_back({source, stored.target, stored.slot, stored.copied});
   });
-  std::ranges::stable_sort(found, {},
-                           [](const FilledSlot& each) { return std::pair(each.source, each.target); });
+  std::ranges::sort(found, {}, [](const FilledSlot& each) {
+    return std::tuple(each.source, each.target, each.slot.word, each.slot.bit);
+  });
   return found;
 }
 

@@ -18,8 +18,8 @@ NumberSpec<double> real(double min, double max, double fallback, const char* doc
 // `points` samples of f, from `first` on and `pitch` apart, as counts of 2^-bits.
 template <class Function>
 std::vector<int> sampled(Function f, double first, double pitch, int points, int bits) {
-  std::vector<int> values;
-  for (int i = 0; i < points; ++i) values.push_back(to_fixed(f(first + i * pitch), bits));
+  std::vector<int> values(points);
+  for (int i = 0; i < points; ++i) values[i] = to_fixed(f(first + i * pitch), bits);
   return values;
 }
 

@@ -109,7 +109,7 @@ TEST_CASE("a sum past 32 bits stops the run, and one that only passes them on it
 }
 
 TEST_CASE("a pass runs when a spike arrives, with the delay that the spike left with") {
-  constexpr int pre_size = 11, post_size = 40, steps = 90;
+  constexpr int pre_size = 11, post_size = 40, length = 90;
   std::uint64_t seed = 0;
   for (const auto& [wiring, least, most, learns] :
        {std::tuple<std::string, int, int, bool>{"indexed", 2, 6, false},
@@ -122,13 +122,13 @@ TEST_CASE("a pass runs when a spike arrives, with the delay that the spike left 
                            least, most, learns));
     for (const char* target : {"a.spikes", "b.heard"}) network.probes[target] = {{"target", target}};
     Session session = start_divided(build(network), ++seed);
-    const Recordings records = session.step(steps);
+    const Recordings records = session.step(length);
 
-    std::vector<int> total(post_size), heard(std::size_t{steps + 50} * post_size);
+    std::vector<int> total(post_size), heard(std::size_t{length + 50} * post_size);
     for (const auto& [s, t] : patterned_pairs(pre_size, post_size, wiring)) {
       int delay = least + (7 * s + t) % (most - least + 1);
       std::set<int> due;
-      for (int step = 1; step <= steps; ++step) {
+      for (int step = 1; step <= length; ++step) {
         if (records.at("a.spikes").data.values[(step - 1) * pre_size + s] != 0) {
           due.insert(step + delay);
           ++heard[(step + delay) * post_size + t];
@@ -138,7 +138,7 @@ TEST_CASE("a pass runs when a spike arrives, with the delay that the spike left 
         if (learns) delay = std::clamp(step % 4 == 0 ? delay - 9 : delay + 2, least, most);
       }
     }
-    heard.resize(std::size_t{steps} * post_size);
+    heard.resize(std::size_t{length} * post_size);
     CHECK(session.get("c.total").values == total);
     CHECK(records.at("b.heard").data.values == heard);
   }

@@ -88,8 +88,9 @@ void load_file(Plugins& plugins, const std::filesystem::path& file) {
 }
 
 void add_refusal(nb::module_& module) {
-  PyObject* type = PyErr_NewExceptionWithDoc("ranvier._sdk.Refusal",
-                                             "A message, and the key at fault or None.", nullptr, nullptr);
+  const std::string name = nb::cast<std::string>(module.attr("__name__")) + ".Refusal";
+  PyObject* type =
+      PyErr_NewExceptionWithDoc(name.c_str(), "A message, and the key at fault or None.", nullptr, nullptr);
   module.attr("Refusal") = nb::handle(type);
   nb::register_exception_translator(
       [](const std::exception_ptr& thrown, void* raised) {

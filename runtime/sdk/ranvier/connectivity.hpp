@@ -119,7 +119,7 @@ class Connectivity : private Key {
 
   // Gives a whole row: `connectivity.add_row(source, r, given_weights.into(weights))`.
   template <std::same_as<Filling>... Fillings>
-  void add_row(Index source, Row& r, Fillings... fillings) const {
+  void add_row(Index source, Row& r, const Fillings&... fillings) const {
     const std::span<const Index> row = targets(source);
     r.needs_fields() ? add_synapses(row, r, fillings(source, row)...) : add_synapses(row, r);
   }

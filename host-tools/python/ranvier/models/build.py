@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 from .. import _sdk
 from .failures import described
@@ -23,7 +23,7 @@ class Build:
     def __init__(self, cls: type[Model]) -> None:
         self.is_connection = issubclass(cls, Connection)
         self.sdk: Any = _sdk.Connection(self) if self.is_connection else _sdk.Neuron(self)
-        self.model: Any = cls.__new__(cls)
+        self.model = cast(Any, cls.__new__(cls))
         vars(self.model)["_build"] = self
         self.is_preparing = False
         self.connectivity: _sdk.Connectivity | None = None
@@ -151,7 +151,7 @@ class Build:
         self,
         noun: str,
         method: Callable[..., Any],
-        hook: type[Hook] | None,
+        hook: Callable[..., Hook] | None,
         result: Callable[[Any], Any] | None,
     ) -> Callable[..., Any]:
         """Wraps a model's function for the SDK. `result` converts what it must return."""

@@ -155,7 +155,9 @@ class Delay(Field):
         if self.in_ms:
             dt = self.build.request.dt
             has_times = self.key.given() or span[1] != 0  # a table gives them without the key
-            times, span = span, tuple(math.floor(time / dt + 0.5) - 1 if has_times else 0 for time in span)
+            times = span
+            least, greatest = (math.floor(time / dt + 0.5) - 1 if has_times else 0 for time in times)
+            span = least, greatest
             if span[0] < self.min or span[1] > self.max:
                 allowed = f"{(self.min + 1) * dt:g}..{(self.max + 1) * dt:g}"
                 raise _sdk.Refusal(f"it spans {times[0]:g}..{times[1]:g} ms, outside {allowed}", self.in_ms)

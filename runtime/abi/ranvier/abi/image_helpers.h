@@ -79,7 +79,7 @@ static inline const char* ranvier_locate_sections(const void* image, uint64_t by
   out->instruction_count = sizes[RANVIER_SECTION_CODE] / sizeof *out->code;
   out->synmem_words = sizes[RANVIER_SECTION_SYNMEM] / 8;
   out->saved_state_words = sizes[RANVIER_SECTION_SAVED_STATE] / 8;
-  return NULL;
+  return NULL; /* NOLINT(modernize-use-nullptr): this is C too */
 }
 
 /* Variables */
