@@ -44,10 +44,11 @@ inline int canonical(int a) { return select(float_eq(a, a), a, 0x7fc00000); }
 inline int float_add(int a, int b) { return as_bits(as_float(a) + as_float(b)); }
 inline int float_sub(int a, int b) { return as_bits(as_float(a) - as_float(b)); }
 inline int float_mul(int a, int b) { return as_bits(as_float(a) * as_float(b)); }
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ == 900
-// CUDA's own division has a branch, which keeps independent work from overlapping. This has none, for a GPU
-// with fast doubles. A quotient of floats that is no exact tie lies at least 2^-49 of itself from one, so a
-// double's precision rounds it correctly, and the last correction makes a tie exact.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ == 900 && defined(RANVIER_SMALL_TILES)
+// CUDA's own division has a branch, which keeps a warp's independent work from overlapping. This has none,
+// and is faster where doubles are fast and a block has few warps at work. A quotient of floats that is no
+// exact tie lies at least 2^-49 of itself from one, so a double rounds it correctly. The last correction
+// makes a tie exact.
 inline int float_divide(int a, int b) {
   const double x = as_float(a), y = as_float(b);
   double rough;

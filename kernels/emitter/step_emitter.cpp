@@ -102,10 +102,14 @@ class StepEmitter {
       files.emplace_back("reductions");
     if (!program_.reductions.empty())
       files.push_back(program_.target.has_threads() ? target + "_collectives" : "collectives");
-    return {fmt::format("#define RANVIER_WORKER_THREADS {}\n{}\nnamespace ranvier::device {{\n\n{}\n{}\n}}\n",
-                        program_.threads, device_source(program_.target, files), indented(text),
-                        program_.target.entry_source),
-            std::move(arguments_)};
+    const bool has_small_tiles =
+        program_.target.has_threads() &&
+        std::ranges::all_of(program_.groups, [](const GroupPlan& group) { return group.tiling.tile <= 256; });
+    return {
+        fmt::format("#define RANVIER_WORKER_THREADS {}\n{}{}\nnamespace ranvier::device {{\n\n{}\n{}\n}}\n",
+                    program_.threads, has_small_tiles ? "#define RANVIER_SMALL_TILES\n" : "",
+                    device_source(program_.target, files), indented(text), program_.target.entry_source),
+        std::move(arguments_)};
   }
 
  private:
