@@ -75,6 +75,14 @@ RANVIER_LANEWISE void accumulate_exactly(const auto& w, Wide /*lanes*/, int* sum
 // For one lane, the processor's overflow flag says this sooner than the arithmetic of checks.hpp.
 inline int mul_wrapped(int a, int b, int low) { return __builtin_mul_overflow(a, b, &low) ? 1 : 0; }
 
+// Whether each value fits so many bits, with the sign. Only 0 fits 0 bits.
+inline bool all_fit(const int* values, int count, int bits) {
+  const int half = shr(shl(1, bits), 1);
+  int raised = 0;
+  for (int i = 0; i < count; ++i) raised |= add(values[i], half);
+  return shr(raised, bits) == 0;
+}
+
 inline void note_overflow(const auto& w, int check, int neuron) {
   U64* const word = w.overflow_word(check);
   const U64 value = w.overflow_value(w.step, neuron);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "emitter/range_test.hpp"
 #include "emitter/stage_emitter.hpp"
 
 namespace ranvier::kernels {
@@ -42,10 +43,22 @@ std::vector<Stage> RowStorage::expand(const Stage& stage, uint32_t /*entry*/) {
 std::string RowStorage::emit(FunctionWriter& out, const Stage& stage) const {
   if (stage.action == Action::pass_over_synapses) {
     const core::Pass& pass = image_.passes[stage.index];
-    const PrintedProgram code = print_microcode(out, stage, pass.code, pass.hook);
-    const std::string rows = declare_rows(out, stage);
-    return emit_rounds(pass, fmt::format("{}{}const auto body = {};\n{}", code.before, rows,
-                                         synapse_lambda(code.body), emit_visits(out, pass)));
+    const auto rounds = [&](bool skips_checks) {
+      const PrintedProgram code = print_microcode(out, stage, pass.code, pass.hook, skips_checks);
+      const std::string rows = declare_rows(out, stage);
+      return emit_rounds(pass, fmt::format("{}{}const auto body = {};\n{}", code.before, rows,
+                                           synapse_lambda(code.body), emit_visits(out, pass)));
+    };
+    // A CPU walks a full column one synapse at a time, but can test all its neurons' variables in vectors.
+    const bool walks_full_columns = !program_.target.has_threads() &&
+                                    connection_.addressing == RANVIER_DENSE_ROWS &&
+                                    pass.target_flag != none && pass.source_flag == none;
+    const std::string is_safe =
+        walks_full_columns && program_.options.is_on("pace_checks") ? emit_range_test(out, stage) : "";
+    if (is_safe.empty()) return rounds(false);
+    const std::string flags = out.tile_start(pass.target_flag), unchecked = rounds(true);
+    return fmt::format("if (all_fit({}, tile.count, 0)) return;\nif ({}) {{\n{}}} else {{\n{}}}\n", flags,
+                       is_safe, unchecked, rounds(false));
   }
   const GroupPlan& from = program_.groups[connection_.source];
   const core::DelayRange delays = image_.delays(connection_);

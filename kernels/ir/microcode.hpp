@@ -63,4 +63,12 @@ std::vector<core::Known> intervals_of(Code code, Read read) {
   return known;
 }
 
+inline bool may_fail_check(Code code, std::span<const core::Known> known) {
+  return std::ranges::any_of(code, [&](const core::Instruction& check) {
+    if (!core::is_check(check.op)) return false;
+    if (check.op == RANVIER_OP_CHECK_EXACT) return known[check.a].may_have_wrapped;
+    return !core::Interval{known[check.b].values.max, known[check.c].values.min}.holds(known[check.a].values);
+  });
+}
+
 }  // namespace ranvier::kernels

@@ -60,11 +60,6 @@ class RegionSearch {
     }
   }
 
-  [[nodiscard]] static bool passes(const core::Instruction& check, std::span<const core::Known> known) {
-    if (check.op == RANVIER_OP_CHECK_EXACT) return !known[check.a].may_have_wrapped;
-    return Interval{known[check.b].values.max, known[check.c].values.min}.holds(known[check.a].values);
-  }
-
   [[nodiscard]] int safe_steps(int bits) const {
     std::map<int, Interval> state;
     for (const uint32_t load : loads_)
@@ -79,9 +74,7 @@ class RegionSearch {
     };
     for (int step = 0; step < most_steps; ++step) {
       const std::vector<core::Known> known = intervals_of(code_, read);
-      for (const core::Instruction& instruction : code_) {
-        if (core::is_check(instruction.op) && !passes(instruction, known)) return step;
-      }
+      if (may_fail_check(code_, known)) return step;
       for (auto& [variable, values] : state) {
         if (const auto store = stored_.find(variable); store != stored_.end())
           values = store->second == core::none ? Interval{} : known[store->second].values;
