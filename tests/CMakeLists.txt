@@ -54,6 +54,7 @@ endif()
 
 # The doctest cases of a test that take too long for CI. They become the long test NAME.long, and NAME keeps the rest.
 set(long_cases_differential.ref "random*") # differential.cpu runs these networks on ref too
+set(long_cases_keys.cpu "*gives the bits of a network with that value,*keys of its own has the bits*")
 set(long_cases_nvrtc "kernels build for one block*")
 set(long_cases_overflow.cpu "random networks stop*")
 set(long_cases_readback.cpu "every field width*")
@@ -121,7 +122,7 @@ ranvier_add_test(outside_drivers ${RANVIER_TEST_PYTHON} tests/outside/drivers.py
 set(contract_checks opcodes update delivery finish passes random carries steps slices reads writes partial-writes
                     checkpoint overflow features struct-sizes bad)
 ranvier_add_test(driver_check.ref ranvier driver check ref ${contract_checks})
-ranvier_add_test(driver_check.cpu ranvier driver check cpu --threads 2 ${contract_checks})
+ranvier_add_long_test(driver_check.cpu ranvier driver check cpu --threads 2 ${contract_checks})
 list(JOIN contract_checks " " contract_words)
 ranvier_add_test(driver_check.cuda sh -c
                  "$RANVIER devices | grep -q '^cuda:0 ' || exit 77\n$RANVIER driver check cuda ${contract_words}")
@@ -154,6 +155,7 @@ ranvier_add_long_test(board.usb.long ${RANVIER_TEST_PYTHON} tests/boards/on_usb.
 ranvier_add_test(board.stm32f405 ${RANVIER_TEST_PYTHON} tests/boards/on_firmware.py Stm32)
 ranvier_add_test(board.mps2-an500 ${RANVIER_TEST_PYTHON} tests/boards/on_firmware.py CortexM7)
 ranvier_add_long_test(board.firmware.long ${RANVIER_TEST_PYTHON} tests/boards/on_firmware.py Long)
+ranvier_add_long_test(board.mps2-an500.long ${RANVIER_TEST_PYTHON} tests/boards/on_firmware.py CortexM7Long)
 set_tests_properties(board.mps2-an500 board.usb board.usb.long board.firmware.long differential.cpu PROPERTIES
                      COST 100) # the longest go first
 set_tests_properties(board.daemon board.stm32f405 conformance.cpu readback.cpu PROPERTIES COST 50)

@@ -31,19 +31,18 @@ class Stm32(OnBoard):
         self.assertGreater(noise.faults, 0)
 
 
-class CortexM7(OnBoard):
+class WithStore(OnBoard):
     def setUp(self):
         super().setUp()
         self.stored = partial(qemu, "mps2-an500", self.folder / "store")
         self.started(self.stored())
 
+
+class CortexM7(WithStore):
     def test_a_sample_of_the_conformance_cases(self):
         for case in [case for case in CASES if case.name not in LARGE_CASES][::8]:
             done = self.run_case(case.name)
             self.assertEqual(done.returncode, 0, done.stderr)
-
-    def test_the_session_interface(self):
-        self.check_whole_session_interface()
 
     def test_floats_have_the_bits_of_ref(self):
         self.check_whole_session_interface("floats_on_board")
@@ -51,14 +50,19 @@ class CortexM7(OnBoard):
     def test_a_flash_with_what_was_learnt(self):
         self.check_flash_with_what_was_learnt(self.stored)
 
-    def test_a_kill_in_mid_flash(self):
-        self.check_kills_in_mid_flash(self.stored, 1500)
-
     def test_it_runs_on_its_own_after_a_loss_of_power(self):
         self.ask("flash", "net.toml", "--period", "1ms")
         self.board.kill()
         self.started(self.stored())
         self.wait_for_step(50)
+
+
+class CortexM7Long(WithStore):
+    def test_the_session_interface(self):
+        self.check_whole_session_interface()
+
+    def test_a_kill_in_mid_flash(self):
+        self.check_kills_in_mid_flash(self.stored, 1500)
 
 
 class Long(OnBoard):
