@@ -35,6 +35,11 @@ def draw(axes, title, rows, colours):
 
 plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "ranvier", "font.size": 9})
 figure, (gpu, cpu) = plt.subplots(1, 2, figsize=(10, 4), layout="constrained")
-draw(gpu, "H100", table_after("On a GPU"), {"Ranvier": "#1f6feb", "GeNN": "#8c959f", "By hand": "#d0d7de"})
+draw(
+    gpu,
+    "Ranvier on an H200, its peers on an H100",
+    table_after("On a GPU"),
+    {"Ranvier": "#1f6feb", "GeNN": "#8c959f", "By hand": "#d0d7de"},
+)
 draw(cpu, "One CPU thread", table_after("On a CPU"), {"Ranvier": "#1f6feb", "Peer": "#8c959f"})
 figure.savefig(DOCS / "performance.svg", metadata={"Date": None, "Creator": None})

@@ -72,7 +72,7 @@ class Explain(InFolder):
         for words, env, part in (
             (("cpu", "--after", "tiles"), {}, "no pass 'tiles'"),
             (("ref", "--source"), {}, "no source"),
-            (("mpi",), {}, "each rank"),
+            (("mpi",), {"ASAN_OPTIONS": "detect_leaks=0"}, "each rank"),  # Open MPI leaks
             (("cpu",), {"RANVIER_DISABLE": "overlapp"}, "overlapp"),
         ):
             self.assert_refused(lambda status, w=words, e=env: self.explain(*w, env=e, status=status), part)

@@ -160,8 +160,6 @@ class Resumed(unittest.TestCase):
     def test_each_has_the_same_bits_when_cut_and_resumed_on_another_device(self):
         device = os.environ.get("RANVIER_TEST_DEVICE", "cpu")
         if device == "firmware":
-            if not (FIRMWARE / "mps2-an500.elf").exists() or not shutil.which("qemu-system-arm"):
-                sys.exit(77)
             board = qemu("mps2-an500")
             self.addCleanup(board.kill)
             device = board.device
@@ -191,4 +189,8 @@ class Lengths(unittest.TestCase):
 
 
 if __name__ == "__main__":
+    if os.environ.get("RANVIER_TEST_DEVICE") == "firmware" and not (
+        FIRMWARE.exists() and shutil.which("qemu-system-arm")
+    ):
+        sys.exit(77)
     unittest.main()

@@ -51,8 +51,6 @@ class Static(rm.Connection):
 
 class HodgkinHuxley(unittest.TestCase):
     def test_its_spikes_fall_within_a_step_of_brians(self):
-        if not BRIAN.exists():
-            sys.exit(77)
         random = np.random.default_rng(1)
         current = random.uniform(0, 300, NEURONS)
         inputs = {
@@ -89,4 +87,6 @@ class HodgkinHuxley(unittest.TestCase):
 
 
 if __name__ == "__main__":
+    if not BRIAN.exists():
+        sys.exit(77)
     unittest.main()

@@ -29,6 +29,7 @@ set_property(TEST ranks.3 APPEND PROPERTY ENVIRONMENT RANVIER_MPI_SHARED_MEMORY=
 ranvier_add_ranks_test(images 3 mpi:ref --test-suite=checkpoints,event_inputs,examples,partial_access,pooler,readback,session,watching,with_operators)
 ranvier_add_ranks_test(cpu 2 mpi:cpu --test-suite=ranks "--test-case-exclude=every conformance*,a large*,random rules*,shards*,the ranks*")
 set_property(TEST ranks.cpu APPEND PROPERTY ENVIRONMENT RANVIER_TEST_SEEDS=2)
+set_tests_properties(ranks.cpu PROPERTIES LABELS long)
 ranvier_add_ranks_test(rules 3 mpi:cpu --test-suite=ranks "--test-case=random rules*")
 set_tests_properties(ranks.rules PROPERTIES LABELS long)
 set_property(TEST ranks.rules APPEND PROPERTY ENVIRONMENT RANVIER_TEST_SEEDS=20)

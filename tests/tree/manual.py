@@ -206,8 +206,6 @@ class Commands(OnFirstNetwork):
 
 class OnFirmware(OnFirstNetwork):
     def new_board(self):
-        if not (FIRMWARE / "mps2-an500.elf").exists() or not shutil.which("qemu-system-arm"):
-            sys.exit(77)
         return qemu("mps2-an500")
 
     def test_getting_started(self):
@@ -216,8 +214,6 @@ class OnFirmware(OnFirstNetwork):
 
 class OnRanks(OnFirstNetwork):
     def test_the_page(self):
-        if not (PROGRAM.parent / "drivers/mpi.so").exists() or not shutil.which("mpirun"):
-            sys.exit(77)
         rows = np.random.default_rng(1).integers(2, size=(2000, 2))
         np.savetxt(self.folder / "x.csv", rows, "%d", ",", header="a,b", comments="")
         script = f'mpirun() {{ "{ROOT}/tests/ranks/mpirun" "$@"; }}; SLURM_NTASKS=3\n'
@@ -230,4 +226,8 @@ class OnRanks(OnFirstNetwork):
 
 
 if __name__ == "__main__":
+    if "OnFirmware" in sys.argv and not (FIRMWARE.exists() and shutil.which("qemu-system-arm")):
+        sys.exit(77)
+    if "OnRanks.test_the_page" in sys.argv and not shutil.which("mpirun"):
+        sys.exit(77)
     unittest.main()
