@@ -347,7 +347,7 @@ Instance::Instance(const ranvier_model& model, const Keys& keys, Draft& draft,
   if (failure_) std::rethrow_exception(failure_);
   if (!built_) blame([] { refuse("it failed and gave no cause"); });
   if (rule_ && rule_->table() != nullptr) refuse_unread_weights(*rule_->table());
-  if (rule_) rule_->finish(warnings);
+  if (rule_) rule_->finish();
 }
 
 // A model may call its weights something else, and their default would then replace the table's.

@@ -40,8 +40,7 @@ SynapseValues::SynapseValues(const Keys& keys, const ranvier_parameter& paramete
         refuse("the column {} holds seconds, so write delays = \"1000 * column(NAME)\"", quote(heading));
       if (counts_steps && (has_word(heading, "ms") || has_word(heading, "s")))
         refuse("the column {} holds times, but {}", quote(heading), conversion);
-      if (counts_steps && table->is_from_pynn())
-        warning = fmt::format("PyNN's delays are in ms, but here {}", conversion);
+      if (counts_steps && table->is_from_pynn()) refuse("PyNN's delays are in ms, but here {}", conversion);
       read_column(*own_column, false, warning);
     } else if (formula->name == "column") {
       if (table == nullptr) refuse("it names a column, which needs the key 'table'");

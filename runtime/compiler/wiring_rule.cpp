@@ -296,14 +296,15 @@ std::span<const std::uint32_t> WiringRule::targets(std::uint32_t source,
   return room;
 }
 
-void WiringRule::finish(std::vector<std::string>& warnings) {
+void WiringRule::finish() {
   if (has("period") && !geometry_)
     keys_.fail("period", "it needs 'radius', 'falloff' or a key that uses \"distance\"");
   const bool has_delays = std::ranges::any_of(parameters_, [](const ranvier_parameter* parameter) {
     return std::string_view(parameter->name).starts_with("delay");
   });
   if (table_ && !has_delays && at_place(keys_.place("table"), [&] { return table_->column_for("delays"); }))
-    warnings.push_back(keys_.place("table") + ": its delays are left out, since this type has none");
+    keys_.fail("table",
+               "it has delays, and this type has none. Choose another type, or leave out that column");
   table_.reset();
 }
 

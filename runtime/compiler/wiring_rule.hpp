@@ -40,8 +40,8 @@ class WiringRule {
   // [until `finish`] Reads the positions when it is first called. The result lives as long as the rule.
   const Geometry& geometry();
   [[nodiscard]] double longest_synapse();
-  // Refuses or warns of what nothing has read, and frees the table.
-  void finish(std::vector<std::string>& warnings);
+  // Refuses what nothing has read, and frees the table.
+  void finish();
 
  private:
   enum class Kind : std::uint8_t { pairwise, one_to_one, outdegree, distance, stored };

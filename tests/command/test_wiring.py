@@ -228,11 +228,12 @@ class Tables(Wired):
         self.assertEqual(self.rows(0, "delays"), [[0, 3, 0], [2, 2, 14]])
         self.assertEqual(self.rows(1), [[0, 3, 250]])
 
-    def test_pynn_delays_are_warned_of(self):
+    def test_pynn_delays_are_not_taken_for_steps(self):
         self.write("t.txt", '# columns = ["i", "j", "weight", "delay"]\n0 1 5 2\n')
-        said = self.wire(lif("p", [2]), "table = 't.txt'", "table = 't.txt', type = 'stdp'").stderr
-        self.assertRegex(said, "(?s)c0.table: PyNN's delays are in ms.*c1.table: PyNN's delays are in ms")
-        self.assertEqual((self.rows(0, "delays"), self.rows(1)), ([[0, 1, 2]], [[0, 1, 5]]))
+        for kind in ("static", "stdp"):
+            self.refuses(lif("p", [2]), f"table = 't.txt', type = '{kind}'", "PyNN's delays are in ms")
+        self.wire(lif("p", [2]), "table = 't.txt', delays = 'column(delay) / 0.5 - 1'")
+        self.assertEqual((self.rows(0, "delays"), self.rows(0)), ([[0, 1, 3]], [[0, 1, 5]]))
 
     def test_no_name_is_taken_for_a_heading(self):
         groups = lif("p", [3], "names = ['pre_0', 'pre_1', 'post_0']")

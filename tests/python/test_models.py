@@ -237,9 +237,9 @@ class Members(unittest.TestCase):
         table = [(0, 0, 0.5, 0.1), (0, 1, 0.25, 0.4)]
         with self.assertRaisesRegex(ranvier.InputError, r'no key takes .* w = "column\(weight\)"'):
             ranvier.compile(joined(Listed, 1, 2, table=table))
-        with self.assertLogs("ranvier") as logged:
-            ranvier.compile(joined(type("Prompt", (Listed,), {"steps": None}), 1, 2, table=table, w=1))
-        self.assertIn("its delays are left out", logged.output[0])
+        prompt = type("Prompt", (Listed,), {"steps": None})
+        with self.assertRaisesRegex(ranvier.InputError, "it has delays, and this type has none"):
+            ranvier.compile(joined(prompt, 1, 2, table=table, w=1))
         net = joined(Listed, 1, 2, table=table, w="column(weight)")
         net.add_probe("v", "n.v")
         with ranvier.open(net, "ref") as session:
