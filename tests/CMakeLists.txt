@@ -52,7 +52,13 @@ if(RANVIER_FUZZ)
   add_dependencies(ranvier-fuzz driver_ref factory_cpu ${loaded})
 endif()
 
+# What `./dev sanitize-suites` instruments: the suites, the runtime, the emulators and the built-in models.
+get_directory_property(built_in_models DIRECTORY ../plugins BUILDSYSTEM_TARGETS)
+add_custom_target(suites)
+add_dependencies(suites ranvier-tests driver_counting driver_cpu driver_ref ${built_in_models})
+
 # The doctest cases of a test that take too long for CI. They become the long test NAME.long, and NAME keeps the rest.
+set(long_cases_differential.cpu "*share code,*every optimisation off,a large network*,drawn spikes*,many small*")
 set(long_cases_differential.ref "random*") # differential.cpu runs these networks on ref too
 set(long_cases_keys.cpu "*gives the bits of a network with that value,*keys of its own has the bits*")
 set(long_cases_nvrtc "kernels build for one block*")
@@ -72,6 +78,9 @@ function(ranvier_add_test name)
                   ASAN_OPTIONS=intercept_tls_get_addr=0 PYTHONPATH=${python_path})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 1500 ENVIRONMENT "${environment}"
                                           FAIL_REGULAR_EXPRESSION "test cases: +0 \\|;Ran 0 tests")
+  if(ARGV1 STREQUAL ranvier-tests)
+    set_tests_properties(${name} PROPERTIES LABELS suite)
+  endif()
 endfunction()
 
 # Adds a test that is too long for CI, or needs big tools. Only `./dev test-all` runs it.
@@ -131,12 +140,13 @@ ranvier_add_test(golden.firmware ${RANVIER_TEST_PYTHON} tests/golden/released.py
 foreach(device cpu cuda)
   ranvier_add_test(inspector.${device} ${RANVIER_TEST_PYTHON} tests/inspector/over_http.py ${device})
 endforeach()
-# `./dev test` puts Playwright there.
+# `./dev test-all` puts Playwright there.
 set(playwright build-browser/bin/python)
-ranvier_add_test(inspector.browser sh -c "test -x ${playwright} && exec ${playwright} tests/inspector/in_browser.py || exit 77")
+ranvier_add_long_test(inspector.browser sh -c "test -x ${playwright} && exec ${playwright} tests/inspector/in_browser.py || exit 77")
 if(NOT RANVIER_SANITIZE) # a program built without sanitizers cannot load a library built with them
-  ranvier_add_test(install ${RANVIER_TEST_PYTHON} tests/outside/projects.py Package)
+  ranvier_add_long_test(install ${RANVIER_TEST_PYTHON} tests/outside/projects.py Package)
   ranvier_add_test(authoring ${RANVIER_TEST_PYTHON} tests/outside/projects.py Projects)
+  ranvier_add_long_test(authoring.templates ${RANVIER_TEST_PYTHON} tests/outside/projects.py Templates)
   # `./dev wheel` puts the package there.
   set(python build-python/bin/python)
   ranvier_add_test(python sh -c "test -x ${python} && exec ${python} -m unittest discover -s tests/python || exit 77")
@@ -150,7 +160,7 @@ ranvier_add_test(board.live_state ${RANVIER_TEST_PYTHON} tests/boards/live_state
 ranvier_add_long_test(board.live_state.firmware ${RANVIER_TEST_PYTHON} tests/boards/live_state.py Firmware)
 ranvier_add_test(board.live_keys ${RANVIER_TEST_PYTHON} tests/boards/live_keys.py OnHost)
 ranvier_add_test(board.live_keys.firmware ${RANVIER_TEST_PYTHON} tests/boards/live_keys.py OnFirmware)
-ranvier_add_test(board.usb ${RANVIER_TEST_PYTHON} tests/boards/on_usb.py Usb)
+ranvier_add_long_test(board.usb ${RANVIER_TEST_PYTHON} tests/boards/on_usb.py Usb)
 ranvier_add_long_test(board.usb.long ${RANVIER_TEST_PYTHON} tests/boards/on_usb.py Long)
 ranvier_add_test(board.stm32f405 ${RANVIER_TEST_PYTHON} tests/boards/on_firmware.py Stm32)
 ranvier_add_test(board.mps2-an500 ${RANVIER_TEST_PYTHON} tests/boards/on_firmware.py CortexM7)

@@ -88,6 +88,17 @@ class Package(Installed):
         self.assertEqual(self.shell(script, prefix=str(self.prefix)).splitlines(), offers)
 
 
+class Templates(Installed):
+    def test_each_new_project_passes_its_tests(self):
+        for kind in ("connection", "neuron", "operator"):
+            script = f"ranvier plugin new {kind} my-{kind} {kind} && cd {kind}\n"
+            readme = self.shell(script + "cat README.md")
+            said = self.shell(
+                f"cd {kind}\n" + re.search(r"```sh\n(.*?)```", readme, re.S)[1].replace("&&", ";")
+            )
+            self.assertIn("0 tests failed out of 2", said)
+
+
 class Projects(Installed):
     def test_the_example_driver_as_the_manual_builds_it(self):
         page = (ROOT / "docs/contributing/writing-a-driver.md").read_text()
@@ -97,15 +108,6 @@ class Projects(Installed):
         for block in re.findall(r"```text\n(.*?)```", page, re.S):
             self.assertIn(block, said)
         self.assertNotIn(str(ROOT), (self.folder / "tiny/build/CMakeCache.txt").read_text())
-
-    def test_each_new_project_passes_its_tests(self):
-        for kind in ("connection", "neuron", "operator"):
-            script = f"ranvier plugin new {kind} my-{kind} {kind} && cd {kind}\n"
-            readme = self.shell(script + "cat README.md")
-            said = self.shell(
-                f"cd {kind}\n" + re.search(r"```sh\n(.*?)```", readme, re.S)[1].replace("&&", ";")
-            )
-            self.assertIn("0 tests failed out of 2", said)
 
     @needs_firmware
     def test_the_tutorial_as_it_is_printed(self):
@@ -134,6 +136,6 @@ class Projects(Installed):
 
 
 if __name__ == "__main__":
-    wanted = {"Package": shutil.which("dpkg-shlibdeps"), "Projects": True}[sys.argv[1]]
+    wanted = sys.argv[1] != "Package" or shutil.which("dpkg-shlibdeps")
     result = unittest.main(exit=False).result if wanted else None
     sys.exit(77 if result is None else 1 if not result.wasSuccessful() else 77 if result.skipped else 0)
