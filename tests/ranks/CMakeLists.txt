@@ -24,7 +24,7 @@ endif()
 foreach(ranks 1 2 3 5)
   ranvier_add_ranks_test(${ranks} ${ranks} mpi:ref --test-suite=ranks)
 endforeach()
-set_tests_properties(ranks.1 ranks.5 PROPERTIES LABELS long)
+set_tests_properties(ranks.1 ranks.2 ranks.5 PROPERTIES LABELS long)
 set_property(TEST ranks.3 APPEND PROPERTY ENVIRONMENT RANVIER_MPI_SHARED_MEMORY=0) # as between hosts
 ranvier_add_ranks_test(images 3 mpi:ref --test-suite=checkpoints,event_inputs,examples,partial_access,pooler,readback,session,watching,with_operators)
 ranvier_add_ranks_test(cpu 2 mpi:cpu --test-suite=ranks "--test-case-exclude=every conformance*,a large*,random rules*,shards*,the ranks*")
