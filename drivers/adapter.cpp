@@ -5,6 +5,7 @@
 
 #include "core/capabilities.hpp"
 #include "core/saved_state.hpp"
+#include "support/batches.h"
 #include "support/fault_text.hpp"
 #include "support/guard.hpp"
 #include "support/step_extensions.h"
@@ -18,6 +19,8 @@ struct ranvier_device {
   std::unique_ptr<ranvier::kernels::Engine> engine = nullptr;
   std::uint64_t steps_done = 0;
   bool times_stages = false;
+  std::uint32_t members = 1;
+  std::vector<std::uint64_t> streams = {};
 };
 
 namespace ranvier::drivers {
@@ -103,14 +106,18 @@ std::int32_t load_shard(ranvier_device* device, const void* bytes, uint64_t size
     if (const core::Fault fault = verify_on_host(whole, image, whole_sizes)) {
       refuse("the image is refused: {}", fault_text(fault, image));
     }
+    if (!device->streams.empty() &&
+        device->streams.size() != device->members * (image.groups.size() + image.connections.size()))
+      refuse("the batch's streams do not suit the image");
     device->engine.reset();
     device->image = image;
     device->shard = shard;
     device->steps_done = core::saved_step(image);
     device->engine =
-        device->emulator.load({device->image, shard, device->times_stages}, [&](const std::string& warning) {
-          listener.log(listener.context, RANVIER_LOG_WARNING, warning.c_str());
-        });
+        device->emulator.load({device->image, shard, device->times_stages, device->members, device->streams},
+                              [&](const std::string& warning) {
+                                listener.log(listener.context, RANVIER_LOG_WARNING, warning.c_str());
+                              });
     if (!image.saved_state.empty()) resume(*device->engine, image);
   });
 }
@@ -143,6 +150,7 @@ std::int32_t run(ranvier_device* device, ranvier_run* request) {
                                {request->feeds, request->feed_count},
                                {request->taps, request->tap_count}};
     require(core::check_slice(image, slice), image);
+    if (engine.members() != 1) refuse("the members of a batch run together");
     const core::Outcome outcome = engine.run(slice, nullptr);
     core::answer(*request, outcome);
     device->steps_done += outcome.steps;
@@ -265,6 +273,57 @@ std::int32_t take_stage_times(ranvier_device* device, void* context,
   });
 }
 
+std::int32_t useful_members(ranvier_device* device, uint32_t* members) {
+  *members = device->emulator.useful_members;
+  return RANVIER_OK;
+}
+
+std::int32_t prepare_batch(ranvier_device* device, uint32_t members, const uint64_t* streams,
+                           uint64_t count) {
+  return guarded(device->listener, [&] {
+    if (members == 0 || members > RANVIER_MOST_MEMBERS)
+      refuse("a batch has 1..{} members", RANVIER_MOST_MEMBERS);
+    device->members = members;
+    device->streams.assign(streams, streams + count);
+  });
+}
+
+std::int32_t loaded_members(ranvier_device* device, uint32_t* members) {
+  return when_loaded(device,
+                     [&](kernels::Engine& engine, const core::ImageView&) { *members = engine.members(); });
+}
+
+std::int32_t select_member(ranvier_device* device, uint32_t member) {
+  return when_loaded(device, [&](kernels::Engine& engine, const core::ImageView&) {
+    if (member >= engine.members() && member != RANVIER_ALL_MEMBERS) refuse("there is no member {}", member);
+    engine.select(member);
+  });
+}
+
+std::int32_t run_members(ranvier_device* device, ranvier_run* requests) {
+  return when_loaded(device, [&](kernels::Engine& engine, const core::ImageView& image) {
+    std::vector<kernels::Slice> slices;
+    for (const ranvier_run& request : std::span(requests, engine.members())) {
+      slices.push_back({device->steps_done,
+                        request.steps,
+                        {request.feeds, request.feed_count},
+                        {request.taps, request.tap_count}});
+      require(core::check_slice(image, slices.back()), image);
+      const auto kind = [](const ranvier_tap& tap) {
+        return std::tuple(tap.variable, tap.as_bits, tap.every);
+      };
+      if (request.steps != slices[0].steps ||
+          !std::ranges::equal(slices.back().taps, slices[0].taps, {}, kind, kind))
+        refuse("the members of a batch have different steps or taps");
+    }
+    const std::vector<core::Outcome> outcomes = engine.run_members(slices);
+    for (std::size_t i = 0; i < outcomes.size(); ++i) core::answer(requests[i], outcomes[i]);
+    device->steps_done += outcomes[0].steps;
+  });
+}
+
+constexpr ranvier_batches batches{sizeof(ranvier_batches), &useful_members, &prepare_batch,
+                                  &loaded_members,         &select_member,  &run_members};
 constexpr ranvier_gpu_limits gpu_limits{sizeof(ranvier_gpu_limits), &get_gpu_limits};
 constexpr ranvier_stage_times stage_times{sizeof(ranvier_stage_times), &enable_stage_times,
                                           &take_stage_times};
@@ -274,6 +333,8 @@ constexpr ranvier_shards shards{sizeof(ranvier_shards), &load_shard, &run_stages
 const void* get_extension(ranvier_device* device, const char* name) {
   const bool is_gpu = device != nullptr && device->emulator.multiprocessors != 0;
   if (std::string_view(name) == RANVIER_GPU_LIMITS && is_gpu) return &gpu_limits;
+  if (std::string_view(name) == RANVIER_BATCHES && device != nullptr && device->emulator.useful_members != 0)
+    return &batches;
   if (std::string_view(name) == RANVIER_STAGE_TIMES) return &stage_times;
   if (std::string_view(name) == RANVIER_CAPABILITIES) return &core::own_capabilities_extension;
   if (std::string_view(name) == RANVIER_SHARDS) return &shards;

@@ -22,6 +22,7 @@ using Warn = std::function<void(const std::string&)>;
 struct Emulator {
   Found found;
   std::function<std::unique_ptr<kernels::Engine>(const kernels::Load&, const Warn&)> load;
+  std::uint32_t useful_members = 0;   // of a batch; 0 if it has no batches
   std::uint32_t multiprocessors = 0;  // these two are a GPU's
   std::uint32_t shared_bytes = 0;
 };

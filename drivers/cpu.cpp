@@ -3,6 +3,7 @@
 
 #include "adapter.hpp"
 #include "targets/cpu/cpu_engine.hpp"
+#include "targets/cpu/description.hpp"
 #include "targets/interpreter/interpreter_engine.hpp"
 
 namespace ranvier::drivers {
@@ -11,7 +12,8 @@ std::vector<Found> list_emulators() { return {{"cpu", "vector code for this mach
 
 Emulator open_emulator(const std::string& address, unsigned threads) {
   require_no_address(address);
-  return {list_emulators()[0], [threads](const kernels::Load& load, const Warn& warn) {
+  return {list_emulators()[0],
+          [threads](const kernels::Load& load, const Warn& warn) {
             try {
               return kernels::make_cpu_engine(load, kernels::NativeCompiler(), threads);
             } catch (const kernels::CompilerError& error) {
@@ -21,7 +23,8 @@ Emulator open_emulator(const std::string& address, unsigned threads) {
                               error.what()));
               return kernels::make_interpreter_engine(load);
             }
-          }};
+          },
+          threads != 0 ? threads : kernels::usable_processors()};
 }
 
 }  // namespace ranvier::drivers

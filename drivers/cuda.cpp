@@ -58,7 +58,7 @@ Emulator open_emulator(const std::string& address, unsigned /*threads*/) {
               const kernels::Load& load, const Warn&) {
             return kernels::make_cuda_engine(load, *context, limits);
           },
-          gpu.limits.multiprocessors, gpu.limits.shared_bytes};
+          4 * gpu.limits.multiprocessors, gpu.limits.multiprocessors, gpu.limits.shared_bytes};
 }
 
 }  // namespace ranvier::drivers

@@ -21,7 +21,7 @@ target_link_libraries(ranvier_explain PUBLIC ranvier_runtime PRIVATE ranvier_ste
 add_executable(
   ranvier
   authoring/checks.cpp authoring/listing.cpp authoring/observed_machine.cpp authoring/trial.cpp
-  bench/check.cpp bench/report.cpp bench/stages.cpp bench/stimuli.cpp bench/timing.cpp bench/workloads.cpp
+  bench/check.cpp bench/drawn_parts.cpp bench/report.cpp bench/stages.cpp bench/stimuli.cpp bench/subject.cpp bench/timing.cpp bench/workloads.cpp
   cli/bench.cpp cli/board.cpp cli/compile.cpp cli/copies.cpp cli/launch.cpp cli/listings.cpp cli/main.cpp cli/map.cpp
   cli/microcode.cpp cli/nir_commands.cpp cli/plot.cpp cli/plugin_check.cpp cli/plugin_new.cpp cli/run.cpp cli/state.cpp
   conformance/cases.cpp conformance/contract.cpp conformance/image_writer.cpp conformance/lockstep.cpp
@@ -35,6 +35,7 @@ target_link_libraries(ranvier PRIVATE ranvier_explain ranvier_inspector ranvier_
                                       nlohmann_json::nlohmann_json)
 file(GLOB workloads CONFIGURE_DEPENDS ../examples/benchmarks/*.toml)
 ranvier_embed(ranvier benchmarks ${workloads})
+ranvier_add_plugin(benchmark_models ../examples/benchmarks/models.cpp FOLDER ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/benchmarks)
 file(GLOB trial_networks CONFIGURE_DEPENDS conformance/networks/*.toml)
 ranvier_embed(ranvier trial_networks ${trial_networks})
 file(GLOB templates CONFIGURE_DEPENDS authoring/templates/*)

@@ -24,7 +24,8 @@ if(RANVIER_HAS_CUDA)
   add_library(ranvier_nvrtc STATIC targets/cuda/nvrtc.cpp)
   target_link_libraries(ranvier_nvrtc PUBLIC ranvier_step CUDA::nvrtc)
 
-  add_library(ranvier_cuda STATIC targets/cuda/cuda_engine.cpp targets/cuda/device_memory.cpp targets/cuda/gpu.cpp)
+  add_library(ranvier_cuda STATIC targets/cuda/cuda_engine.cpp targets/cuda/device_memory.cpp targets/cuda/gpu.cpp
+                                  targets/cuda/traffic.cpp)
   # libcuda first, so that it is what a machine with no GPU is said to lack.
   target_link_libraries(ranvier_cuda PUBLIC CUDA::cuda_driver ranvier_nvrtc)
 endif()

@@ -88,6 +88,7 @@ add_library(
   operators/program.cpp
   operators/schedule.cpp
   session/access.cpp
+  session/batch.cpp
   session/event_feed.cpp
   session/event_file.cpp
   session/event_list.cpp
@@ -99,6 +100,7 @@ add_library(
   session/operation.cpp
   session/recorder.cpp
   session/repeats.cpp
+  session/reseeding.cpp
   session/session.cpp
   session/slice_log.cpp)
 ranvier_merge_folders(ranvier_runtime compiling compiler loader network)

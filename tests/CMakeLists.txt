@@ -21,7 +21,7 @@ ranvier_add_module(driver_counting counting ${PROJECT_BINARY_DIR}/test-drivers/c
 target_link_libraries(driver_counting PRIVATE ranvier_core)
 
 set(unit_suites access_cost benchmark_models core_map declarations image_helpers intervals learning microcode outside passes saving threads verifier wiring)
-set(device_suites accumulators checkpoints clp differential event_inputs examples floats formats keys learning_wiring operators overflow
+set(device_suites accumulators batches checkpoints clp differential event_inputs examples floats formats gemm keys learning_wiring operators overflow
                   partial_access pooler readback rules session watching with_operators)
 list(TRANSFORM unit_suites REPLACE ".+" "unit/\\0.cpp" OUTPUT_VARIABLE unit_sources)
 list(TRANSFORM device_suites REPLACE ".+" "devices/\\0.cpp" OUTPUT_VARIABLE device_sources)
@@ -52,16 +52,17 @@ if(RANVIER_FUZZ)
   add_dependencies(ranvier-fuzz driver_ref factory_cpu ${loaded})
 endif()
 
-# What `./dev sanitize-suites` instruments: the suites, the runtime, the emulators and the built-in models.
-get_directory_property(built_in_models DIRECTORY ../plugins BUILDSYSTEM_TARGETS)
+# What `./dev sanitize-suites` instruments: the suites, the runtime and the emulators.
 add_custom_target(suites)
-add_dependencies(suites ranvier-tests driver_counting driver_cpu driver_ref ${built_in_models})
+add_dependencies(suites ranvier-tests driver_counting driver_cpu driver_ref)
 
 # The doctest cases of a test that take too long for CI. They become the long test NAME.long, and NAME keeps the rest.
-set(long_cases_differential.cpu "*share code,*every optimisation off,a large network*,drawn spikes*,many small*")
+set(long_cases_batches.cpu "random networks*")
+set(long_cases_differential.cpu "*share code,*every optimisation off,a large network*,drawn spikes*,many small*,workers that*")
 set(long_cases_differential.ref "random*") # differential.cpu runs these networks on ref too
+set(long_cases_gemm.cpu "a large layer*")
 set(long_cases_keys.cpu "*gives the bits of a network with that value,*keys of its own has the bits*")
-set(long_cases_nvrtc "kernels build for one block*")
+set(long_cases_nvrtc "kernels build for one block*,the entry points of a shard*,a pooler*")
 set(long_cases_overflow.cpu "random networks stop*")
 set(long_cases_readback.cpu "every field width*")
 
@@ -102,7 +103,7 @@ foreach(suite ${unit_suites} fuzz protocol store transcript)
 endforeach()
 foreach(device ref cpu cuda)
   foreach(suite ${device_suites})
-    if(suite STREQUAL operators AND device STREQUAL cpu) # they run as they do beside ref
+    if("${suite}.${device}" MATCHES "^(operators.cpu|gemm.ref)$") # operators run as they do beside ref
       continue()
     endif()
     ranvier_add_test(${suite}.${device} ranvier-tests ${device} --test-suite=${suite})
@@ -113,6 +114,8 @@ foreach(device cpu cuda)
   ranvier_add_test(forgeries.${device} ranvier-tests ${device} --test-suite=forgeries)
   ranvier_add_long_test(differential.${device}.seeds env RANVIER_TEST_SEEDS=200 $<TARGET_FILE:ranvier-tests> ${device}
                         --test-suite=differential)
+  ranvier_add_long_test(shapes.${device}.seeds env RANVIER_TEST_SEEDS=100 $<TARGET_FILE:ranvier-tests> ${device}
+                        --test-suite=batches,gemm)
   ranvier_add_long_test(optimisations.${device} ranvier-tests ${device} --test-suite=optimisations)
 endforeach()
 ranvier_add_long_test(float_errors ranvier-tests cpu --test-suite=float_errors)

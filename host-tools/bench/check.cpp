@@ -11,23 +11,25 @@ namespace {
 
 class Comparison {
  public:
-  Comparison(Session& tested, Session& reference) : tested_(tested), reference_(reference) {
-    for (Session* session : {&tested, &reference}) {
-      for (const Probe& probe : session->image().probes()) session->detach(probe.name);
+  Comparison(Subject& tested, Session& reference) : tested_(tested), reference_(reference) {
+    const auto watch_spikes = [&](auto& own) {
+      for (const Probe& probe : own.probes()) own.detach(probe.name);
       for (const core::Group& group : image_.groups) {
         const std::string name(image_.name(group.name));
-        if (!group.is_input()) session->attach({name, name + ".spikes", 1, Probe::Form::events});
+        if (!group.is_input()) own.attach({name, name + ".spikes", 1, Probe::Form::events});
       }
-    }
+    };
+    tested.either(watch_spikes);
+    watch_spikes(reference);
   }
 
   Check run(const NextInputs& next_inputs, std::uint64_t steps, cli::Progress& progress) {
     result_.steps = steps;
-    while (is_same() && tested_.steps_done() < steps) {
-      const std::uint64_t length = std::min(piece_steps(), steps - tested_.steps_done());
-      const Inputs inputs = next_inputs(tested_, length);
+    while (is_same() && reference_.steps_done() < steps) {
+      const std::uint64_t length = std::min(piece_steps(), steps - reference_.steps_done());
+      const Inputs inputs = next_inputs(reference_, length);
       compare_spikes(tested_.step(length, inputs), reference_.step(length, inputs));
-      progress.show("checking", static_cast<double>(tested_.steps_done()) / static_cast<double>(steps));
+      progress.show("checking", static_cast<double>(reference_.steps_done()) / static_cast<double>(steps));
     }
     for (const core::Group& group : image_.groups) compare_variables(group.name, group.variables);
     for (const core::Connection& connection : image_.connections) {
@@ -44,7 +46,7 @@ class Comparison {
   [[nodiscard]] std::uint64_t piece_steps() const {
     std::uint64_t neurons = 1;
     for (const core::Group& group : image_.groups) neurons += group.size;
-    return std::clamp<std::uint64_t>((1 << 26) / neurons, 1, 1000);
+    return std::clamp<std::uint64_t>((1 << 26) / neurons / tested_.size(), 1, 1000);
   }
 
   void compare_spikes(const Recordings& found, const Recordings& expected) {
@@ -72,7 +74,7 @@ class Comparison {
     for (const core::Variable& variable : core::slice(image_.variables, variables)) {
       if (!is_same() || !is_visible(variable)) continue;
       const std::string name = fmt::format("{}.{}", image_.name(object), image_.name(variable.name));
-      if (compare_values(quote(name), as_words(tested_.get(name)).values,
+      if (compare_values(quote(name), as_words(tested_.state().get(name)).values,
                          as_words(reference_.get(name)).values))
         ++result_.variables;
     }
@@ -81,13 +83,14 @@ class Comparison {
   void compare_synmem(const core::Connection& connection) {
     if (!is_same() || !image_.learns(connection)) return;
     const std::string name(image_.name(connection.name));
-    if (tested_.image().view().map_hash == image_.map_hash) {
-      compare_values("the SynMem of " + quote(name), tested_.synmem(name), reference_.synmem(name));
+    if (tested_.state().image().view().map_hash == image_.map_hash) {
+      compare_values("the SynMem of " + quote(name), tested_.state().synmem(name), reference_.synmem(name));
     } else {
       for (const core::Field& field : core::slice(image_.fields, connection.fields)) {
         if (!is_visible(image_, connection, field)) continue;
         const Request list{.name = fmt::format("{}.{}", name, image_.name(field.name)), .as_list = true};
-        compare_values("the list of " + quote(list.name), as_words(tested_.read({list}).values[0]).values,
+        compare_values("the list of " + quote(list.name),
+                       as_words(tested_.state().read({list}).values[0]).values,
                        as_words(reference_.read({list}).values[0]).values);
       }
     }
@@ -103,7 +106,7 @@ class Comparison {
     return false;
   }
 
-  Session& tested_;
+  Subject& tested_;
   Session& reference_;
   const core::ImageView& image_ = reference_.image().view();
   Check result_;
@@ -111,7 +114,7 @@ class Comparison {
 
 }  // namespace
 
-Check compare(Session tested, Session reference, const NextInputs& next_inputs, std::uint64_t steps,
+Check compare(Subject tested, Session reference, const NextInputs& next_inputs, std::uint64_t steps,
               cli::Progress& progress) {
   return Comparison(tested, reference).run(next_inputs, steps, progress);
 }

@@ -1,8 +1,7 @@
 // Compares a device with the reference engine on one network, which their images may split differently.
 #pragma once
 
-#include <ranvier/session.hpp>
-
+#include "bench/subject.hpp"
 #include "terminal/terminal.hpp"
 
 namespace ranvier::benchmark {
@@ -21,7 +20,7 @@ using NextInputs = std::function<Inputs(const Session& session, std::uint64_t st
 
 // Both sessions are before step 1. Compares every population's spikes in every step, and at the end every
 // variable that users can read and the SynMem of every connection that learns.
-Check compare(Session tested, Session reference, const NextInputs& next_inputs, std::uint64_t steps,
+Check compare(Subject tested, Session reference, const NextInputs& next_inputs, std::uint64_t steps,
               cli::Progress& progress);
 
 }  // namespace ranvier::benchmark

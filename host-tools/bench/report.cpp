@@ -68,6 +68,7 @@ class Report {
                                {"valid", flaws().empty() && is_same},
                                {"startup_s", measured_.startup_seconds},
                                {"peak_host_mib", measured_.peak_host_mib}};
+    if (outcome_.batch != 0) out["batch"] = outcome_.batch;
     if (workload_.sample_steps != 0) out["us_per_sample"] = per_sample();
     if (workload_.pool) out["prototypes_used"] = measured_.pool_used;
     for (const auto& [probe, band] : workload_.probe_bands) {
@@ -109,8 +110,10 @@ class Report {
       fmt::print("{:.2f} us a sample, with {} prototypes in use\n", per_sample(), measured_.pool_used);
     }
     fmt::print("{:.2f} us a {} (windows {:.2f} to {:.2f}); start {:.2f} s; {} MiB of host memory\n", median(),
-               workload_.is_closed_loop ? "call of one step" : "step", sorted_windows_.front(),
-               sorted_windows_.back(), measured_.startup_seconds, measured_.peak_host_mib);
+               (workload_.is_closed_loop ? "call of one step" : "step") +
+                   (outcome_.batch != 0 ? fmt::format(" of all {} members", outcome_.batch) : ""),
+               sorted_windows_.front(), sorted_windows_.back(), measured_.startup_seconds,
+               measured_.peak_host_mib);
     if (const auto& check = outcome_.check; check && check->difference.empty()) {
       fmt::print("{} steps equal ref: {} spikes, {} variables and {} words of SynMem\n", check->steps,
                  check->spikes, check->variables, check->synmem_words);

@@ -14,6 +14,7 @@ struct Outcome {
   Measurement measurement;
   std::optional<Check> check = {};
   std::optional<std::vector<StageTime>> stages = {};
+  std::uint64_t batch = 0;  // its members, whose spikes a step are given as their mean
 };
 
 // Also warns of whatever makes the run invalid.

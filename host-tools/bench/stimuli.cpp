@@ -15,8 +15,7 @@ enum Purpose : std::uint8_t {
   for_sensors,
   for_bits,
   for_picks,
-  for_points,
-  for_kernels
+  for_points
 };
 
 unsigned random_word(Purpose purpose, std::uint64_t row, unsigned column) {
@@ -64,13 +63,6 @@ Inputs sensor_spikes(std::uint64_t first, std::uint64_t count) {
     }
   }
   return {{"sensors", rows}};
-}
-
-void draw_kernel(Network& network) {
-  Tensor kernel{{64, 32, 3, 3}, std::vector<std::int32_t>(std::size_t{64} * 32 * 3 * 3)};
-  for (unsigned i = 0; i < kernel.values.size(); ++i)
-    kernel.values[i] = static_cast<int>(random_word(for_kernels, 0, i) % 201) - 96;
-  network.connections.at("kernel")["weights"] = kernel;
 }
 
 Inputs random_bits(std::uint64_t first, std::uint64_t count) {

@@ -19,9 +19,6 @@ Inputs symbol_picks(std::uint64_t first, std::uint64_t count);
 // The same 100,000 points in the unit cube of 16 dimensions. Having no clusters, they converge slowly.
 Inputs uniform_points(std::uint64_t first, std::uint64_t count);
 
-// Gives the workload conv2d its weights, which are too many for its file.
-void draw_kernel(Network& network);
-
 // The rows that fall due in the next steps. With no stimulus, there are none.
 Inputs inputs_for(Stimulus stimulus, const Session& session, std::uint64_t steps);
 

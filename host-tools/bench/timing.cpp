@@ -18,20 +18,20 @@ double seconds_since(Clock::time_point start) {
 
 class Timer {
  public:
-  Timer(Session& session, const Workload& workload, std::uint64_t window_steps, cli::Progress& progress)
-      : session_(session), workload_(workload), progress_(progress) {
+  Timer(Subject& subject, const Workload& workload, std::uint64_t window_steps, cli::Progress& progress)
+      : subject_(subject), workload_(workload), progress_(progress) {
     result_.window_steps = window_steps;
   }
 
   Measurement run() {
-    if (workload_.starts_afresh) start_ = session_.checkpoint();
-    session_.step(1, inputs_for(workload_.stimulus, session_, 1));
+    if (workload_.starts_afresh) start_ = subject_.state().checkpoint();
+    subject_.step(1, inputs_for(workload_.stimulus, subject_.state(), 1));
     result_.startup_seconds = seconds_since(program_start);
     warm_up();
-    for (const Probe& probe : session_.image().probes()) {
+    for (const Probe& probe : subject_.state().image().probes()) {
       // A list of changes does not show a neuron that spikes again.
       if (!probe.target.ends_with(".spikes") || probe.form == Probe::Form::changes) continue;
-      Extents shape = describe(session_.image(), probe.target).shape;
+      Extents shape = describe(subject_.state().image(), probe.target).shape;
       if (probe.rows) shape[0] = probe.rows->count;
       result_.tallies[probe.name] = {.neurons = element_count(shape),
                                      .as_events = probe.form != Probe::Form::array};
@@ -46,34 +46,40 @@ class Timer {
   }
 
  private:
+  std::uint64_t steps_done() {
+    return subject_.either([](const auto& own) { return own.steps_done(); });
+  }
+  double busy_seconds() {
+    return subject_.either([](const auto& own) { return own.busy_seconds(); });
+  }
+
   void warm_up() {
     run_window();
     if (!workload_.pool) return;
     // A device that never fills the pool gives an invalid run, not an endless one.
     const std::uint64_t limit = 2 * workload_.window_steps;
-    const auto used = [&] { return session_.counters().at(workload_.pool->counter); };
-    while (used() < workload_.pool->size && session_.steps_done() < limit) run_window();
+    const auto used = [&] { return subject_.state().counters().at(workload_.pool->counter); };
+    while (used() < workload_.pool->size && steps_done() < limit) run_window();
     result_.pool_used = used();
   }
 
   // These return seconds.
   double run_window() {
-    if (start_) session_.restore(*start_);
-    const Inputs inputs = inputs_for(workload_.stimulus, session_, result_.window_steps);
+    if (start_) subject_.either([&](auto& own) { own.restore(*start_); });
+    const Inputs inputs = inputs_for(workload_.stimulus, subject_.state(), result_.window_steps);
     return workload_.is_closed_loop ? run_call_by_call(inputs) : run_at_once(inputs);
   }
 
   double run_at_once(const Inputs& inputs) {
-    const double before = session_.busy_seconds();
-    const std::uint64_t first_step = session_.steps_done() + 1;
-    session_.stream(result_.window_steps, inputs, [&](const Recordings& recordings) {
+    const double before = busy_seconds();
+    const std::uint64_t first_step = steps_done() + 1;
+    subject_.stream(result_.window_steps, inputs, [&](const Recordings& recordings) {
       count(recordings);
       if (!workload_.echoed_input.empty())
         check_echoes(recordings, inputs.at(workload_.echoed_input), first_step);
       show_progress();
-      return true;
     });
-    return session_.busy_seconds() - before;
+    return busy_seconds() - before;
   }
 
   double run_call_by_call(const Inputs& inputs) {
@@ -84,7 +90,7 @@ class Timer {
     const Clock::time_point start = Clock::now();
     for (std::uint64_t step = 0; step < result_.window_steps; ++step) {
       std::copy_n(&rows.values[step * width], width, row);
-      count(session_.step(1, one_row));
+      count(subject_.step(1, one_row));
     }
     const double seconds = seconds_since(start);
     show_progress();
@@ -112,10 +118,10 @@ class Timer {
 
   void show_progress() {
     const auto planned = static_cast<double>(result_.window_steps * (timed_windows + 1));
-    progress_.show(workload_.name, std::min(1.0, static_cast<double>(session_.steps_done()) / planned));
+    progress_.show(workload_.name, std::min(1.0, static_cast<double>(steps_done()) / planned));
   }
 
-  Session& session_;
+  Subject& subject_;
   const Workload& workload_;
   cli::Progress& progress_;
   std::optional<Checkpoint> start_;
@@ -124,9 +130,9 @@ class Timer {
 
 }  // namespace
 
-Measurement measure(Session session, const Workload& workload, std::uint64_t window_steps,
+Measurement measure(Subject subject, const Workload& workload, std::uint64_t window_steps,
                     cli::Progress& progress) {
-  return Timer(session, workload, window_steps, progress).run();
+  return Timer(subject, workload, window_steps, progress).run();
 }
 
 }  // namespace ranvier::benchmark

@@ -1,6 +1,7 @@
 // Runs a workload's windows through the ordinary path. docs/reference/performance.md gives the method.
 #pragma once
 
+#include "bench/subject.hpp"
 #include "bench/workloads.hpp"
 #include "terminal/terminal.hpp"
 
@@ -26,7 +27,7 @@ struct Measurement {
   long peak_host_mib = 0;
 };
 
-Measurement measure(Session session, const Workload& workload, std::uint64_t window_steps,
+Measurement measure(Subject subject, const Workload& workload, std::uint64_t window_steps,
                     cli::Progress& progress);
 
 }  // namespace ranvier::benchmark

@@ -4,6 +4,7 @@
 #include <ranvier/checkpoint.hpp>
 #include <ranvier/image.hpp>
 
+#include "bench/drawn_parts.hpp"
 #include "support/text.hpp"
 
 namespace ranvier::benchmark {
@@ -26,6 +27,10 @@ std::vector<Workload> standard_workloads() {
   const auto symbols = [](const char* name) {
     return Workload{.name = name, .window_steps = 100, .stimulus = &symbol_picks, .echoed_input = "pick0"};
   };
+  const auto drawn = [](Workload workload, void (*complete)(Network&)) {
+    workload.complete = complete;
+    return workload;
+  };
   return {{"cuba-4k", 10'000, 1e-4, {5.0, 6.4}},
           {"cuba-100k", 10'000, 1e-4, {6.0, 6.8}},
           {"cuba-1m", 5'000, 1e-4, {5.3, 6.0}},
@@ -33,7 +38,16 @@ std::vector<Workload> standard_workloads() {
           {"microcircuit", 10'000, 1e-4, {3.05, 3.40}, microcircuit_bands()},
           {"stdp-dense", 5'000, 1e-3, {15.2, 16.2}},
           {"sparse-stdp", 1'000, 1e-3, {12, 20}},
-          {.name = "conv2d", .window_steps = 100, .complete = &draw_kernel},
+          {.name = "conv2d", .window_steps = 100, .complete = &draw_conv2d},
+          {.name = "deep-conv", .window_steps = 100, .complete = &draw_deep_conv},
+          drawn({"mlp-small", 1'000, 1e-3, {12, 25}}, &draw_mlp),
+          {"brunel", 2'000, 1e-4, {33, 42}},
+          drawn({"brunel-lists", 2'000, 1e-4, {33, 42}}, &draw_brunel_lists),
+          {"brunel-stdp", 2'000, 1e-4, {33, 45}},
+          drawn({"polychron", 2'000, 1e-3, {2, 10}}, &draw_polychron),
+          drawn({"fly", 2'000, 1e-4, {7, 10.5}}, &draw_fly),
+          drawn({"reward-dense", 1'000, 1e-3, {13, 18}}, &add_verdict),
+          drawn({"many-areas", 2'000, 1e-4, {4.8, 6.1}}, &draw_areas),
           {.name = "clp-1280",
            .window_steps = 10'000,
            .stimulus = &clp_samples,
@@ -74,10 +88,15 @@ Network Workload::parse() const {
   return parsed;
 }
 
+std::filesystem::path models_of_workloads() { return home_folder() / "benchmarks"; }
+
 std::optional<Workload> standard_workload(const std::string& name) {
   for (Workload& workload : standard_workloads()) {
     if (workload.name != name) continue;
-    workload.network = std::ranges::find(network_files, name.starts_with(symbols_part) ? "symbols" : name,
+    workload.network = std::ranges::find(network_files,
+                                         name.starts_with(symbols_part) ? "symbols"
+                                         : name == "brunel-lists"       ? "brunel"
+                                                                        : name,
                                          &NetworkFile::first)
                            ->second;
     return workload;

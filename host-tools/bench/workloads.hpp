@@ -44,6 +44,9 @@ struct Workload {
   [[nodiscard]] Network parse() const;
 };
 
+// The folder of the plugin whose models some standard workloads need.
+std::filesystem::path models_of_workloads();
+
 std::optional<Workload> standard_workload(const std::string& name);
 // A standard workload, or else a file.
 Workload find_workload(const std::string& name);

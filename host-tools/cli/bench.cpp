@@ -30,8 +30,13 @@ int bench(const Options& options) {
     refuse("--steps is {}, but a sample of {} takes {} steps", window_steps, workload.name,
            workload.sample_steps);
   }
+  if (options.batch != 0 && options.by_stage) refuse("--stages times a lone run, so it takes no --batch");
   Options settings = options;
   settings.device_options.threads = std::max(1U, options.device_options.threads);
+  if (workload.is_standard()) {
+    settings.plugin_paths.push_back(benchmark::models_of_workloads());
+    settings.device_options.plugin_paths = settings.plugin_paths;
+  }
   Progress progress;
   Device device = open_device(settings, progress);
   device.require_stopped();
@@ -39,21 +44,24 @@ int bench(const Options& options) {
   std::optional<Device> instrumented;
   if (options.by_stage)
     benchmark::enable_stage_times(instrumented.emplace(device.info().name, settings.device_options));
-  const Image image = image_of(workload, options, device);
-  Session timed(std::move(device), image);
-  const DeviceInfo info = timed.device().info();  // `auto` may have gone on to another while it loaded
+  const Image image = image_of(workload, settings, device);
+  benchmark::Subject timed(std::move(device), image, options.batch);
+  const DeviceInfo info = timed.device();  // `auto` may have gone on to another while it loaded
   if (settings.device == "auto") settings.device = info.name;
   benchmark::Measurement measured = benchmark::measure(std::move(timed), workload, window_steps, progress);
   benchmark::Outcome outcome{workload, info, image.map(), std::move(measured)};
+  outcome.batch = options.batch;
   // After the timing, so that the start time and the peak of memory leave it out.
   if (options.check_steps != 0) {
-    const auto start = [&](Device opened) {
-      const Image own = !image.is_metadata() ? image : image_of(workload, options, opened);
-      return Session(std::move(opened), own);
+    const auto image_for = [&](Device& opened) {
+      return !image.is_metadata() ? image : image_of(workload, settings, opened);
     };
-    outcome.check = benchmark::compare(
-        start(open_device(settings, progress)), start(Device("ref", settings.device_options)),
-        std::bind_front(&benchmark::inputs_for, workload.stimulus), options.check_steps, progress);
+    Device tested = open_device(settings, progress), reference("ref", settings.device_options);
+    const Image own = image_for(tested), plain = image_for(reference);
+    const Image lone = options.batch == 0 || image.is_metadata() ? plain : reseeded(plain, options.batch);
+    outcome.check = benchmark::compare({std::move(tested), own, options.batch}, {std::move(reference), lone},
+                                       std::bind_front(&benchmark::inputs_for, workload.stimulus),
+                                       options.check_steps, progress);
   }
   if (instrumented)
     outcome.stages = benchmark::time_stages({std::move(*instrumented), image}, workload, window_steps);

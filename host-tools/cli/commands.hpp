@@ -24,6 +24,7 @@ struct Options {
   bool discard = false;
   std::uint64_t steps = 0;
   std::uint64_t check_steps = 0;
+  std::uint64_t batch = 0;
   std::vector<std::string> inputs;
   std::optional<nir::Framing> framing;  // of recordings, if any of its options is given
   std::vector<std::string> neurons;

@@ -112,7 +112,8 @@ void print_evaluation(const nir::Evaluation& result, Session& session, double se
         "\n",
         samples, result.right ? fmt::to_string(*result.right) : "null",
         result.right ? fmt::to_string(accuracy) : "null", result.ties, result.steps, seconds,
-        session.busy_seconds(), fmt::join(result.answers, ", "), measures_json(result.measures));
+        session.busy_seconds() + result.batch_seconds, fmt::join(result.answers, ", "),
+        measures_json(result.measures));
     return;
   }
   fmt::print("{} samples, {} steps on {} in {:.3f} s\n", samples, result.steps, session.device().info().name,

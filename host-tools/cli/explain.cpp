@@ -13,9 +13,11 @@ int explain_step(const Options& options) {
   const std::optional<benchmark::Workload> workload = std::filesystem::exists(options.network, absent)
                                                           ? std::nullopt
                                                           : benchmark::standard_workload(options.network);
-  const Image image = workload
-                          ? compile_with_progress(workload->parse(), options, BoardProfile::load("emulator"))
-                          : obtain_image(options);
+  Options with_models = options;
+  with_models.plugin_paths.push_back(benchmark::models_of_workloads());
+  const Image image =
+      workload ? compile_with_progress(workload->parse(), with_models, BoardProfile::load("emulator"))
+               : obtain_image(options);
   const explain::Explanation found = explain::explain(
       image, {options.device, options.device_options, options.after_pass, options.source_code});
   log.release();

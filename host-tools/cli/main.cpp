@@ -97,15 +97,19 @@ class CommandLine : Arguments {
 
     CLI::App& timing = add("bench", "Time a standard workload, or any network", &bench);
     timing
-        .add_option("NAME", options.network,
-                    "cuba-4k, cuba-100k, cuba-1m, microcircuit, stdp-dense, clp-1280, closed-loop, pooler, "
-                    "symbols, kmeans, conv2d, sparse-stdp, or a network file or an image")
+        .add_option(
+            "NAME", options.network,
+            "cuba-4k, cuba-100k, cuba-1m, microcircuit, stdp-dense, clp-1280, closed-loop, pooler, "
+            "symbols, kmeans, conv2d, deep-conv, mlp-small, sparse-stdp, brunel, brunel-lists, brunel-stdp, "
+            "polychron, cobahh, fly, reward-dense, many-areas, or a network file or an image")
         ->required();
     timing
         .add_option("--steps", options.steps, "The length of a window; default the workload's own, or 1000")
         ->transform(count_between(1, 1'000'000));
     timing.add_option("--check", options.check_steps, "Also compare this many steps with the ref device")
         ->transform(count_between(1, 1'000'000'000));
+    timing.add_option("--batch", options.batch, "Run so many members at once, each with a seed of its own")
+        ->transform(count_between(1, 65'536));
     timing.add_flag("--stages", options.by_stage, "Also show where the time of a step goes, by stage");
     timing.add_flag("--json", options.json, "Print JSON");
     add_engine(timing);

@@ -95,6 +95,10 @@ inline void add_evaluate(Arguments& arguments) {
       .add_option("--out", arguments.options.out,
                   "Write answers.csv, scores.npy and, with labels, confusion.png there")
       ->type_name("DIR");
+  command
+      .add_option("--batch", own->evaluate.batch,
+                  "The most samples that run at once; by default the device decides")
+      ->transform(count_between(1, 65'536));
   command.add_flag_function(
       "--activity,!--no-activity", [own](std::int64_t count) { own->evaluate.measures_activity = count > 0; },
       "Record all spikes, for activation sparsity and synaptic operations; the default except on a board");

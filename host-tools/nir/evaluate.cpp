@@ -1,7 +1,11 @@
 // Runs a data set through an imported network, and scores its answers.
 #include "evaluate.hpp"
 
+#include <ranvier/batch.hpp>
+
+#include "core/image_view.hpp"
 #include "feeder.hpp"
+#include "image/operators.hpp"
 #include "maps.hpp"
 #include "measures.hpp"
 #include "support/text.hpp"
@@ -44,6 +48,187 @@ void add_scores(Values& scores, const Feeder::Slice& slice, const Port& output, 
   }
 }
 
+// Whether a sample's result is the same whenever it runs, and whatever ran before it.
+bool are_samples_independent(const Image& whole, std::uint64_t period) {
+  const core::ImageView& image = whole.view();
+  const auto follows_step = [&](const core::Instruction& instruction) {
+    return instruction.op == RANVIER_OP_RANDOM || instruction.op == RANVIER_OP_STEP ||
+           (instruction.op == RANVIER_OP_CLOCK && period % instruction.imm != 0);
+  };
+  return whole.operators().nodes.empty() && image.passes.empty() &&
+         std::ranges::none_of(image.code, follows_step) &&
+         std::ranges::count(image.variables, RANVIER_LEARNT, &core::Variable::role) == 0 &&
+         std::ranges::all_of(image.groups,
+                             [&](const core::Group& group) { return period % group.every == 0; });
+}
+
+class Evaluator {
+ public:
+  Evaluator(Evaluation& result, Session& session, const Ports& ports, Feeder& feeder,
+            const EvaluateOptions& options)
+      : result_(result), session_(session), ports_(ports), feeder_(feeder), options_(options) {}
+
+  void run() {
+    std::map<std::string, std::int64_t> counted_before = session_.counters();
+    try {
+      for (std::size_t i = 0; i < feeder_.size() && goes_on(progress_, "evaluating", i, feeder_.size()); ++i)
+        add(i);
+    } catch (const InputError&) {
+      run_waiting();  // a sample that cannot be read costs none of those before it
+      throw;
+    }
+    run_waiting();
+    result_.measures = meter_.measures();
+    result_.warnings = feeder_.warnings();
+    for (const auto& [name, total] : session_.counters()) {
+      if (const std::int64_t rise = total - counted_before[name] + counted_in_batches_[name]; rise != 0)
+        result_.warnings.push_back(fmt::format("the counter {} rose by {}", quote(name), rise));
+    }
+  }
+
+ private:
+  static constexpr std::uint64_t most_batch_values = 1 << 26;
+  static constexpr std::uint64_t most_batch_state = 1 << 28;
+
+  // A batch loads and compiles the image again, which a small data set does not repay.
+  [[nodiscard]] std::size_t most_members() const {
+    const Image& image = session_.metadata();
+    const std::size_t useful = Batch::useful_size(session_.device());
+    if (useful == 1 || !are_samples_independent(image, ports_.steps_per_row)) return 1;
+    const std::size_t wanted = options_.batch != 0    ? options_.batch
+                               : feeder_.size() < 256 ? 1
+                                                      : std::max<std::size_t>(useful, 64);
+    return std::min<std::uint64_t>(
+        {wanted, feeder_.size(), most_batch_state / image.view().state_words() + 1});
+  }
+
+  void add(std::size_t sample) {
+    std::optional<Feeder::Loaded> loaded;
+    if (members_ > 1)
+      loaded = feeder_.load(sample, depth_, most_batch_values / (batch_ || !waiting_.empty() ? members_ : 2),
+                            progress_);
+    if (!loaded) {
+      run_waiting();
+      Values scores(size_);
+      const auto receive = [&](const Feeder::Slice& slice) { take(scores, slice); };
+      if (is_stopped_) return;
+      if (const auto played = feeder_.stream(session_, sample, depth_, receive, progress_))
+        finish(scores, played->rows, played->steps);
+      return;
+    }
+    // The first sample sets the size, with room for later ones that are twice as long.
+    if (!batch_ && waiting_.empty())
+      members_ = std::clamp<std::uint64_t>(most_batch_values / (2 * loaded->values + 1), 2, members_);
+    waiting_.push_back(std::move(*loaded));
+    if (waiting_.size() == members_) run_waiting();
+  }
+
+  void run_waiting() {
+    std::vector<Feeder::Loaded> samples = std::exchange(waiting_, {});
+    if (samples.empty() || (samples.size() > 1 && run_together(samples))) return;
+    for (const Feeder::Loaded& sample : samples) {
+      Values scores(size_);
+      feeder_.restart(session_);
+      std::uint64_t done = 0;
+      session_.stream(sample.steps, sample.inputs,
+                      [&, start = session_.steps_done()](const Recordings& recordings) {
+                        const std::uint64_t before = std::exchange(done, session_.steps_done() - start);
+                        take(scores, {recordings, before, done - before, sample.rows});
+                        return true;
+                      });
+      finish(scores, sample.rows, sample.steps);
+    }
+  }
+
+  void open_batch() {
+    feeder_.restart(session_);
+    batch_.emplace(session_.device().open_again(), session_.image(), members_);
+    batch_->restore(session_.checkpoint());  // with whatever the caller has set
+    for (const Probe& probe : batch_->probes()) batch_->detach(probe.name);
+    for (const Probe& probe : session_.probes()) batch_->attach(probe);
+  }
+
+  // Returns false, with nothing counted, if the samples must run one by one. That finds the very sample which
+  // overflows, and leaves out the steps by which a sample waited for longer ones.
+  bool run_together(std::vector<Feeder::Loaded>& samples) {
+    const std::uint64_t steps = std::ranges::max_element(samples, {}, &Feeder::Loaded::steps)->steps;
+    std::vector<Inputs> inputs(members_);
+    std::vector<Values> scores(samples.size(), Values(size_));
+    std::map<std::string, std::int64_t> rises;
+    bool is_exact = true;
+    for (std::size_t i = 0; i < samples.size(); ++i) inputs[i].swap(samples[i].inputs);
+    try {
+      batch_ ? batch_->reset() : open_batch();
+      std::vector<std::map<std::string, std::int64_t>> counted(samples.size());
+      for (std::size_t i = 0; i < samples.size(); ++i) counted[i] = batch_->member(i).counters();
+      std::uint64_t done = 0;
+      const double busy_before = batch_->busy_seconds();
+      batch_->stream(steps, inputs,
+                     [&, start = batch_->steps_done()](const std::vector<Recordings>& recordings) {
+                       const std::uint64_t before = std::exchange(done, batch_->steps_done() - start);
+                       for (std::size_t i = 0; i < samples.size(); ++i)
+                         take(scores[i], {recordings[i], before, done - before, samples[i].rows});
+                       return true;
+                     });
+      result_.batch_seconds += batch_->busy_seconds() - busy_before;
+      for (std::size_t i = 0; i < samples.size(); ++i) {
+        for (const auto& [name, total] : batch_->member(i).counters()) {
+          rises[name] += total - counted[i][name];
+          is_exact = is_exact && (total == counted[i][name] || samples[i].steps == steps);
+        }
+      }
+    } catch (const Error&) {  // such as an overflow, or a GPU without room for the batch
+      is_exact = false;
+      members_ = 1;
+      batch_.reset();
+    }
+    for (std::size_t i = 0; i < samples.size(); ++i) {
+      is_exact ? finish(scores[i], samples[i].rows, samples[i].steps) : inputs[i].swap(samples[i].inputs);
+    }
+    if (!is_exact) meter_.drop_samples();
+    for (const auto& [name, rise] : rises) counted_in_batches_[name] += is_exact ? rise : 0;
+    return is_exact;
+  }
+
+  void take(Values& scores, const Feeder::Slice& slice) {
+    add_scores(scores, slice, output_, ports_.steps_per_row, options_.readout);
+    meter_.add(slice);
+  }
+
+  void finish(Values& scores, std::uint64_t rows, std::uint64_t steps) {
+    meter_.end_sample(rows);
+    for (double& score : scores) score /= output_.scale;
+    const auto best = std::ranges::max_element(scores);
+    result_.answers.push_back(static_cast<int>(best - scores.begin()));
+    result_.scores.values.insert(result_.scores.values.end(), scores.begin(), scores.end());
+    ++result_.scores.shape[0];
+    result_.steps += steps;
+    if (std::ranges::count(scores, *best) > 1) ++result_.ties;
+    if (!result_.right) return;
+    result_.labels.push_back(feeder_.labels()[result_.answers.size() - 1]);
+    if (result_.answers.back() == result_.labels.back()) ++*result_.right;
+  }
+
+  Evaluation& result_;
+  Session& session_;
+  const Ports& ports_;
+  Feeder& feeder_;
+  const EvaluateOptions& options_;
+  bool is_stopped_ = false;
+  Progress progress_ = [this](std::string_view activity, std::size_t done, std::size_t total) {
+    is_stopped_ = is_stopped_ || !goes_on(options_.progress, activity, done, total);
+    return !is_stopped_;
+  };
+  const Port& output_ = ports_.output(options_.output);
+  std::uint64_t size_ = size_of(output_.shape);
+  Meter meter_{session_, ports_, options_.measures_activity};
+  std::uint64_t depth_ = std::max(output_.latency, meter_.depth());
+  std::size_t members_ = most_members();
+  std::vector<Feeder::Loaded> waiting_;
+  std::optional<Batch> batch_;
+  std::map<std::string, std::int64_t> counted_in_batches_;
+};
+
 }  // namespace
 
 const Port& Ports::input(const std::string& name) const { return port_named(inputs, name, "input"); }
@@ -73,37 +258,7 @@ void evaluate_into(Evaluation& result, Session& session, const Ports& ports, con
 
   result.scores = {{0, size}, {}};
   if (!labels.empty()) result.right = 0;
-  Meter meter(session, ports, options.measures_activity);
-  const std::uint64_t depth = std::max(output.latency, meter.depth());
-  std::map<std::string, std::int64_t> counted_before = session.counters();
-  for (std::size_t i = 0; i < feeder.size() && goes_on(options.progress, "evaluating", i, feeder.size());
-       ++i) {
-    Values scores(size);
-    const auto receive = [&](const Feeder::Slice& slice) {
-      add_scores(scores, slice, output, ports.steps_per_row, options.readout);
-      meter.add(slice);
-    };
-    const auto played = feeder.stream(session, i, depth, receive, options.progress);
-    if (!played) break;
-    meter.end_sample(played->rows);
-    for (double& score : scores) score /= output.scale;
-    const auto best = std::ranges::max_element(scores);
-    result.answers.push_back(static_cast<int>(best - scores.begin()));
-    result.scores.values.insert(result.scores.values.end(), scores.begin(), scores.end());
-    ++result.scores.shape[0];
-    result.steps += played->steps;
-    if (std::ranges::count(scores, *best) > 1) ++result.ties;
-    if (result.right) result.labels.push_back(labels[i]);
-    if (result.right && result.answers.back() == labels[i]) ++*result.right;
-  }
-
-  result.measures = meter.measures();
-  result.warnings = feeder.warnings();
-  for (const auto& [name, total] : session.counters()) {
-    if (total != counted_before[name])
-      result.warnings.push_back(
-          fmt::format("the counter {} rose by {}", quote(name), total - counted_before[name]));
-  }
+  Evaluator(result, session, ports, feeder, options).run();
   if (result.ties != 0) {
     result.warnings.push_back(fmt::format(
         "in {} samples several neurons share the highest score, and the first is the answer", result.ties));

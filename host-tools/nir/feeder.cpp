@@ -203,6 +203,23 @@ Feeder::Played Feeder::play(Session& session, std::size_t sample, uint64_t depth
   return played;
 }
 
+std::optional<Feeder::Loaded> Feeder::load(std::size_t sample, uint64_t depth, uint64_t most,
+                                           const Progress& progress) try {
+  Loaded loaded{.rows = open(sample, [&](uint64_t events) {
+                  if (!goes_on(progress, fmt::format("read {} events of", events), sample, size()))
+                    throw ReadingStopped();
+                })};
+  if (loaded.rows > most) return std::nullopt;
+  for (const Source& source : sources_) loaded.values += source.rows * size_of(source.port->shape);
+  if (loaded.values > most) return std::nullopt;
+  for (Source& source : sources_) fill(source, sample, 0, loaded.rows, loaded.inputs[source.port->name]);
+  count_losses();
+  loaded.steps = (loaded.rows + depth / ports_.steps_per_row) * ports_.steps_per_row;
+  return loaded;
+} catch (const ReadingStopped&) {
+  return std::nullopt;
+}
+
 std::optional<Feeder::Played> Feeder::stream(Session& session, std::size_t sample, uint64_t depth,
                                              const std::function<void(const Slice&)>& receive,
                                              const Progress& progress) try {

@@ -41,6 +41,18 @@ class Feeder {
   std::optional<Played> stream(Session& session, std::size_t sample, std::uint64_t depth,
                                const std::function<void(const Slice&)>& receive,
                                const Progress& progress = {});
+  // For a batch: a whole sample, with the steps that `play` would take. Nothing if it has more than `most`
+  // values.
+  struct Loaded {
+    Inputs inputs;
+    std::uint64_t rows = 0;
+    std::uint64_t steps = 0;
+    std::uint64_t values = 0;
+  };
+  std::optional<Loaded> load(std::size_t sample, std::uint64_t depth, std::uint64_t most,
+                             const Progress& progress);
+  // Resets a session, in a step from which a sample can start.
+  void restart(Session& session) const;
   // What the samples that were played have lost.
   [[nodiscard]] std::vector<std::string> warnings() const;
 
@@ -65,7 +77,6 @@ class Feeder {
   template <class T>
   static void fill(Source& source, std::size_t sample, std::uint64_t first, std::uint64_t count,
                    BasicTensor<T>& rows);
-  void restart(Session& session) const;
   void count_losses();
 
   const Ports& ports_;

@@ -21,6 +21,8 @@ class Meter {
   void add(const Feeder::Slice& slice);
   // Commits the slices since the last call, so that a sample that is cut short is never counted.
   void end_sample(std::uint64_t rows);
+  // Forgets those slices instead.
+  void drop_samples() { running_ = ended_; }
   [[nodiscard]] Measures measures() const;
 
  private:

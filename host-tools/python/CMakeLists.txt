@@ -9,7 +9,7 @@ function(ranvier_add_extension name)
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${name}.pyi DESTINATION .)
 endfunction()
 
-ranvier_add_extension(_core arrays.cpp devices.cpp events.cpp explain.cpp images.cpp module.cpp nir.cpp)
+ranvier_add_extension(_core arrays.cpp batches.cpp devices.cpp events.cpp explain.cpp images.cpp module.cpp nir.cpp runs.cpp)
 target_compile_options(nanobind-static PRIVATE -Wno-shadow)
 target_link_libraries(_core PRIVATE ranvier_explain ranvier_plot ranvier_nir)
 

@@ -6,7 +6,7 @@
 
 #include "image/symbols.hpp"
 #include "plot/probe_files.hpp"
-#include "python/turns.hpp"
+#include "python/runs.hpp"
 #include "session/event_list.hpp"
 #include "support/real_tensors.hpp"
 
@@ -16,26 +16,11 @@ namespace {
 namespace fs = std::filesystem;
 using std::uint64_t;
 
-using OpenDevice = InTurns<Device>;
 using Rows = std::optional<std::pair<uint64_t, uint64_t>>;  // first and count
-using Probes = std::shared_ptr<const std::vector<Probe>>;
 
 std::optional<RowRange> to_range(const Rows& rows) {
   return rows ? std::optional(RowRange{rows->first, rows->second}) : std::nullopt;
 }
-
-// The records of one call, and what says how to read them.
-struct Recorded {
-  [[nodiscard]] const Probe& probe(const std::string& name) const {
-    const auto found = std::ranges::find(*probes, name, &Probe::name);
-    if (found == probes->end()) throw nb::key_error(name.c_str());
-    return *found;
-  }
-
-  Image image;
-  Probes probes;
-  Recordings recordings;
-};
 
 struct OpenSession : InTurns<Session> {
   OpenSession(Image loaded, Session session)
@@ -56,63 +41,11 @@ struct OpenSession : InTurns<Session> {
   std::optional<Recorded> interrupted;  // [with the GIL]
 };
 
-Inputs to_inputs(const Image& image, const nb::dict& given) {
-  Inputs inputs;
-  for (const auto [key, rows] : given) {
-    const std::string name = nb::str(key).c_str();
-    try {
-      inputs[name] = to_tensor(rows, is_real_input(image, name));
-    } catch (const InputError& error) {
-      refuse("input {}: {}", quote(name), error.what());
-    }
-  }
-  return inputs;
-}
-
-void require_no_later_events(const Image& image, const std::string& input, const Tensor& table,
-                             uint64_t last_step) {
-  if (table.shape.size() != 2) return;  // the session takes an empty list, and refuses any other
-  for (std::size_t i = 0; i < table.values.size(); i += table.shape[1]) {
-    if (std::cmp_less_equal(table.values[i], last_step)) continue;
-    at_place("input " + quote(input), [&] {
-      check_input(image, input, table);
-      refuse(
-          "it has an event in step {}, and this call ends with step {}; run more steps, or schedule a list "
-          "that "
-          "spans several calls",
-          table.values[i], last_step);
-    });
-  }
-}
-
-// A call keeps no rows or events for the next, so it must emit all that it is given.
-void require_all_emitted(const Session& session, uint64_t steps, const Inputs& inputs) {
-  const Image& image = session.metadata();
-  const uint64_t done = session.steps_done();
-  if (steps > core::max_steps - done) return;  // which the session refuses
-  for (const auto& [name, rows] : inputs) {
-    const InputPort input = find_input(image, name);
-    if (input.group != nullptr && takes_events(image.view(), *input.group)) {
-      require_no_later_events(image, name, rows, done + steps);
-      continue;
-    }
-    const uint64_t due = core::rows_due(input.every, done + steps) - core::rows_due(input.every, done);
-    if ((rows.values.size() + rows.reals.size()) / input.size <= due) continue;
-    at_place("input " + quote(name), [&] {
-      refuse(
-          "it has {} rows, and this call of {} steps would emit only {}{}; run more steps, or give fewer "
-          "rows",
-          check_input(image, name, rows), steps, due,
-          input.every == 1 ? "" : fmt::format(", one in every {}", input.every));
-    });
-  }
-}
-
 Recorded step(OpenSession& self, uint64_t steps, const nb::dict& given) {
   const Inputs inputs = to_inputs(self.image, given);
   std::exception_ptr raised;
   Recorded recorded = self.use_alone([&](Session& session) {
-    require_all_emitted(session, steps, inputs);
+    require_all_emitted(self.image, session.steps_done(), steps, inputs);
     try {
       return Recorded{self.image, self.probes,
                       session.step(steps, inputs, [&] { return !(raised = self.pause()); })};
@@ -131,7 +64,7 @@ void record(OpenSession& self, uint64_t steps, const nb::dict& given, const fs::
   const Inputs inputs = to_inputs(self.image, given);
   std::exception_ptr raised;
   self.use_alone([&](Session& session) {
-    require_all_emitted(session, steps, inputs);
+    require_all_emitted(self.image, session.steps_done(), steps, inputs);
     plot::record(session, steps, inputs, folder, [&] { return !(raised = self.pause()); });
   });
   if (raised) std::rethrow_exception(raised);
@@ -291,14 +224,8 @@ std::pair<uint64_t, std::vector<Array>> read(OpenSession& self, const std::vecto
   Snapshot snapshot = self.use([&](Session& session) { return session.read(requests); });
   std::vector<Array> arrays;
   arrays.reserve(names.size());
-  for (Tensor& found : snapshot.values) {
-    // With no values, only the name tells the type.
-    const bool is_real =
-        !found.reals.empty() || (found.values.empty() && describe(self.image, names[arrays.size()]).is_real);
-    arrays.push_back(!is_real  ? to_array(found.shape, std::move(found.values))
-                     : as_list ? to_array(found.shape, as_doubles(found).values)
-                               : to_array(found.shape, std::move(found.reals)));
-  }
+  for (Tensor& found : snapshot.values)
+    arrays.push_back(array_of(self.image, names[arrays.size()], std::move(found), as_list));
   return {snapshot.step, std::move(arrays)};
 }
 
@@ -320,14 +247,8 @@ void write(OpenSession& self, const std::string& name, nb::handle given, const R
 
 void attach(OpenSession& self, const std::string& name, const std::string& target, uint64_t every,
             const std::string& format, const Rows& rows, uint64_t start, uint64_t stop) {
-  const auto form = std::ranges::find(form_names, format);
-  if (form == form_names.end())
-    refuse("probe {}: {} is not a format{}", quote(name), quote(format),
-           suggestion(format, {form_names.begin(), form_names.end()}));
-  self.change_probes([&](Session& session) {
-    session.attach({name, target, every, static_cast<Probe::Form>(form - form_names.begin()), to_range(rows),
-                    start, stop});
-  });
+  const Probe probe{name, target, every, form_named(name, format), to_range(rows), start, stop};
+  self.change_probes([&](Session& session) { session.attach(probe); });
 }
 
 template <auto Method>
@@ -382,6 +303,7 @@ void bind_devices(nb::module_& module) {
   bind_recorded(module);
   bind_device(module);
   bind_session(module);
+  bind_batch(module);
 }
 
 }  // namespace ranvier::python

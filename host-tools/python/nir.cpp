@@ -112,7 +112,8 @@ void bind_data_sets(nb::module_& module) {
       "evaluate",
       [](InTurns<Device>& device, const Image& image, const nir::Ports& ports, const nir::DataSets& data,
          const std::string& output, const std::string& readout,
-         const std::function<void(std::size_t, std::size_t)>& shown, std::optional<bool> activity) {
+         const std::function<void(std::size_t, std::size_t)>& shown, std::optional<bool> activity,
+         std::size_t batch) {
         const nb::gil_scoped_release unlocked;
         Session session(device.take().value(), image);
         const auto progress = [&](std::string_view, std::size_t done, std::size_t total) {
@@ -120,9 +121,10 @@ void bind_data_sets(nb::module_& module) {
           shown(done, total);
           return true;
         };
-        return nir::evaluate(session, ports, data, {output, readout, progress, activity});
+        return nir::evaluate(session, ports, data, {output, readout, progress, activity, batch});
       },
-      "device"_a, "image"_a, "ports"_a, "data"_a, "output"_a, "readout"_a, "shown"_a, "activity"_a.none());
+      "device"_a, "image"_a, "ports"_a, "data"_a, "output"_a, "readout"_a, "shown"_a, "activity"_a.none(),
+      "batch"_a);
 }
 
 }  // namespace

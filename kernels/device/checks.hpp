@@ -38,13 +38,26 @@ inline RANVIER_BODY void note_overflows(auto& w, Lanes lanes, decltype(lanes) ch
   }
 }
 
-// Decides whether this step is checked. The updates wait for the answer, so the division is left to
-// begin_checks.
+// Decides whether this step is checked, and whether it tests the state. The updates wait for the answer, so
+// the division is left to end_tests.
 RANVIER_STAGE void pace_checks(auto& w) {
-  w.checks_are_due = w.is_near_limits | eq(static_cast<int>(w.step), w.next_checked_step);
+  w.checks_are_due = w.is_near_limits;
+  w.tests_are_due = w.is_near_limits | eq(static_cast<int>(w.step), w.next_tested_step);
   w.is_near_limits = 0;
 }
 
-RANVIER_STAGE void begin_checks(auto& w) { w.next_checked_step = w.checked_step_after(w.step); }
+// Follows the tests, and says whether this step is checked.
+RANVIER_STAGE bool end_tests(auto& w) {
+  w.next_tested_step = w.tested_step_after(w.step);
+  return w.checks_are_due != 0;
+}
+
+// A checked update needs a variable's old value after it has the new one. A GPU's compiler would therefore
+// give them two registers, and copy in the unchecked steps too. Redefining each here keeps the copies in this
+// branch.
+RANVIER_STAGE void end_checked_updates(auto& w) {
+  const int zero = w.launch.steps >> 31;
+  for (int& kept : w.registers) kept ^= zero;
+}
 
 }  // namespace ranvier::device

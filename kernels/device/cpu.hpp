@@ -29,7 +29,22 @@ T load_readonly(const T* at) {
 
 inline void prefetch(const int* /*first*/, int /*count*/) {}
 
-inline int look_up(const int* table, int element) { return table[element]; }
+template <int Size>
+int look_up(const int* table, int element) {
+  return table[element];
+}
+
+// As random_bits. The lanes' Philox blocks lie in `words`, a stride apart: see passes/cache_draws.cpp.
+RANVIER_LANEWISE Wide cached_draw(const auto& w, int* words, I64 stride, U64 stream, U64 step, Wide source,
+                                  Wide target, int ordinal, int iter, int draw) {
+  if (step % 4 == 0 || step == w.launch.steps_done + 1) {
+    philox_lanes(stream, step, source.v, target.v, Wide(ordinal).v, iter, draw, [&](auto word) RANVIER_BODY {
+#pragma GCC unroll 4
+      for (int i = 0; i < 4; ++i) store(Wide{}, words, i * stride, word(i));
+    });
+  }
+  return load(Wide{}, words, static_cast<I64>(step % 4) * stride);
+}
 
 RANVIER_LANEWISE void accumulate(Wide lanes, int* sums, Wide value) {
   store(lanes, sums, 0, add(load(lanes, sums, 0), value));
@@ -48,10 +63,12 @@ inline bool may_have_carries(const auto& w) {
 
 // As `accumulate`, and counts `factor` in the carries for each 2^32 that the sum loses.
 inline void accumulate_exactly(const auto& w, int /*lanes*/, int* sum, int* carries, I64 value, int factor) {
-  const I64 whole = *sum + value;
-  *sum = static_cast<int>(whole);
-  if (__builtin_expect(whole == *sum, 1)) return;
-  *carries = add(*carries, mul(core::carry_of(0, whole), factor));
+  const auto low = static_cast<int>(value);
+  int after = 0;
+  const bool has_wrapped = __builtin_add_overflow(*sum, low, &after);
+  *sum = after;
+  if (__builtin_expect(!has_wrapped, 1) && __builtin_expect(low == value, 1)) return;
+  *carries = add(*carries, mul(core::carry_of(sub(after, low), value), factor));
   tell_host(&w.launch.alerts->has_carried);
 }
 
@@ -250,24 +267,26 @@ constexpr int longest_run = 64;
 // The index of a synapse in a run that is only read. A GPU loads the whole run at once.
 constexpr U64 run_place(U64 first, U64 offset) { return first + offset; }
 
-// For each k below the count and each run of a tile's lanes, calls body(k, the run's first lane), and what
-// that returns with the offset of each vector. A run starts at a multiple of its length, which is a power of
-// two.
+// For each k below the count and each run of a tile's lanes, calls body(k, the run's first lane). A run
+// starts at a multiple of its length, which is a power of two.
 template <int Lanes, class Body>
 RANVIER_LANEWISE void each_row_run(const Tile tile, int count, Body body) {
   // Backward, since delivery has often just been through the same rows.
   for (int first = (tile.count - 1) / 32 * 32; first >= 0; first -= 32) {
-    for (int k = 0; k < count; ++k) {
-      const auto visit = body(k, first);
-#pragma GCC unroll 8
-      for (int i = 0; i < 32; i += vector_lanes) visit(i);
-    }
+    for (int k = 0; k < count; ++k) body(k, first);
   }
 }
 
-// As each_row_run, and adds up what the calls return as a `Total` for each vector, which goes to
-// add_total(its first lane, the total). `terms` is also told whether the call counts. The tile is a multiple
-// of `Grain` lanes.
+// Calls visit with the offset of each vector in such a run.
+template <class Visit>
+RANVIER_LANEWISE void each_in_run(Visit visit) {
+#pragma GCC unroll 8
+  for (int i = 0; i < 32; i += vector_lanes) visit(i);
+}
+
+// For each k and each run, terms(k, whether it counts, the run's first lane) gives a function of a vector's
+// offset. Their results add up to a `Total` for each vector, which goes to add_total(its first lane, the
+// total). The tile is a multiple of `Grain` lanes.
 template <int Lanes, int Grain, class Total, class Terms, class AddTotal>
 RANVIER_LANEWISE void sum_rows(const Tile tile, int count, Terms terms, AddTotal add_total) {
   constexpr int lanes = vector_lanes > 4 && sizeof(Total) == sizeof(Wide) ? Grain : 32;

@@ -44,7 +44,8 @@ RANVIER_LANEWISE void fire(auto& w, const Sender from, const Tile tile, int* spi
       const int i = first + __builtin_ctzll(fired);
       const unsigned value = How.is_graded ? spikes[i] : 1;
       if (How.is_queued)
-        queue[w.fired++] = U64{value} << 32 | (from.tiling.first_id + from.tiling.neuron_of(tile.first + i));
+        queue[w.fired++] =
+            U64{value} << 32 | w.queued(from.tiling.first_id + from.tiling.neuron_of(tile.first + i));
       if (payloads != nullptr) payloads[i] = value;
     }
   }

@@ -93,7 +93,10 @@ __forceinline__ Tile own_tile(const auto& w, const Tiling tiling) {
 }
 
 inline int as_lanes(int value) { return value; }
-inline int look_up(const int* table, int element) { return __ldg(table + element); }
+template <int Size>
+int look_up(const int* table, int element) {
+  return __ldg(table + element);
+}
 
 // Starts to bring ints into the L2 cache.
 inline void prefetch(const int* first, int count) {
@@ -334,13 +337,16 @@ struct Flagged {
 template <class Body>
 __forceinline__ void with_flagged(auto& w, const int* flags, int count, Body body) {
   Scratch& scratch = scratch_of(w);
+  // Flags are usually few, so a long array is first tried in long spans.
+  constexpr int long_span = 4 * flagged_room;
+  const int longest = count <= flagged_room ? flagged_room : long_span;
 #pragma unroll 1
-  for (int first = 0; first < count; first += flagged_room) {
+  for (int first = 0, span = longest; first < count;) {
 #pragma unroll
-    for (int done = 0; done < flagged_room; done += 4 * block_threads) {
+    for (int done = 0; done < long_span; done += 4 * block_threads) {
       const int place = done + 4 * thread();
       const int left = count - first - place;
-      if (left <= 0) break;
+      if (left <= 0 || done >= longest || done >= span) break;
       const int4 four = *reinterpret_cast<const int4*>(flags + first + place);
       if ((four.x | four.y | four.z | four.w) == 0) continue;
       const bool is_set[] = {four.x != 0, four.y != 0 && left > 1, four.z != 0 && left > 2,
@@ -349,14 +355,17 @@ __forceinline__ void with_flagged(auto& w, const int* flags, int count, Body bod
           atomicAdd(&scratch.flagged_total, is_set[0] + is_set[1] + is_set[2] + is_set[3]) - w.listed;
 #pragma unroll
       for (int j = 0; j < 4; ++j) {
-        if (is_set[j]) scratch.flagged_places[position++] = place + j;
+        if (is_set[j] && (longest == flagged_room || position < flagged_room))
+          scratch.flagged_places[position++] = place + j;
       }
     }
     __syncthreads();
     const int listed = static_cast<int>(scratch.flagged_total - w.listed);
     w.listed += listed;
-    if (listed != 0) body(Flagged{listed, first, flags, scratch.flagged_places});
+    const bool fits = longest == flagged_room || listed <= flagged_room;
+    if (listed != 0 && fits) body(Flagged{listed, first, flags, scratch.flagged_places});
     __syncthreads();
+    fits ? first += span : span = flagged_room;
   }
 }
 
@@ -420,12 +429,24 @@ template <int Lanes, class Body>
 __forceinline__ void each_row_run(const Tile tile, int count, Body body) {
   each_run<Lanes>(tile, [&](int i, int first, int pitch) {
 #pragma unroll 1
-    for (int k = first; k < count; k += pitch) {
-      const auto visit = body(k, i);
-#pragma unroll
-      for (int j = 0; j < longest_run; ++j) visit(j);
-    }
+    for (int k = first; k < count; k += pitch) body(k, i);
   });
+}
+
+template <class Visit>
+__forceinline__ void each_in_run(Visit visit) {
+#pragma unroll
+  for (int j = 0; j < longest_run; ++j) visit(j);
+}
+
+template <class Code>
+struct alignas(sizeof(Code) == 1 ? 8 : 16) Run {
+  Code codes[longest_run];
+};
+
+template <class Code>
+__forceinline__ Run<Code>* run_at(Code* array, U64 first) {
+  return reinterpret_cast<Run<Code>*>(array + first);
 }
 
 // Adds up one warp's rows for a run of lanes, with `Depth` rows' loads in flight at once.

@@ -27,7 +27,7 @@ struct NoRows {
   OwnSpike own_spike(int /*lane*/, int id, int payload) const { return {0, 0, id, payload}; }
   void prefetch_head(const OwnSpike /*spike*/) const {}
   void prefetch_row(int /*lane of a warp*/, const OwnSpike /*spike*/) const {}
-  void push_alone(const auto& /*w*/, const OwnSpike /*spike*/) const {}
+  void keep_surplus(const auto& /*w*/, unsigned /*position*/, const OwnSpike /*spike*/) const {}
 };
 
 // Unlike an atomic add, atomicInc is not first merged across the warp, which would only delay a lone spike.
@@ -48,11 +48,11 @@ __forceinline__ void mark_raster(const auto& w, int group, const OwnSpike spike)
 template <Sending How, class W, class Rows>
 __forceinline__ void send(W& w, int group, const Rows rows, const OwnSpike spike) {
   Scratch& scratch = scratch_of(w);
-  Counts& tally = scratch.counts[w.parity()];
+  Counts& tally = scratch.counts[Rows::has_pushes && !How.is_queued ? w.parity() : w.meeting_parity()];
   unsigned position = own_room;
   if constexpr (How.is_queued) {
     const unsigned index = count_up(tally.fired);
-    publish(w, w.spike_queue(w.id) + 1 + index, spike.id);
+    publish(w, w.spike_queue(w.id) + 1 + index, w.queued(spike.id));
     if (W::has_payloads) publish(w, w.spike_queue(w.id) + 1 + index + w.queue_words / 2, spike.payload);
     if (!Rows::has_pushes) position = index;
   }
@@ -61,15 +61,19 @@ __forceinline__ void send(W& w, int group, const Rows rows, const OwnSpike spike
   if (position < own_room) {
     scratch.own[position] = spike;
     scratch.own_groups[position] = group;
-    return;
+    if (Rows::pushes || W::exchange_period == 1) return;  // or else the list outlasts this step's row
+  } else if (Rows::pushes) {
+    rows.keep_surplus(w, position - own_room, spike);
   }
-  if (Rows::pushes) rows.push_alone(w, spike);
   mark_raster(w, group, spike);
 }
 
 template <Sending How, int Lanes, class Rows, class Payload>
 __forceinline__ void fire(auto& w, const Sender from, const Tile tile, int* spikes, const Rows rows,
                           Payload payload) {
+  const bool is_sent =
+      How.is_queued || Rows::pushes ||
+      (from.tiling.is_first_copy(tile.index) && load_readonly(&w.launch.ports[from.group].raster_words) != 0);
   unsigned fired = 0;
   each_round<Lanes>(
       tile.count, from.first_thread,
@@ -79,6 +83,10 @@ __forceinline__ void fire(auto& w, const Sender from, const Tile tile, int* spik
         if (value != 0) fired |= 1 << round;
       },
       [&](int first) {
+        if ((static_cast<unsigned>(!How.is_stored && w.is_observed) | (is_sent ? fired : 0)) == 0) {
+          fired = 0;
+          return;  // one branch serves the usual case
+        }
         if (!How.is_stored && w.is_observed) {
 #pragma unroll 1
           for (int round = 0; round < batch_rounds(Lanes) && first + round * block_threads < tile.count;
@@ -86,9 +94,7 @@ __forceinline__ void fire(auto& w, const Sender from, const Tile tile, int* spik
             spikes[first + round * block_threads] = fired >> round & 1;
           }
         }
-        if (from.tiling.is_replicated() &&
-            (!from.tiling.is_first_copy(tile.index) || w.launch.ports[from.group].raster == nullptr))
-          fired = 0;
+        if (!is_sent) fired = 0;
         for (; fired != 0; fired &= fired - 1) {
           const int i = first + (__ffs(static_cast<int>(fired)) - 1) * block_threads;
           if (i < tile.count)
@@ -99,20 +105,20 @@ __forceinline__ void fire(auto& w, const Sender from, const Tile tile, int* spik
       });
 }
 
-template <class Rows>
-__forceinline__ void publish_spikes(auto& w, const Rows rows) {
+template <class W, class Rows>
+__forceinline__ void publish_spikes(W& w, const Rows rows) {
   Scratch& scratch = scratch_of(w);
-  const unsigned fired = scratch.counts[w.parity()].fired;
+  const unsigned fired = scratch.counts[w.meeting_parity()].fired;
   if (thread() == block_threads - 1) {
     publish(w, w.spike_queue(w.id), fired);
-    Counts& next = scratch.counts[1 - w.parity()];
+    Counts& next = scratch.counts[1 - w.meeting_parity()];
     next.fired = next.listed = next.surplus_senders = next.surplus = 0;
   }
   if (Rows::has_pushes) return;
   parallel_for<32>(min(fired, own_room), block_threads - 256, [&](int k, auto team) {
     const OwnSpike spike = scratch.own[k];
     rows.prefetch_row(team.lane, spike);  // every block is about to read its part
-    if (team.leads()) mark_raster(w, scratch.own_groups[k], spike);
+    if (W::exchange_period == 1 && team.leads()) mark_raster(w, scratch.own_groups[k], spike);
   });
 }
 
@@ -142,7 +148,7 @@ __forceinline__ void list_spike(const W& w, int position, int id, int payload) {
 template <class W>
 __forceinline__ void collect_heads(const W& w) {
   if (thread() / 32 * 32 >= W::workers * head_words) return;
-  Counts& tally = scratch_of(w).counts[w.parity()];
+  Counts& tally = scratch_of(w).counts[w.meeting_parity()];
   const int sender = thread() / head_words;
   const int index = thread() % head_words;
   const U64* at = w.spike_queue(sender) + index;
@@ -180,7 +186,7 @@ __forceinline__ void collect_spikes(W& w, Deliver deliver) {
   static_assert(W::workers * head_words <= block_threads);
   collect_heads(w);
   __syncthreads();
-  const Counts& tally = scratch_of(w).counts[w.parity()];
+  const Counts& tally = scratch_of(w).counts[w.meeting_parity()];
   const int surplus = tally.surplus;
   for (int count = tally.listed, taken = 0;; taken += count) {
     deliver(Spikes<W::has_payloads>{count, scratch_of(w)});

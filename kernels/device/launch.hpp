@@ -66,6 +66,7 @@ struct Port {
   int raster_words;  // in a row
   int first_id;
   bool as_bits;
+  int is_probed;  // some probe reads one of its variables
 
   bool operator==(const Port&) const = default;
 };
@@ -116,6 +117,20 @@ struct Launch {
   StageRange stages;
   Alerts* alerts;
   bool is_near_limits;  // the last launch said so, or the host has changed the state since
+
+  // A batch has its members' memories, ports and probes one after another.
+  int* first_state;
+  int members;
+  int port_count;  // of each member
+  U64 member_words;
+
+  [[nodiscard]] constexpr Launch of_member(int member) const {
+    Launch own = *this;
+    own.state += member * member_words;
+    own.ports += static_cast<I64>(member) * port_count;
+    own.probes += static_cast<I64>(member) * probe_count;
+    return own;
+  }
 };
 
 // A gather or a scatter between an array in global memory and consecutive elements.
@@ -128,6 +143,8 @@ struct ElementCopy {
   bool is_scatter;
 };
 
+// Where exchanges are spaced, a queued spike has above its id the steps for which it waited.
+constexpr int spike_id_bits = 26;
 constexpr int barrier_words = 64;
 constexpr int line_words = 16;             // of 64 bits in a cache line
 constexpr int most_launch_steps = 100000;  // on a GPU

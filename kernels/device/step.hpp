@@ -85,10 +85,21 @@ RANVIER_STAGE void run_steps(W& w) {
   Step::prologue(w);
   w.step = w.launch.steps_done;
   w.ring_slot = static_cast<unsigned>(w.step % W::ring_slots) * w.ring_stride;
+  int observed_steps = w.launch.probe_count != 0  ? w.launch.steps
+                       : w.launch.stages.is_quiet ? 0
+                                                  : 1;  // the last so many
+#ifdef __CUDACC__
+  asm volatile("" : "+r"(observed_steps));  // or each step would begin by reading the launch again
+#endif
   for (int left = w.launch.steps; left != 0; --left) {
     ++w.step;
     w.ring_slot = w.next_ring_slot();
-    w.is_observed = (left == 1 && !w.launch.stages.is_quiet) || w.launch.probe_count != 0;
+    if constexpr (W::exchange_period > 1) {
+      if (w.steps_to_meeting == 0) w.steps_to_meeting = core::min(left, W::exchange_period), ++w.meetings;
+      --w.steps_to_meeting;
+    }
+    w.is_last = left == 1;
+    w.is_observed = left <= observed_steps;
     Step::step(w);
   }
   move_shared(w, false);

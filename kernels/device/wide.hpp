@@ -288,7 +288,26 @@ RANVIER_LANEWISE void store_element(Wide /*lanes*/, int* array, int index, Wide 
   for (int i = 0; i < vector_lanes; ++i) array[element.v[i] * stride + index + i] = value.v[i];
 }
 
-RANVIER_LANEWISE Wide look_up(const int* table, Wide element) { return load(Wide{}, table, element); }
+// If `Size` is not 0, so many words of the table may be read, and no element lies past them.
+template <int Size>
+RANVIER_LANEWISE Wide look_up(const int* table, Wide element) {
+#ifdef __AVX2__
+  Ints values{};
+  if constexpr (Size != 0) {
+#pragma GCC unroll 8
+    for (int first = 0; first < Size; first += vector_lanes) {
+      Ints part;
+      asm("vpermd %2, %1, %0" : "=v"(part) : "v"(element.v), "v"(load(Wide{}, table, first).v));
+      values = first == 0 ? part : element.v < first ? values : part;
+    }
+    return values;
+  }
+#ifdef __AVX512F__
+  return __builtin_ia32_gathersiv16si(values, table, element.v, 0xffff, 4);
+#endif
+#endif
+  return load(Wide{}, table, element);
+}
 
 RANVIER_LANEWISE LongWords low_product(LongWords a, unsigned factor) {
 #ifdef __AVX2__
@@ -300,28 +319,43 @@ RANVIER_LANEWISE LongWords low_product(LongWords a, unsigned factor) {
 #endif
 }
 
-// Philox runs on the even lanes and on the odd ones, with each word in the low half of a long.
-__attribute__((noinline)) inline Ints random_lanes(U64 stream, U64 step, Ints source, Ints target,
-                                                   Ints ordinal, int iter, int draw) {
+// Philox runs on the even lanes and on the odd ones, with each word in the low half of a long. Calls
+// use(word), where word(i) gives that word of each lane's block.
+template <class Use>
+RANVIER_LANEWISE auto philox_lanes(U64 stream, U64 step, Ints source, Ints target, Ints ordinal, int iter,
+                                   int draw, Use use) {
   const core::PhiloxBlock counter = core::random_counter(step, 0, 0, 0, iter, draw);
   const U64 key = core::random_key(stream, step);
-  const auto half = [&](int shift) __attribute__((always_inline)) {
-    LongWords a = reinterpret_cast<LongWords>(target) >> shift;
-    LongWords b = reinterpret_cast<LongWords>(source) >> shift;
-    LongWords c = LongWords{} + counter.word[2];
-    LongWords d = reinterpret_cast<LongWords>(ordinal) >> shift << 16 | counter.word[3];
-#pragma GCC unroll 10
-    for (U64 round = 0; round < 10; ++round) {
-      const LongWords even = low_product(a, core::philox_even_factor);
-      const LongWords odd = low_product(c, core::philox_odd_factor);
-      a = odd >> 32 ^ b ^ (key + round * core::philox_low_bump);
-      c = even >> 32 ^ d ^ ((key >> 32) + round * core::philox_high_bump);
-      b = odd;
-      d = even;
-    }
-    return reinterpret_cast<Longs>(step % 4 == 0 ? a : step % 4 == 1 ? b : step % 4 == 2 ? c : d);
-  };
-  return interleave<0>(half(0), half(32));
+  LongWords a[2], b[2], c[2], d[2];
+#pragma GCC unroll 2
+  for (int half = 0; half < 2; ++half) {
+    a[half] = reinterpret_cast<LongWords>(target) >> 32 * half;
+    b[half] = reinterpret_cast<LongWords>(source) >> 32 * half;
+    c[half] = LongWords{} + counter.word[2];
+    d[half] = reinterpret_cast<LongWords>(ordinal) >> 32 * half << 16 | counter.word[3];
+  }
+#pragma GCC unroll 20
+  for (U64 turn = 0; turn < 20; ++turn) {
+    const U64 half = turn % 2, round = turn / 2;
+    const LongWords even = low_product(a[half], core::philox_even_factor);
+    const LongWords odd = low_product(c[half], core::philox_odd_factor);
+    a[half] = odd >> 32 ^ (b[half] ^ (key + round * core::philox_low_bump));
+    c[half] = even >> 32 ^ (d[half] ^ ((key >> 32) + round * core::philox_high_bump));
+    b[half] = odd;
+    d[half] = even;
+  }
+  return use([&](U64 i) __attribute__((always_inline)) {
+    const auto word = [&](int half) __attribute__((always_inline)) {
+      return reinterpret_cast<Longs>(i == 0 ? a[half] : i == 1 ? b[half] : i == 2 ? c[half] : d[half]);
+    };
+    return interleave<0>(word(0), word(1));
+  });
+}
+
+__attribute__((noinline)) inline Ints random_lanes(U64 stream, U64 step, Ints source, Ints target,
+                                                   Ints ordinal, int iter, int draw) {
+  return philox_lanes(stream, step, source, target, ordinal, iter, draw,
+                      [&](auto word) __attribute__((always_inline)) { return word(step % 4); });
 }
 
 RANVIER_LANEWISE Wide random_bits(U64 stream, U64 step, Wide source, Wide target, Wide ordinal, int iter,

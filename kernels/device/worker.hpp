@@ -16,16 +16,20 @@ struct Worker : Config {
   U64 step_after_observed = launch.stages.was_quiet ? 0 : launch.steps_done + 1;
   unsigned ring_slot = 0;    // where this step's slot starts in the ring that accumulators share
   bool is_observed = false;  // the host may read this step's variables
+  bool is_last = false;      // of the launch
   unsigned shared = 0;       // the address of a block's shared memory
   unsigned gates = 0;        // a bit for each of the first 32 gates of passes, which no launch changes
+  int steps_to_meeting = 0;  // see passes/space_exchanges.cpp
+  int meetings = 0;          // of this launch, with the coming one
   int fired = 0;
   unsigned listed = 0;
   unsigned barrier_epoch = 0;
   // Bits for the buffers that were written, or read by other workers, since the last grid barrier.
   unsigned written = 0;
   unsigned read = 0;
-  int next_checked_step = checked_step_after(launch.steps_done);  // its low half
-  // The next two are ints because a GPU's compiler would pack and unpack bools.
+  int next_tested_step = tested_step_after(launch.steps_done);  // its low half
+  // The next three are ints because a GPU's compiler would pack and unpack bools.
+  int tests_are_due = 0;
   int checks_are_due = 0;
   int is_near_limits =
       Config::paces_checks && launch.is_near_limits ? 1 : 0;  // some value may be outside its safe region
@@ -33,12 +37,25 @@ struct Worker : Config {
   U64 lap_start = 0;                                          // while stages are timed
   int registers[Config::register_words] = {};                 // variables that a GPU's thread keeps
 
-  // Overflow checks run once in each period: see passes/pace_checks.cpp.
-  [[nodiscard]] int checked_step_after(U64 done) const {
+  // The state is tested once in each period: see passes/pace_checks.cpp.
+  [[nodiscard]] int tested_step_after(U64 done) const {
     return static_cast<int>((done / this->check_period + 1) * this->check_period);
   }
 
   [[nodiscard]] int parity() const { return static_cast<int>(step & 1); }
+
+  [[nodiscard]] int meeting_parity() const { return Config::exchange_period == 1 ? parity() : meetings & 1; }
+
+  // These three convert between a spike's id and its word in a queue.
+  [[nodiscard]] int queued(int spike) const { return spike | steps_to_meeting << spike_id_bits; }
+  static int id_of(int word) {
+    return Config::exchange_period == 1 ? word : word & ((1 << spike_id_bits) - 1);
+  }
+  // Where the slot starts that was next when the spike was fired. It may be negative, modulo 2^32.
+  [[nodiscard]] unsigned next_ring_slot_of(int word) const {
+    return next_ring_slot() -
+           (Config::exchange_period == 1 ? 0 : (word >> spike_id_bits) * this->ring_stride);
+  }
 
   [[nodiscard]] unsigned ring_words() const { return Config::ring_slots * this->ring_stride; }
   [[nodiscard]] unsigned next_ring_slot() const {
@@ -61,14 +78,14 @@ struct Worker : Config {
     return ~((failed_step - launch.origin) << 32 | neuron);
   }
 
-  // No worker can be two steps ahead of another, so each needs only two queues.
+  // No worker can be two meetings ahead of another, so each needs only two queues.
   [[nodiscard]] U64* spike_queue(int sender) const {
-    return at<U64>(this->queue_offset) + static_cast<U64>(2 * sender + parity()) * this->queue_words;
+    return at<U64>(this->queue_offset) + static_cast<U64>(2 * sender + meeting_parity()) * this->queue_words;
   }
 
-  // A word that carries its step number needs no memory fence. A tag is never 0, and the host clears tagged
-  // words to 0 before the 31 bits of the step can repeat.
-  [[nodiscard]] unsigned tag() const { return static_cast<unsigned>(step) | 0x80000000U; }
+  // A word that carries the step of its meeting needs no memory fence. A tag is never 0, and the host clears
+  // tagged words to 0 before the 31 bits of the step can repeat.
+  [[nodiscard]] unsigned tag() const { return static_cast<unsigned>(step + steps_to_meeting) | 0x80000000U; }
   [[nodiscard]] U64 tagged(unsigned value) const { return U64{tag()} << 32 | value; }
   [[nodiscard]] bool is_fresh(U64 word) const { return static_cast<unsigned>(word >> 32) == tag(); }
 };
@@ -105,6 +122,20 @@ struct AllSources {
   int count;
 
   [[nodiscard]] int id(int k) const { return k; }
+};
+
+// A list of any groups' spikes, as a list of one group's neurons. The others' become negative.
+template <class List>
+struct SpikesOf {
+  const List& spikes;
+  int first_id;
+  int size;
+  int count = spikes.count;
+
+  [[nodiscard]] int id(int k) const {
+    const int neuron = spikes.id(k) - first_id;
+    return neuron < size ? neuron : -1;
+  }
 };
 
 // A list of a transposed group's lanes, as a list of its neurons.

@@ -14,7 +14,9 @@ std::string either(const std::string& a, const std::string& b) {
   return a.empty() || b.empty() ? a + b : fmt::format("bit_or({}, {})", a, b);
 }
 
+// These two give what is not 0 in the lanes that fail.
 std::string is_outside(Code code, const core::Instruction& check) {
+  if (check.b == check.c && is_constant(code[check.b], 0)) return fmt::format("v{}", check.a);
   if (check.b == check.c) return fmt::format("flip(eq(v{}, v{}))", check.a, check.b);
   std::string too_high = fmt::format("lt(v{}, v{})", check.c, check.a);
   if (is_constant(code[check.b], INT_MIN)) return too_high;
@@ -24,20 +26,22 @@ std::string is_outside(Code code, const core::Instruction& check) {
 
 std::string has_wrapped(Code code, uint32_t value) {
   const core::Instruction& origin = code[value];
+  if (origin.op == RANVIER_OP_SUB && is_constant(code[origin.a], 0))
+    return fmt::format("eq(v{}, -0x7fffffff - 1)", origin.b);
   return fmt::format("{}_wrapped(v{}, v{}, v{})", core::opcode_functions[origin.op], origin.a, origin.b,
                      value);
 }
 
 }  // namespace
 
-std::string CheckPrinter::region_test(const SafeRegion& region) {
-  if (region.loads.empty()) return "";
-  const std::string half = out_.integer("safe_size", 1 << (region.bits - 1));
-  std::string raised;
+std::string region_test(FunctionWriter& out, const SafeRegion& region) {
+  const std::string half = out.integer("safe_size", 1 << (region.bits - 1));
+  std::string raised = "0";
   for (const std::uint32_t load : region.loads)
     raised = either(raised, fmt::format("add(v{}, {})", load, half));
-  return fmt::format("if (first_where({}, bit_and({}, mul({}, -2))) < tiling.size) w.is_near_limits = 1;\n",
-                     lanes_, raised, half);
+  return fmt::format(
+      "if (first_where(target, bit_and({}, mul({}, -2))) < tiling.size) w.is_near_limits = 1;\n", raised,
+      half);
 }
 
 std::string CheckPrinter::note_wraps(std::span<const uint32_t> values, std::string& declarations) {
@@ -55,8 +59,8 @@ std::string CheckPrinter::note_wraps(std::span<const uint32_t> values, std::stri
   return statements;
 }
 
-std::string CheckPrinter::finish(const SafeRegion* region) {
-  std::string text = region != nullptr ? region_test(*region) : "";
+std::string CheckPrinter::finish() {
+  std::string text;
   std::string may_fail;
   for (int word = 1; word <= words_; ++word) may_fail = either(may_fail, fmt::format("wraps{}", word));
   std::map<int, std::string, std::greater<>> failures;  // by the number of the check

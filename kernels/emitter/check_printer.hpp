@@ -15,12 +15,9 @@ class CheckPrinter {
   // Statements for the end of a branch, which note in bits of a few words which of its values have wrapped.
   // The values then need not outlive the branch.
   std::string note_wraps(std::span<const std::uint32_t> values, std::string& declarations);
-  // With a safe region, the statements also test whether the state is still inside it.
-  [[nodiscard]] std::string finish(const SafeRegion* region);
+  [[nodiscard]] std::string finish();
 
  private:
-  std::string region_test(const SafeRegion& region);
-
   FunctionWriter& out_;
   Code code_;
   const char* lanes_;
@@ -28,5 +25,8 @@ class CheckPrinter {
   int words_ = 0;
   std::map<std::uint32_t, std::string> noted_;  // by value: its bit
 };
+
+// A statement that tests whether the values of the region's loads are still inside it.
+std::string region_test(FunctionWriter& out, const SafeRegion& region);
 
 }  // namespace ranvier::kernels

@@ -56,8 +56,10 @@ std::string FunctionWriter::local(const char* role, uint32_t buffer, Make make) 
 std::string FunctionWriter::array(uint32_t buffer) {
   return local("array", buffer, [&](const Buffer& own) {
     if (own.space == Space::shared) return "shared_of(w) + " + integer("shared", own.local);
-    return fmt::format("static_cast<{}*>(__builtin_assume_aligned(state + {}, 128))",
-                       element_type(own.bytes, own.is_signed), wide("offset", own.offset / 4));
+    return fmt::format("static_cast<{}*>(__builtin_assume_aligned({} + {}, 128))",
+                       element_type(own.bytes, own.is_signed),
+                       own.is_constant && program_.options.is_batched ? "w.launch.first_state" : "state",
+                       wide("offset", own.offset / 4));
   });
 }
 

@@ -18,7 +18,7 @@ namespace {
 
 std::string value(uint32_t index) { return fmt::format("v{}", index); }
 
-std::string arithmetic(Code code, const core::Instruction& instruction) {
+std::string arithmetic(Code code, const core::Instruction& instruction, const core::Known& known) {
   const auto [op, a, b, c, imm] = instruction;
   if (op == RANVIER_OP_EQ && (is_constant(code[a], 0) || is_constant(code[b], 0)))
     return fmt::format("is_zero({})", value(is_constant(code[a], 0) ? b : a));
@@ -26,12 +26,7 @@ std::string arithmetic(Code code, const core::Instruction& instruction) {
     return fmt::format("flip({})", value(is_constant(code[a], 1) ? b : a));
   std::string name = core::opcode_functions[op];
   if (core::is_product(op)) {
-    // A product with a constant fraction cannot saturate.
-    const auto shrinks = [&, shift = imm](const core::Instruction& factor) {
-      return factor.op == RANVIER_OP_CONST && std::abs(std::int64_t{factor.imm}) < std::int64_t{1} << shift;
-    };
-    name += fmt::format("<{}, {}, {}>", imm, op == RANVIER_OP_MULSHIFT_ZERO,
-                        imm < 32 && !shrinks(code[a]) && !shrinks(code[b]));
+    name += fmt::format("<{}, {}, {}>", imm, op == RANVIER_OP_MULSHIFT_ZERO, known.may_have_wrapped);
   } else if (!core::has_immediate(op, core::Immediate::unused)) {
     name += fmt::format("<{}>", imm);
   }
@@ -78,6 +73,7 @@ class MicrocodePrinter {
     const std::vector<bool> is_uniform = find_uniform(image_, code_);
     std::vector<bool> is_pinned = is_uniform;
     for (const auto& [instruction, first] : stage_.draw_registers) is_pinned[instruction] = true;
+    for (const auto& [instruction, buffer] : stage_.draw_buffers) is_pinned[instruction] = true;
     if (!program_.options.is_on("skip_unused_work")) is_pinned.assign(code_.size(), true);
     guards_ = find_guards(code_, is_pinned);
     if (!skips_checks && has_checks(code_)) checks_.emplace(out_, code_, lanes(), first_neuron());
@@ -106,9 +102,15 @@ class MicrocodePrinter {
       }
     }
     if (takes_fused_) printed.before += "const bool has_fused_sums = fused_may_hold(w);\n";
-    const std::optional<SafeRegion>& region = program_.groups[stage_.group].safe_region;
-    if (checks_) printed.body += checks_->finish(hook_ == RANVIER_UPDATE && region ? &*region : nullptr);
+    if (checks_) printed.body += checks_->finish();
     return printed;
+  }
+
+  std::string test(const SafeRegion& region) {
+    std::string text;
+    for (const uint32_t load : region.loads)
+      text += fmt::format("const auto {} = {};\n", value(load), expression(load));
+    return text + region_test(out_, region);
   }
 
   std::string invariants() {
@@ -169,7 +171,12 @@ class MicrocodePrinter {
       return fmt::format("{}[{} * {} + at]{}", start, element, out_.stride(variable),
                          stores ? " = " + value(a) : "");
     }
-    if (!buffer.has_lanes()) return fmt::format("look_up({}, {})", out_.array(variable), element);
+    if (!buffer.has_lanes()) {
+      const bool is_short = has_element && buffer.width() <= 64;
+      return fmt::format("look_up<{}>({}, {})",
+                         is_short ? std::bit_ceil(std::max<std::uint64_t>(buffer.width(), 16)) : 0,
+                         out_.array(variable), element);
+    }
     const bool is_remote = image_.variables[variable].side == RANVIER_SOURCES && hook_ != RANVIER_SOURCE_PASS;
     const std::string start = is_remote ? out_.group_start(variable) : out_.tile_start(variable);
     const std::string stored = stores ? ", " + value(a) : "";
@@ -214,17 +221,31 @@ class MicrocodePrinter {
     return fmt::format("store(target, {}, at, {})", out_.array(plane), bits);
   }
 
+  std::string stream() {
+    const bool is_groups = hook_ == RANVIER_UPDATE;
+    if (program_.streams == none) {
+      const std::uint64_t key =
+          is_groups ? image_.groups[stage_.group].stream : image_.connections[stage_.connection].stream;
+      return out_.parameter("stream", "U64", static_cast<std::int64_t>(key));
+    }
+    const std::string keys = out_.array(program_.streams);
+    const auto groups = static_cast<std::int64_t>(image_.groups.size());
+    return fmt::format("load_readonly({} + {})", keys,
+                       out_.integer("object", is_groups ? stage_.group : groups + stage_.connection));
+  }
+
   std::string draw(uint32_t index) {
     const bool is_synapse = hook_ >= RANVIER_SYNAPSE_PASS;
-    const auto cached = stage_.draw_registers.find(index);
-    const std::uint64_t stream = hook_ == RANVIER_UPDATE ? image_.groups[stage_.group].stream
-                                                         : image_.connections[stage_.connection].stream;
-    const std::string key = out_.parameter("stream", "U64", static_cast<std::int64_t>(stream));
-    return fmt::format("{}{}, step, {}, {}, {}, {}, {})",
-                       cached != stage_.draw_registers.end()
-                           ? fmt::format("cached_draw(w, {} + 4 * round, ", cached->second)
-                           : "random_bits(",
-                       key, is_synapse || hook_ == RANVIER_SOURCE_PASS ? "source" : "0",
+    std::string call = "random_bits(";
+    if (const auto own = stage_.draw_registers.find(index); own != stage_.draw_registers.end())
+      call = fmt::format("cached_draw(w, {} + 4 * round, ", own->second);
+    if (const auto own = stage_.draw_buffers.find(index); own != stage_.draw_buffers.end()) {
+      call = "cached_draw(w, " + out_.tile_start(own->second);
+      call += " + i, " + out_.stride(own->second) + ", ";
+    }
+    const std::string key = stream();
+    return fmt::format("{}{}, step, {}, {}, {}, {}, {})", call, key,
+                       is_synapse || hook_ == RANVIER_SOURCE_PASS ? "source" : "0",
                        hook_ == RANVIER_SOURCE_PASS ? "0" : logical_target(),
                        is_synapse ? "rows.ordinal(tile, source, at)" : "0",
                        hook_ == RANVIER_UPDATE ? "0" : "iter", code_[index].imm);
@@ -256,8 +277,9 @@ class MicrocodePrinter {
       case RANVIER_OP_CLOCK: return fmt::format("static_cast<int>(step % {})", instruction.imm);
       case RANVIER_OP_RANDOM: return draw(index);
       default:
-        return is_exposed_[index] ? fmt::format("canonical({})", arithmetic(code_, instruction))
-                                  : arithmetic(code_, instruction);
+        return is_exposed_[index]
+                   ? fmt::format("canonical({})", arithmetic(code_, instruction, known_[index]))
+                   : arithmetic(code_, instruction, known_[index]);
     }
   }
 
@@ -290,6 +312,7 @@ class MicrocodePrinter {
   Code code_;
   uint32_t hook_;
   bool has_invariants_;  // in registers. A stage may print other code than its own
+  std::vector<core::Known> known_ = intervals_of(code_, [](uint32_t) { return core::Interval{}; });
   std::vector<bool> is_literal_ = find_literals(code_);
   std::vector<bool> is_exposed_ = find_exposed_floats(code_);
   std::vector<uint32_t> guards_;  // of the instructions that are not printed yet
@@ -302,6 +325,10 @@ class MicrocodePrinter {
 PrintedProgram print_microcode(FunctionWriter& out, const Stage& stage, core::Range code, uint32_t hook,
                                bool skips_checks) {
   return MicrocodePrinter(out, stage, code, hook).run(skips_checks);
+}
+
+std::string print_region_test(FunctionWriter& out, const Stage& stage, const SafeRegion& region) {
+  return out.each_lane("target", MicrocodePrinter(out, stage, stage.code, RANVIER_UPDATE).test(region));
 }
 
 std::string print_invariants(FunctionWriter& out, const Stage& stage) {

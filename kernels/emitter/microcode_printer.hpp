@@ -17,6 +17,9 @@ struct PrintedProgram {
 PrintedProgram print_microcode(FunctionWriter& out, const Stage& stage, core::Range code, std::uint32_t hook,
                                bool skips_checks = false);
 
+// Tests whether an update's state is still inside its safe region.
+std::string print_region_test(FunctionWriter& out, const Stage& stage, const SafeRegion& region);
+
 // Computes the stage's `invariant_registers`.
 std::string print_invariants(FunctionWriter& out, const Stage& stage);
 

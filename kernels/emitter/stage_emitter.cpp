@@ -134,7 +134,10 @@ std::string emit_register_move(FunctionWriter& out, const Stage& stage) {
     body += stage.action == Action::load_registers ? fmt::format("{} = {};\n", own, stored)
                                                    : fmt::format("{} = {};\n", stored, own);
   }
-  return out.each_lane("target", body);
+  if (stage.action == Action::load_registers) return out.each_lane("target", body);
+  const std::string port = out.integer("port", stage.group);
+  return fmt::format("if (!w.is_last && w.launch.ports[{}].is_probed == 0) return;\n", port) +
+         out.each_lane("target", body);
 }
 
 }  // namespace ranvier::kernels

@@ -25,9 +25,11 @@ class Statements {
     place(block_class, statement);
   }
 
-  void add_checked(uint32_t block_class, const std::string& checked, const std::string& unchecked) {
+  void add_checked(uint32_t block_class, const std::string& test, const std::string& checked,
+                   const std::string& unchecked) {
     if (block_class != branch_class_) close_branch();
     branch_class_ = block_class;
+    tests_ += test;
     checked_ += checked;
     unchecked_ += unchecked;
   }
@@ -41,8 +43,9 @@ class Statements {
   void close_branch() {
     if (checked_.empty()) return;
     place(branch_class_,
-          fmt::format("if (__builtin_expect(w.checks_are_due, 0)) {{\nbegin_checks(w);\n{}}} else {{\n{}}}\n",
-                      std::exchange(checked_, {}), std::exchange(unchecked_, {})));
+          fmt::format("if (__builtin_expect(w.tests_are_due, 0) && [&]() RANVIER_BODY {{\n{}return "
+                      "end_tests(w);\n}}()) {{\n{}end_checked_updates(w);\n}} else {{\n{}}}\n",
+                      std::exchange(tests_, {}), std::exchange(checked_, {}), std::exchange(unchecked_, {})));
   }
 
   void place(uint32_t block_class, const std::string& statement) {
@@ -63,6 +66,7 @@ class Statements {
   std::string text_;
   std::map<uint32_t, std::string> cases_;
   uint32_t branch_class_ = none;
+  std::string tests_;
   std::string checked_;
   std::string unchecked_;
 };
@@ -165,6 +169,7 @@ class StepEmitter {
 static constexpr int workers = {};
 static constexpr int register_words = {};
 static constexpr unsigned ring_slots = {};
+static constexpr int exchange_period = {};
 static constexpr bool has_payloads = {};
 static constexpr bool paces_checks = {};
 static constexpr int class_of(int worker) {{ return {}; }}
@@ -173,8 +178,8 @@ const I64* arguments;
 using W = Worker<Config>;
 )",
                        program_.workers, std::max(program_.register_words, 1U), program_.ring.slots,
-                       program_.queues_payloads, program_.check_period != 0, classes,
-                       declare(numbers, "arguments", true).first);
+                       program_.exchange_period, program_.queues_payloads, program_.check_period != 0,
+                       classes, declare(numbers, "arguments", true).first);
   }
 
   std::string stage_function(std::size_t index) {
@@ -219,6 +224,7 @@ using W = Worker<Config>;
   }
 
   std::string when(FunctionWriter& out, const Stage& stage, const std::string& statement) {
+    if (stage.awaits_meeting) return "if (w.steps_to_meeting == 0) " + statement;
     if (!stage.is_conditional()) return statement;
     const auto [period, gate] = stage.condition;
     std::string condition = fmt::format("w.step % {} == 0", period);
@@ -278,7 +284,7 @@ using W = Worker<Config>;
     for (const Stage& stage : stages) {
       const uint32_t block_class = program_.class_of(stage);
       if (stage.unchecked_call.function != none) {
-        all.add_checked(block_class, call(stage.call), call(stage.unchecked_call));
+        all.add_checked(block_class, call(stage.region_call), call(stage.call), call(stage.unchecked_call));
       } else {
         all.add(block_class, when(out, stage, statement(out, stage)));
       }

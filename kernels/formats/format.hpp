@@ -16,11 +16,16 @@ using core::WordRange;
 struct Traits {
   // One stage delivers the spikes of all its sources, so those always travel and are never replicated.
   bool serves_all_sources = false;
+  bool reads_all_sources = false;   // it publishes them itself, so they are never replicated either
+  bool can_deliver_late = false;    // by as many steps as its shortest delay: see passes/space_exchanges.cpp
+  bool can_pass_over_list = false;  // of spikes, in place of flags: see passes/fuse_row_passes.cpp
   bool can_fuse = false;  // it can add spikes straight to a variable: see passes/fuse_accumulators.cpp
   bool takes_transposed_target = false;
   int wanted_channels = 1;  // if not 1, it is faster with its target transposed: see Tiling::channels
   // Both sides fall into so many equal blocks, and no synapse leaves its block.
   std::uint32_t diagonal_blocks = 1;
+  std::uint32_t tile_grain = 32;  // it is fastest if the target's tiles divide this, or are multiples of it
+  std::uint64_t step_cost = 0;    // in instructions, if its synapses' number says little about that
 };
 
 // Each run of `sharers` tiles of the target has all its synapses from one run of `sources`; 0 if that is not
@@ -88,5 +93,10 @@ struct Format {
 // The terms of the cost model.
 constexpr double assumed_activity = 1.0 / 64;  // the fraction of sources that fire in a step
 constexpr double stage_cost = 112;             // of a stage of a connection's own
+
+// Feature maps are more active than other populations, and payloads often stand for dense values.
+constexpr double expected_activity(const core::Group& group) {
+  return group.graded != 0 ? 1.0 / 4 : group.rank == 3 ? 1.0 / 16 : assumed_activity;
+}
 
 }  // namespace ranvier::kernels

@@ -35,6 +35,7 @@ void PlaneStorage::add_planes(const std::vector<Axis>& axes) {
     const uint32_t bytes = field.width <= 8 ? 1 : field.width <= 16 ? 2 : 4;
     const uint32_t plane =
         field.width == 0 ? none : program_.add_array(name, bytes, axes, field.is_signed != 0);
+    if (plane != none) program_.buffers[plane].is_constant = !image_.learns(connection_);
     program_.connections[index_].planes.push_back(plane);
   }
 }

@@ -46,8 +46,9 @@ std::string RowStorage::emit(FunctionWriter& out, const Stage& stage) const {
     const auto rounds = [&](bool skips_checks) {
       const PrintedProgram code = print_microcode(out, stage, pass.code, pass.hook, skips_checks);
       const std::string rows = declare_rows(out, stage);
-      return emit_rounds(pass, fmt::format("{}{}const auto body = {};\n{}", code.before, rows,
-                                           synapse_lambda(code.body), emit_visits(out, pass)));
+      const std::string bodies = declare_bodies(out, stage, code.body);
+      return emit_rounds(pass, code.before + rows + bodies +
+                                   (stage.takes_spikes ? emit_listed_visits(out) : emit_visits(out, pass)));
     };
     // A CPU walks a full column one synapse at a time, but can test all its neurons' variables in vectors.
     const bool walks_full_columns = !program_.target.has_threads() &&
@@ -83,6 +84,11 @@ std::string RowStorage::emit(FunctionWriter& out, const Stage& stage) const {
   return delivery.weight.before + rows + emit_delivery(out, delivery);
 }
 
+std::string RowStorage::declare_bodies(FunctionWriter& /*out*/, const Stage& /*stage*/,
+                                       const std::string& statements) const {
+  return fmt::format("const auto body = {};\nconst auto& row_body = body;\n", synapse_lambda(statements));
+}
+
 std::string RowStorage::emit_term(FunctionWriter& out, const Delivery& delivery) const {
   const bool is_exact = image_.carries_of(connection_.accumulator) != none;
   const std::string term = !delivery.is_graded
@@ -111,13 +117,21 @@ rows.for_row(team, tile, from, {4});
                      out.integer("sources", source_count()), synapse_lambda(add));
 }
 
+std::string RowStorage::emit_listed_visits(FunctionWriter& out) const {
+  const GroupPlan& from = program_.groups[connection_.source];
+  if (from.is_local) return "rows.for_rows(tile, spikes, row_body);\n";
+  const std::string first_id = out.integer("first_id", from.tiling.first_id);
+  return fmt::format("rows.for_rows(tile, SpikesOf<List>{{spikes, {}, {}}}, row_body);\n", first_id,
+                     out.integer("sources", source_count()));
+}
+
 // Visits each synapse that has either flag set, once; with no flags, every synapse.
 std::string RowStorage::emit_visits(FunctionWriter& out, const core::Pass& pass) const {
   const std::string sources = out.integer("sources", source_count());
   std::string text;
   if (pass.source_flag != none) {
     text += fmt::format(
-        "with_flagged(w, {}, {}, [&](const auto& list) {{ rows.for_rows(tile, list, body); }});\n",
+        "with_flagged(w, {}, {}, [&](const auto& list) {{ rows.for_rows(tile, list, row_body); }});\n",
         out.group_start(pass.source_flag), sources);
   }
   if (pass.target_flag != none) {
@@ -125,7 +139,7 @@ std::string RowStorage::emit_visits(FunctionWriter& out, const core::Pass& pass)
                         out.tile_start(pass.target_flag));
   }
   if (pass.source_flag == none && pass.target_flag == none)
-    text += fmt::format("rows.for_rows(tile, AllSources{{{}}}, body);\n", sources);
+    text += fmt::format("rows.for_rows(tile, AllSources{{{}}}, row_body);\n", sources);
   return text;
 }
 

@@ -3,7 +3,7 @@
 //
 //   for_row(team, tile, source, body)     visits one source's synapses into the tile
 //   prefetch_rows(tile, list, k, first_id)   is called before row k of a list of spikes
-//   for_rows(tile, list, body)            visits the rows of listed sources
+//   for_rows(tile, list, body)            visits the rows of listed sources, and skips a negative one
 //   for_columns(w, tile, source_flags, tile_flags, body)
 //                                         visits the flagged targets' synapses, but for those of flagged
 //                                         sources
@@ -44,8 +44,13 @@ class RowStorage : public PlaneStorage {
   // Statements that deliver the list `spikes`.
   virtual std::string emit_delivery(FunctionWriter& out, const Delivery& delivery) const;
 
-  // Statements that call `body` on the synapses that a pass visits.
+  // Declares a pass's `body`, and the `row_body` that for_rows takes.
+  virtual std::string declare_bodies(FunctionWriter& out, const Stage& stage,
+                                     const std::string& statements) const;
+  // Statements that call those on the synapses that a pass visits.
   virtual std::string emit_visits(FunctionWriter& out, const core::Pass& pass) const;
+  // The same for a pass that takes the list `spikes`.
+  std::string emit_listed_visits(FunctionWriter& out) const;
   // Statements that add synapse `at`'s term for a spike with `payload`.
   std::string emit_term(FunctionWriter& out, const Delivery& delivery) const;
 

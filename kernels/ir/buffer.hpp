@@ -30,6 +30,7 @@ struct Buffer {
   std::uint32_t group = none;  // of a lane buffer
 
   bool is_shared_by_workers = false;  // any worker may write any part of it
+  bool is_constant = false;           // no stage writes it, so the members of a batch share it
   bool is_tile_major = false;         // all of a tile's words lie together
   bool is_tagged = false;             // its words carry step numbers, so the host clears it when those jump
   std::optional<std::uint64_t> ring_place;  // where a lane buffer starts in a worker's part of Program::ring

@@ -19,11 +19,12 @@ class Checker {
     walk(program_.prologue, after_prologue, "worker");
     if (!after_prologue.is_clear()) fault_ = "the prologue does not end with a barrier";
     for (const EntryPoint& entry : program_.entries) {
-      WorkerHazards within(program_);
+      WorkerHazards within(program_), apart(program_, false);
       GridHazards between(program_, grid_buffers_);
       // The main entry point repeats, so its second round meets what the first left.
       for (int round = entry.number == RANVIER_MAIN_ENTRY ? 2 : 1; round != 0; --round) {
         walk(entry.stages, within, "worker");
+        if (program_.exchange_period > 1) walk(entry.stages, apart, "worker");
         walk(entry.stages, between, "grid");
       }
       check_exchanges(entry.stages);

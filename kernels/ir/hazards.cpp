@@ -34,6 +34,7 @@ Scope scope_of(const Program& program, const Access& access) {
 }
 
 core::Range WorkerHazards::classes_of(const Stage& stage) const {
+  if (stage.awaits_meeting && !is_meeting_) return {};
   const uint32_t own = program_->class_of(stage);
   return own == none ? core::Range{0, static_cast<uint32_t>(pending_.size())} : core::Range{own, 1};
 }

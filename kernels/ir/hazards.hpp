@@ -18,8 +18,9 @@ constexpr bool commute(Mode a, Mode b) { return a == b && a != Mode::write; }
 // Hazards among the threads of one worker.
 class WorkerHazards {
  public:
-  explicit WorkerHazards(const Program& program)
-      : program_(&program), pending_(program.class_starts.size()) {}
+  // Between two meetings, the stages that await one do not run.
+  explicit WorkerHazards(const Program& program, bool is_meeting = true)
+      : program_(&program), is_meeting_(is_meeting), pending_(program.class_starts.size()) {}
 
   // A buffer on which the stage conflicts with an earlier one, or none.
   [[nodiscard]] std::uint32_t conflict(const Stage& stage) const;
@@ -33,6 +34,7 @@ class WorkerHazards {
   [[nodiscard]] core::Range classes_of(const Stage& stage) const;
 
   const Program* program_;
+  bool is_meeting_;
   // For each block class, by buffer: a bit for each mode, within a thread's own lanes and beyond them.
   std::vector<std::map<std::uint32_t, unsigned>> pending_;
 };

@@ -10,9 +10,10 @@ namespace ranvier::kernels {
 
 // Passes and formats go by their own names. docs/contributing/engines.md describes each.
 inline constexpr auto optimisations = std::to_array<std::string_view>(
-    {"merged_csr", "bit_columns", "choose_layouts", "replicate_sources", "pace_checks", "fuse_accumulators",
-     "plan_reductions", "overlap", "inline_stages", "registers", "invariants", "shared_memory",
-     "merge_stages", "specialize", "prefetch", "skip_unused_work"});
+    {"merged_csr",     "bit_columns",       "gemm",          "space_exchanges",   "cache_draws",
+     "choose_layouts", "replicate_sources", "pace_checks",   "fuse_accumulators", "plan_reductions",
+     "overlap",        "fuse_row_passes",   "inline_stages", "registers",         "invariants",
+     "shared_memory",  "merge_stages",      "specialize",    "prefetch",          "skip_unused_work"});
 
 struct Options {
   // Reads RANVIER_DISABLE, a list of optimisations or "all". Throws InputError for an unknown name.
@@ -22,6 +23,7 @@ struct Options {
 
   std::set<std::string, std::less<>> disabled;
   bool times_stages = false;
+  bool is_batched = false;  // several members run the program, each with its own copy of all that changes
 };
 
 }  // namespace ranvier::kernels

@@ -47,13 +47,13 @@ std::string stage_lines(const Program& program, const std::vector<Stage>& stages
   std::string text;
   for (const Stage& stage : stages) {
     std::vector<std::string> notes;
-    if (stage.is_conditional()) notes.push_back(condition_text(program, stage));
+    if (stage.is_conditional() || stage.awaits_meeting) notes.push_back(condition_text(program, stage));
     if (const uint32_t own = program.class_of(stage); own != none && program.class_starts.size() > 1)
       notes.push_back(fmt::format("class {}", own));
     if (stage.code.count != 0) notes.push_back(fmt::format("{} instructions", stage.code.count));
     if (stage.ends_with_barrier && stage.kind != StageKind::barrier && program.target.has_threads())
       notes.emplace_back("ends with a barrier");
-    for (const Call& call : {stage.call, stage.unchecked_call}) {
+    for (const Call& call : {stage.call, stage.unchecked_call, stage.region_call}) {
       if (call.function != none) notes.push_back(fmt::format("stage_{}", call.function));
     }
     text += fmt::format("{}{}{}\n", indent, stage_title(program, stage),
@@ -144,6 +144,7 @@ std::string stage_title(const Program& program, const Stage& stage) {
 std::string condition_text(const Program& program, const Stage& stage) {
   std::vector<std::string> parts;
   if (stage.condition.period != 1) parts.push_back(fmt::format("every {} steps", stage.condition.period));
+  if (stage.awaits_meeting) parts.push_back(fmt::format("once in {} steps", program.exchange_period));
   if (stage.condition.gate != none) parts.push_back("while " + program.buffers[stage.condition.gate].name);
   return fmt::to_string(fmt::join(parts, ", "));
 }

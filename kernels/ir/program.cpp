@@ -28,6 +28,12 @@ bool Program::is_accumulator(uint32_t buffer) const {
   return buffer < image.variables.size() && image.variables[buffer].role == RANVIER_ACCUMULATOR;
 }
 
+bool Program::runs_once_in_each_step(const Stage& stage) const {
+  return stage.action == Action::run_phase ||
+         (stage.action == Action::pass_over_neurons && !stage.is_conditional() &&
+          image.passes[stage.index].repeat == 1);
+}
+
 uint32_t Program::class_of(const Stage& stage) const {
   return stage.group == none ? stage.block_class : groups[stage.group].block_class;
 }

@@ -106,12 +106,14 @@ struct Program {
   std::uint32_t workers = 1;
   std::uint32_t threads = 1;                      // of each
   std::vector<std::uint32_t> class_starts = {0};  // the first worker of each block class
-  std::uint32_t spike_queue = none;               // these four are buffers
+  std::uint32_t spike_queue = none;               // these five are buffers
   std::uint32_t grid_barrier = none;
   std::uint32_t overflows = none;
   std::uint32_t stage_ticks = none;
+  std::uint32_t streams = none;  // of a member of a batch: the keys of its groups' and connections' draws
   bool queues_payloads = false;
-  int check_period = 0;                                // 0 unless checks of overflow are paced
+  std::uint32_t exchange_period = 1;  // the most steps from one meeting of the workers to the next
+  int check_period = 0;               // 0 unless checks of overflow are paced
   std::map<std::uint32_t, unsigned> hazard_bits = {};  // by buffer, for sync_grid_if_hazard
 
   bool inlines_stages = false;
@@ -119,6 +121,7 @@ struct Program {
   std::uint32_t register_words = 0;  // of each thread
   std::uint32_t shared_words = 0;    // of each worker
   std::uint64_t shared_offset = 0;   // in bytes: where the workers' shared memory lies between launches
+  std::uint64_t constant_bytes = 0;  // at the start of a batch's global memory, which its members share
   std::uint64_t global_bytes = 0;
   std::vector<Function> functions = {};
 
@@ -129,6 +132,8 @@ struct Program {
   [[nodiscard]] std::string group_name(std::uint32_t group) const;
   [[nodiscard]] std::string connection_name(std::uint32_t connection) const;
   [[nodiscard]] bool is_accumulator(std::uint32_t buffer) const;
+  // Whether a stage runs its microcode exactly once for each neuron and step.
+  [[nodiscard]] bool runs_once_in_each_step(const Stage& stage) const;
   // The workers that run a stage, or none for all.
   [[nodiscard]] std::uint32_t class_of(const Stage& stage) const;
   // Of a lane buffer or any variable, once it is allocated.

@@ -80,6 +80,7 @@ struct Stage {
 
   bool takes_spikes = false;       // it belongs in the body of a stage that lists spikes
   bool ends_with_barrier = false;  // among the worker's threads
+  bool awaits_meeting = false;     // it runs only in the steps in which workers exchange spikes
   // Once the exchange that this stage starts is over, every worker has finished its earlier reads.
   bool releases_reads = false;
 
@@ -88,9 +89,11 @@ struct Stage {
   unsigned hazard_writes = 0;
 
   std::map<std::uint32_t, int> draw_registers = {};  // by instruction: the first of four, for a Philox block
-  std::map<std::uint32_t, int> invariant_registers = {};  // by instruction: where a launch keeps its value
+  std::map<std::uint32_t, std::uint32_t> draw_buffers = {};  // the same, on a target without such registers
+  std::map<std::uint32_t, int> invariant_registers = {};     // by instruction: where a launch keeps its value
   Call call = {};
   Call unchecked_call = {};  // without the checks of overflow, for the steps that need none
+  Call region_call = {};     // finds whether the next steps need them
   std::uint32_t timer = none;
 
   [[nodiscard]] bool is_conditional() const { return condition != Condition{}; }

@@ -23,11 +23,18 @@ class Allocator {
       buffer.axes[2].size = program_.groups[buffer.group].tiling.tile;
     }
     if (program_.inlines_stages) choose_registers();
+    const auto is_common = [&](const Buffer& buffer) {
+      return program_.options.is_batched && buffer.is_constant;
+    };
+    for (Buffer& buffer : program_.buffers) {
+      if (is_common(buffer)) place(buffer);
+    }
+    program_.constant_bytes = program_.global_bytes;
     choose_shared();
     // The ring comes first, since its accumulators are placed within it.
     if (program_.ring.buffer != none) place(program_.buffers[program_.ring.buffer]);
     for (std::uint32_t i = 0; i < program_.buffers.size(); ++i) {
-      if (i != program_.ring.buffer) place(program_.buffers[i]);
+      if (i != program_.ring.buffer && !is_common(program_.buffers[i])) place(program_.buffers[i]);
     }
   }
 
@@ -117,10 +124,7 @@ class Allocator {
     }
     // One Philox block serves four steps, if the draw is made once in every step.
     for_all_stages(program_, [&](Stage& stage) {
-      const bool is_regular_pass = stage.action == Action::pass_over_neurons && !stage.is_conditional() &&
-                                   program_.image.passes[stage.index].repeat == 1;
-      for (std::uint32_t i = 0;
-           (stage.action == Action::run_phase || is_regular_pass) && i < stage.code.count; ++i) {
+      for (std::uint32_t i = 0; program_.runs_once_in_each_step(stage) && i < stage.code.count; ++i) {
         if (program_.image.code[stage.code.first + i].op != RANVIER_OP_RANDOM) continue;
         if (const int first = take_registers(stage.group, 4); first >= 0) stage.draw_registers[i] = first;
       }

@@ -27,6 +27,9 @@ class Builder {
     program_.buffers.back().is_tagged = true;
     program_.grid_barrier = program_.add_array("grid_barrier", 4, {{"word", device::barrier_words}});
     program_.overflows = program_.add_array("overflows", 8, {{"check", image_.check_count()}});
+    if (program_.options.is_batched)
+      program_.streams =
+          program_.add_array("streams", 8, {{"object", image_.groups.size() + image_.connections.size()}});
 
     for (std::uint32_t i = 0; i < image_.groups.size(); ++i) add_update(i);
     add_passes(true);

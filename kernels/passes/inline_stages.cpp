@@ -6,12 +6,11 @@
 namespace ranvier::kernels::passes {
 
 void inline_stages(Compilation& c) {
-  constexpr std::size_t most_inlined = 40;
   Program& program = c.program;
   std::size_t count = program.groups.size() + program.image.passes.size();
   for (std::uint32_t i = 0; i < program.connections.size(); ++i)
     count += c.storage_of(i) != nullptr && !c.traits_of(i).serves_all_sources ? 1 : 0;
-  program.inlines_stages = program.target.specializes && count <= most_inlined;
+  program.inlines_stages = program.target.specializes && count <= most_inlined_stages;
 }
 
 }  // namespace ranvier::kernels::passes

@@ -42,17 +42,21 @@ void lower(Compilation& c) {
   for (std::size_t i = 0; i < c.storages.size(); ++i) {
     if (c.traits[i].serves_all_sources) sender = c.storages[i].get();
   }
-  const auto define = [&](const Stage& stage, bool skips_checks) {
-    FunctionWriter out(program, stage.group);
-    const std::string body = stage_body(c, sender, out, stage, skips_checks);
-    if (body.empty()) return Call{};
-    program.functions.push_back(out.finish(body, stage.takes_spikes));
-    return Call{static_cast<std::uint32_t>(program.functions.size() - 1)};
-  };
   for_all_stages(program, [&](Stage& stage) {
-    stage.call = define(stage, false);
-    if (stage.action == Action::run_phase && program.groups[stage.group].safe_region)
-      stage.unchecked_call = define(stage, true);
+    const auto define = [&](auto write) {
+      FunctionWriter out(program, stage.group);
+      const std::string body = write(out);
+      if (body.empty()) return Call{};
+      program.functions.push_back(out.finish(body, stage.takes_spikes));
+      return Call{static_cast<std::uint32_t>(program.functions.size() - 1)};
+    };
+    stage.call = define([&](FunctionWriter& out) { return stage_body(c, sender, out, stage, false); });
+    if (stage.action != Action::run_phase || !program.groups[stage.group].safe_region) return;
+    stage.unchecked_call =
+        define([&](FunctionWriter& out) { return stage_body(c, sender, out, stage, true); });
+    stage.region_call = define([&](FunctionWriter& out) {
+      return print_region_test(out, stage, *program.groups[stage.group].safe_region);
+    });
   });
 }
 

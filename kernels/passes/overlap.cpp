@@ -39,16 +39,12 @@ void reorder_updates(const Program& program, std::vector<Stage>& stages) {
   }
 }
 
-// Moves the late passes over neurons up to where the spikes have just been sent, if nothing in between
-// touches what they do.
-void hoist_passes(const Program& program, const std::set<std::uint32_t>& grid_buffers,
-                  std::vector<Stage>& stages) {
-  const auto waits = [](const Stage& stage) {
-    return !stage.body.empty() || stage.action == Action::await_grid || stage.kind == StageKind::deliver;
-  };
-  const auto wait = std::ranges::find_if(stages, waits);
-  std::vector<Stage> tail(std::make_move_iterator(wait), std::make_move_iterator(stages.end())), kept;
-  stages.erase(wait, stages.end());
+// Moves the passes over neurons that `may_move` up to the stage `place`, if nothing in between touches what
+// they do.
+template <class MayMove>
+void hoist_passes(std::vector<Stage>& stages, std::vector<Stage>::iterator place, MayMove may_move) {
+  std::vector<Stage> tail(std::make_move_iterator(place), std::make_move_iterator(stages.end())), kept;
+  stages.erase(place, stages.end());
   std::set<std::pair<std::uint32_t, Mode>> touched;
   const auto depends = [&](const Access& access) {
     return std::ranges::any_of(std::array{Mode::read, Mode::write, Mode::add}, [&](Mode earlier) {
@@ -57,7 +53,7 @@ void hoist_passes(const Program& program, const std::set<std::uint32_t>& grid_bu
   };
   for (Stage& stage : tail) {
     if (stage.action == Action::pass_over_neurons && std::ranges::none_of(stage.accesses, depends) &&
-        GridAccesses(program, grid_buffers, stage).empty()) {
+        may_move(stage)) {
       stages.push_back(std::move(stage));
       continue;
     }
@@ -70,13 +66,24 @@ void hoist_passes(const Program& program, const std::set<std::uint32_t>& grid_bu
   std::ranges::move(kept, std::back_inserter(stages));
 }
 
+bool waits_for_spikes(const Stage& stage) {
+  return !stage.body.empty() || stage.action == Action::await_grid || stage.kind == StageKind::deliver;
+}
+
 }  // namespace
 
 void overlap(Compilation& c) {
   const std::set<std::uint32_t> grid_buffers = find_grid_buffers(c.program);
   for (EntryPoint& entry : c.program.entries) {
     reorder_updates(c.program, entry.stages);
-    hoist_passes(c.program, grid_buffers, entry.stages);
+    std::vector<Stage>& stages = entry.stages;
+    hoist_passes(stages, std::ranges::find_if(stages, waits_for_spikes),
+                 [&](const Stage& stage) { return GridAccesses(c.program, grid_buffers, stage).empty(); });
+    // The others go together after the deliveries, so that one grid barrier serves all connections that
+    // learn.
+    const auto last = std::find_if(stages.rbegin(), stages.rend(),
+                                   [](const Stage& stage) { return stage.kind != StageKind::learn; });
+    hoist_passes(stages, last.base(), [](const Stage&) { return true; });
   }
 }
 

@@ -1,6 +1,6 @@
-// pace_checks: state that is far from its limits cannot overflow for some steps, whatever spikes arrive. An
-// update is then checked in only one step of so many, which also tests whether the state is still that far
-// from them.
+// pace_checks: state that is far from its limits cannot overflow for some steps, whatever spikes arrive. One
+// step of so many tests whether it is still that far from them, and an update is checked only while it is
+// not.
 #include "ir/microcode.hpp"
 #include "passes/passes.hpp"
 
@@ -10,7 +10,7 @@ namespace {
 using core::Interval;
 using std::uint32_t;
 
-constexpr int most_steps = 128;  // by then the checked step costs nothing to speak of
+constexpr int most_steps = 128;  // by then the test costs nothing to speak of
 constexpr int least_steps = 4;
 
 class RegionSearch {
@@ -102,7 +102,7 @@ void pace_checks(Compilation& c) {
         has_checks(code) ? RegionSearch(program.image, code).widest() : std::nullopt;
     if (!region) continue;
     program.groups[i].safe_region = region;
-    // The last safe step is checked too, so that the next is either safe or has its accumulators unfused.
+    // The last safe step has the test, so that the next is either safe or has its accumulators unfused.
     program.check_period =
         std::min(program.check_period == 0 ? most_steps : program.check_period, region->steps - 1);
   }

@@ -5,6 +5,8 @@
 
 namespace ranvier::kernels::passes {
 
+constexpr std::size_t most_inlined_stages = 40;
+
 void build(Compilation& c);
 void split_at_exchanges(Compilation& c);
 void choose_formats(Compilation& c);
@@ -13,13 +15,16 @@ void replicate_sources(Compilation& c);
 void tile(Compilation& c);
 void pace_checks(Compilation& c);
 void fuse_accumulators(Compilation& c);
+void space_exchanges(Compilation& c);
 void lay_out_synapses(Compilation& c);
 void plan_reductions(Compilation& c);
 void route_spikes(Compilation& c);
 void overlap(Compilation& c);
+void fuse_row_passes(Compilation& c);
 void schedule(Compilation& c);
 void time_stages(Compilation& c);
 void inline_stages(Compilation& c);
+void cache_draws(Compilation& c);
 void allocate(Compilation& c);
 void lower(Compilation& c);
 void merge_stages(Compilation& c);

@@ -26,7 +26,8 @@ void replicate_sources(Compilation& c) {
       must_travel[connection.source] = true;
     if (c.storage_of(i) == nullptr) continue;
     is_source[connection.source] = true;
-    if (c.traits_of(i).serves_all_sources || program.shard.is(connection.source, RANVIER_DELAYED_GHOST))
+    if (c.traits_of(i).serves_all_sources || c.traits_of(i).reads_all_sources ||
+        program.shard.is(connection.source, RANVIER_DELAYED_GHOST))
       must_travel[connection.source] = true;
   }
 

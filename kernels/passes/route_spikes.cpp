@@ -19,8 +19,11 @@ std::vector<Stage> route(Program& program, std::uint32_t entry, std::vector<Stag
   std::map<std::uint32_t, Stage> local_lists;  // by source
   Stage receive =
       exchange_stage(entry == RANVIER_GHOST_ENTRY ? Action::list_ghost_spikes : Action::receive_spikes);
+  bool has_grid_barrier = false;  // one serves all the formats that ask for it
   for (Stage& stage : deliveries) {
-    if (!stage.takes_spikes) {
+    if (stage.action == Action::arrive_grid) {
+      has_grid_barrier = true;
+    } else if (!stage.takes_spikes) {
       (stage.kind == StageKind::deliver ? rest : sends).push_back(std::move(stage));
     } else if (stage.source != none && program.groups[stage.source].is_local) {
       Stage& list =
@@ -45,15 +48,20 @@ std::vector<Stage> route(Program& program, std::uint32_t entry, std::vector<Stag
     }
     sends.insert(sends.begin(), std::move(send));
   }
-  const auto arrive = std::ranges::find(sends, Action::arrive_grid, &Stage::action);
-  if (arrive != sends.end()) {
-    arrive->releases_reads = sends[0].action != Action::send_spikes;
+  if (has_grid_barrier) {
+    sends.push_back({.kind = StageKind::barrier, .action = Action::arrive_grid});
+    sends.back().releases_reads = sends[0].action != Action::send_spikes;
     rest.insert(rest.begin(),
                 {.kind = StageKind::barrier, .action = Action::await_grid, .ends_with_barrier = true});
   }
   for (auto& [source, list] : local_lists) sends.push_back(std::move(list));
   if (!receive.body.empty()) sends.push_back(std::move(receive));
   std::ranges::move(rest, std::back_inserter(sends));
+  for (Stage& stage : sends) {
+    stage.awaits_meeting = program.exchange_period > 1 &&
+                           (stage.kind == StageKind::barrier || stage.action == Action::send_spikes ||
+                            stage.action == Action::receive_spikes);
+  }
   return sends;
 }
 
@@ -64,7 +72,7 @@ void size_queues(Program& program) {
     for (int i = 0; i < group.tiling.tiles; ++i) lanes[group.tiling.first_worker + i] += group.tiling.tile;
     program.queues_payloads = program.queues_payloads || group.is_graded;
   }
-  const std::uint64_t most = std::ranges::max(lanes);
+  const std::uint64_t most = std::ranges::max(lanes) * program.exchange_period;
   program.buffers[program.spike_queue].axes = {
       {"worker", program.workers},
       {"parity", 2},

@@ -70,7 +70,13 @@ void schedule(Compilation& c) {
     place_barriers(entry.stages, repeats, GridHazards(program, grid_buffers),
                    [](const Stage&) { return barrier_stage(Action::sync_grid); });
     place_conditional_barriers(program, grid_buffers, entry.stages);
-    place_barriers(entry.stages, repeats, WorkerHazards(program), worker_barrier);
+    place_barriers(entry.stages, repeats, WorkerHazards(program, false), worker_barrier);
+    if (program.exchange_period == 1) continue;
+    place_barriers(entry.stages, repeats, WorkerHazards(program), [&](const Stage& stage) {
+      Stage barrier = worker_barrier(stage);
+      barrier.awaits_meeting = true;
+      return barrier;
+    });
   }
   if (!place_barriers(program.prologue, false, WorkerHazards(program), worker_barrier).is_clear())
     program.prologue.push_back(barrier_stage(Action::sync_worker));

@@ -15,7 +15,8 @@ namespace {
 
 bool is_flagged(const core::Pass& pass) { return pass.source_flag != none || pass.target_flag != none; }
 
-std::vector<uint64_t> group_costs(const core::ImageView& image, Shard shard) {
+// `c` is null until formats are chosen.
+std::vector<uint64_t> group_costs(const core::ImageView& image, Shard shard, const Compilation* c = nullptr) {
   std::vector<uint64_t> costs;
   for (const core::Group& group : image.groups) {
     uint64_t instructions = 4;
@@ -25,13 +26,19 @@ std::vector<uint64_t> group_costs(const core::ImageView& image, Shard shard) {
   }
   for (const core::Connection& connection : image.connections) {
     const uint64_t synapses = image.reachable_synapses(connection);
-    costs[connection.target] += connection.has_slots() ? synapses * 4 : synapses / 64;
+    const Traits traits = c != nullptr ? c->traits_of(core::index_of(image, connection)) : Traits{};
+    costs[connection.target] += traits.step_cost != 0    ? traits.step_cost
+                                : connection.has_slots() ? synapses * 4
+                                                         : synapses / 64;
+    if (traits.reads_all_sources)
+      costs[connection.source] += uint64_t{4} * image.groups[connection.source].size;
     for (const core::Pass& pass : core::slice(image.passes, connection.passes)) {
       const uint32_t owner = pass.hook == RANVIER_SOURCE_PASS ? connection.source : connection.target;
       const uint64_t lanes = pass.hook == RANVIER_KERNEL_PASS    ? connection.kernel_size()
                              : pass.hook != RANVIER_SYNAPSE_PASS ? image.groups[owner].size
-                             : is_flagged(pass)                  ? synapses / 32
-                                                                 : synapses;
+                             : is_flagged(pass)
+                                 ? synapses / (connection.addressing == RANVIER_INDEXED_ROWS ? 12 : 32)
+                                 : synapses;
       costs[owner] += lanes * lane_cost(core::slice(image.code, pass.code)) * pass.repeat / pass.period;
     }
   }
@@ -53,7 +60,7 @@ class Tiler {
  public:
   explicit Tiler(const Compilation& c)
       : image_(c.program.image),
-        costs_(group_costs(image_, c.program.shard)),
+        costs_(group_costs(image_, c.program.shard, &c)),
         grains_(costs_.size(), 32),
         tilings_(costs_.size()) {
     for (uint32_t group = 0; group < costs_.size(); ++group) {
@@ -63,9 +70,10 @@ class Tiler {
     }
     std::ranges::sort(costliest_first_, std::greater{},
                       [&](uint32_t group) { return std::pair(costs_[group], none - group); });
-    // Tiles are aligned to the blocks of a block-diagonal connection.
+    // Tiles are aligned to what a format asks for, or to the blocks of a block-diagonal connection.
     for (uint32_t i = 0; i < image_.connections.size(); ++i) {
       const uint32_t blocks = c.traits_of(i).diagonal_blocks, target = image_.connections[i].target;
+      grains_[target] = std::max(grains_[target], c.traits_of(i).tile_grain);
       if (const uint32_t block = image_.groups[target].size / blocks; blocks > 1 && block % 32 == 0)
         grains_[target] = block;
     }
@@ -74,7 +82,7 @@ class Tiler {
   // Looks for the least load that needs no more workers than there are.
   std::vector<Tiling> dedicate(uint32_t workers) {
     uint64_t low = 1;
-    uint64_t high = std::max(total_, low);
+    uint64_t high = std::max(total_ + turn_cost_ * costs_.size(), low);
     while (low < high) {
       const uint64_t load = low + (high - low) / 2;
       if (workers_for(load) <= workers) {
@@ -106,14 +114,14 @@ class Tiler {
     uint64_t room = 0;  // on the last worker
     for (const uint32_t group : costliest_first_) {
       const uint64_t cost = costs_[group];
-      if (cost <= room) {
+      if (cost + turn_cost_ <= room) {
         tilings_[group] = cut(image_.groups[group].size, 1, used - 1);
-        room -= cost;
+        room -= cost + turn_cost_;
         continue;
       }
       tilings_[group] = cut(image_.groups[group].size, (cost + load - 1) / load, used, grains_[group]);
       used += tilings_[group].tiles;
-      room = load - std::min(load, cost);
+      room = load - std::min(load, cost + turn_cost_);
     }
     return used;
   }
@@ -124,6 +132,8 @@ class Tiler {
   std::vector<Tiling> tilings_;
   std::vector<uint32_t> costliest_first_;
   uint64_t total_ = 0;
+  // With many groups, each takes a turn in which its whole worker waits for memory, however small it is.
+  uint64_t turn_cost_ = costs_.size() > passes::most_inlined_stages ? 200'000 : 0;
 };
 
 // Gives each worker of a block-diagonal connection's target the block of sources that it reads. Returns false
@@ -187,14 +197,28 @@ void assign_block_classes(Program& program) {
 
 // Replicated groups get the low thread numbers and owned groups the high ones, so that small groups update
 // side by side.
-void assign_threads(Program& program) {
+void assign_threads(Compilation& c) {
+  Program& program = c.program;
   if (!program.target.has_threads()) return;
+  bool has_queues = !program.image.collectives.empty(), has_products = false;
+  for (uint32_t i = 0; i < program.connections.size(); ++i) {
+    if (c.storage_of(i) == nullptr) continue;
+    has_products = has_products || c.traits_of(i).reads_all_sources;
+    has_queues = has_queues || !(c.traits_of(i).reads_all_sources ||
+                                 program.groups[program.image.connections[i].source].is_local);
+  }
   // Each warp repeats a step's fixed costs, so a block has only as many as its lanes and its spike queues can
-  // use.
-  const bool is_small =
-      program.workers <= 64 &&
-      std::ranges::all_of(program.groups, [](const GroupPlan& group) { return group.tiling.tile <= 4096; });
-  program.threads = program.target.threads / (is_small ? 2 : 1);
+  // use. Fewer threads also have the registers that products of matrices need.
+  const bool is_small = (program.workers <= 64 || !has_queues) &&
+                        (has_products || std::ranges::all_of(program.groups, [](const GroupPlan& group) {
+                           return group.tiling.tile <= 4096;
+                         }));
+  int all_lanes = 0;
+  for (const GroupPlan& group : program.groups) all_lanes += (group.tiling.tile + 31) / 32 * 32;
+  const auto most = static_cast<int>(program.target.threads);
+  const bool fills_one_round =
+      program.workers == 1 && !has_products && all_lanes > most / 2 && all_lanes <= most;
+  program.threads = program.target.threads / (is_small && !fills_one_round ? 2 : 1);
   const auto threads = static_cast<int>(program.threads);
   int replicated_lanes = 0;
   std::vector<int> own_lanes(program.workers);
@@ -236,7 +260,7 @@ void passes::tile(Compilation& c) {
   Program& program = c.program;
   divide_groups(c);
   assign_block_classes(program);
-  assign_threads(program);
+  assign_threads(c);
   number_spikes(c);
   // A reduction whose runs each lie in one tile reads no other worker's keys.
   for_all_stages(program, [&](Stage& stage) {

@@ -39,15 +39,15 @@ void untranspose_bits(const Tiling& tiling, std::span<int32_t> rows) {
 Options options_for(const Load& load) {
   Options options = Options::from_environment();
   options.times_stages = load.times_stages;
+  options.is_batched = load.members > 1;
   return options;
 }
 
 }  // namespace
 
-SliceTables::SliceTables(const Program& program, const Slice& slice, const ranvier_stage_range* range,
-                         bool uses_rasters)
-    : ports(program.groups.size()) {
-  for (const ranvier_feed& feed : slice.feeds) ports[feed.group] = {.feed = feed.values, .rows = feed.rows};
+SliceTables::SliceTables(const Program& program, std::span<const Slice> slices,
+                         const ranvier_stage_range* range, bool uses_rasters) {
+  for (const Slice& slice : slices) add(program, slice, uses_rasters);
   if (range != nullptr) {
     static_assert(sizeof(device::GhostSpike) == sizeof(ranvier_spike));
     stages = {static_cast<int>(range->entry), range->is_quiet != 0, range->was_quiet != 0,
@@ -55,12 +55,24 @@ SliceTables::SliceTables(const Program& program, const Slice& slice, const ranvi
               reinterpret_cast<const device::GhostSpike*>(range->spikes)};
     for (std::size_t i = 0; i < ports.size(); ++i) ports[i].first_id = program.groups[i].tiling.first_id;
   }
+}
+
+void SliceTables::add(const Program& program, const Slice& slice, bool uses_rasters) {
+  const std::size_t first = ports.size();
+  ports.resize(first + program.groups.size());
+  for (const ranvier_feed& feed : slice.feeds)
+    ports[first + feed.group] = {.feed = feed.values, .rows = feed.rows};
   for (const ranvier_tap& tap : slice.taps) {
     const core::Variable& variable = program.image.variables[tap.variable];
     const device::BufferLayout layout = program.layout_of(tap.variable);
-    device::Port& port = ports[program.buffers[tap.variable].group];
-    if (!uses_rasters || variable.role != core::role_spikes || tap.every != 1 || port.raster != nullptr ||
-        layout.tiling.is_transposed()) {
+    device::Port& port = ports[first + program.buffers[tap.variable].group];
+    const bool is_raster =
+        uses_rasters && variable.role == core::role_spikes && tap.every == 1 && port.raster == nullptr;
+    // A block's threads mark a raster by the spike's neuron.
+    if (first == 0 && layout.tiling.is_transposed() && !(is_raster && program.target.has_threads()))
+      in_lane_order.push_back(&tap - slice.taps.data());
+    if (!is_raster) {
+      port.is_probed = 1;
       probes.push_back({layout, tap.rows, tap.every, static_cast<int>(tap.as_bits)});
       continue;
     }
@@ -75,17 +87,29 @@ SliceTables::SliceTables(const Program& program, const Slice& slice, const ranvi
 }
 
 CompiledEngine::CompiledEngine(const Load& load, const Target& target)
-    : compilation_(compile_step(load.image, load.shard, target, options_for(load))) {}
+    : compilation_(compile_step(load.image, load.shard, target, options_for(load))),
+      members_(load.members),
+      streams_(load.streams) {}
 
 void CompiledEngine::start(Memory& memory, const std::function<void(const std::string& source)>& compile) {
-  memory_ = &memory;
-  ThreadPool().run(2, [&](int member) { member == 0 ? fill() : compile(code_.source); });
+  memory_.emplace(memory, program_, members_);
+  ThreadPool().run(2, [&](int member) { member == 0 ? fill(memory) : compile(code_.source); });
   code_.source = {};
 }
 
-void CompiledEngine::fill() {
+void CompiledEngine::fill_streams() {
+  if (!streams_.empty())
+    return memory_->put_each(program_.buffers[program_.streams], std::exchange(streams_, {}).data());
+  std::vector<uint64_t> own;
+  for (const core::Group& group : image_.groups) own.push_back(group.stream);
+  for (const core::Connection& connection : image_.connections) own.push_back(connection.stream);
+  memory_->fill(program_.buffers[program_.streams], own);
+}
+
+void CompiledEngine::fill(Memory& whole) {
   alerts() = {.has_overflowed = 0, .is_near_limits = 1, .has_carried = 0};
-  memory_->put({program_.global_bytes, 8 * code_.arguments.size()}, code_.arguments.data());
+  whole.put({arguments_offset(), 8 * code_.arguments.size()}, code_.arguments.data());
+  if (program_.streams != none) fill_streams();
   for (uint32_t i = 0; i < image_.variables.size(); ++i) {
     const core::Variable& variable = image_.variables[i];
     if (variable.initial == none && variable.fill == 0) continue;
@@ -97,43 +121,63 @@ void CompiledEngine::fill() {
 }
 
 core::Outcome CompiledEngine::run(const Slice& slice, const ranvier_stage_range* stages) {
-  core::Outcome outcome{run_steps(slice, stages), slice.steps};
-  untranspose_probes(slice);
-  if (std::exchange(alerts().has_overflowed, 0) != 0) outcome.overflow = take_overflow(slice.steps_done);
-  if (stages != nullptr && stages->entry != RANVIER_MAIN_ENTRY) return outcome;
-  steps_done_ = slice.steps_done + slice.steps;
-  // Step tags wrap after 2^31 steps, so a stale word could look current. They are cleared every 2^29 steps.
-  if (steps_done_ >> 29 != slice.steps_done >> 29) clear_tags();
+  core::Outcome outcome{run_steps({&slice, 1}, stages), slice.steps};
+  if (std::exchange(alerts().has_overflowed, 0) != 0) outcome.overflow = take_overflows(slice.steps_done)[0];
+  if (stages == nullptr || stages->entry == RANVIER_MAIN_ENTRY) finish(slice);
   return outcome;
 }
 
-void CompiledEngine::untranspose_probes(const Slice& slice) const {
-  for (const ranvier_tap& tap : slice.taps) {
-    const Tiling& tiling = program_.groups[program_.buffers[tap.variable].group].tiling;
-    if (!tiling.is_transposed()) continue;
-    const std::span rows(tap.rows, core::tap_words(image_, slice, tap));
-    tap.as_bits != 0 ? untranspose_bits(tiling, rows) : untranspose(tiling, rows);
+std::vector<core::Outcome> CompiledEngine::run_members(std::span<const Slice> slices) {
+  std::vector<core::Outcome> outcomes(members_, {0, slices[0].steps});
+  outcomes[0].seconds = run_steps(slices, nullptr);
+  if (std::exchange(alerts().has_overflowed, 0) != 0) {
+    const std::vector<ranvier_overflow> overflows = take_overflows(slices[0].steps_done);
+    for (uint32_t i = 0; i < members_; ++i) outcomes[i].overflow = overflows[i];
+  }
+  finish(slices[0]);
+  return outcomes;
+}
+
+void CompiledEngine::finish(const Slice& slice) {
+  steps_done_ = slice.steps_done + slice.steps;
+  // Step tags wrap after 2^31 steps, so a stale word could look current. They are cleared every 2^29 steps.
+  if (steps_done_ >> 29 != slice.steps_done >> 29) clear_tags();
+}
+
+void CompiledEngine::untranspose_probes(std::span<const Slice> slices, const SliceTables& tables) const {
+  for (const std::size_t index : tables.in_lane_order) {
+    for (const Slice& slice : slices) {
+      const ranvier_tap& tap = slice.taps[index];
+      const Tiling& tiling = program_.groups[program_.buffers[tap.variable].group].tiling;
+      const std::span rows(tap.rows, core::tap_words(image_, slice, tap));
+      tap.as_bits != 0 ? untranspose_bits(tiling, rows) : untranspose(tiling, rows);
+    }
   }
 }
 
 void CompiledEngine::prepare(device::Launch& launch, void* memory) {
-  launch.state = static_cast<int*>(memory);
-  launch.arguments = static_cast<const core::I64*>(memory) + program_.global_bytes / 8;
+  launch.first_state = launch.state = static_cast<int*>(memory);
+  launch.members = static_cast<int>(members_);
+  launch.port_count = static_cast<int>(program_.groups.size());
+  launch.member_words = member_bytes() / 4;
+  launch.arguments = static_cast<const core::I64*>(memory) + arguments_offset() / 8;
   launch.alerts = &alerts();
   launch.is_near_limits = std::exchange(launch.alerts->is_near_limits, 0) != 0;
 }
 
-ranvier_overflow CompiledEngine::take_overflow(uint64_t origin) {
+std::vector<ranvier_overflow> CompiledEngine::take_overflows(uint64_t origin) {
   const Buffer& buffer = program_.buffers[program_.overflows];
-  std::vector<uint64_t> words(buffer.elements());
-  memory_->get({buffer.offset, 8 * words.size()}, words.data());
+  std::vector<uint64_t> words(buffer.elements() * members_);
+  memory_->get_each(buffer, words.data());
   clear(buffer);
-  ranvier_overflow first{};
-  for (uint32_t check = 0; check < words.size(); ++check) {
-    if (const uint64_t place = ~words[check]; place != UINT64_MAX)
+  std::vector<ranvier_overflow> firsts(members_);
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    ranvier_overflow& first = firsts[i / buffer.elements()];
+    const auto check = static_cast<uint32_t>(i % buffer.elements());
+    if (const uint64_t place = ~words[i]; place != UINT64_MAX)
       first = core::first_of(first, {origin + (place >> 32), check, static_cast<uint32_t>(place)});
   }
-  return first;
+  return firsts;
 }
 
 std::vector<StageTime> CompiledEngine::take_stage_times() {
@@ -165,7 +209,9 @@ void CompiledEngine::seek(uint64_t steps_done) {
 }
 
 void CompiledEngine::clear(const Buffer& buffer) {
+  const uint32_t selected = std::exchange(memory_->member, RANVIER_ALL_MEMBERS);
   memory_->fill(buffer, std::vector<std::byte>(buffer.elements() * buffer.bytes));
+  memory_->member = selected;
 }
 
 void CompiledEngine::clear_tags() {

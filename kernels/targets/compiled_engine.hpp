@@ -3,19 +3,25 @@
 
 #include "passes/compilation.hpp"
 #include "targets/engine.hpp"
+#include "targets/member_memory.hpp"
 
 namespace ranvier::kernels {
 
-// A slice's feeds and probes, as generated code reads them. Their pointers must be the device's.
+// The feeds and probes of each member's slice, as generated code reads them. Their pointers must be the
+// device's.
 struct SliceTables {
   // Rasters suit a long run. Without them a probe writes every word itself.
-  SliceTables(const Program& program, const Slice& slice, const ranvier_stage_range* range,
+  SliceTables(const Program& program, std::span<const Slice> slices, const ranvier_stage_range* range,
               bool uses_rasters);
 
   std::vector<device::Port> ports;
   std::vector<device::Probe> probes;
   device::StageRange stages{};                   // its spikes are still the host's
   std::vector<std::span<std::int32_t>> rasters;  // those that must be zeroed
+  std::vector<std::size_t> in_lane_order;        // the taps that record a transposed group by its lanes
+
+ private:
+  void add(const Program& program, const Slice& slice, bool uses_rasters);
 };
 
 class CompiledEngine : public Engine {
@@ -28,19 +34,22 @@ class CompiledEngine : public Engine {
   void write_synmem(std::uint32_t connection, std::span<const WordRange> ranges,
                     const std::uint64_t* words) final;
   std::vector<StageTime> take_stage_times() final;
+  [[nodiscard]] std::uint32_t members() const final { return members_; }
+  void select(std::uint32_t member) final { memory_->member = member; }
+  std::vector<core::Outcome> run_members(std::span<const Slice> slices) final;
 
  protected:
   CompiledEngine(const Load& load, const Target& target);
 
-  // The program's global memory, and after it the table of arguments.
-  [[nodiscard]] std::uint64_t memory_bytes() const {
-    return program_.global_bytes + 8 * code_.arguments.size();
-  }
+  // The global memory of all members, and after it the table of arguments.
+  [[nodiscard]] std::uint64_t memory_bytes() const { return arguments_offset() + 8 * code_.arguments.size(); }
   // Fills the memory, which must last, with the image as it is before step 1. Meanwhile another thread
   // compiles.
   void start(Memory& memory, const std::function<void(const std::string& source)>& compile);
-  // Runs all the steps, even past an overflow, and returns their seconds.
-  virtual double run_steps(const Slice& slice, const ranvier_stage_range* stages) = 0;
+  // Runs all the steps of each member's slice, even past an overflow, and returns their seconds.
+  virtual double run_steps(std::span<const Slice> slices, const ranvier_stage_range* stages) = 0;
+  // Puts the host's records into the network's order.
+  void untranspose_probes(std::span<const Slice> slices, const SliceTables& tables) const;
   // What a launch's `alerts` points to.
   virtual device::Alerts& alerts() = 0;
   // Gives a launch its memory, and what the last launch found.
@@ -51,14 +60,21 @@ class CompiledEngine : public Engine {
   const core::ImageView& image_ = program_.image;
 
  private:
-  void fill();
+  [[nodiscard]] std::uint64_t member_bytes() const { return program_.global_bytes - program_.constant_bytes; }
+  [[nodiscard]] std::uint64_t arguments_offset() const {
+    return program_.constant_bytes + members_ * member_bytes();
+  }
+  void fill(Memory& whole);
+  void fill_streams();
+  void finish(const Slice& slice);
   void clear(const Buffer& buffer);
   void clear_tags();
-  void untranspose_probes(const Slice& slice) const;
-  ranvier_overflow take_overflow(std::uint64_t origin);
+  std::vector<ranvier_overflow> take_overflows(std::uint64_t origin);
 
   GeneratedCode code_ = generate(*compilation_);
-  Memory* memory_ = nullptr;
+  std::uint32_t members_;
+  std::span<const std::uint64_t> streams_;  // until the memory is filled
+  std::optional<MemberMemory> memory_;
   std::uint64_t steps_done_ = 0;
 };
 

@@ -19,6 +19,8 @@ struct Load {
   const core::ImageView& image;
   Shard shard;
   bool times_stages = false;
+  std::uint32_t members = 1;  // these two are as in support/batches.h
+  std::span<const std::uint64_t> streams = {};
 };
 
 // Fractions of a step's time.
@@ -49,6 +51,14 @@ class Engine {
                             const std::uint64_t* words) = 0;
   // Since the last call. Empty unless the engine was loaded to time its stages, and can.
   virtual std::vector<StageTime> take_stage_times() { return {}; }
+
+  // An engine without batches ignores Load::members, and has one member.
+  [[nodiscard]] virtual std::uint32_t members() const { return 1; }
+  virtual void select(std::uint32_t /*member*/) {}
+  // Takes a slice for each member. The first outcome has the seconds of all.
+  virtual std::vector<core::Outcome> run_members(std::span<const Slice> slices) {
+    return {run(slices[0], nullptr)};
+  }
 };
 
 class Stopwatch {

@@ -57,6 +57,8 @@ Device::~Device() = default;
 
 const DeviceInfo& Device::info() const { return driver_->info(); }
 
+Device Device::open_again() const { return Device(info().name, driver_->options()); }
+
 bool Device::is_board() const { return driver_->is_board(); }
 
 BoardProfile Device::profile() const {

@@ -70,6 +70,7 @@ class Driver {
   void join();
   std::span<const std::uint64_t> wire(const std::string& recipe);
 
+  [[nodiscard]] const DeviceOptions& options() const { return options_; }
   [[nodiscard]] const decltype(DeviceOptions::progress)& progress() const { return options_.progress; }
 
   std::shared_ptr<const RemoteRows> remote_rows;  // of the metadata image that the device serves

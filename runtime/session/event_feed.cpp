@@ -79,7 +79,7 @@ void EventFeed::record(const Probe& probe, Recording& recording) const {
   }
 }
 
-EventFeeds make_event_feeds(const Image& image) {
+EventFeeds make_event_feeds(const Image& image, std::uint64_t members) {
   const core::ImageView& view = image.view();
   const auto is_fed = [&](const core::Group& group) { return takes_events(view, group); };
   const auto count = static_cast<std::uint64_t>(std::ranges::count_if(view.groups, is_fed));
@@ -87,7 +87,8 @@ EventFeeds make_event_feeds(const Image& image) {
   for (const core::Group& group : view.groups) {
     if (!is_fed(group)) continue;
     const std::string name(view.name(group.name));
-    feeds.try_emplace(name, image, name, std::min(most_values_of_a_feed, most_values_of_all_feeds / count));
+    feeds.try_emplace(name, image, name,
+                      std::min(most_values_of_a_feed, most_values_of_all_feeds / count / (members / 16 + 1)));
   }
   return feeds;
 }

@@ -46,7 +46,8 @@ class EventFeed {
 
 // One for each input with format = "events", by its name.
 using EventFeeds = std::map<std::string, EventFeed, std::less<>>;
-EventFeeds make_event_feeds(const Image& image);
+// So many members of a batch share the memory of their rows.
+EventFeeds make_event_feeds(const Image& image, std::uint64_t members = 1);
 
 // The feed whose own events the probe lists, or null. Such a probe needs no tap, which would cost a bit or a
 // word for each source in each step.

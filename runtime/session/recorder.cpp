@@ -96,6 +96,12 @@ ranvier_tap Recorder::tap() {
   return {symbol_.variable_index, symbol_.is_binary ? 1U : 0U, probe_.every, buffer_.data()};
 }
 
+void Recorder::shorten(std::uint64_t done, std::uint64_t steps) {
+  if (!is_due()) return;
+  recording_.records = (done + steps) / probe_.every - done / probe_.every;
+  if (!buffer_.empty()) buffer_.resize(recording_.records * row_words());
+}
+
 Request Recorder::request() const {
   return {probe_.target, probe_.rows, symbol_.variable == nullptr && probe_.form != Probe::Form::array};
 }

@@ -36,7 +36,10 @@ class Recorder {
   // Makes room for the records of steps done+1..done+steps.
   void begin(std::uint64_t done, std::uint64_t steps);
   [[nodiscard]] bool is_due() const { return recording_.records != 0; }
+  [[nodiscard]] bool needs_read() const { return is_due() && !is_tapped(); }
   ranvier_tap tap();
+  // Keeps only the records of the first steps of the slice that `begin` began.
+  void shorten(std::uint64_t done, std::uint64_t steps);
   [[nodiscard]] Request request() const;
   // `read` answers the request at the end of the slice, for a probe that is due and not tapped.
   Recording end(Tensor read);

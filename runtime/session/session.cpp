@@ -20,7 +20,7 @@ using std::uint64_t;
 constexpr std::chrono::milliseconds slice_time{100};
 constexpr double slice_bytes = 128 << 20;
 
-void extend(Recording& whole, Recording& part, bool is_list) {
+void append(Recording& whole, Recording& part, bool is_list) {
   const std::size_t real_columns = part.data.reals.empty() ? 0 : 1;
   for (std::size_t i = 0; is_list && i < part.data.values.size(); i += part.data.shape[1] - real_columns) {
     part.data.values[i] += static_cast<std::int32_t>(whole.records);
@@ -38,7 +38,7 @@ Image image_of_board(const Device& board, const void* held, uint64_t bytes) {
 
 }  // namespace
 
-uint64_t Session::Running::slice_length(uint64_t remaining) const {
+uint64_t Session::Running::slice_length(uint64_t remaining, uint64_t members) const {
   uint64_t steps = std::min(remaining, paced_steps);
   double bytes = 1;
   if (loaded_operation) {
@@ -50,7 +50,7 @@ uint64_t Session::Running::slice_length(uint64_t remaining) const {
     if (find_listed_feed(event_feeds, recorder.probe()) == nullptr) bytes += recorder.bytes_per_step(done);
   }
   for (const auto& [name, feed] : event_feeds) steps = feed.longest_slice(done, steps);
-  return std::min(steps, static_cast<uint64_t>(slice_bytes / bytes) + 1);
+  return std::min(steps, static_cast<uint64_t>(slice_bytes / bytes / static_cast<double>(members)) + 1);
 }
 
 void Session::Running::bind_inputs(const Inputs& inputs, uint64_t start) {
@@ -104,8 +104,7 @@ Operation* Session::Running::operation() {
   return loaded_operation.get();
 }
 
-ranvier_overflow Session::Running::run_slice(const Inputs& inputs, uint64_t start, uint64_t steps) {
-  using Clock = std::chrono::steady_clock;
+void Session::Running::begin_slice(uint64_t start, uint64_t steps) {
   choose_feeds(start, steps);
   taps.clear();
   operator_taps.clear();
@@ -115,6 +114,35 @@ ranvier_overflow Session::Running::run_slice(const Inputs& inputs, uint64_t star
         find_listed_feed(event_feeds, recorder.probe()) == nullptr)
       (recorder.is_operators() ? operator_taps : taps).push_back(recorder.tap());
   }
+}
+
+ranvier_run Session::Running::request(uint64_t steps) {
+  return {sizeof(ranvier_run),
+          static_cast<uint32_t>(steps),
+          feeds.data(),
+          static_cast<uint32_t>(feeds.size()),
+          taps.data(),
+          static_cast<uint32_t>(taps.size()),
+          0};
+}
+
+void Session::Running::require_plausible(const ranvier_overflow& overflow, uint64_t before,
+                                         uint64_t steps) const {
+  if (overflow.step != 0 &&
+      (overflow.step <= before || overflow.step > before + steps || view.check_count() == 0))
+    throw DeviceError(
+        fmt::format("{}: it reports an overflow in a step that it was not asked for", device.info().name));
+}
+
+void Session::Running::pace(uint64_t steps, Journal::Seconds taken) {
+  const double fitting = static_cast<double>(steps) * std::min(16.0, slice_time / taken);
+  if (steps == paced_steps || taken > slice_time)
+    paced_steps = static_cast<uint64_t>(std::clamp(fitting, 1.0, 1e9));
+}
+
+ranvier_overflow Session::Running::run_slice(const Inputs& inputs, uint64_t start, uint64_t steps) {
+  using Clock = std::chrono::steady_clock;
+  begin_slice(start, steps);
   if (steps == 0) return {};
   const Clock::time_point began = Clock::now();
   const operators::SliceOfCall slice{inputs, feeds, start, done, steps, operator_taps};
@@ -125,26 +153,13 @@ ranvier_overflow Session::Running::run_slice(const Inputs& inputs, uint64_t star
     busy_seconds += std::chrono::duration<double>(Clock::now() - before).count();
   };
   operate([&](operators::Schedule& schedule) { schedule.before_cores(slice, feeds, taps); });
-  ranvier_run run{sizeof run,
-                  static_cast<uint32_t>(steps),
-                  feeds.data(),
-                  static_cast<uint32_t>(feeds.size()),
-                  taps.data(),
-                  static_cast<uint32_t>(taps.size()),
-                  0};
+  ranvier_run run = request(steps);
   driver.call(&ranvier_driver::run, &run);
-  if (run.overflow.step != 0) {
-    if (run.overflow.step <= done || run.overflow.step > done + steps || view.check_count() == 0)
-      throw DeviceError(
-          fmt::format("{}: it reports an overflow in a step that it was not asked for", device.info().name));
-    return run.overflow;
-  }
+  require_plausible(run.overflow, done, steps);
+  if (run.overflow.step != 0) return run.overflow;
   operate([&](operators::Schedule& schedule) { schedule.after_cores(slice); });
   const std::chrono::duration<double> taken = Clock::now() - began;
-  const double fitting = static_cast<double>(steps) * std::min(16.0, slice_time / taken);
-  if (steps == paced_steps || taken > slice_time) {
-    paced_steps = static_cast<uint64_t>(std::clamp(fitting, 1.0, 1e9));
-  }
+  pace(steps, taken);
   journal.note_slice(call_inputs, event_feeds, done, steps, taken);
   done += steps;
   if (loaded_operation) loaded_operation->note_slice(done);
@@ -152,12 +167,33 @@ ranvier_overflow Session::Running::run_slice(const Inputs& inputs, uint64_t star
   return {};
 }
 
-void Session::Running::record_event_inputs(Recordings& recordings) const {
-  if (event_feeds.empty()) return;
-  for (const auto& [name, recorder] : recorders) {
+void Session::Running::shorten_slice(uint64_t steps) {
+  for (auto& [name, recorder] : recorders) recorder.shorten(done, steps);
+  for (auto& [name, feed] : event_feeds) feed.fill(done, steps);
+}
+
+Recordings Session::Running::end_slice(const Session& session) {
+  Recordings recordings;
+  for (auto& [name, recorder] : recorders) {
+    Tensor read = recorder.needs_read() ? std::move(session.read({recorder.request()}).values[0]) : Tensor{};
+    Recording& own = recordings.emplace_hint(recordings.end(), name, recorder.end(std::move(read)))->second;
     if (const EventFeed* feed = find_listed_feed(event_feeds, recorder.probe()))
-      feed->record(recorder.probe(), recordings.at(name));
+      feed->record(recorder.probe(), own);
   }
+  return recordings;
+}
+
+void Session::Running::require_countable(uint64_t steps) const {
+  for (const auto& [name, recorder] : recorders) {
+    if (recorder.probe().form != Probe::Form::array && steps / recorder.probe().every >= INT32_MAX)
+      refuse("probe {}: one call numbers fewer than {} records; stream a longer run", quote(name), INT32_MAX);
+  }
+}
+
+void Session::Running::extend(Recordings& whole, Recordings& slice) const {
+  if (whole.empty()) return whole.swap(slice);
+  for (auto& [name, part] : slice)
+    append(whole.at(name), part, recorders.at(name).probe().form != Probe::Form::array);
 }
 
 Session::Session(Device device, Image image) : running_(new Running{std::move(image), std::move(device)}) {
@@ -221,14 +257,7 @@ void Session::stream(uint64_t steps, const Inputs& inputs, const std::function<b
       running.rewind(*this);
       running.bind_inputs(inputs, start);  // the replay has bound its own
     }
-    Recordings recordings;
-    for (auto& [name, recorder] : running.recorders) {
-      const bool is_read = recorder.is_due() && !recorder.is_tapped();
-      recordings.emplace_hint(
-          recordings.end(), name,
-          recorder.end(is_read ? std::move(read({recorder.request()}).values[0]) : Tensor{}));
-    }
-    running.record_event_inputs(recordings);
+    Recordings recordings = running.end_slice(*this);
     more = receive(recordings) && running.done < start + steps;
     if (overflow.step == 0) continue;
     const OverflowReport report = report_overflow(running.view, overflow);
@@ -237,21 +266,11 @@ void Session::stream(uint64_t steps, const Inputs& inputs, const std::function<b
 }
 
 Recordings Session::step(uint64_t steps, const Inputs& inputs, const std::function<bool()>& go_on) {
-  for (const auto& [name, recorder] : running_->recorders) {
-    if (recorder.probe().form != Probe::Form::array && steps / recorder.probe().every >= INT32_MAX) {
-      refuse("probe {}: one call numbers fewer than {} records; stream a longer run", quote(name), INT32_MAX);
-    }
-  }
+  running_->require_countable(steps);
   Recordings whole;
   const uint64_t end = running_->done + steps;
   const auto gather = [&](Recordings& slice) {
-    if (whole.empty()) {
-      whole = std::move(slice);
-    } else {
-      for (auto& [name, part] : slice) {
-        extend(whole.at(name), part, running_->recorders.at(name).probe().form != Probe::Form::array);
-      }
-    }
+    running_->extend(whole, slice);
     return !go_on || running_->done == end || go_on();
   };
   try {

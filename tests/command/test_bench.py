@@ -36,6 +36,12 @@ class Bench(InFolder):
         self.assertGreater(result["check"]["spikes"], 500)
         self.assertEqual(result["check"]["synmem_words"], 500)
 
+    def test_a_batch_is_timed_and_its_last_member_compared_with_ref(self):
+        result, _ = self.bench("--steps", 200, "--check", 50, "--batch", 3)
+        self.assertEqual(result["batch"], 3)
+        self.assertAlmostEqual(result["spikes_per_neuron_step"], 0.1, delta=0.005)
+        self.assertTrue(result["valid"] and result["check"]["same"], result)
+
     def test_stages_are_those_of_explain_and_each_takes_time(self):
         result, _ = self.bench("--steps", 200, "--stages")
         times = {stage["title"]: stage["us_per_step"] for stage in result["stages"]}

@@ -7,6 +7,7 @@
 
 #include "ir/options.hpp"
 #include "support/random_networks.hpp"
+#include "support/steps.hpp"
 
 using namespace test;
 
@@ -15,26 +16,6 @@ namespace {
 constexpr std::uint64_t steps = 48;
 constexpr std::uint64_t usual_seeds = 12;
 constexpr std::uint64_t quick_seeds = 5;  // which has every width of vectors. The long tests draw 200
-
-std::uint64_t seed_count(std::uint64_t usual) {
-  const char* chosen = std::getenv("RANVIER_TEST_SEEDS");
-#ifdef __SANITIZE_ADDRESS__
-  usual = std::min<std::uint64_t>(usual, 2);  // each takes long to compile
-#endif
-  return chosen != nullptr ? std::stoull(chosen) : usual;
-}
-
-// With RANVIER_TEST_SHARD=I/N, a process takes every N-th seed from the I-th, so that N of them share a long
-// run.
-std::vector<std::uint64_t> seeds_from(std::uint64_t first, std::uint64_t count) {
-  const char* chosen = std::getenv("RANVIER_TEST_SHARD");
-  const std::string shard = chosen != nullptr ? chosen : "0/1";
-  std::vector<std::uint64_t> seeds;
-  for (std::uint64_t seed = first; seed < first + count; ++seed) {
-    if (seed % std::stoull(shard.substr(shard.find('/') + 1)) == std::stoull(shard)) seeds.push_back(seed);
-  }
-  return seeds;
-}
 
 Recordings run_in_pieces(Session& session, const Image& image, const Inputs& inputs, Dice& dice) {
   Recordings whole;
@@ -173,6 +154,40 @@ TEST_CASE("drawn spikes, drive and learning, on workers that never meet and on o
       CHECK_MESSAGE(found.at(name).data.values == expected.data.values, name);
     }
     CHECK(subject.synmem("plastic") == reference.synmem("plastic"));
+  }
+}
+
+TEST_CASE("workers that meet only as often as the delays demand, with rows that are pulled and pushed") {
+  for (const std::uint64_t seed : seeds_from(1, seed_count(3))) {
+    CAPTURE(seed);
+    Dice dice(seed);
+    const int least = dice.pick({1, 2, 6, 20});
+    const Image image = build(
+        parse(fmt::format(R"(
+      inputs.x = {{shape = [70], graded = true}}
+      populations.a = {{model = "cuba_lif", shape = [{0}], rest = -30, v_high = -49.5}}
+      populations.b = {{model = "delta_lif", shape = [333], leak = 0.1, threshold = {1}, reset = 5}}
+      connections.xa = {{type = "random", from = "x", to = "a", probability = 0.1, weights = [0, 999], delays = {2}, num_message_bits = 8}}
+      connections.aa = {{type = "random", from = "a", to = "a", probability = 0.02, weights = 90000, delays = [{2}, {3}]}}
+      connections.ab = {{type = "random", from = "a", to = "b", probability = 0.1, weights = [1, 70], delays = {3}}}
+      connections.ba = {{type = "random", from = "b", to = "a.inhibition", probability = 0.02, weights = -200, delays = {2}}}
+      connections.drive = {{type = "poisson_drive", to = "b", mean = 1.5, weight = 70}}
+      probes.a = {{target = "a.spikes"}}
+      probes.b = {{target = "b.spikes"}}
+      {4})",
+                          dice.between(100, 3000), dice.pick({-1, 900}), least, least + dice.between(0, 4),
+                          seed % 2 == 0 ? "" : "probes.v = {target = 'b.v', every = 3}")));
+    CHECK(compile_for(image, kernels::cpu_target(2))->program.exchange_period == std::min(least + 1, 16));
+    const Inputs inputs{{"x", dice.tensor({steps, 70}, -99, 99, 5)}};
+    Session reference(Device("ref"), image), subject = start_divided(image, seed);
+    const Recordings found = run_in_pieces(subject, image, inputs, dice), later = subject.step(100);
+    for (const auto& [name, expected] : reference.step(steps, inputs))
+      CHECK_MESSAGE(found.at(name).data.values == expected.data.values, name);
+    for (const auto& [name, expected] : reference.step(100)) {
+      CHECK(std::ranges::max(expected.data.values) > 0);
+      CHECK_MESSAGE(later.at(name).data == expected.data, name);
+    }
+    CHECK(subject.get("a.v") == reference.get("a.v"));
   }
 }
 

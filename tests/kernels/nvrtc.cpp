@@ -53,12 +53,26 @@ TEST_CASE("convolutions and sparse learning build, also with timed stages") {
   const Image image = build(network);
   for (const bool is_timed : {false, true}) {
     const auto compiled = kernels::compile_step(
-        image.view(), {}, kernels::cuda_target(is_timed ? 1 : 9, 40'000), {{}, is_timed});
+        image.view(), {}, kernels::cuda_target(is_timed ? 1 : 9, 40'000), {{"gemm"}, is_timed});
     const std::string source = generate(*compiled).source;
     CHECK(source.find("ConvRows<") != std::string::npos);
     CHECK(source.find("CsrRows<") != std::string::npos);
     CHECK(builds_for_gpu(*compiled, 90));
   }
+}
+
+TEST_CASE("a batch builds, with products of payloads on either kind of tensor core") {
+  Network network = parse(R"(
+    inputs.a = {shape = [6, 9, 9], graded = true}
+    populations.b = {model = "delta_lif", shape = [20, 9, 9], leak = 0.1, threshold = 900}
+    connections.ab = {type = "conv2d", from = "a", to = "b", padding = 1}
+    connections.drive = {type = "poisson_drive", to = "b", mean = 1.5, weight = 70})");
+  network.connections["ab"]["weights"] = Dice(1).tensor({20, 6, 3, 3}, -500, 999);
+  const Image image = build(network);
+  const auto compiled = compile_for(
+      image, kernels::cuda_batch_target(image.view(), kernels::h100_limits, 999), {.is_batched = true});
+  CHECK(compiled->program.connections[0].format == "gemm");
+  for (const int architecture : {75, 90}) CHECK(builds_for_gpu(*compiled, architecture));
 }
 
 TEST_CASE("every float opcode and function builds") {

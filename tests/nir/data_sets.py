@@ -40,6 +40,21 @@ class Rows(WithSamples):
             np.testing.assert_allclose(result["scores"], scores, atol=1e-3 * abs(scores).max())
             self.assertIsNone(result["right"])
 
+    def test_batches_give_what_lone_runs_do(self):
+        for number, sample in enumerate(self.samples):
+            self.save(f"ragged/{number:02}.npy", sample[: 3 + number])
+        for samples in ("samples.npy", "ragged"):
+            for readout in ("sum", "last"):
+                lone, batched = (
+                    self.evaluate(samples, "--readout", readout, "--batch", size, device="cpu")
+                    for size in (1, 5)
+                )
+                np.testing.assert_array_equal(batched.pop("scores"), lone.pop("scores"))
+                for result in (lone, batched):
+                    self.assertGreater(result.pop("seconds"), result["device_seconds"])
+                    self.assertGreater(result.pop("device_seconds"), 0)
+                self.assertEqual(batched, lone)
+
     def test_a_board_that_vanishes_leaves_the_answers_so_far(self):
         board = daemon("--engine", "ref")
         self.addCleanup(board.kill)

@@ -18,11 +18,6 @@ namespace {
 
 constexpr std::uint64_t steps = 40;
 
-std::uint64_t seed_count(std::uint64_t usual) {
-  const char* chosen = std::getenv("RANVIER_TEST_SEEDS");
-  return chosen != nullptr ? std::stoull(chosen) : usual;
-}
-
 DeviceOptions with_plugins(unsigned threads = 0) {
   return {.threads = threads,
           .plugin_paths = {home_folder() / "../test-plugins/chaos.so",

@@ -178,6 +178,24 @@ class Maker {
 
 }  // namespace
 
+std::uint64_t seed_count(std::uint64_t usual) {
+  const char* chosen = std::getenv("RANVIER_TEST_SEEDS");
+#ifdef __SANITIZE_ADDRESS__
+  usual = std::min<std::uint64_t>(usual, 2);  // each takes long to compile
+#endif
+  return chosen != nullptr ? std::stoull(chosen) : usual;
+}
+
+std::vector<std::uint64_t> seeds_from(std::uint64_t first, std::uint64_t count) {
+  const char* chosen = std::getenv("RANVIER_TEST_SHARD");
+  const std::string shard = chosen != nullptr ? chosen : "0/1";
+  std::vector<std::uint64_t> seeds;
+  for (std::uint64_t seed = first; seed < first + count; ++seed) {
+    if (seed % std::stoull(shard.substr(shard.find('/') + 1)) == std::stoull(shard)) seeds.push_back(seed);
+  }
+  return seeds;
+}
+
 Session start_divided(const Image& image, std::uint64_t seed) {
   const char* blocks[] = {"1", "3", "40", "7"};
   const char* shared_kib[] = {"150", "0", "2"};

@@ -210,6 +210,21 @@ TEST_CASE("a convolution's target has its channels last, unless another connecti
   check_mentions(layout(network).layout_reason, {"channels first", "plastic"});
 }
 
+TEST_CASE("workers meet as seldom as the shortest delay allows") {
+  const auto period = [](int shortest, const kernels::Target& target) {
+    const Image image = build(parse(fmt::format(R"(
+      populations.p = {{model = "cuba_lif", shape = [20000]}}
+      connections.c = {{type = "random", from = "p", to = "p", probability = 0.001, weights = 9, delays = [{}, 20]}})",
+                                                shortest)));
+    return compile_for(image, target)->program.exchange_period;
+  };
+  for (const kernels::Target& target : {kernels::cpu_target(3), h100}) {
+    CHECK(period(0, target) == 1);
+    CHECK(period(4, target) == 5);
+    CHECK(period(19, target) == 16);
+  }
+}
+
 TEST_CASE("a shard's step is split where its ranks exchange spikes and keys") {
   const Image image = build(parse(R"(
     inputs = {late.shape = [70], prompt.shape = [50]}
@@ -236,6 +251,9 @@ TEST_CASE("every optimisation can be switched off, and changes the source of som
   std::vector<Image> images{build(one_convolution()),
                             build(Network::load("examples/benchmarks/cuba-4k.toml")),
                             build(Network::load("examples/clp/network.toml")), build(parse(R"(
+    populations.p = {model = "cuba_lif", shape = [500]}
+    connections.late = {type = "random", from = "p", to = "p", probability = 0.1, weights = 9, delays = 3})")),
+                            build(parse(R"(
     inputs.x = {shape = [600]}
     populations.p = {model = "cuba_lif", shape = [500]}
     populations.columns = {model = "sp_column", shape = [128]}

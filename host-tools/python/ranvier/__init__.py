@@ -17,6 +17,7 @@ from ._core import (
     Overflow,
     Probe,
 )
+from .batch import Batch, BatchRecordings, open_batch
 from .device import Board, devices
 from .explanation import Explanation, explain
 from .network import Network, compile
@@ -25,6 +26,8 @@ from .recordings import Picture, Recordings, plot
 from .session import Session, Snapshot, open
 
 __all__ = [
+    "Batch",
+    "BatchRecordings",
     "Board",
     "BoardProfile",
     "BoardStatus",
@@ -51,5 +54,6 @@ __all__ = [
     "models",
     "nir",
     "open",
+    "open_batch",
     "plot",
 ]

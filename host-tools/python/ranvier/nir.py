@@ -185,12 +185,16 @@ def evaluate(
     output: str = "",
     readout: Literal["sum", "max", "last"] = "sum",
     activity: bool | None = None,
+    batch: int | None = None,
     progress: Callable[[int, int], object] = lambda done, total: None,
     threads: int | None = None,
     key: PathLike | None = None,
     timeout: float = 10,
 ) -> Evaluation:
-    """Runs samples through an import or its folder, with a reset before each."""
+    """Runs samples through an import or its folder, with a reset before each.
+
+    `batch` is the most samples that run at once, and changes no result. By default the device decides.
+    """
     ports = network._imported.ports() if isinstance(network, Imported) else _core.Ports.load(network)
     source = network.network if isinstance(network, Imported) else Path(network) / "network.toml"
     data = _open_all(samples, ports)
@@ -204,7 +208,15 @@ def evaluate(
 
     with closing(open_device(device, threads, key, timeout)) as opened:
         result = _core.evaluate(
-            opened, compile(source, opened.profile()), ports, data, output, readout, show, activity
+            opened,
+            compile(source, opened.profile()),
+            ports,
+            data,
+            output,
+            readout,
+            show,
+            activity,
+            whole("batch", batch or 0),
         )
     _warn(result.warnings)
     return Evaluation._of(result)

@@ -75,14 +75,20 @@ class ConvStorage final : public RowStorage {
   }
 };
 
+double conv_cost(const Program& program, const core::Connection& connection) {
+  const core::Kernel& k = connection.kernel;
+  const double hits = std::max(1.0 * k.taps() / k.x.stride / k.y.stride, 1.0);
+  // A CPU adds whole vectors of channels, and the rest one by one.
+  const int vectors = k.columns() / 16;
+  const double adds =
+      program.target.has_threads() ? 32.0 * std::max(k.columns(), 32) : 2.0 * (vectors + k.columns() % 16);
+  return stage_cost +
+         assumed_activity * program.image.groups[connection.source].size * (28 + hits * (8 + adds));
+}
+
 }  // namespace
 
-const Format conv_format{"conv", "it has a shared kernel", RANVIER_SHARED_KERNEL,
-                         [](const Program& program, const core::Connection& connection) {
-                           const auto synapses =
-                               static_cast<double>(program.image.reachable_synapses(connection));
-                           return stage_cost + assumed_activity * synapses;
-                         },
+const Format conv_format{"conv", "it has a shared kernel", RANVIER_SHARED_KERNEL, &conv_cost,
                          [](Program& program, std::uint32_t connection) -> Offer {
                            return {std::make_unique<ConvStorage>(program, connection)};
                          }};

@@ -2,6 +2,7 @@
 // one. It holds any indexed connection, and is the one for sparse synapses that learn.
 #include <fmt/format.h>
 
+#include <bit>
 #include <numeric>
 
 #include "formats/formats.hpp"
@@ -15,6 +16,8 @@ class CsrStorage final : public RowStorage {
  public:
   CsrStorage(Program& program, std::uint32_t connection) : RowStorage(program, connection) {}
 
+  [[nodiscard]] Traits traits() const override { return {.can_pass_over_list = true}; }
+
   Refusals lay_out() override {
     const Tiling& tiling = target_tiling();
     const std::vector<Axis> synapses{{"synapse", image_.stored_synapses(connection_)}};
@@ -24,6 +27,9 @@ class CsrStorage final : public RowStorage {
     if (visits_columns()) {
       column_ptr_ = add_array("column_ptr", 4, {{"target", static_cast<std::uint64_t>(tiling.size) + 1}});
       columns_ = add_array("columns", 8, synapses);
+    }
+    for (const std::uint32_t index : {row_ptr_, targets_, column_ptr_, columns_}) {
+      if (index != none) program_.buffers[index].is_constant = true;
     }
     add_planes(synapses);
     return {};
@@ -86,7 +92,11 @@ class CsrStorage final : public RowStorage {
     const std::string index =
         fmt::format("{{{}, tiling.tiles, {}, {}, {}, {}}}", out.integer("sources", source_count()),
                     out.array(row_ptr_), out.array(targets_), out.array(column_ptr_), out.array(columns_));
-    if (program_.target.has_threads()) return fmt::format("const CsrRows<{}> rows{{{}}};\n", lane, index);
+    if (program_.target.has_threads()) {
+      const std::uint64_t column = image_.stored_synapses(connection_) / target_tiling().size;
+      return fmt::format("const CsrRows<{}, {}> rows{{{}}};\n", lane,
+                         std::bit_ceil(std::clamp<std::uint64_t>(column, 4, program_.threads)), index);
+    }
 
     std::string prefetched;
     int count = 0;

@@ -14,6 +14,8 @@ class DenseStorage final : public RowStorage {
  public:
   DenseStorage(Program& program, std::uint32_t connection) : RowStorage(program, connection) {}
 
+  [[nodiscard]] Traits traits() const override { return {.can_pass_over_list = true}; }
+
   Refusals lay_out() override {
     // Learning by column wants narrow strips, and delivery wide ones.
     const bool is_long = connection_.passes.count == 0 && target_tiling().size >= 256;
@@ -49,6 +51,29 @@ class DenseStorage final : public RowStorage {
                        source_count(), strip_, strip_rows_, out.constant_lanes(),
                        target_tiling().tile % 64 == 0 ? 64 : 32, widest == none ? "state" : out.array(widest),
                        bytes);
+  }
+
+  // A row's body takes a run of synapses. A GPU's thread copies each field's run to registers and back, since
+  // its compiler does not join the accesses of several planes.
+  std::string declare_bodies(FunctionWriter& out, const Stage& stage,
+                             const std::string& statements) const override {
+    std::string loads, aliases, stores;
+    for (const std::uint32_t plane : program_.connections[index_].planes) {
+      if (!program_.target.has_threads() || std::ranges::count(stage.accesses, plane, &Access::buffer) == 0)
+        continue;
+      const std::string array = out.array(plane);
+      loads += fmt::format("auto run_of_{0} = *run_at({0}, first_at);\n", array);
+      aliases += fmt::format("auto* const {0} = run_of_{0}.codes;\n", array);
+      if (std::ranges::count(stage.accesses, Access{plane, Mode::write, Reach::tile}) != 0)
+        stores += fmt::format("*run_at({0}, first_at) = run_of_{0};\n", array);
+    }
+    return fmt::format(R"(const auto body = {0};
+const auto row_body = [&](int source, int first, U64 first_at) RANVIER_BODY {{
+{1}rows.for_run(tile, source, first, {2}, {3});
+{4}}};
+)",
+                       synapse_lambda(statements), loads, program_.target.has_threads() ? "0" : "first_at",
+                       aliases.empty() ? "body" : synapse_lambda(aliases + statements), stores);
   }
 
   // With one delay, all rows add to the same sums, so their total is made in registers.
@@ -89,7 +114,10 @@ const Format dense_format{
     "dense", "it is a full matrix, whose rows add as vectors", RANVIER_DENSE_ROWS,
     [](const Program& program, const core::Connection& connection) {
       const auto lanes = static_cast<double>(round_up(program.image.groups[connection.target].size, 32));
-      return stage_cost + assumed_activity * program.image.groups[connection.source].size * (16 + lanes / 4);
+      const core::Group& source = program.image.groups[connection.source];
+      // With few spikes, a GPU's block mostly waits: for their list, and then for their rows.
+      const bool waits = program.target.has_threads() && expected_activity(source) == assumed_activity;
+      return (waits ? 8000 : stage_cost) + assumed_activity * source.size * (16 + lanes / 4);
     },
     [](Program& program, std::uint32_t connection) -> Offer {
       return {std::make_unique<DenseStorage>(program, connection)};

@@ -4,7 +4,7 @@
 
 #include "formats/image_rows.hpp"
 #include "formats/merged_csr/matrix.hpp"
-#include "formats/merged_csr/word_overlay.hpp"
+#include "formats/word_overlay.hpp"
 
 namespace ranvier::kernels {
 

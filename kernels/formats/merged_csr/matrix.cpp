@@ -23,7 +23,7 @@ uint32_t longest_worthwhile_ring(const core::ImageView& image, const std::set<ui
   for (const auto& [width, count] : lanes_by_width) {
     lanes += count;
     needed += count * width;
-    if (lanes * width <= 2 * needed + 65536) longest = width;
+    if (lanes * width <= 4 * needed + (1 << 20)) longest = width;
   }
   return longest;
 }
@@ -51,12 +51,19 @@ Refusals MergedMatrix::lay_out(Program& program) {
   row_ptr =
       program.add_array("merged_csr:row_ptr", 4, {{"source and part", uint64_t{sources} * row_parts + 1}});
   entries = program.add_array("merged_csr:entries", entry_bytes, {{"synapse", entry_count}});
+  program.buffers[row_ptr].is_constant = program.buffers[entries].is_constant = true;
+  std::vector<uint64_t> own_sources(program.workers);
   for (const auto& [group, connections] : outgoing) {
+    const Tiling& tiling = program.groups[group].tiling;
+    for (int i = 0; i < tiling.tiles; ++i) own_sources[tiling.first_worker + i] += tiling.tile;
     if (program.shard.is(group, RANVIER_DELAYED_GHOST)) continue;
     if (!is_pushed) program.groups[group].is_queued = true;
     if (program.target.has_threads())
       bounds[group] = program.add_lanes(program.group_name(group) + ":row_bounds", group, {"bound", 2});
   }
+  if (is_pushed)
+    surplus = program.add_array("merged_csr:surplus", 8,
+                                {{"worker", program.workers}, {"spike", std::ranges::max(own_sources)}});
   return {};
 }
 
@@ -111,12 +118,14 @@ bool MergedMatrix::shape_ring(Program& program) {
   const uint64_t workers = program.workers, room = program.target.shared_words;
   ring.worker_stride = place_accumulators(program);
   // Pulling has every worker look at every spike, which pays if most find something, or if spikes are few.
+  // It pays sooner where the spikes of several steps wait for memory together.
   const bool is_worth_pulling = workers > 1 && ring.worker_stride * ring.slots <= room &&
-                                sources * workers <= std::max<uint64_t>(entry_count / 2, 8 << 20);
+                                sources * workers <= std::min(program.exchange_period, 4U) *
+                                                         std::max<uint64_t>(entry_count / 2, 8 << 20);
   is_pushed = program.target.has_threads() && !is_worth_pulling;
   row_parts = is_pushed ? 1 : workers;
-  // A sender may add to the last slot while the receiver still reads the first.
-  if (is_pushed) ++ring.slots;
+  // A sender may be a whole period ahead of the receiver, which must have read a slot before it is added to.
+  if (is_pushed) ring.slots += program.exchange_period;
   const bool is_shared = ring.worker_stride * ring.slots <= room && (!is_pushed || workers == 1);
   ring.stride = ring.worker_stride * (is_shared ? 1 : workers);
   const uint64_t slots = fused_words != 0 ? 2 : ring.slots;
@@ -188,6 +197,11 @@ void MergedMatrix::size_teams(const Program& program) {
       std::bit_ceil(static_cast<unsigned>(std::min(1024.0, typical * (is_pushed ? 1.5 : 3)))));
   depth = is_pushed ? (reach <= 128 ? 2 : 8) : reach < 128 ? 4 : 8;
   team = std::max(1, reach / depth);
+  if (!is_pushed || reach <= 128) return;
+  // A block has few such teams, so each is as small as will hold a row.
+  const int length = std::min(1024, static_cast<int>(typical * 1.25));
+  team = static_cast<int>(std::bit_ceil(static_cast<unsigned>(length + 11) / 12));
+  depth = (length + team - 1) / team;
 }
 
 }  // namespace ranvier::kernels

@@ -3,8 +3,8 @@
 // a weight above them. So one loop delivers every connection, accumulator and delay.
 #pragma once
 
+#include "formats/fixed_weights.hpp"
 #include "formats/format.hpp"
-#include "formats/merged_csr/fixed_weights.hpp"
 
 namespace ranvier::kernels {
 
@@ -42,6 +42,7 @@ struct MergedMatrix {
 
   std::uint32_t row_ptr = none;  // the rest are buffers
   std::uint32_t entries = none;
+  std::uint32_t surplus = none;
   std::map<std::uint32_t, std::uint32_t> bounds;  // by source group: where each row starts and ends
 
  private:

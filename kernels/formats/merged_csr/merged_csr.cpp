@@ -26,6 +26,7 @@ class MergedStorage final : public Storage {
       return program_.image.variables[program_.image.connections[own.first].accumulator].width != 1;
     });
     return {.serves_all_sources = true,
+            .can_deliver_late = true,
             .can_fuse = !has_delays && !program_.target.has_threads(),
             .takes_transposed_target = true};
   }
@@ -93,9 +94,11 @@ class MergedStorage final : public Storage {
 
  private:
   [[nodiscard]] std::string template_arguments() const {
-    return fmt::format("{}, MergedShape{{{}, {}, {}, {}, {}}}",
+    return fmt::format("{}, MergedShape{{{}, {}, {}, {}, {}, {}}}",
                        element_type(program_.buffers[matrix_.entries].bytes), matrix_.is_pushed,
-                       matrix_.has_weights, matrix_.carry_distance != 0, matrix_.team, matrix_.depth);
+                       matrix_.has_weights, matrix_.carry_distance != 0,
+                       matrix_.is_pushed && program_.buffers[program_.ring.buffer].elements() > 8 << 20,
+                       matrix_.team, matrix_.depth);
   }
 
   // A MergedRows of merged_rows.hpp.
@@ -106,12 +109,17 @@ class MergedStorage final : public Storage {
       factors += "{" + out.integer("end_id", end_id);
       factors += ", " + out.integer("factor", value) + "}, ";
     }
+    std::string surplus;
+    if (matrix_.is_pushed) {
+      surplus = out.array(matrix_.surplus);
+      surplus += fmt::format(", {}", program_.buffers[matrix_.surplus].axes[1].size);
+    }
     return fmt::format(
-        "MergedRows<{}>{{{}, {}, {}, {}, {}, {}, {{{}}}}}", template_arguments(), out.array(matrix_.row_ptr),
-        out.array(matrix_.entries), out.array(program_.ring.buffer), out.integer("sources", matrix_.sources),
-        out.integer("place_bits", matrix_.place_bits),
+        "MergedRows<{}>{{{}, {}, {}, {}, {}, {}, {{{}}}, {}}}", template_arguments(),
+        out.array(matrix_.row_ptr), out.array(matrix_.entries), out.array(program_.ring.buffer),
+        out.integer("sources", matrix_.sources), out.integer("place_bits", matrix_.place_bits),
         out.parameter("carry_distance", "unsigned", static_cast<std::int64_t>(matrix_.carry_distance)),
-        factors);
+        factors, surplus);
   }
 
   Program& program_;

@@ -66,39 +66,49 @@ class HostMemory final : public Memory {
 
 class CpuEngine final : public CompiledEngine {
  public:
-  CpuEngine(const Load& load, const NativeCompiler& compiler, unsigned threads)
-      : CompiledEngine(load, cpu_target(threads)), memory_(memory_bytes()) {
+  // A batch whose members have one worker each runs on `teams` threads.
+  CpuEngine(const Load& load, const NativeCompiler& compiler, unsigned workers, unsigned teams)
+      : CompiledEngine(load, cpu_target(workers)), teams_(teams), memory_(memory_bytes()) {
     start(memory_, [&](const std::string& source) {
       entry_ = compiler.build(source, generated_entry, load.image.has_floats());
     });
   }
 
  private:
-  double run_steps(const Slice& slice, const ranvier_stage_range* stages) override {
-    const Stopwatch watch(program_.workers == 1 && stages == nullptr ? CLOCK_THREAD_CPUTIME_ID
-                                                                     : CLOCK_MONOTONIC);
-    const SliceTables tables(program_, slice, stages, true);
+  double run_steps(std::span<const Slice> slices, const ranvier_stage_range* stages) override {
+    const Slice& slice = slices[0];
+    const unsigned threads = program_.workers * teams_;
+    const Stopwatch watch(threads == 1 && stages == nullptr ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC);
+    const SliceTables tables(program_, slices, stages, true);
     for (const std::span<std::int32_t> raster : tables.rasters) std::ranges::fill(raster, 0);
     device::Launch launch{.ports = tables.ports.data(),
                           .probes = tables.probes.data(),
-                          .probe_count = static_cast<int>(tables.probes.size()),
+                          .probe_count = static_cast<int>(tables.probes.size() / slices.size()),
                           .steps = static_cast<int>(slice.steps),
                           .origin = slice.steps_done,
                           .steps_done = slice.steps_done,
                           .stages = tables.stages};
     prepare(launch, memory_.start());
     const auto run_worker = reinterpret_cast<void (*)(const device::Launch*, int)>(entry_.get());
+    std::atomic<int> next_member = 0;
     const auto work = [&](int id) {
       const DefaultFloatMode mode(has_floats_);
-      run_worker(&launch, id);
+      if (launch.members == 1) return run_worker(&launch, id);
+      for (int turn = 0, member = 0; (member = teams_ == 1 ? turn : next_member++) < launch.members; ++turn) {
+        const device::Launch own = launch.of_member(member);
+        run_worker(&own, teams_ == 1 ? id : 0);
+      }
     };
-    program_.workers == 1 ? work(0) : pool_.run(program_.workers, work);
-    return watch.seconds();
+    threads == 1 ? work(0) : pool_.run(threads, work);
+    const double seconds = watch.seconds();
+    untranspose_probes(slices, tables);
+    return seconds;
   }
 
   device::Alerts& alerts() override { return alerts_; }
 
   bool has_floats_ = program_.image.has_floats();
+  unsigned teams_;
   HostMemory memory_;
   std::shared_ptr<void> entry_;
   device::Alerts alerts_{};
@@ -108,8 +118,12 @@ class CpuEngine final : public CompiledEngine {
 }  // namespace
 
 std::unique_ptr<Engine> make_cpu_engine(const Load& load, const NativeCompiler& compiler, unsigned threads) {
-  return std::make_unique<CpuEngine>(load, compiler,
-                                     threads == 0 ? useful_threads(load.image, load.shard) : threads);
+  const unsigned most = threads != 0 ? threads : usable_processors();
+  const unsigned workers = threads != 0 ? threads : useful_threads(load.image, load.shard);
+  // Members on threads of their own exchange nothing, so they gain more than one member's workers do.
+  if (const unsigned teams = std::min(load.members, most); teams > 1 && 2 * teams > workers)
+    return std::make_unique<CpuEngine>(load, compiler, 1, teams);
+  return std::make_unique<CpuEngine>(load, compiler, workers, 1);
 }
 
 }  // namespace ranvier::kernels

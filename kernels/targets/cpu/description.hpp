@@ -9,6 +9,8 @@ namespace ranvier::kernels {
 
 Target cpu_target(std::uint32_t threads);
 
+std::uint32_t usable_processors();
+
 // As many as the image has work for, and this process may use.
 std::uint32_t useful_threads(const core::ImageView& image, Shard shard);
 

@@ -9,6 +9,7 @@
 
 #include "targets/compiled_engine.hpp"
 #include "targets/cuda/device_memory.hpp"
+#include "targets/cuda/traffic.hpp"
 
 namespace ranvier::kernels {
 namespace {
@@ -18,8 +19,6 @@ using std::uint64_t;
 
 // Long enough to hide a launch, and short enough to share the GPU with a display.
 constexpr double launch_seconds = 0.005;
-// Up to here, the kernel reaches over the bus for feeds and probes sooner than copies could be started.
-constexpr uint64_t most_mapped_bytes = 32768;
 
 // A table on the GPU. Calls that follow each other mostly have the same rows, so it uploads only a change.
 template <class Row>
@@ -43,8 +42,11 @@ class GpuTable {
 class CudaEngine final : public CompiledEngine {
  public:
   CudaEngine(const Load& load, const GpuContext& context, const GpuLimits& limits)
-      : CompiledEngine(load, cuda_target_for(load.image, load.shard, limits)),
+      : CompiledEngine(load, load.members == 1 ? cuda_target_for(load.image, load.shard, limits)
+                                               : cuda_batch_target(load.image, limits, load.members)),
         context_(context),
+        teams_(program_.workers == 1 ? load.members
+                                     : std::min(load.members, limits.multiprocessors / program_.workers)),
         memory_(context, memory_bytes()) {
     std::string machine_code;
     start(memory_, [&](const std::string& source) {
@@ -62,17 +64,15 @@ class CudaEngine final : public CompiledEngine {
   ~CudaEngine() override { context_.enter_to_free(); }
 
  private:
-  double run_steps(const Slice& slice, const ranvier_stage_range* stages) override {
+  double run_steps(std::span<const Slice> slices, const ranvier_stage_range* stages) override {
     context_.enter();
-    std::vector<ranvier_feed> feeds(slice.feeds.begin(), slice.feeds.end());
-    std::vector<ranvier_tap> taps(slice.taps.begin(), slice.taps.end());
-    const bool is_mapped = stage(slice, feeds, taps);
-    SliceTables tables(program_, {slice.steps_done, slice.steps, feeds, taps}, stages, !is_mapped);
+    const Slice& slice = slices[0];
+    SliceTables tables(program_, traffic_.send(image_, slices), stages, !traffic_.is_mapped());
     device::StageRange& range = tables.stages;
     range.is_quiet = false;  // what registers hold must outlast the launch
     if (range.spike_count != 0)
       range.spikes = ghost_spikes_.place({range.spikes, range.spikes + range.spike_count});
-    const auto probe_count = static_cast<int>(tables.probes.size());
+    const auto probe_count = static_cast<int>(tables.probes.size() / slices.size());
     const device::Launch launch{.ports = ports_.place(std::move(tables.ports)),
                                 .probes = probes_.place(std::move(tables.probes)),
                                 .probe_count = probe_count,
@@ -81,50 +81,28 @@ class CudaEngine final : public CompiledEngine {
                                 .stages = range};
 
     const Stopwatch watch(CLOCK_MONOTONIC);
-    for (const std::span<std::int32_t> raster : tables.rasters) zero(raster.data(), raster.size_bytes());
+    if (!tables.rasters.empty()) {  // the probes between them are written afterwards
+      const std::int32_t* first = tables.rasters.front().data();
+      zero(first, 4 * (std::to_address(tables.rasters.back().end()) - first));
+    }
     launch_until(launch, slice.steps_done + slice.steps);
     const double seconds = watch.seconds();
-    for (std::size_t i = 0; i < taps.size(); ++i) {
-      const uint64_t words = core::tap_words(image_, slice, taps[i]);
-      if (is_mapped) std::copy_n(taps[i].rows, words, slice.taps[i].rows);
-      if (!is_mapped) download(slice.taps[i].rows, taps[i].rows, words * 4);
-    }
+    traffic_.receive(image_, slices);
+    untranspose_probes(slices, tables);
     return seconds;
   }
 
   device::Alerts& alerts() override { return *reinterpret_cast<device::Alerts*>(alerts_.words()); }
 
-  // Points feeds and probes at room that the kernel can reach, and copies the feeds there. Says whether that
-  // room is the host's memory.
-  bool stage(const Slice& slice, std::span<ranvier_feed> feeds, std::span<ranvier_tap> taps) {
-    const auto feed_words = [&](const ranvier_feed& feed) {
-      return uint64_t{feed.rows} * image_.groups[feed.group].size;
-    };
-    uint64_t words = 0;
-    for (const ranvier_feed& feed : feeds) words += feed_words(feed);
-    for (const ranvier_tap& tap : taps) words += core::tap_words(image_, slice, tap);
-    // The host's memory is slower for a long slice, but serves when the GPU's is full.
-    const bool is_mapped =
-        (words * 4 <= most_mapped_bytes && slice.steps <= 8) || !traffic_.try_reserve(words * 4);
-    if (is_mapped) mapped_.reserve(words * 4);
-    std::int32_t* next = is_mapped ? mapped_.words() : traffic_.at<std::int32_t>();
-    for (ranvier_feed& feed : feeds) {
-      if (is_mapped) std::copy_n(feed.values, feed_words(feed), next);
-      if (!is_mapped) upload(next, feed.values, feed_words(feed) * 4);
-      feed.values = std::exchange(next, next + feed_words(feed));
-    }
-    for (ranvier_tap& tap : taps) tap.rows = std::exchange(next, next + core::tap_words(image_, slice, tap));
-    return is_mapped;
-  }
-
   void launch_once(device::Launch launch) {
     void* arguments[] = {&launch};
     const unsigned shared_bytes = device::scratch_bytes + program_.shared_words * 4;
     // Blocks wait for each other, so the driver must promise that all run at once.
-    check(program_.workers == 1 ? cuLaunchKernel(kernel_, 1, 1, 1, program_.threads, 1, 1, shared_bytes,
-                                                 nullptr, arguments, nullptr)
-                                : cuLaunchCooperativeKernel(kernel_, program_.workers, 1, 1, program_.threads,
-                                                            1, 1, shared_bytes, nullptr, arguments),
+    check(program_.workers == 1
+              ? cuLaunchKernel(kernel_, teams_, 1, 1, program_.threads, 1, 1, shared_bytes, nullptr,
+                               arguments, nullptr)
+              : cuLaunchCooperativeKernel(kernel_, teams_ * program_.workers, 1, 1, program_.threads, 1, 1,
+                                          shared_bytes, nullptr, arguments),
           "launch the kernel");
     check(cuStreamSynchronize(nullptr), "run the kernel");
   }
@@ -135,7 +113,10 @@ class CudaEngine final : public CompiledEngine {
       const Stopwatch watch(CLOCK_MONOTONIC);
       prepare(launch, memory_.start());
       launch_once(launch);
-      const double fitting = launch.steps * std::min(8.0, launch_seconds / watch.seconds());
+      // Members that take turns load their state at each, so their launches are longer.
+      const double fitting =
+          launch.steps * std::min(8.0, (teams_ < members() || teams_ > device::most_blocks ? 8 : 1) *
+                                           launch_seconds / watch.seconds());
       if (std::cmp_equal(launch.steps, launch_steps_) || fitting < launch.steps) {
         launch_steps_ = static_cast<uint64_t>(std::clamp(fitting, 1.0, double{device::most_launch_steps}));
       }
@@ -143,9 +124,9 @@ class CudaEngine final : public CompiledEngine {
   }
 
   const GpuContext& context_;
+  uint32_t teams_;  // of blocks, each of which runs one member at a time
   DeviceMemory memory_;
-  GpuMemory traffic_;
-  MappedMemory mapped_{most_mapped_bytes};
+  Traffic traffic_;
   MappedMemory alerts_{sizeof(device::Alerts)};
   GpuTable<device::Port> ports_;
   GpuTable<device::Probe> probes_;

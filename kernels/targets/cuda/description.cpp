@@ -50,4 +50,30 @@ Target cuda_target_for(const core::ImageView& image, Shard shard, const GpuLimit
                      from_environment("RANVIER_CUDA_SHARED_KIB", 0, free_kib).value_or(free_kib) * 256);
 }
 
+Target cuda_batch_target(const core::ImageView& image, const GpuLimits& gpu, std::uint32_t members) {
+  Target target = cuda_target_for(image, {}, gpu);
+  // A member gets the blocks that hold most of its state in shared memory, and more only if some would be
+  // idle.
+  const std::uint64_t needed = image.state_words() * 3 / 4 / std::max(target.shared_words, 1024U) + 1;
+  const std::uint64_t teams = std::clamp<std::uint64_t>(target.workers / needed, 1, members);
+  if (std::getenv("RANVIER_CUDA_BLOCKS") == nullptr) target.workers /= teams;
+  // Small members share a multiprocessor, so that each fills the others' waits.
+  if (target.workers == 1 && members > gpu.multiprocessors && image.state_words() <= 10'000) {
+    target.threads = image.state_words() <= 5000 ? 256 : 512;
+    target.register_words = 16 * target.threads;
+  }
+  target.entry_source =
+      R"(extern "C" __global__ void __launch_bounds__(block_threads, most_block_threads / block_threads)
+    ranvier_run_steps(const __grid_constant__ Launch batch) {
+  if (batch.steps == 0) return;
+  for (int member = blockIdx.x / W::workers; member < batch.members; member += gridDim.x / W::workers) {
+    const Launch launch = batch.of_member(member);
+    W w{{launch.arguments}, launch, static_cast<int>(blockIdx.x % W::workers)};
+    run_steps<Step>(w);
+    sync_worker();
+  }
+})";
+  return target;
+}
+
 }  // namespace ranvier::kernels

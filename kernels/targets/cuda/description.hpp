@@ -21,4 +21,7 @@ Target cuda_target(std::uint32_t blocks, std::uint32_t shared_words);
 // Chooses the blocks and their shared memory. RANVIER_CUDA_BLOCKS and RANVIER_CUDA_SHARED_KIB override that.
 Target cuda_target_for(const core::ImageView& image, Shard shard, const GpuLimits& gpu);
 
+// For one member of a batch. Teams of its blocks each take members in turn.
+Target cuda_batch_target(const core::ImageView& image, const GpuLimits& gpu, std::uint32_t members);
+
 }  // namespace ranvier::kernels

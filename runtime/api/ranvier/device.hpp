@@ -100,6 +100,8 @@ class Device {
 
   // For the runtime's own use.
   [[nodiscard]] Driver& driver() const { return *driver_; }
+  // Opens the same emulator a second time.
+  [[nodiscard]] Device open_again() const;
 
  private:
   friend class Session;

@@ -128,6 +128,7 @@ class Session {
   [[nodiscard]] const Image& metadata() const;
 
  private:
+  friend class Batch;
   struct Running;
   std::unique_ptr<Running> running_;
 };

@@ -187,6 +187,8 @@ struct EvaluateOptions {
   Progress progress = {};
   // Whether to record every layer's spikes, for Measures::activity. By default not on a board.
   std::optional<bool> measures_activity = {};
+  // The most samples that run at once. With 0, the device and the data set decide. The results are the same.
+  std::size_t batch = 0;
 };
 
 // NeuroBench's measures, of the integer network that ran.
@@ -221,6 +223,7 @@ struct Evaluation {
   std::vector<std::string> warnings;
   std::vector<int> labels;  // one for each answer, or none
   Measures measures;
+  double batch_seconds = 0;  // for which batches kept the device busy, beside the session's own time
 };
 
 // Resets the session before each sample, and runs on after it until its last row has reached the output.

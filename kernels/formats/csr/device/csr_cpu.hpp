@@ -52,6 +52,7 @@ struct CsrRows : CsrIndex<Target> {
     for (int k = 0; k < list.count; ++k) {
       prefetch_rows(tile, list, k, 0);
       const int source = list.id(k);
+      if (source < 0) continue;
       if constexpr (InVectors) {
         const unsigned* row = this->row_of(tile, source);
         for (U64 first = row[0], end = row[1]; first < end; first += vector_lanes) {

@@ -29,13 +29,18 @@ struct DenseRows {
     team.each(tile.count, [&](int i) { body(source, tile.first + i, i, place(source, tile.first + i)); });
   }
 
+  // Calls body(source, first lane, first synapse) for each run of each row.
   template <class List, class Body>
   void for_rows(const Tile tile, const List& sources, Body body) const {
     each_row_run<Lanes>(tile, sources.count, [&](int k, int i) RANVIER_BODY {
-      const int source = sources.id(k);
-      return [=, at = place(source, tile.first + i)](int j) RANVIER_BODY {
-        body(source, lane_numbers(Wide{}, tile.first + i + j), i + j, at + offset(j));
-      };
+      if (const int source = sources.id(k); source >= 0) body(source, i, place(source, tile.first + i));
+    });
+  }
+
+  template <class Body>
+  RANVIER_BODY void for_run(const Tile tile, int source, int i, U64 at, Body body) const {
+    each_in_run([&](int j) RANVIER_BODY {
+      body(source, lane_numbers(Wide{}, tile.first + i + j), i + j, at + offset(j));
     });
   }
 

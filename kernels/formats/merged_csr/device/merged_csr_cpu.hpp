@@ -17,8 +17,9 @@ RANVIER_LANEWISE void add_rows(const W& w, const MergedRows<Entry, Shape> rows, 
     unsigned start, end;
   } parts[list_room];
   for (int k = 0; k < spikes.count; ++k) {
-    const unsigned* at = rows.row_ptr + static_cast<U64>(w.id) * rows.sources + spikes.id(k);
-    parts[k] = spikes.id(k) < rows.sources ? Part{at[0], at[1]} : Part{};
+    const int id = W::id_of(spikes.id(k));
+    const unsigned* at = rows.row_ptr + static_cast<U64>(w.id) * rows.sources + id;
+    parts[k] = id < rows.sources ? Part{at[0], at[1]} : Part{};
   }
   int ahead = -1;
   U64 next = 0;
@@ -34,9 +35,10 @@ RANVIER_LANEWISE void add_rows(const W& w, const MergedRows<Entry, Shape> rows, 
   };
   for (int i = 0; i < lines_ahead; ++i) prefetch_line();
 
-  const unsigned next_slot = w.next_ring_slot(), ring_words = w.ring_words();
+  const unsigned ring_words = w.ring_words();
   for (int k = 0; k < spikes.count; ++k) {
-    const int factor = rows.factor_of(spikes.id(k)), payload = spikes.payload(k);
+    const unsigned next_slot = w.next_ring_slot_of(spikes.id(k));
+    const int factor = rows.factor_of(W::id_of(spikes.id(k))), payload = spikes.payload(k);
     const auto deliver = [&](Entry entry) {
       rows.add_entry(w, sum_at(rows.template place_of<W>(entry, next_slot, ring_words)), entry, factor,
                      payload);

@@ -11,7 +11,8 @@ namespace ranvier::device {
 template <int Depth, class W, class Entry, MergedShape Shape, int TeamSize>
 __forceinline__ void add_part(const W& w, const MergedRows<Entry, Shape> rows, const Team<TeamSize> team,
                               const OwnSpike part) {
-  const int factor = rows.factor_of(part.id);
+  const int factor = rows.factor_of(W::id_of(part.id));
+  const unsigned next_slot = w.next_ring_slot_of(part.id);
   const Entry* entries = rows.entries + part.start + team.lane;
 #pragma unroll 1
   for (int left = static_cast<int>(part.end - part.start) - team.lane; left > 0; left -= Depth * TeamSize) {
@@ -20,7 +21,7 @@ __forceinline__ void add_part(const W& w, const MergedRows<Entry, Shape> rows, c
     for (int j = 0; j < Depth; ++j) fetched[j] = j * TeamSize < left ? __ldg(entries + j * TeamSize) : 0;
 #pragma unroll
     for (int j = 0; j < Depth && j * TeamSize < left; ++j) {
-      rows.add_entry(w, rows.sums + rows.template place_of<W>(fetched[j], w.next_ring_slot(), w.ring_words()),
+      rows.add_entry(w, rows.sums + rows.template place_of<W>(fetched[j], next_slot, w.ring_words()),
                      fetched[j], factor, part.payload);
     }
     entries += Depth * TeamSize;
@@ -57,30 +58,44 @@ struct SenderRows {
   }
 
   // For a spike that the block's list has no room for.
-  __forceinline__ void push_alone(const auto& w, const OwnSpike spike) const {
-    add_part<1>(w, rows, Team<1>{0}, spike);
+  __forceinline__ void keep_surplus(const auto& w, unsigned position, const OwnSpike spike) const {
+    rows.surplus_of(w)[position] = U64{static_cast<unsigned>(spike.payload)} << 32 | spike.id;
   }
 };
 
-template <class Entry, MergedShape Shape>
-__forceinline__ void push_rows(auto& w, const MergedRows<Entry, Shape> rows) {
+template <class W, class Entry, MergedShape Shape>
+__forceinline__ void push_rows(W& w, const MergedRows<Entry, Shape> rows) {
   Scratch& scratch = scratch_of(w);
-  const int count = min(scratch.counts[w.parity()].pushed, own_room);
+  const int all = scratch.counts[w.parity()].pushed, count = min(all, own_room);
+  if constexpr (Shape.is_ring_far) {
+    const unsigned later = w.next_ring_slot() + w.ring_stride, words = w.ring_stride / W::workers;
+    prefetch(rows.sums + (later == w.ring_words() ? 0 : later) + w.id * words, static_cast<int>(words));
+  }
   parallel_for<Shape.team>(count, 0,
                            [&](int k, auto team) { add_part<Shape.depth>(w, rows, team, scratch.own[k]); });
-  if (thread() < block_threads - 32) return;
-  scratch.counts[1 - w.parity()].pushed = 0;
-  for (int k = thread() % 32; k < count; k += 32) mark_raster(w, scratch.own_groups[k], scratch.own[k]);
+  const bool marks = thread() >= block_threads - 32;
+  if (!marks && all <= own_room) return;
+  if (marks) {
+    scratch.counts[1 - w.parity()].pushed = 0;
+#pragma unroll 1
+    for (int k = thread() % 32; k < count; k += 32) mark_raster(w, scratch.own_groups[k], scratch.own[k]);
+  }
+  parallel_for<Shape.team>(all - count, 0, [&](int k, auto team) {
+    const U64 word = rows.surplus_of(w)[k];
+    const int id = static_cast<int>(word);
+    add_part<1>(w, rows, team,
+                {__ldg(rows.row_ptr + id), __ldg(rows.row_ptr + id + 1), id, static_cast<int>(word >> 32)});
+  });
 }
 
 // Ghosts' spikes come from no block, so if rows are pushed, the blocks take those spikes in turn.
 template <class W, class Entry, MergedShape Shape, class List>
 __forceinline__ void pull_rows(const W& w, const MergedRows<Entry, Shape> rows, const List& spikes) {
   parallel_for<Shape.team>(spikes.count, 0, [&](int k, auto team) {
-    const int id = spikes.id(k);
+    const int word = spikes.id(k), id = W::id_of(word);
     if (id >= rows.sources || (Shape.is_pushed && k % W::workers != w.id)) return;
     const unsigned* at = rows.row_ptr + (Shape.is_pushed ? id : static_cast<U64>(id) * W::workers + w.id);
-    add_part<Shape.depth>(w, rows, team, {__ldg(at), __ldg(at + 1), id, spikes.payload(k)});
+    add_part<Shape.depth>(w, rows, team, {__ldg(at), __ldg(at + 1), word, spikes.payload(k)});
   });
 }
 

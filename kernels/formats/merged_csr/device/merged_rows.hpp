@@ -10,8 +10,9 @@ struct MergedShape {
   bool is_pushed;    // by the spike's sender; if not, each worker pulls its own part of the row
   bool has_weights;  // if not, all of a source's synapses have its factor
   bool has_carries;
-  int team;   // threads that share a part of a row
-  int depth;  // entries that each of them has in flight
+  bool is_ring_far;  // too large for a GPU's cache
+  int team;          // threads that share a part of a row
+  int depth;         // entries that each of them has in flight
 };
 
 // The spikes with ids below `end_id`, which no earlier factor covers, have this factor.
@@ -29,6 +30,10 @@ struct MergedRows {
   int place_bits;
   unsigned carry_distance;  // from each sum to its carries
   Factor factors[4];
+  U64* surplus = nullptr;  // [block][spike]: those to push that a block's own list has no room for
+  U64 surplus_room = 0;
+
+  [[nodiscard]] U64* surplus_of(const auto& w) const { return surplus + w.id * surplus_room; }
 
   [[nodiscard]] int factor_of(int id) const {
     return id < factors[0].end_id   ? factors[0].value

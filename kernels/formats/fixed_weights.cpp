@@ -1,4 +1,4 @@
-#include "formats/merged_csr/fixed_weights.hpp"
+#include "formats/fixed_weights.hpp"
 
 #include <algorithm>
 #include <bit>

@@ -1,0 +1,154 @@
+"""Many runs of one network at once."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._core import Checkpoint, InputError
+from .arrays import Numbers, PathLike, whole
+from .device import as_checkpoint, open_device
+from .network import PluginPath, Source, as_paths, obtain_image
+from .recordings import Recordings
+
+
+class BatchRecordings(Mapping[str, NDArray[Any]]):
+    """Each probe's array by its name, as [members, records, *shape].
+
+    A list, such as one of events, gains a first column with the member. `members` has each one's own records.
+    """
+
+    def __init__(self, recorded: list[_core.Recorded]) -> None:
+        self.members = [Recordings(own) for own in recorded]
+        self._lists = {probe.name for probe in recorded[0].probes() if probe.format != "array"}
+
+    def __getitem__(self, probe: str) -> NDArray[Any]:
+        arrays = [own[probe] for own in self.members]
+        if probe not in self._lists:
+            return np.stack(arrays)
+        return np.concatenate([np.insert(own, 0, member, axis=1) for member, own in enumerate(arrays)])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.members[0])
+
+    def __len__(self) -> int:
+        return len(self.members[0])
+
+
+class Batch:
+    """Members that run one network side by side, made by `open_batch`. Each has the bits of a lone run.
+
+    They share the synapses that do not learn, and have their own of all else.
+    """
+
+    def __init__(self, batch: _core.Batch, size: int) -> None:
+        self._batch = batch
+        self._size = size
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __len__(self) -> int:
+        return self._size
+
+    def close(self) -> None:
+        """Frees the device."""
+        self._batch.close()
+
+    def step(
+        self, steps: int = 1, inputs: Mapping[str, Any] | None = None, /, **named: Any
+    ) -> BatchRecordings:
+        """Runs steps, and returns what the probes recorded in them.
+
+        An input is [members, rows, *shape], or a list with what `Session.step` would take for each member.
+        After an `Overflow`, which names its member, the batch can be used no further.
+        """
+        given = dict(**(inputs or {}), **named)
+        for name, rows in given.items():
+            if not hasattr(rows, "__len__") or len(rows) != len(self):
+                raise InputError(f"input '{name}': its first axis must be the batch's {len(self)} members")
+        each = [{name: rows[member] for name, rows in given.items()} for member in range(len(self))]
+        return BatchRecordings(self._batch.step(whole("steps", steps), each))
+
+    def get(self, name: str, member: int | None = None) -> NDArray[Any]:
+        """Reads what `Session.get` does, of one member or of all as [members, *shape]."""
+        if member is not None:
+            return self._batch.read(whole("member", member), name)
+        return np.stack([self._batch.read(member, name) for member in range(len(self))])
+
+    def set(self, name: str, values: Numbers, member: int | None = None) -> None:
+        """Writes what `Session.set` takes, to one member or to all.
+
+        Values of [members, *shape] give each member its own, as for a sweep of a live parameter. So does one
+        number for each member, unless that is the very shape of what is set.
+        """
+        if member is not None:
+            self._batch.write(whole("member", member), name, values)
+            return
+        given, shape = np.shape(values), tuple(self._batch.shape(name))
+        if given == shape or given not in ((len(self),), (len(self), *shape)):
+            self._batch.write(None, name, values)
+            return
+        for each, own in enumerate(np.asanyarray(values)):
+            self._batch.write(each, name, own)
+
+    def attach(
+        self,
+        name: str,
+        target: str,
+        *,
+        every: int = 1,
+        format: Literal["array", "events", "changes", "synapses"] = "array",
+    ) -> None:
+        """Adds a probe to every member."""
+        self._batch.attach(name, target, whole("every", every), format)
+
+    def detach(self, name: str) -> None:
+        """Removes a probe, which may be one of the network's own."""
+        self._batch.detach(name)
+
+    def reset(self) -> None:
+        """Resets every member, as `Session.reset` does."""
+        self._batch.reset()
+
+    def restore(self, checkpoint: Checkpoint | PathLike) -> None:
+        """Gives every member the state of a checkpoint of this network, or of the file of one."""
+        self._batch.restore(as_checkpoint(checkpoint))
+
+    @property
+    def steps_done(self) -> int:
+        """By each member."""
+        return self._batch.steps_done()
+
+
+def open_batch(
+    network: Source,
+    size: int | None = None,
+    device: str = "auto",
+    *,
+    seeds: Sequence[int] | None = None,
+    threads: int | None = None,
+    key: PathLike | None = None,
+    timeout: float = 10,
+    plugin_path: PluginPath = (),
+    driver_path: PluginPath = (),
+) -> Batch:
+    """Loads a batch of `size` members, or of one for each seed, for use in a `with` statement.
+
+    A seed sets its member's draws during the run. Synapses and starting values are those of the network's own
+    seed. The other arguments are those of `open`.
+    """
+    keys = [] if seeds is None else [whole("a seed", seed, most=2**64 - 1) for seed in seeds]
+    if size is None and seeds is None:
+        raise InputError("a batch needs a size, or a seed for each member")
+    members = len(keys) if size is None else whole("size", size)
+    plugin_path = as_paths(plugin_path)
+    with closing(open_device(device, threads, key, timeout, plugin_path, driver_path)) as opened:
+        image = obtain_image(network, opened.profile(), plugin_path)
+        return Batch(_core.Batch(opened, image, members, keys), members)

@@ -1,0 +1,270 @@
+// The gemm format: a convolution or a dense matrix that does not learn, as a product of matrices of bytes.
+// Sources publish their spikes as planes of bytes, so no list of spikes travels. Wider weights go in slices.
+#include <fmt/format.h>
+#include <ranvier/abi/capabilities.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "formats/fixed_weights.hpp"
+#include "formats/formats.hpp"
+#include "formats/gemm/geometry.hpp"
+#include "formats/image_rows.hpp"
+#include "formats/word_overlay.hpp"
+#include "support/float_mode.hpp"
+
+namespace ranvier::kernels {
+namespace {
+
+std::string shape_text(const GemmShape& s) {
+  const auto axis = [](const device::GemmAxis& a) {
+    return fmt::format("{{{}, {}, {}, {}, {}, {}}}", a.sources, a.targets, a.taps, a.stride, a.padding,
+                       a.dilation);
+  };
+  return fmt::format("GemmShape{{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}}}", axis(s.x), axis(s.y),
+                     s.groups, s.source_channels, s.target_channels, s.channel_bytes, s.block, s.slices,
+                     s.has_sources_last, s.has_targets_last, s.is_graded);
+}
+
+int slices_of(const FixedWeights& weights) { return (std::max(weights.bits - weights.zero_bits, 1) + 7) / 8; }
+
+class GemmStorage final : public Storage {
+ public:
+  GemmStorage(Program& program, std::uint32_t connection, FixedWeights weights)
+      : program_(program), index_(connection), weights_(std::move(weights)) {}
+
+  [[nodiscard]] Traits traits() const override {
+    const int channels = shape_.channels();
+    return {.reads_all_sources = true,
+            .takes_transposed_target = !is_kernel(),
+            .wanted_channels = shape_.has_targets_last ? 1 : channels,
+            .tile_grain = is_kernel() && channels <= 4096 ? std::lcm(16U * channels, 32U) : 32,
+            .step_cost = static_cast<std::uint64_t>(product_cost(program_, shape_, source_activity()))};
+  }
+
+  Refusals lay_out() override {
+    const Tiling& sources = program_.groups[connection_.source].tiling;
+    if (is_kernel() && sources.is_transposed() &&
+        (shape_.has_sources_last || sources.channels != connection_.kernel.source_channels))
+      return {{index_, "its source has its neurons in another order"}};
+    shape_ = gemm_shape(program_, connection_, shape_.slices);
+    const std::string name = program_.connection_name(index_);
+    // A source may publish the next step's planes while a target still reads these.
+    planes_ = program_.add_array(name + ":planes", 1,
+                                 {{"parity", 2},
+                                  {"plane", static_cast<std::uint64_t>(shape_.planes())},
+                                  {"byte", shape_.plane_bytes()}});
+    used_ = program_.add_array(name + ":used_planes", 4, {{"word", 1}});
+    codes_ = program_.add_array(name + ":weights", 1,
+                                {{"block", static_cast<std::uint64_t>(shape_.groups) * shape_.group_blocks()},
+                                 {"slice", static_cast<std::uint64_t>(shape_.slices)},
+                                 {"byte", shape_.block_bytes()}});
+    program_.buffers[codes_].is_constant = true;
+    if (program_.target.has_threads()) share_among_warps();
+    return {};
+  }
+
+  std::vector<Stage> expand(const Stage& /*stage*/, std::uint32_t /*entry*/) override {
+    Stage publish{.kind = StageKind::exchange,
+                  .action = Action::format_specific,
+                  .part = "publish the sources of",
+                  .group = connection_.source,
+                  .connection = index_,
+                  .accesses = {{image_.groups[connection_.source].spikes(), Mode::read, Reach::tile}}};
+    Stage multiply{.kind = StageKind::deliver,
+                   .action = Action::format_specific,
+                   .part = "multiply",
+                   .group = connection_.target,
+                   .connection = index_,
+                   .accesses = {{codes_, Mode::read, Reach::tile},
+                                {sums(), is_exclusive() ? Mode::write : Mode::add, Reach::tile}}};
+    if (carries() != none) multiply.accesses.push_back({carries(), Mode::add, Reach::tile});
+    return {publish, {.kind = StageKind::barrier, .action = Action::arrive_grid}, multiply};
+  }
+
+  [[nodiscard]] std::string device_file() const override {
+    return fmt::format("gemm_{}", program_.target.name);
+  }
+
+  std::string emit(FunctionWriter& out, const Stage& stage) const override {
+    const std::string planes =
+        fmt::format("{} + w.parity() * {}ULL", out.array(planes_), shape_.planes() * shape_.plane_bytes());
+    const std::string used = out.array(used_);
+    if (stage.kind == StageKind::exchange) {
+      return fmt::format("publish_digits<{}>(tile, {}, {}, {});\n", shape_text(shape_),
+                         out.tile_start(image_.groups[connection_.source].spikes()), planes, used);
+    }
+    const std::uint32_t steps = image_.delays(connection_).min;
+    const std::string delay = steps == 0 ? "0" : out.integer("delay", steps);
+    const bool has_finish = sums() != connection_.accumulator;
+    std::string to = has_finish ? out.tile_start(sums()) : out.due(sums(), delay);
+    to += ", " + (carries() == none ? "nullptr" : out.due(carries(), delay));
+    to += ", " + (has_finish ? out.integer("carry_factor", connection_.finish_carry_factor()) : "1");
+    to += ", " + out.integer("shift", weights_.zero_bits);
+    const std::string work = program_.target.has_threads()
+                                 ? fmt::format(", GemmWork{{{}, {}, {}, {}}}", position_runs_, tile_blocks_,
+                                               parts_, is_exclusive())
+                                 : "";
+    return fmt::format("Gemm<{}, {}{}>{{{}, {}, {}, {{{}}}}}.multiply(w, tile);\n", shape_text(shape_),
+                       carries() != none, work, planes, used, out.array(codes_), to);
+  }
+
+  void load(Memory& memory) override {
+    std::vector<std::uint8_t> codes(program_.buffers[codes_].elements());
+    encode({0, core::distinct_words(image_, connection_)}, image_.words(connection_).data(),
+           [&](std::uint64_t index, std::uint8_t code) { codes[index] = code; });
+    memory.fill(program_.buffers[codes_], codes);
+  }
+
+  // No device changes the weights, so their words stay on the host.
+  void read(const Memory& /*memory*/, std::uint32_t /*connection*/, std::span<const WordRange> ranges,
+            std::uint64_t* words) const override {
+    for (const WordRange range : ranges) words = words_.read(range, words);
+  }
+
+  void write(Memory& memory, std::uint32_t /*connection*/, std::span<const WordRange> ranges,
+             const std::uint64_t* words) override {
+    std::vector<std::uint64_t> indices;
+    std::vector<std::uint8_t> codes;
+    for (const WordRange range : ranges) {
+      std::uint64_t* const all = words_.open(range);
+      std::copy_n(std::exchange(words, words + range.count), range.count, all + range.first);
+      if (range.first >= core::distinct_words(image_, connection_)) continue;
+      encode(range, all, [&](std::uint64_t index, std::uint8_t code) {
+        indices.push_back(index);
+        codes.push_back(code);
+      });
+    }
+    memory.scatter(program_.buffers[codes_], indices, codes.data());
+  }
+
+ private:
+  [[nodiscard]] bool is_kernel() const { return connection_.addressing == RANVIER_SHARED_KERNEL; }
+  [[nodiscard]] double source_activity() const {
+    return expected_activity(image_.groups[connection_.source]);
+  }
+  [[nodiscard]] std::uint32_t carries() const { return image_.carries_of(connection_.accumulator); }
+  [[nodiscard]] std::uint32_t sums() const {
+    return program_.connections[index_].sums != none ? program_.connections[index_].sums
+                                                     : connection_.accumulator;
+  }
+  // Other workers may push spikes into the program's ring at any time.
+  [[nodiscard]] bool is_exclusive() const {
+    return parts_ == 1 && carries() == none && shape_.has_targets_last && shape_.target_channels % 4 == 0 &&
+           !program_.buffers[sums()].ring_place;
+  }
+
+  // Warps that would have no positions or channels of their own take parts of the patches.
+  void share_among_warps() {
+    const Tiling& tiling = program_.groups[connection_.target].tiling;
+    for (int first = 0; first < tiling.size; first += tiling.tile) {
+      const int count = std::min(tiling.tile, tiling.size - first);
+      const device::IndexRange positions = shape_.positions_of(first, count),
+                               blocks = shape_.blocks_of(first, count);
+      position_runs_ = std::max(position_runs_, (positions.end - positions.first + 15) / 16);
+      tile_blocks_ = std::max(tile_blocks_, blocks.end - blocks.first);
+    }
+    const int warps = static_cast<int>(program_.threads) / 32;
+    parts_ = std::max(1, std::min(warps / (position_runs_ * tile_blocks_), shape_.depth() / 6));
+  }
+
+  // The index of the lowest slice of a weight: the device code describes each layout.
+  [[nodiscard]] std::uint64_t index_of(int channel, std::uint64_t byte) const {
+    const int group = channel / shape_.target_channels, own = channel % shape_.target_channels;
+    const std::uint64_t block = group * shape_.group_blocks() + own / shape_.block, lane = own % shape_.block;
+    const std::uint64_t first = block * shape_.slices * shape_.block_bytes();
+    if (!program_.target.has_threads()) return first + (byte / 4 * shape_.block + lane) * 4 + byte % 4;
+    const std::uint64_t thread = (lane % 16 / 4 * 2 + lane % 2) * 4 + byte % 32 / 8;
+    return first + ((byte / 32 * shape_.block + lane) / 16 * 32 + thread) * 16 + lane / 2 % 2 * 8 + byte % 8;
+  }
+
+  // Calls put(index, byte) for each slice of each weight in a range of the connection's words.
+  template <class Put>
+  void encode(WordRange range, const std::uint64_t* words, Put put) const {
+    const DefaultFloatMode mode;
+    const core::Packing packing(connection_.synapse_bits);
+    const core::Kernel& k = connection_.kernel;
+    const Tiling &sources = program_.groups[connection_.source].tiling,
+                 &targets = program_.groups[connection_.target].tiling;
+    for_each_row_part(image_, connection_, range, [&](const RowPart& part) {
+      if (is_kernel() && part.segment != 0) return;
+      const auto row = static_cast<int>(part.row);
+      const int channel = is_kernel() ? row / k.taps() : 0;
+      const std::uint64_t byte =
+          is_kernel() ? row % k.taps() * shape_.channel_bytes + channel % shape_.source_channels
+                      : sources.lane_of(row);
+      const std::uint32_t first =
+          is_kernel()
+              ? channel / (k.source_channels / k.groups) * k.columns()
+              : image_.cores[image_.segments[connection_.segments.first + part.segment].core].neurons.first;
+      core::Slot slot = part.slot;
+      for (std::uint32_t i = 0; i < part.count; ++i, packing.advance(slot)) {
+        const auto target = static_cast<int>(first + part.first + i);
+        const std::uint64_t index = index_of(is_kernel() ? target : targets.lane_of(target), byte);
+        const int code = weights_.at(words, slot) >> weights_.zero_bits;
+        for (int slice = 0; slice < shape_.slices; ++slice)
+          put(index + slice * shape_.block_bytes(), static_cast<std::uint8_t>(code >> 8 * slice));
+      }
+    });
+  }
+
+  Program& program_;
+  std::uint32_t index_;
+  const core::ImageView& image_ = program_.image;
+  const core::Connection& connection_ = image_.connections[index_];
+  FixedWeights weights_;
+  WordOverlay words_{image_.words(connection_)};
+  GemmShape shape_ = gemm_shape(program_, connection_, slices_of(weights_));
+  std::uint32_t planes_ = none;  // these three are buffers
+  std::uint32_t used_ = none;
+  std::uint32_t codes_ = none;
+  int position_runs_ = 1;  // these three make a GemmWork
+  int tile_blocks_ = 1;
+  int parts_ = 1;
+};
+
+// The other formats' costs are those at the assumed activity, and grow with it. This one's hardly does, so it
+// is scaled to theirs.
+double gemm_cost(const Program& program, const core::Connection& connection) {
+  if (!gemm_misfit(program, connection).empty()) return 2.0 * static_cast<double>(core::max_step_work);
+  std::uint32_t bits = 1;
+  for (const core::Field& field : core::slice(program.image.fields, connection.fields))
+    bits = std::max(bits, field.width);
+  const core::Group& source = program.image.groups[connection.source];
+  const double activity = expected_activity(source), spikes = activity * source.size;
+  const GemmShape shape = gemm_shape(program, connection, static_cast<int>(bits + 7) / 8);
+  // A GPU's blocks would each read every spike. Up to a few hundred, that takes no longer than one.
+  const double spared =
+      program.target.has_threads() && spikes > 512 ? 32.0 * spikes * program.target.workers : 0;
+  const double publishing = source.size * (program.target.has_threads() ? 2 : 0.2);
+  const double waits = program.target.has_threads() && activity == assumed_activity ? 16000 : stage_cost;
+  return waits + std::max(product_cost(program, shape, activity) + publishing - spared, 0.0) *
+                     assumed_activity / activity;
+}
+
+Offer accept_gemm(Program& program, std::uint32_t index) {
+  const core::ImageView& image = program.image;
+  const core::Connection& connection = image.connections[index];
+  if (std::string misfit = gemm_misfit(program, connection); !misfit.empty())
+    return {nullptr, std::move(misfit)};
+  if (std::ranges::any_of(core::slice(image.passes, connection.passes),
+                          [](const core::Pass& pass) { return pass.hook >= RANVIER_SYNAPSE_PASS; }))
+    return {nullptr, "it learns"};
+  if (image.delays(connection).count() != 1) return {nullptr, "its synapses have different delays"};
+  std::optional<FixedWeights> weights =
+      connection.synapse_bits > 64 ? std::nullopt : FixedWeights::of(image, connection);
+  if (!weights) return {nullptr, "its weights do not follow from one narrow field alone"};
+  const GemmShape shape = gemm_shape(program, connection, slices_of(*weights));
+  if (std::int64_t{shape.patch_bytes()} * 255 * (shape.is_graded ? (1 << device::digit_bits) - 1 : 1) >
+      INT32_MAX)
+    return {nullptr, "a target has so many sources that a slice's sum could pass 32 bits"};
+  return {std::make_unique<GemmStorage>(program, index, std::move(*weights))};
+}
+
+}  // namespace
+
+const Format gemm_format{
+    "gemm", "it is a kernel or a matrix that does not learn, with many spikes to multiply at once",
+    std::nullopt, &gemm_cost, &accept_gemm};
+
+}  // namespace ranvier::kernels
