@@ -4,7 +4,7 @@ add_library(ranvier_emulator_driver OBJECT adapter.cpp)
 target_link_libraries(ranvier_emulator_driver PUBLIC ranvier_step)
 
 ranvier_add_driver(ref SOURCES ref.cpp LIBRARIES ranvier_emulator_driver)
-ranvier_add_driver(cpu SOURCES cpu.cpp LIBRARIES ranvier_emulator_driver ranvier_cpu)
+ranvier_add_driver(cpu SOURCES cpu.cpp LIBRARIES ranvier_emulator_driver ranvier_cpu ranvier_vector)
 
 if(RANVIER_HAS_CUDA)
   ranvier_add_driver(cuda SOURCES cuda.cpp LIBRARIES ranvier_emulator_driver ranvier_cuda)

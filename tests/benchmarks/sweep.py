@@ -3,8 +3,8 @@
 
     tests/benchmarks/sweep.py cuda [sparse] [conv.channels] ...
 
-Each kind of network has a usual shape, of which one number varies at a time. Between two neighbours whose times
-differ by more than a factor of 2, a value in the middle is tried, until they are within 10% of each other.
+Each kind of network has a usual shape, of which one number varies at a time. Between two neighbours whose
+times differ by more than a factor of 2, a value in the middle is tried, until they are within 10%.
 """
 
 import json
@@ -30,11 +30,12 @@ def sparse(_folder, size, fan_out, rate, populations, delay):
         model = '"cuba_lif", rest = -49' if i in targets else f'"poisson", probability = {rate}'
         yield f"populations.p{i} = {{ model = {model}, shape = [{each}] }}"
         yield f'probes.p{i} = {{ target = "p{i}.spikes", format = "events" }}'
+    chance = fan_out / (each * len(targets))
     for i in sources:
         for j in targets:
             yield (
-                f'connections.c{i}_{j} = {{ type = "random", from = "p{i}", to = "p{j}.inhibition", weights = -100, '
-                f"probability = {fan_out / (each * len(targets)):.12f}, delays = [0, {delay - 1}] }}"
+                f'connections.c{i}_{j} = {{ type = "random", from = "p{i}", to = "p{j}.inhibition", '
+                f"weights = -100, probability = {chance:.12f}, delays = [0, {delay - 1}] }}"
             )
 
 
@@ -64,8 +65,8 @@ def dense(folder, size, rate):
 def learning(_folder, size, fan_out, rate):
     """Each neuron fires about as often as a source does."""
     yield f'populations.a = {{ model = "poisson", shape = [{size}], probability = {rate} }}'
-    top = 16384 * fan_out
-    yield f'populations.b = {{ model = "delta_lif", shape = [{size}], leak = 0, threshold = {top}, v_high = {top} }}'
+    keys = f"leak = 0, threshold = {16384 * fan_out}, v_high = {16384 * fan_out}"
+    yield f'populations.b = {{ model = "delta_lif", shape = [{size}], {keys} }}'
     yield (
         'connections.c = { type = "stdp", from = "a", to = "b", weights = [0, 32768], '
         f"probability = {fan_out / size:.12f} }}"

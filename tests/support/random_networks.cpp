@@ -201,13 +201,14 @@ Session start_divided(const Image& image, std::uint64_t seed) {
   const char* shared_kib[] = {"150", "0", "2"};
   setenv("RANVIER_CUDA_BLOCKS", blocks[seed % 4], 1);
   setenv("RANVIER_CUDA_SHARED_KIB", shared_kib[seed % 3], 1);
+  const bool has_own_compiler = std::getenv("RANVIER_CXX") != nullptr;
 #ifdef __x86_64__
   const char* compilers[] = {"c++", "c++", "tests/kernels/compilers/8-lanes", "c++",
                              "tests/kernels/compilers/4-lanes"};
-  setenv("RANVIER_CXX", compilers[seed % 5], 1);
+  setenv("RANVIER_CXX", compilers[seed % 5], 0);
 #endif
   Session session = start(image, 1 + seed % 4);
-  unsetenv("RANVIER_CXX");
+  if (!has_own_compiler) unsetenv("RANVIER_CXX");
   unsetenv("RANVIER_CUDA_BLOCKS");
   unsetenv("RANVIER_CUDA_SHARED_KIB");
   return session;
