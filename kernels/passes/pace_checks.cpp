@@ -92,14 +92,16 @@ class RegionSearch {
 
 }  // namespace
 
+std::optional<SafeRegion> safe_region_of(const core::ImageView& image, const core::Group& group) {
+  if (group.phases.count != 1) return std::nullopt;
+  const Code code = core::slice(image.code, image.phases[group.phases.first].code);
+  return has_checks(code) ? RegionSearch(image, code).widest() : std::nullopt;
+}
+
 void pace_checks(Compilation& c) {
   Program& program = c.program;
   for (uint32_t i = 0; i < program.groups.size(); ++i) {
-    const core::Range phases = program.image.groups[i].phases;
-    if (phases.count != 1) continue;
-    const Code code = core::slice(program.image.code, program.image.phases[phases.first].code);
-    const std::optional<SafeRegion> region =
-        has_checks(code) ? RegionSearch(program.image, code).widest() : std::nullopt;
+    const std::optional<SafeRegion> region = safe_region_of(program.image, program.image.groups[i]);
     if (!region) continue;
     program.groups[i].safe_region = region;
     // The last safe step has the test, so that the next is either safe or has its accumulators unfused.

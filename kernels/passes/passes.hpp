@@ -30,4 +30,7 @@ void lower(Compilation& c);
 void merge_stages(Compilation& c);
 void specialize(Compilation& c);
 
+// Empty if its update has no checks of overflow, or needs them in every step.
+std::optional<SafeRegion> safe_region_of(const core::ImageView& image, const core::Group& group);
+
 }  // namespace ranvier::kernels::passes

@@ -71,15 +71,19 @@ class Linear : public Weighted {
     Weighted::prepare(c);
     rows = sources_.given() ? Rows::indexed : Rows::dense;
     if (!sources_.given()) return;
+    // A counting sort, which keeps the list's order within a row.
+    row_starts_.assign(pre.size() + 1, 0);
+    for (const int source : sources_.values()) ++row_starts_[source];
+    std::partial_sum(row_starts_.begin(), row_starts_.end(), row_starts_.begin());
     by_source_.resize(sources_.size());
-    std::iota(by_source_.begin(), by_source_.end(), 0);
-    std::ranges::sort(by_source_, {}, [&](Index i) { return std::pair(source_of(i), i); });
+    const std::span<const int> sources = sources_.values();
+    for (auto at = static_cast<Index>(sources.size()); at-- != 0;)
+      by_source_[--row_starts_[sources[at]]] = at;
   }
 
   void row(Index source, Row& r) const override {
     if (sources_.given()) {
-      for (const Index at :
-           std::ranges::equal_range(by_source_, source, {}, [&](Index i) { return source_of(i); }))
+      for (const Index at : std::span(by_source_).first(row_starts_[source + 1]).subspan(row_starts_[source]))
         r.add(targets_[at], weights(given_weights[at]), delays(given_delays[at]));
       return;
     }
@@ -88,11 +92,10 @@ class Linear : public Weighted {
   }
 
  private:
-  [[nodiscard]] Index source_of(Index synapse) const { return sources_[synapse]; }
-
   Array<int> sources_{this, "pre", {.min = 0, .optional = true, .doc = "List form: each synapse's source"}};
   Array<int> targets_{this, "post", {.min = 0, .optional = true, .doc = "List form: each synapse's target"}};
   std::vector<Index> by_source_;
+  std::vector<Index> row_starts_;  // in that
 };
 
 constexpr NumberSpec<int> pair_spec(int min, int fallback, const char* doc) {

@@ -24,11 +24,11 @@ std::vector<uint32_t> inputs_of(Code code, const core::Instruction& instruction)
 }
 
 // For each instruction, the last that needs its values, or none.
-std::vector<uint32_t> last_uses(Code code) {
+std::vector<uint32_t> last_uses(Code code, bool checks) {
   std::vector<uint32_t> last(code.size(), core::none);
   for (auto i = static_cast<uint32_t>(code.size()); i-- != 0;) {
     const int op = code[i].op;
-    if (op == RANVIER_OP_ASSUME_RANGE) continue;
+    if (op == RANVIER_OP_ASSUME_RANGE || (core::is_check(op) && !checks)) continue;
     if (last[i] == core::none && (core::is_effect(op) || op == RANVIER_OP_TAKE)) last[i] = i;
     if (last[i] == core::none) continue;
     for (const uint32_t input : inputs_of(code, code[i])) {
@@ -67,7 +67,7 @@ LaneProgram::LaneProgram(LaneContext& context, core::Range code, uint32_t hook, 
       all_lanes_(all_lanes),
       fields_(fields) {
   const std::vector<bool> is_uniform = find_uniform(context.image, code_);
-  const std::vector<uint32_t> last_use = last_uses(code_);
+  const std::vector<uint32_t> last_use = last_uses(code_, true), unchecked_use = last_uses(code_, false);
   constexpr int most_kept_draws = 8;
   int draws = 0;
   for (uint32_t i = 0; i < code_.size(); ++i) {
@@ -76,11 +76,12 @@ LaneProgram::LaneProgram(LaneContext& context, core::Range code, uint32_t hook, 
     if (own.op == RANVIER_OP_EMIT) emitted_ = own.a;
     if (last_use[i] == core::none || own.op == RANVIER_OP_EMIT) continue;
     Operation& operation = (is_uniform[i] ? uniform_ : varying_).emplace_back(Operation{own, i});
+    operation.serves_checks = unchecked_use[i] == core::none;
     operation.is_view =
         std::ranges::none_of(code_.subspan(i, last_use[i] - i), [&](const core::Instruction& later) {
           return core::has_class(later.op, core::OpcodeClass::store) && later.imm == own.imm;
         });
-    if (own.op == RANVIER_OP_RANDOM && all_lanes != 0 && draws < most_kept_draws)
+    if (own.op == RANVIER_OP_RANDOM && all_lanes != 0 && !operation.serves_checks && draws < most_kept_draws)
       operation.first_draw = 4 * draws++;
   }
   draws_.resize(std::size_t{4} * draws * all_lanes + vector_lanes);
@@ -107,10 +108,11 @@ void LaneProgram::place_values(const std::vector<uint32_t>& last_use) {
   context_.values.resize(std::max(context_.values.size(), code_.size()));
 }
 
-void LaneProgram::begin(int iter) {
+void LaneProgram::begin(int iter, bool checks) {
   int* const first = context_.words.data();
   words_ = first + -reinterpret_cast<std::uintptr_t>(first) % (4 * vector_lanes) / 4;
   iter_ = iter;
+  checks_ = checks;
   const std::pair drawn_for{context_.step / 4, iter};
   has_draws_ = std::exchange(drawn_for_, drawn_for) == drawn_for;
   const int** values = context_.values.data();
@@ -141,7 +143,9 @@ void LaneProgram::begin(int iter) {
 
 const int* LaneProgram::run(const LaneBlock& block) {
   with_widest_vectors([&] {
-    for (const Operation& operation : varying_) execute(operation, block);
+    for (const Operation& operation : varying_) {
+      if (checks_ || !operation.serves_checks) execute(operation, block);
+    }
   });
   return emitted_ == core::none ? nullptr : spread(emitted_, block.count, 0);
 }

@@ -51,7 +51,7 @@ class LaneProgram {
 
   [[nodiscard]] int block_lanes() const { return block_lanes_; }
   // Computes what all lanes have in common. It lasts until another program begins.
-  void begin(int iter = 0);
+  void begin(int iter = 0, bool checks = true);
   // Returns what the lanes emit, or null if the program has no EMIT.
   const int* run(const LaneBlock& block);
 
@@ -59,9 +59,10 @@ class LaneProgram {
   struct Operation {
     core::Instruction instruction;
     std::uint32_t index;
-    int place = 0;         // of its values, in the context's words
-    bool is_view = false;  // a load whose values may stay where they are
-    int first_draw = -1;   // in `draws_`
+    int place = 0;               // of its values, in the context's words
+    bool is_view = false;        // a load whose values may stay where they are
+    bool serves_checks = false;  // and nothing else
+    int first_draw = -1;         // in `draws_`
   };
 
   void place_values(const std::vector<std::uint32_t>& last_use);
@@ -91,6 +92,7 @@ class LaneProgram {
   int block_lanes_ = most_block_lanes;
   int* words_ = nullptr;
   int iter_ = 0;
+  bool checks_ = true;
   std::vector<int> draws_;                                  // [draw][step of four][lane]
   std::pair<std::uint64_t, int> drawn_for_{UINT64_MAX, 0};  // the steps' quarter, and the iteration
   bool has_draws_ = false;

@@ -24,7 +24,12 @@ void UnpackedRows::Sums::add_run(uint32_t target, int count, const int* weights,
   int* const own = sums + first + target;
   int* const carried = carries != nullptr ? carries + first + target : nullptr;
   with_widest_vectors([=] {
+    // Small weights and payloads take no sum of up to 31 bits past 32.
+    uint32_t large = (payload + 0x4000U) >> 15;
     if (carried != nullptr) {
+      for (int i = 0; i < count; ++i) large |= (weights[i] + 0x8000U) >> 16 | (own[i] + 0x40000000U) >> 31;
+    }
+    if (carried != nullptr && large != 0) {
       for (int i = 0; i < count; ++i)
         carried[i] = core::add(carried[i], core::carry_of(own[i], core::I64{weights[i]} * payload));
     }

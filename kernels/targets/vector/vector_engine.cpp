@@ -7,6 +7,7 @@
 #include <numeric>
 #include <optional>
 
+#include "passes/passes.hpp"
 #include "support/float_mode.hpp"
 #include "targets/interpreter/interpreter_engine.hpp"
 #include "targets/vector/unpacked_kernel.hpp"
@@ -43,6 +44,7 @@ class VectorEngine final : public InterpreterEngine {
       : InterpreterEngine(load), spikes_(image_.groups.size()), connections_(image_.connections.size()) {
     const DefaultFloatMode mode(has_floats_);
     for (const core::Group& group : image_.groups) {
+      regions_.push_back(passes::safe_region_of(image_, group));
       for (const core::Phase& phase : core::slice(image_.phases, group.phases))
         phases_.try_emplace(&phase, context_, phase.code, RANVIER_UPDATE, group.stream, group.size);
     }
@@ -52,6 +54,7 @@ class VectorEngine final : public InterpreterEngine {
   core::Outcome run(const Slice& slice, const ranvier_stage_range* /*stages*/) override {
     const Stopwatch watch(CLOCK_THREAD_CPUTIME_ID);
     const DefaultFloatMode mode(has_floats_);
+    safe_until_.assign(image_.groups.size(), 0);  // the host may have changed anything
     uint32_t done = 0;
     for (; done < slice.steps && context_.overflow.step == 0; ++done) {
       machine_.present_inputs(slice);
@@ -127,6 +130,24 @@ class VectorEngine final : public InterpreterEngine {
     }
   }
 
+  // See passes/pace_checks.cpp.
+  bool needs_checks(uint32_t group) {
+    const std::optional<SafeRegion>& region = regions_[group];
+    if (!region || context_.step <= safe_until_[group]) return !region;
+    const uint32_t first = image_.phases[image_.groups[group].phases.first].code.first;
+    uint32_t bits = 0;
+    with_widest_vectors([&, half = 1U << (region->bits - 1)] {
+      for (const uint32_t load : region->loads) {
+        uint32_t own = 0;
+        for (const int value : machine_.values(image_.code[first + load].imm)) own |= value + half;
+        bits |= own;
+      }
+    });
+    if (bits >> region->bits != 0) return true;
+    safe_until_[group] = context_.step + region->steps - 1;
+    return false;
+  }
+
   void update(uint32_t index) {
     const core::Group& group = image_.groups[index];
     int* const payloads = machine_.values(group.spikes()).data();
@@ -136,7 +157,7 @@ class VectorEngine final : public InterpreterEngine {
     const auto phases = core::slice(image_.phases, group.phases);
     for (const core::Phase& phase : phases) {
       LaneProgram& program = phases_.at(&phase);
-      program.begin();
+      program.begin(0, needs_checks(index));
       run_lanes(program, &LaneBlock::target, group.size, nullptr,
                 [&](uint32_t first, uint32_t count, const int* emitted) {
                   if (&phase != &phases.back()) return;
@@ -256,6 +277,8 @@ class VectorEngine final : public InterpreterEngine {
   LaneContext context_{image_, memory_.data()};
   std::map<const core::Phase*, LaneProgram> phases_;
   std::vector<std::vector<uint32_t>> spikes_;  // of this step, by group
+  std::vector<std::optional<SafeRegion>> regions_;
+  std::vector<std::uint64_t> safe_until_;  // the last step of each group that needs no checks
   std::vector<Prepared> connections_;
   std::vector<uint32_t> flagged_sources_, flagged_targets_;
 };
