@@ -119,10 +119,11 @@ foreach(device cpu cuda)
   ranvier_add_long_test(optimisations.${device} ranvier-tests ${device} --test-suite=optimisations)
 endforeach()
 # Without a compiler, cpu runs its vector interpreter.
-set(interpreted --test-suite=accumulators,checkpoints,clp,differential,event_inputs,floats,formats,gemm,keys,learning_wiring,overflow,partial_access,pooler,readback,rules,session)
-ranvier_add_test(no_compiler ranvier-tests cpu ${interpreted})
+ranvier_add_test(no_compiler ranvier-tests cpu --test-suite=accumulators,floats,formats,learning_wiring,rules)
+ranvier_add_long_test(no_compiler.long ranvier-tests cpu
+                      --test-suite=checkpoints,clp,event_inputs,keys,overflow,partial_access,pooler,readback,session)
 ranvier_add_long_test(no_compiler.seeds env RANVIER_TEST_SEEDS=200 $<TARGET_FILE:ranvier-tests> cpu --test-suite=differential,gemm)
-set_property(TEST no_compiler no_compiler.seeds APPEND PROPERTY ENVIRONMENT RANVIER_CXX=false)
+set_property(TEST no_compiler no_compiler.long no_compiler.seeds APPEND PROPERTY ENVIRONMENT RANVIER_CXX=false)
 ranvier_add_long_test(float_errors ranvier-tests cpu --test-suite=float_errors)
 ranvier_add_test(gpu_memory.cuda ranvier-tests cuda --test-suite=gpu_memory)
 ranvier_add_test(command ${RANVIER_TEST_PYTHON} -m unittest discover -s tests/command)
@@ -198,6 +199,8 @@ if(RANVIER_ARM_CXX)
 else()
   ranvier_add_test(arm sh -c "exit 77")
 endif()
+
+ranvier_add_long_test(arm.run tests/kernels/on-arm)
 
 if(RANVIER_HAS_CUDA)
   target_sources(ranvier-tests PRIVATE kernels/nvrtc.cpp)

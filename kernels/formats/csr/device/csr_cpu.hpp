@@ -6,6 +6,29 @@
 
 namespace ranvier::device {
 
+// Consecutive synapses in a vector's lanes. The last fills a short vector, so every lane computes a true
+// result.
+struct SynapseRun {
+  U64 first;
+  int count;
+
+  [[nodiscard]] U64 operator[](int lane) const { return first + core::min(lane, count - 1); }
+};
+
+template <class Code>
+RANVIER_LANEWISE Wide load(Wide lanes, const Code* array, const SynapseRun run) {
+  if (run.count >= vector_lanes) return load(lanes, array, static_cast<I64>(run.first));
+  // An array is followed by a vector's worth of memory that may be read.
+  return select(lt(lane_numbers(lanes, 0), run.count), load(lanes, array, static_cast<I64>(run.first)),
+                Wide(static_cast<int>(array[run[vector_lanes]])));
+}
+
+template <class Code>
+RANVIER_LANEWISE void store(Wide lanes, Code* array, const SynapseRun run, Wide value) {
+  if (run.count >= vector_lanes) return store(lanes, array, static_cast<I64>(run.first), value);
+  for (int i = 0; i < run.count; ++i) array[run.first + i] = static_cast<Code>(value.v[i]);
+}
+
 struct PlaneSpan {
   const char* start;
   int bytes;  // of an element
@@ -22,6 +45,12 @@ struct CsrRows : CsrIndex<Target> {
   [[nodiscard]] Wide ordinal(const Tile tile, Wide source, Wide at) const {
     Ints ordinals{};
     for (int i = 0; i < vector_lanes; ++i) ordinals[i] = ordinal(tile, source.v[i], U64{at.words()[i]});
+    return ordinals;
+  }
+
+  [[nodiscard]] Wide ordinal(const Tile tile, int source, const SynapseRun run) const {
+    Ints ordinals{};
+    for (int i = 0; i < vector_lanes; ++i) ordinals[i] = ordinal(tile, source, run[i]);
     return ordinals;
   }
 
@@ -56,12 +85,10 @@ struct CsrRows : CsrIndex<Target> {
       if constexpr (InVectors) {
         const unsigned* row = this->row_of(tile, source);
         for (U64 first = row[0], end = row[1]; first < end; first += vector_lanes) {
-          // The last synapse fills a short vector. Lanes with the same synapse store the same result.
-          const Wide at =
-              add(min(lane_numbers(Wide{}, 0), static_cast<int>(end - first - 1 < 64 ? end - first - 1 : 64)),
-                  static_cast<int>(first));
-          const Wide i = load(Wide{}, this->targets, at);
-          body(Wide(source), add(i, tile.first), i, at);
+          const SynapseRun run{first,
+                               static_cast<int>(end - first < vector_lanes ? end - first : vector_lanes)};
+          const Wide i = load(Wide{}, this->targets, run);
+          body(source, add(i, tile.first), i, run);
         }
       } else {
         this->for_row(Team{}, tile, source, body);
