@@ -91,7 +91,9 @@ def main(program, models, device="cpu"):
     samples = [frames_of(file).to(device) for file in sorted(recordings.glob("*.bin"))]
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run(
-            [program, "import", model, "--dt", "1", "--out", folder], capture_output=True, check=True
+            [program, "import", model, "--dt", "1", "--reset", "zero", "--out", folder],
+            capture_output=True,
+            check=True,
         )
         command = [program, "evaluate", folder, "--samples", recordings, "--rows", str(ROWS), "--json"]
         command.append("--no-activity")  # PyTorch counts no spikes either
