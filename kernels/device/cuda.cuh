@@ -51,6 +51,7 @@ struct Scratch {
   unsigned flagged_total;  // never reset: each thread remembers what it was
   unsigned contender_count;
   U64 kth_contender;
+  U64 first_overflow;  // see note_overflow
   Surplus surpluses[most_blocks];
   union {
     U64 contenders[contender_room];
@@ -122,17 +123,28 @@ inline int mul_wrapped(int a, int b, int low) { return __mulhi(a, b) != low >> 3
 inline void tell_host(int* flag) { *static_cast<volatile int*>(flag) = 1; }
 
 // A thread keeps its first overflow in a register until the launch ends. Writing it to memory at each check
-// would keep the compiler from moving loads past the check. By the limits of an image, a check has 20 bits
-// and a neuron 27.
-__forceinline__ void note_overflow(auto& w, int check, int neuron) {
+// would keep the compiler from moving loads past the check. That matters less than the two registers do where
+// few steps are checked and the neurons take many.
+template <class W>
+constexpr bool shares_first_overflow = W::paces_checks && W::register_words > 16;
+
+// By the limits of an image, a check has 20 bits and a neuron 27.
+template <class W>
+__forceinline__ void note_overflow(W& w, int check, int neuron) {
   static_assert(most_launch_steps < 1 << 17);
   const U64 key =
       (w.step - w.launch.steps_done) << 47 | static_cast<U64>(check) << 27 | static_cast<unsigned>(neuron);
-  w.first_overflow = min(w.first_overflow, key);
+  if constexpr (shares_first_overflow<W>) {
+    atomicMin(&scratch_of(w).first_overflow, key);
+  } else {
+    w.first_overflow = min(w.first_overflow, key);
+  }
 }
 
-__forceinline__ void end_worker(const auto& w) {
-  const U64 key = w.first_overflow;
+template <class W>
+__forceinline__ void end_worker(const W& w) {
+  if (shares_first_overflow<W>) __syncthreads();
+  const U64 key = shares_first_overflow<W> ? scratch_of(w).first_overflow : w.first_overflow;
   if (key == ~U64{0}) return;
   U64* const word = w.overflow_word(key >> 27 & 0xfffff);
   const U64 value = w.overflow_value(w.launch.steps_done + (key >> 47), key & 0x7ffffff);
@@ -536,7 +548,7 @@ __forceinline__ void start_worker(W& w) {
   // After a shuffle the address stays in a register. Otherwise Hopper reads a slow special one at each use.
   w.shared = __shfl_sync(all_lanes, static_cast<unsigned>(__cvta_generic_to_shared(shared)), 0);
   if (thread() < 2) scratch_of(w).counts[thread()] = {};
-  if (thread() == 0) scratch_of(w).flagged_total = 0;
+  if (thread() == 0) scratch_of(w).flagged_total = 0, scratch_of(w).first_overflow = ~U64{0};
   if (W::workers != 1) w.barrier_epoch = *static_cast<volatile unsigned*>(w.barrier()) & ~0xffffU;
 }
 

@@ -217,13 +217,16 @@ TEST_CASE("random networks stop as on ref, and are right until then") {
 }
 
 TEST_CASE("state that creeps to its limit is caught in the very step") {
-  const Image image = build(parse(R"(
+  Network network = parse(R"(
     populations.a = {model = "poisson", shape = [300], probability = 0.5}
     populations.b = {model = "cuba_lif", shape = [1001], tau_i = 1000, refractory = 0}
     connections.up = {type = "random", from = "a", to = "b", probability = 0.1, weights = 1000}
     connections.down = {type = "random", from = "a", to = "b.inhibition", probability = 0.1, weights = -250000}
-    probes.b = {target = "b.spikes", format = "events"})"));
-  for (const std::uint64_t seed : {0, 1}) {
+    probes.b = {target = "b.spikes", format = "events"})");
+  // The larger one fills the registers of a GPU's block, which then notes overflows in its shared memory.
+  for (const auto& [seed, size] : {std::pair(0, 1001), {1, 1001}, {0, 5001}}) {
+    network.populations["b"]["shape"] = {size};
+    const Image image = build(network);
     Session subject = start_divided(image, seed);
     Session reference(Device("ref"), image);
     const Ending found = run(subject, 2000);
