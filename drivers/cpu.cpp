@@ -5,7 +5,7 @@
 #include "targets/cpu/cpu_engine.hpp"
 #include "targets/cpu/description.hpp"
 #include "targets/interpreter/interpreter_engine.hpp"
-#include "targets/vector/vector_engine.hpp"
+#include "targets/interpreter/vector/vector_engine.hpp"
 
 namespace ranvier::drivers {
 

@@ -20,7 +20,7 @@ ranvier_embed(ranvier_step device_files ${device_files} ../runtime/core/arithmet
 add_library(ranvier_cpu STATIC targets/cpu/cpu_engine.cpp targets/cpu/native.cpp)
 target_link_libraries(ranvier_cpu PUBLIC ranvier_step PRIVATE ${CMAKE_DL_LIBS})
 
-file(GLOB vector_sources CONFIGURE_DEPENDS targets/vector/*.cpp)
+file(GLOB vector_sources CONFIGURE_DEPENDS targets/interpreter/vector/*.cpp)
 add_library(ranvier_vector STATIC ${vector_sources})
 target_link_libraries(ranvier_vector PUBLIC ranvier_step)
 target_compile_options(ranvier_vector PRIVATE ${RANVIER_KERNEL_OPTIONS})

@@ -1,9 +1,9 @@
-#include "targets/vector/unpacked_rows.hpp"
+#include "targets/interpreter/vector/unpacked_rows.hpp"
 
 #include <algorithm>
 #include <numeric>
 
-#include "targets/vector/widest.hpp"
+#include "targets/interpreter/vector/widest.hpp"
 
 namespace ranvier::kernels {
 namespace {

@@ -1,7 +1,7 @@
 // A shared kernel that does not learn, unpacked for the vector interpreter.
 #pragma once
 
-#include "targets/vector/lane_program.hpp"
+#include "targets/interpreter/vector/lane_program.hpp"
 
 namespace ranvier::kernels {
 

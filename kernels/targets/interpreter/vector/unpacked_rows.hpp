@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "formats/image_rows.hpp"
-#include "targets/vector/lane_program.hpp"
+#include "targets/interpreter/vector/lane_program.hpp"
 
 namespace ranvier::kernels {
 

@@ -1,11 +1,11 @@
-#include "targets/vector/lane_program.hpp"
+#include "targets/interpreter/vector/lane_program.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include "core/philox.hpp"
-#include "targets/vector/widest.hpp"
+#include "targets/interpreter/vector/widest.hpp"
 
 namespace ranvier::kernels {
 namespace {

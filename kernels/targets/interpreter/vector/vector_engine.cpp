@@ -1,4 +1,4 @@
-#include "targets/vector/vector_engine.hpp"
+#include "targets/interpreter/vector/vector_engine.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -10,9 +10,9 @@
 #include "passes/passes.hpp"
 #include "support/float_mode.hpp"
 #include "targets/interpreter/interpreter_engine.hpp"
-#include "targets/vector/unpacked_kernel.hpp"
-#include "targets/vector/unpacked_rows.hpp"
-#include "targets/vector/widest.hpp"
+#include "targets/interpreter/vector/unpacked_kernel.hpp"
+#include "targets/interpreter/vector/unpacked_rows.hpp"
+#include "targets/interpreter/vector/widest.hpp"
 
 namespace ranvier::kernels {
 namespace {

@@ -1,10 +1,10 @@
-#include "targets/vector/unpacked_kernel.hpp"
+#include "targets/interpreter/vector/unpacked_kernel.hpp"
 
 #include <algorithm>
 #include <utility>
 
 #include "core/segment_view.hpp"
-#include "targets/vector/widest.hpp"
+#include "targets/interpreter/vector/widest.hpp"
 
 namespace ranvier::kernels {
 
