@@ -18,9 +18,8 @@ struct SynapseRun {
 template <class Code>
 RANVIER_LANEWISE Wide load(Wide lanes, const Code* array, const SynapseRun run) {
   if (run.count >= vector_lanes) return load(lanes, array, static_cast<I64>(run.first));
-  // An array is followed by a vector's worth of memory that may be read.
-  return select(lt(lane_numbers(lanes, 0), run.count), load(lanes, array, static_cast<I64>(run.first)),
-                Wide(static_cast<int>(array[run[vector_lanes]])));
+  // What follows a short run may be another thread's.
+  return load(lanes, array, add(min(lane_numbers(lanes, 0), run.count - 1), static_cast<int>(run.first)));
 }
 
 template <class Code>
