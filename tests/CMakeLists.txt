@@ -22,10 +22,10 @@ target_link_libraries(driver_counting PRIVATE ranvier_core)
 
 set(unit_suites access_cost benchmark_models core_map declarations image_helpers intervals learning microcode outside passes saving threads verifier wiring)
 set(device_suites accumulators batches checkpoints clp differential event_inputs examples floats formats gemm keys learning_wiring operators overflow
-                  partial_access pooler readback rules session watching with_operators)
+                  partial_access pooler readback rules session shapes watching with_operators)
 list(TRANSFORM unit_suites REPLACE ".+" "unit/\\0.cpp" OUTPUT_VARIABLE unit_sources)
 list(TRANSFORM device_suites REPLACE ".+" "devices/\\0.cpp" OUTPUT_VARIABLE device_sources)
-add_executable(ranvier-tests support/main.cpp support/random_networks.cpp boards/protocol.cpp boards/remote.cpp boards/rows.cpp
+add_executable(ranvier-tests support/main.cpp support/random_networks.cpp support/special_shapes.cpp boards/protocol.cpp boards/remote.cpp boards/rows.cpp
                              boards/store.cpp golden/transcript.cpp kernels/gpu_memory.cpp ranks/ranks.cpp
                              ${unit_sources} ${device_sources})
 ranvier_merge_folders(ranvier-tests on_boards boards fuzz golden)
@@ -103,7 +103,7 @@ foreach(suite ${unit_suites} fuzz protocol store transcript)
 endforeach()
 foreach(device ref cpu cuda)
   foreach(suite ${device_suites})
-    if("${suite}.${device}" MATCHES "^(operators.cpu|gemm.ref)$") # operators run as they do beside ref
+    if("${suite}.${device}" MATCHES "^(operators.cpu|gemm.ref|shapes.ref)$") # operators run as they do beside ref
       continue()
     endif()
     ranvier_add_test(${suite}.${device} ranvier-tests ${device} --test-suite=${suite})
@@ -115,7 +115,7 @@ foreach(device cpu cuda)
   ranvier_add_long_test(differential.${device}.seeds env RANVIER_TEST_SEEDS=200 $<TARGET_FILE:ranvier-tests> ${device}
                         --test-suite=differential)
   ranvier_add_long_test(shapes.${device}.seeds env RANVIER_TEST_SEEDS=100 $<TARGET_FILE:ranvier-tests> ${device}
-                        --test-suite=batches,gemm)
+                        --test-suite=batches,gemm,shapes)
   ranvier_add_long_test(optimisations.${device} ranvier-tests ${device} --test-suite=optimisations)
 endforeach()
 # Without a compiler, cpu runs its vector interpreter.

@@ -39,7 +39,7 @@ Json describe_connections(const Program& program) {
 
 Json describe_groups(const Program& program) {
   Json all = Json::object();
-  for (uint32_t i = 0; i < program.groups.size(); ++i) {
+  for (uint32_t i = 0; i < program.image.groups.size(); ++i) {
     const kernels::GroupPlan& group = program.groups[i];
     Json fused = Json::array();
     for (const kernels::Buffer& buffer :

@@ -40,10 +40,22 @@ inline RANVIER_BODY void note_overflows(auto& w, Lanes lanes, decltype(lanes) ch
 
 // Decides whether this step is checked, and whether it tests the state. The updates wait for the answer, so
 // the division is left to end_tests.
-RANVIER_STAGE void pace_checks(auto& w) {
+template <class W>
+RANVIER_STAGE void pace_checks(W& w) {
   w.checks_are_due = w.is_near_limits;
-  w.tests_are_due = w.is_near_limits | eq(static_cast<int>(w.step), w.next_tested_step);
+  w.tests_are_due =
+      w.is_near_limits |
+      (W::has_plain_steps ? eq(w.steps_to_meeting, 0) : eq(static_cast<int>(w.step), w.next_tested_step));
   w.is_near_limits = 0;
+}
+
+// A step is also checked while a DA may hold a large sum: see passes/watch_sums.cpp.
+template <class W>
+RANVIER_STAGE void watch_sums(W& w) {
+  if (!W::watches_sums) return;
+  const int is_watched = w.launch_step() <= last_watched_step(w) ? 1 : 0;
+  w.checks_are_due |= is_watched;
+  w.tests_are_due |= is_watched;
 }
 
 // Follows the tests, and says whether this step is checked.

@@ -14,6 +14,10 @@ extern "C" int clock_gettime(int clock, void* time) noexcept;
 
 namespace ranvier::device {
 
+constexpr int warp_count = 1;
+constexpr int warp() { return 0; }
+constexpr bool all_in_warp(bool holds) { return holds; }
+
 inline int* shared_of(const auto& /*w*/) { return nullptr; }
 
 // Every worker calls every stage, so the tile may be empty.
@@ -61,22 +65,36 @@ inline bool may_have_carries(const auto& w) {
   return __atomic_load_n(&w.launch.alerts->has_carried, __ATOMIC_RELAXED) != 0;
 }
 
+inline unsigned last_watched_step(const auto& w) { return w.last_watched_step; }
+inline void note_large_sum(const auto& w) { w.last_watched_step = w.launch_step() + w.watched_steps; }
+
 // As `accumulate`, and counts `factor` in the carries for each 2^32 that the sum loses.
-inline void accumulate_exactly(const auto& w, int /*lanes*/, int* sum, int* carries, I64 value, int factor) {
+template <class W>
+void accumulate_exactly(const W& w, int /*lanes*/, int* sum, int* carries, auto value, int factor) {
   const auto low = static_cast<int>(value);
   int after = 0;
   const bool has_wrapped = __builtin_add_overflow(*sum, low, &after);
   *sum = after;
+  if constexpr (W::watches_sums) {
+    if (__builtin_expect(w.is_small(value, after), 1)) return;
+    note_large_sum(w);
+  }
   if (__builtin_expect(!has_wrapped, 1) && __builtin_expect(low == value, 1)) return;
   *carries = add(*carries, mul(core::carry_of(sub(after, low), value), factor));
   tell_host(&w.launch.alerts->has_carried);
 }
 
-RANVIER_LANEWISE void accumulate_exactly(const auto& w, Wide lanes, int* sums, int* carries, Wide value,
+template <class W>
+RANVIER_LANEWISE void accumulate_exactly(const W& w, Wide lanes, int* sums, int* carries, Wide value,
                                          int factor) {
   const Wide before = load(lanes, sums, 0);
   const Wide after = add(before, value);
   store(lanes, sums, 0, after);
+  if constexpr (W::watches_sums) {
+    const Wide raised = bit_or(add(value, w.sum_limit), add(after, w.sum_limit));
+    if (__builtin_expect(!any(bit_and(raised, -2 * w.sum_limit)), 1)) return;
+    note_large_sum(w);
+  }
   const Truth has_wrapped = add_wrapped(before, value, after);
   if (__builtin_expect(!any(has_wrapped), 1)) return;
   accumulate(lanes, carries, select(has_wrapped, select(lt(value, 0), Wide(-factor), Wide(factor)), 0));

@@ -23,8 +23,18 @@ constexpr int block_threads = RANVIER_WORKER_THREADS;
 constexpr unsigned all_lanes = 0xffffffff;
 constexpr int warp_count = block_threads / 32;
 
+#ifdef RANVIER_CLUSTER_BLOCKS
+constexpr int cluster_blocks = RANVIER_CLUSTER_BLOCKS;
+#define RANVIER_CLUSTER __cluster_dims__(RANVIER_CLUSTER_BLOCKS)
+#else
+constexpr int cluster_blocks = 0;
+#define RANVIER_CLUSTER
+#endif
+constexpr bool is_cluster = cluster_blocks != 0;
+
+constexpr int head_words = is_cluster ? 16 : 8;  // of a spike queue, which are read before its count is known
 constexpr int flagged_room = 4096;
-constexpr int own_room = 256;
+constexpr int own_room = is_cluster ? 64 : 256;
 constexpr int contender_room = 1024;
 
 struct Counts {
@@ -51,8 +61,11 @@ struct Scratch {
   unsigned flagged_total;  // never reset: each thread remembers what it was
   unsigned contender_count;
   U64 kth_contender;
-  U64 first_overflow;  // see note_overflow
-  Surplus surpluses[most_blocks];
+  U64 first_overflow;          // see note_overflow
+  unsigned last_watched_step;  // see watch_sums
+  Surplus surpluses[is_cluster ? cluster_blocks : most_blocks];
+  // In a cluster, the heads of all blocks' spike queues: [parity][spikes, then payloads][sender and word].
+  U64 inbox[2][2][is_cluster ? cluster_blocks * head_words : 1];
   union {
     U64 contenders[contender_room];
     unsigned short flagged_places[flagged_room];
@@ -75,6 +88,9 @@ inline int thread() {
   __builtin_assume(threadIdx.x < block_threads);
   return static_cast<int>(threadIdx.x);
 }
+
+inline int warp() { return thread() / 32; }
+inline bool all_in_warp(bool holds) { return __all_sync(all_lanes, holds); }
 
 template <class T>
 T load_readonly(const T* at) {
@@ -110,9 +126,19 @@ inline int load_some(const int* at, int count) { return count > 0 ? __ldg(at) : 
 
 inline void accumulate(int /*lanes*/, int* sum, int value) { atomicAdd(sum, value); }
 
-inline void accumulate_exactly(const auto& /*w*/, int /*lanes*/, int* sum, int* carries, I64 value,
-                               int factor) {
-  const int carry = core::carry_of(atomicAdd(sum, static_cast<int>(value)), value);
+inline unsigned last_watched_step(const auto& w) {
+  return *static_cast<volatile unsigned*>(&scratch_of(w).last_watched_step);
+}
+
+template <class W>
+__forceinline__ void accumulate_exactly(const W& w, int /*lanes*/, int* sum, int* carries, auto value,
+                                        int factor) {
+  const int before = atomicAdd(sum, static_cast<int>(value));
+  if constexpr (W::watches_sums) {
+    if (__builtin_expect(w.is_small(value, add(before, static_cast<int>(value))), 1)) return;
+    atomicMax(&scratch_of(w).last_watched_step, w.launch_step() + w.watched_steps);
+  }
+  const int carry = core::carry_of(before, value);
   if (carry != 0) atomicAdd(carries, mul(carry, factor));
 }
 
@@ -141,8 +167,17 @@ __forceinline__ void note_overflow(W& w, int check, int neuron) {
   }
 }
 
+inline void arrive_in_cluster() {
+  if constexpr (is_cluster) asm volatile("barrier.cluster.arrive;" ::: "memory");
+}
+inline void await_cluster() {
+  if constexpr (is_cluster) asm volatile("barrier.cluster.wait;" ::: "memory");
+}
+
 template <class W>
 __forceinline__ void end_worker(const W& w) {
+  arrive_in_cluster();  // a block's shared memory must outlast the others' writes to it
+  await_cluster();
   if (shares_first_overflow<W>) __syncthreads();
   const U64 key = shares_first_overflow<W> ? scratch_of(w).first_overflow : w.first_overflow;
   if (key == ~U64{0}) return;
@@ -158,24 +193,38 @@ inline int take(int /*lanes*/, int* sum) {
   return value;
 }
 
-// As random_bits. One Philox block serves four steps, so it is kept in four registers.
-__forceinline__ int cached_draw(auto& w, int first, U64 stream, U64 step, int source, int target, int ordinal,
-                                int iter, int draw) {
+__forceinline__ core::PhiloxBlock draw_block(U64 stream, U64 step, int source, int target, int ordinal,
+                                             int iter, int draw) {
   // Left to itself, the compiler keeps the words in 64 bits and doubles the work.
   const auto product = [](unsigned a, unsigned b) {
     U64 whole;
     asm("mul.wide.u32 %0, %1, %2;" : "=l"(whole) : "r"(a), "r"(b));
     return whole;
   };
-  if (step % 4 == 0 || step == w.launch.steps_done + 1) {
-    const core::PhiloxBlock block =
-        core::philox(core::random_counter(step, source, target, ordinal, iter, draw),
-                     core::random_key(stream, step), product);
+  return core::philox(core::random_counter(step, source, target, ordinal, iter, draw),
+                      core::random_key(stream, step), product);
+}
+
+// As random_bits. One Philox block serves four steps, so it is kept in four registers.
+__forceinline__ int cached_draw(auto& w, int first, U64 stream, U64 step, int source, int target, int ordinal,
+                                int iter, int draw) {
+  if (step % 4 == 0 || w.launch_step() == 1) {
+    const core::PhiloxBlock block = draw_block(stream, step, source, target, ordinal, iter, draw);
 #pragma unroll
     for (int i = 0; i < 4; ++i) w.registers[first + i] = static_cast<int>(block.word[i]);
   }
   const auto word = [&](int i) { return static_cast<unsigned>(w.registers[first + i]); };
   return core::word_for({{word(0), word(1), word(2), word(3)}}, step);
+}
+
+// The same with the block's last three words in shared memory, a stride apart.
+__forceinline__ int cached_draw(auto& w, int* words, int stride, U64 stream, U64 step, int source, int target,
+                                int ordinal, int iter, int draw) {
+  if (step % 4 != 0 && w.launch_step() != 1) return words[(static_cast<int>(step % 4) - 1) * stride];
+  const core::PhiloxBlock block = draw_block(stream, step, source, target, ordinal, iter, draw);
+#pragma unroll
+  for (int i = 1; i < 4; ++i) words[(i - 1) * stride] = static_cast<int>(block.word[i]);
+  return core::word_for(block, step);
 }
 
 inline void sync_worker() { __syncthreads(); }
@@ -249,7 +298,7 @@ inline Team<block_threads> all_threads() { return {thread()}; }
 
 template <class W>
 __forceinline__ void arrive(W& w) {
-  if (W::workers == 1) return;
+  if (W::workers == 1 || is_cluster) return arrive_in_cluster();
   __syncthreads();
   w.barrier_epoch += 1 << 16;
   const unsigned amount = w.id == 0 ? (1 << 16) - (W::workers - 1) : 1;
@@ -259,6 +308,7 @@ __forceinline__ void arrive(W& w) {
 
 template <class W>
 __forceinline__ void await_grid(const W& w) {
+  if (is_cluster) return await_cluster();
   if (W::workers != 1 && thread() == 0) {
     unsigned seen;
     do {
@@ -336,19 +386,40 @@ __forceinline__ void each_flagged(const int* flags, int count, Body body) {
   }
 }
 
+template <class Flags>
 struct Flagged {
   int count;
   int first;
-  const int* flags;
+  Flags flags;
   const unsigned short* places;
 
   int id(int k) const { return first + places[k]; }
   int payload(int k) const { return flags[id(k)]; }
 };
 
-template <class Body>
-__forceinline__ void with_flagged(auto& w, const int* flags, int count, Body body) {
+// Only the first `count` of them mean anything.
+inline int4 four_at(const int* flags, int first, int /*count*/) {
+  return *reinterpret_cast<const int4*>(flags + first);
+}
+
+template <class Flags, class Body>
+__forceinline__ void with_flagged(auto& w, const Flags flags, int count, Body body) {
   Scratch& scratch = scratch_of(w);
+  // Each warp makes its own copy of a short list, and need not wait for the others.
+  if (constexpr int room = flagged_room / 32; count <= room) {
+    unsigned short* const places = scratch.flagged_places + warp() * room;
+    int listed = 0;
+    for (int done = 0; done < count; done += 32) {
+      const int place = done + thread() % 32;
+      const bool is_set = place < count && flags[place] != 0;
+      const unsigned bits = __ballot_sync(all_lanes, is_set);
+      if (is_set) places[listed + __popc(bits & ((1U << thread() % 32) - 1))] = place;
+      listed += __popc(bits);
+    }
+    __syncwarp();
+    if (listed != 0) body(Flagged<Flags>{listed, 0, flags, places});
+    return sync_worker();
+  }
   // Flags are usually few, so a long array is first tried in long spans.
   constexpr int long_span = 4 * flagged_room;
   const int longest = count <= flagged_room ? flagged_room : long_span;
@@ -359,7 +430,7 @@ __forceinline__ void with_flagged(auto& w, const int* flags, int count, Body bod
       const int place = done + 4 * thread();
       const int left = count - first - place;
       if (left <= 0 || done >= longest || done >= span) break;
-      const int4 four = *reinterpret_cast<const int4*>(flags + first + place);
+      const int4 four = four_at(flags, first + place, left);
       if ((four.x | four.y | four.z | four.w) == 0) continue;
       const bool is_set[] = {four.x != 0, four.y != 0 && left > 1, four.z != 0 && left > 2,
                              four.w != 0 && left > 3};
@@ -375,7 +446,7 @@ __forceinline__ void with_flagged(auto& w, const int* flags, int count, Body bod
     const int listed = static_cast<int>(scratch.flagged_total - w.listed);
     w.listed += listed;
     const bool fits = longest == flagged_room || listed <= flagged_room;
-    if (listed != 0 && fits) body(Flagged{listed, first, flags, scratch.flagged_places});
+    if (listed != 0 && fits) body(Flagged<Flags>{listed, first, flags, scratch.flagged_places});
     __syncthreads();
     fits ? first += span : span = flagged_room;
   }
@@ -428,7 +499,7 @@ __forceinline__ int load(int /*lanes*/, const Code* array, RunPlace place) {
 // lane, first row, the stride of rows).
 template <int Lanes, class Body>
 __forceinline__ void each_run(const Tile tile, Body body) {
-  const int lanes = Lanes != 0 ? Lanes : (tile.count + 31) / 32 * 32;
+  const int lanes = ((Lanes != 0 ? Lanes : tile.count) + 31) / 32 * 32;
   const int sharers = lanes < block_threads ? block_threads / lanes : 1;
 #pragma unroll 1
   for (unsigned item = thread(); item < lanes * sharers; item += block_threads) {
@@ -439,6 +510,15 @@ __forceinline__ void each_run(const Tile tile, Body body) {
 
 template <int Lanes, class Body>
 __forceinline__ void each_row_run(const Tile tile, int count, Body body) {
+  if constexpr (Lanes % 32 != 0) {
+    constexpr unsigned runs = Lanes / longest_run;
+#pragma unroll 1
+    for (unsigned item = thread(); item < runs * ((count + 31) / 32 * 32); item += block_threads) {
+      if (const int k = item / (32 * runs) * 32 + item % 32; k < count)
+        body(k, static_cast<int>(item / 32 % runs * longest_run));
+    }
+    return;
+  }
   each_run<Lanes>(tile, [&](int i, int first, int pitch) {
 #pragma unroll 1
     for (int k = first; k < count; k += pitch) body(k, i);
@@ -549,6 +629,10 @@ __forceinline__ void start_worker(W& w) {
   w.shared = __shfl_sync(all_lanes, static_cast<unsigned>(__cvta_generic_to_shared(shared)), 0);
   if (thread() < 2) scratch_of(w).counts[thread()] = {};
   if (thread() == 0) scratch_of(w).flagged_total = 0, scratch_of(w).first_overflow = ~U64{0};
+  if (thread() == 0) scratch_of(w).last_watched_step = w.first_watched_steps();
+  all_threads().each(4 * cluster_blocks * head_words, [&](int i) { (&scratch_of(w).inbox[0][0][0])[i] = 0; });
+  arrive_in_cluster();
+  await_cluster();
   if (W::workers != 1) w.barrier_epoch = *static_cast<volatile unsigned*>(w.barrier()) & ~0xffffU;
 }
 

@@ -42,38 +42,78 @@ __forceinline__ void mark_raster(const auto& w, int group, const OwnSpike spike)
                "r"(port.as_bits ? 1U << neuron % 32 : spike.payload));
 }
 
+// In a cluster, the head of a block's queue lies in the shared memory of each block that reads it.
+__forceinline__ unsigned head_address(const auto& w, bool is_payload, int sender, int word) {
+  return __cvta_generic_to_shared(
+      &scratch_of(w).inbox[w.meeting_parity()][is_payload][sender * head_words + word]);
+}
+
+__forceinline__ void post(const auto& w, int receiver, bool is_payload, int word, unsigned value) {
+  if constexpr (is_cluster) {
+    asm volatile(
+        "{.reg .u32 far;\nmapa.shared::cluster.u32 far, %0, %1;\nst.relaxed.cluster.shared::cluster.u64 "
+        "[far], %2;}" ::"r"(head_address(w, is_payload, w.id, word)),
+        "r"(receiver), "l"(w.tagged(value)));
+  }
+}
+
+__forceinline__ void enqueue(const auto& w, bool is_payload, int word, unsigned value) {
+  if (!is_cluster || word >= head_words)
+    return publish(w, w.spike_queue(w.id) + word + (is_payload ? w.queue_words / 2 : 0), value);
+#pragma unroll
+  for (int receiver = 0; receiver < cluster_blocks; ++receiver) post(w, receiver, is_payload, word, value);
+}
+
+__forceinline__ U64 peek_head(const auto& w, bool is_payload, int sender, int word) {
+  if constexpr (is_cluster) {
+    U64 value;
+    asm volatile("ld.relaxed.cluster.shared.u64 %0, [%1];"
+                 : "=l"(value)
+                 : "r"(head_address(w, is_payload, sender, word)));
+    return value;
+  } else {
+    return peek(w.spike_queue(sender) + word + (is_payload ? w.queue_words / 2 : 0));
+  }
+}
+
 // Word 0 of a spike queue counts its spikes, and each later word holds one; payloads lie in its second half.
 // Every word is tagged with the step, so receivers need no barrier. The whole block waits for this thread, so
 // it leaves what work it can in the list of the block's own spikes.
 template <Sending How, class W, class Rows>
 __forceinline__ void send(W& w, int group, const Rows rows, const OwnSpike spike) {
   Scratch& scratch = scratch_of(w);
-  Counts& tally = scratch.counts[Rows::has_pushes && !How.is_queued ? w.parity() : w.meeting_parity()];
+  Counts& tally = scratch.counts[w.meeting_parity()];
   unsigned position = own_room;
   if constexpr (How.is_queued) {
     const unsigned index = count_up(tally.fired);
-    publish(w, w.spike_queue(w.id) + 1 + index, w.queued(spike.id));
-    if (W::has_payloads) publish(w, w.spike_queue(w.id) + 1 + index + w.queue_words / 2, spike.payload);
+    enqueue(w, false, 1 + index, w.queued(spike.id));
+    if (W::has_payloads) enqueue(w, true, 1 + index, spike.payload);
     if (!Rows::has_pushes) position = index;
   }
-  if (Rows::pushes) position = count_up(tally.pushed);
+  OwnSpike listed = spike;
+  if (Rows::pushes) position = count_up(tally.pushed), listed.id = w.queued(spike.id);
   if (Rows::pushes && W::workers != 1) rows.prefetch_head(spike);
   if (position < own_room) {
-    scratch.own[position] = spike;
+    scratch.own[position] = listed;
     scratch.own_groups[position] = group;
-    if (Rows::pushes || W::exchange_period == 1) return;  // or else the list outlasts this step's row
+    if (W::exchange_period == 1) return;  // or else the list outlasts this step's row
   } else if (Rows::pushes) {
-    rows.keep_surplus(w, position - own_room, spike);
+    rows.keep_surplus(w, position - own_room, listed);
   }
   mark_raster(w, group, spike);
+}
+
+template <Sending How, class Rows>
+__forceinline__ bool is_sent(const auto& w, const Sender from, const Tile tile) {
+  return How.is_queued || Rows::pushes ||
+         (from.tiling.is_first_copy(tile.index) &&
+          load_readonly(&w.launch.ports[from.group].raster_words) != 0);
 }
 
 template <Sending How, int Lanes, class Rows, class Payload>
 __forceinline__ void fire(auto& w, const Sender from, const Tile tile, int* spikes, const Rows rows,
                           Payload payload) {
-  const bool is_sent =
-      How.is_queued || Rows::pushes ||
-      (from.tiling.is_first_copy(tile.index) && load_readonly(&w.launch.ports[from.group].raster_words) != 0);
+  const bool is_sent = device::is_sent<How, Rows>(w, from, tile);
   unsigned fired = 0;
   each_round<Lanes>(
       tile.count, from.first_thread,
@@ -109,8 +149,9 @@ template <class W, class Rows>
 __forceinline__ void publish_spikes(W& w, const Rows rows) {
   Scratch& scratch = scratch_of(w);
   const unsigned fired = scratch.counts[w.meeting_parity()].fired;
+  if (thread() >= block_threads - cluster_blocks) post(w, block_threads - 1 - thread(), false, 0, fired);
   if (thread() == block_threads - 1) {
-    publish(w, w.spike_queue(w.id), fired);
+    if (!is_cluster) publish(w, w.spike_queue(w.id), fired);
     Counts& next = scratch.counts[1 - w.meeting_parity()];
     next.fired = next.listed = next.surplus_senders = next.surplus = 0;
   }
@@ -121,8 +162,6 @@ __forceinline__ void publish_spikes(W& w, const Rows rows) {
     if (W::exchange_period == 1 && team.leads()) mark_raster(w, scratch.own_groups[k], spike);
   });
 }
-
-constexpr int head_words = 8;  // of a spike queue, which are read before its count is known
 
 template <bool HasPayloads>
 struct Spikes {
@@ -151,14 +190,13 @@ __forceinline__ void collect_heads(const W& w) {
   Counts& tally = scratch_of(w).counts[w.meeting_parity()];
   const int sender = thread() / head_words;
   const int index = thread() % head_words;
-  const U64* at = w.spike_queue(sender) + index;
   U64 word = w.tagged(0);
   U64 payload = word;
   int count = 0;
   for (bool waiting = true; waiting;) {
-    if (W::workers % 4 == 0 || sender < W::workers) {
-      word = peek(at);
-      if (W::has_payloads && index != 0) payload = peek(at + w.queue_words / 2);
+    if (W::workers * head_words % 32 == 0 || sender < W::workers) {
+      word = peek_head(w, false, sender, index);
+      if (W::has_payloads && index != 0) payload = peek_head(w, true, sender, index);
     }
     count = __shfl_sync(all_lanes, static_cast<int>(word), 0, head_words);
     waiting = __any_sync(all_lanes, !(w.is_fresh(word) && (!W::has_payloads || w.is_fresh(payload))) &&

@@ -11,7 +11,7 @@ using core::U64;
 // How a group is divided: workers first_worker.. each own `tile` lanes, with all their incoming synapses.
 struct Tiling {
   int size = 0;
-  int tile = 0;  // a multiple of 32, for whole vectors and whole words of a raster
+  int tile = 0;  // a multiple of 32, for whole vectors and whole words of a raster; on a GPU, at times of 8
   int first_worker = 0;
   int tiles = 0;
   int first_id = 0;  // a spike's id is its neuron plus this, so that ids run through all groups
@@ -145,6 +145,8 @@ struct ElementCopy {
 
 // Where exchanges are spaced, a queued spike has above its id the steps for which it waited.
 constexpr int spike_id_bits = 26;
+constexpr int call_words = 5;  // of a row in a table of calls: its statement, the next row, and three numbers
+constexpr int published_steps = 4;  // see passes/publish_source_state.cpp
 constexpr int barrier_words = 64;
 constexpr int line_words = 16;             // of 64 bits in a cache line
 constexpr int most_launch_steps = 100000;  // on a GPU

@@ -26,6 +26,15 @@ constexpr int product(int a, int b) {
   return Saturates ? core::saturate(whole) : static_cast<int>(whole);
 }
 
+// As product<Shift, true, false>, for a factor between 0 and 2^Shift.
+template <int Shift>
+constexpr int fraction_of(int a, int factor) {
+  const auto size = static_cast<int>(U64{static_cast<unsigned>(a < 0 ? sub(0, a) : a)} *
+                                         (static_cast<unsigned>(factor) << (32 - Shift)) >>
+                                     32);
+  return a < 0 ? sub(0, size) : size;
+}
+
 #ifdef __CUDACC__
 inline float as_float(int bits) { return __int_as_float(bits); }
 inline int as_bits(float value) { return __float_as_int(value); }

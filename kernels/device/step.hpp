@@ -40,6 +40,27 @@ RANVIER_STAGE void sync_if_hazard(auto& w, unsigned reads, unsigned writes) {
   w.written |= writes;
 }
 
+// Makes this warp's calls of a table among the arguments: see emitter/call_table.cpp.
+template <class Body>
+RANVIER_STAGE void each_call(const auto& w, int table, Body body) {
+  I64 place = table + (w.block_class * warp_count + warp()) * call_words;
+  do {
+    const I64* const row = w.launch.arguments + place;
+    place = load_readonly(row + 1);
+    body(static_cast<int>(load_readonly(row)),
+         [=](int k) RANVIER_BODY { return load_readonly(row + 2 + k); });
+  } while (place != 0);
+}
+
+// Does what the last step left to this one, unless it was observed: see passes/defer_learning.cpp.
+template <class Body>
+RANVIER_STAGE void as_of_last_step(auto& w, Body body) {
+  if (w.launch_step() == 1 || w.launch.probe_count != 0) return;
+  --w.step;
+  body();
+  ++w.step;
+}
+
 // Adds the time since the last lap to a stage's total.
 RANVIER_STAGE void lap(auto& w, U64* total) {
   sync_worker();
@@ -62,9 +83,15 @@ RANVIER_STAGE void record(const auto& w) {
                             ? shared_of(w) + buffer.shared_offset
                             : w.launch.state + buffer.offset + tile.index * buffer.tile_stride;
     if (probe.as_bits != 0) {
-      int* words = probe.rows + row * raster_words(buffer.tiling.size) + tile.first / 32;
-      each_nonzero_mask(values, tile.count,
-                        [&](int word, unsigned bits) { words[word] = static_cast<int>(bits); });
+      // A tile may start at any byte of a row.
+      auto* bytes = reinterpret_cast<unsigned char*>(probe.rows + row * raster_words(buffer.tiling.size)) +
+                    tile.first / 8;
+      const bool has_words = buffer.tiling.tile % 32 == 0;
+      each_nonzero_mask(values, tile.count, [&](int word, unsigned bits) {
+        if (has_words) reinterpret_cast<unsigned*>(bytes)[word] = bits;
+        for (int k = 4 * word; !has_words && k < min(4 * word + 4, tile.count / 8); ++k)
+          bytes[k] = bits >> k % 4 * 8;
+      });
       continue;
     }
     for (int element = 0; element < buffer.width; ++element) {
@@ -92,19 +119,28 @@ RANVIER_STAGE void run_steps(W& w) {
   asm volatile("" : "+r"(observed_steps));  // or each step would begin by reading the launch again
 #endif
   for (int left = w.launch.steps; left != 0; --left) {
-    ++w.step;
-    w.ring_slot = w.next_ring_slot();
-    if constexpr (W::exchange_period > 1) {
-      if (w.steps_to_meeting == 0) w.steps_to_meeting = core::min(left, W::exchange_period), ++w.meetings;
-      --w.steps_to_meeting;
+    if (W::exchange_period > 1 && w.steps_to_meeting == 0) {
+      w.steps_to_meeting = core::min(left, W::exchange_period), ++w.meetings;
+      if constexpr (W::has_plain_steps) {
+        const bool is_safe =
+            w.is_near_limits == 0 && (!W::watches_sums || w.launch_step() >= last_watched_step(w));
+        w.is_observed = false;
+        if (observed_steps <= 1 && all_in_warp(is_safe)) {
+          left -= w.steps_to_meeting - 1;
+          while (w.steps_to_meeting > 1) w.begin_step(), Step::plain_step(w);
+        }
+      }
     }
+    w.begin_step();
     w.is_last = left == 1;
     w.is_observed = left <= observed_steps;
     Step::step(w);
   }
   move_shared(w, false);
   end_worker(w);
-  if (W::paces_checks && w.is_near_limits != 0) tell_host(&w.launch.alerts->is_near_limits);
+  if ((W::paces_checks && w.is_near_limits != 0) ||
+      (W::watches_sums && w.launch_step() < last_watched_step(w)))
+    tell_host(&w.launch.alerts->is_near_limits);
 }
 
 }  // namespace ranvier::device

@@ -202,6 +202,18 @@ RANVIER_LANEWISE unsigned nonzero_bits(Ints lanes) {
 #endif
 }
 
+// Writes the lanes whose bits are set to the start of a vector in memory, and returns their number.
+RANVIER_LANEWISE int compress(Wide lanes, unsigned bits, int* to) {
+#ifdef __AVX512F__
+  const Ints packed = __builtin_ia32_compresssi512_mask(lanes.v, lanes.v, bits);
+  __builtin_memcpy(to, &packed, sizeof packed);
+#else
+  for (int i = 0, count = 0; i < vector_lanes; count += static_cast<int>(bits >> i++ & 1))
+    to[count] = lanes.v[i];
+#endif
+  return __builtin_popcount(bits);
+}
+
 RANVIER_LANEWISE bool any(Wide condition) { return nonzero_bits(condition.v) != 0; }
 RANVIER_LANEWISE bool any(Truth condition) { return nonzero_bits(condition.v) != 0; }
 
@@ -255,6 +267,12 @@ RANVIER_LANEWISE void store(Wide /*lanes*/, Code* array, I64 index, Wide value) 
 template <class Code>
 RANVIER_LANEWISE Wide load(Wide /*lanes*/, const Code* array, Wide indices) {
   Ints values{};
+#ifdef __AVX512F__
+  // The instruction's indices are signed.
+  if constexpr (sizeof(Code) == 4)
+    return __builtin_ia32_gathersiv16si(values, array + (1LL << 31), indices.v ^ (-0x7fffffff - 1), 0xffff,
+                                        4);
+#endif
   for (int i = 0; i < vector_lanes; ++i)
     values[i] = array[indices.words()[i]];  // NOLINT(bugprone-signed-char-misuse)
   return values;
@@ -263,6 +281,17 @@ RANVIER_LANEWISE Wide load(Wide /*lanes*/, const Code* array, Wide indices) {
 template <class Code>
 RANVIER_LANEWISE void store(Wide /*lanes*/, Code* array, Wide indices, Wide value) {
   for (int i = 0; i < vector_lanes; ++i) array[indices.words()[i]] = static_cast<Code>(value.v[i]);
+}
+
+struct Halves {
+  Wide low, high;
+};
+
+// Of one long for each lane.
+RANVIER_LANEWISE Halves load_halves(const U64* at) {
+  typename VectorOf<U64>::Type longs;
+  __builtin_memcpy(&longs, at, sizeof longs);
+  return {__builtin_convertvector(longs, Words), __builtin_convertvector(longs >> 32, Words)};
 }
 
 // Reads no more than `count` lanes.
@@ -302,9 +331,6 @@ RANVIER_LANEWISE Wide look_up(const int* table, Wide element) {
     }
     return values;
   }
-#ifdef __AVX512F__
-  return __builtin_ia32_gathersiv16si(values, table, element.v, 0xffff, 4);
-#endif
 #endif
   return load(Wide{}, table, element);
 }

@@ -32,14 +32,33 @@ struct Worker : Config {
   int tests_are_due = 0;
   int checks_are_due = 0;
   int is_near_limits =
-      Config::paces_checks && launch.is_near_limits ? 1 : 0;  // some value may be outside its safe region
-  U64 first_overflow = ~U64{0};                               // on a GPU: see note_overflow
-  U64 lap_start = 0;                                          // while stages are timed
-  int registers[Config::register_words] = {};                 // variables that a GPU's thread keeps
+      Config::paces_checks && launch.is_near_limits ? 1 : 0;   // some value may be outside its safe region
+  mutable unsigned last_watched_step = first_watched_steps();  // on a CPU: see watch_sums
+  U64 first_overflow = ~U64{0};                                // on a GPU: see note_overflow
+  U64 lap_start = 0;                                           // while stages are timed
+  int registers[Config::register_words] = {};                  // variables that a GPU's thread keeps
 
   // The state is tested once in each period: see passes/pace_checks.cpp.
   [[nodiscard]] int tested_step_after(U64 done) const {
     return static_cast<int>((done / this->check_period + 1) * this->check_period);
+  }
+
+  void begin_step() {
+    ++step;
+    ring_slot = next_ring_slot();
+    if (Config::exchange_period > 1) --steps_to_meeting;
+  }
+
+  [[nodiscard]] unsigned launch_step() const { return static_cast<unsigned>(step - launch.steps_done); }
+  // The DAs may hold large sums as a launch begins.
+  [[nodiscard]] unsigned first_watched_steps() const {
+    return launch.is_near_limits ? this->watched_steps : 0;
+  }
+  // Whether neither a term nor the sum that it made has reached the limit. Then there was no carry either.
+  [[nodiscard]] bool is_small(auto term, int sum) const {
+    const auto low = static_cast<int>(term), limit = this->sum_limit;
+    return (sizeof term == sizeof low || low == term) &&
+           ((core::add(low, limit) | core::add(sum, limit)) & -2 * limit) == 0;
   }
 
   [[nodiscard]] int parity() const { return static_cast<int>(step & 1); }
@@ -137,6 +156,11 @@ struct SpikesOf {
     return neuron < size ? neuron : -1;
   }
 };
+
+template <class List>
+SpikesOf<List> spikes_of(const List& spikes, int first_id, int size) {
+  return {spikes, first_id, size};
+}
 
 // A list of a transposed group's lanes, as a list of its neurons.
 template <class List>

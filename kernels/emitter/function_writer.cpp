@@ -73,6 +73,13 @@ std::string FunctionWriter::tile_start(uint32_t buffer) {
 
 std::string FunctionWriter::group_start(uint32_t buffer) {
   return local("group", buffer, [&](const Buffer& own) {
+    if (own.published != none) {
+      const std::string words = array(own.published);
+      const Buffer& copy = program_.buffers[own.published];
+      const std::string pitch = wide("pitch", copy.axes[0].stride);
+      return fmt::format("Published{{{} + step % published_steps * {}, {}, w.tag()}}", words, pitch,
+                         wide("stride", copy.axes[1].stride));
+    }
     const GroupPlan& group = program_.groups[own.group];
     // Only its target's workers ask for a group that is replicated block by block, and their tiles are its
     // tiles.
@@ -82,8 +89,9 @@ std::string FunctionWriter::group_start(uint32_t buffer) {
     }
     if (own.space == Space::shared) return "shared_of(w) + " + integer("shared", own.local);
     const std::string start = "state + " + wide("offset", own.offset / 4);
-    return group.is_replicated ? fmt::format("{} + w.id * {}", start, wide("tile_stride", own.tile_stride()))
-                               : start;
+    if (!group.is_replicated) return start;
+    const std::string first = integer("first_worker", group.tiling.first_worker);
+    return fmt::format("{} + (w.id - {}) * {}", start, first, wide("tile_stride", own.tile_stride()));
   });
 }
 

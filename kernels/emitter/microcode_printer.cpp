@@ -33,6 +33,11 @@ std::string arithmetic(Code code, const core::Instruction& instruction, const co
   return fmt::format("{}(v{})", name, fmt::join(operands_of(instruction), ", v"));
 }
 
+bool is_fraction(const core::Instruction& factor, int bits) {
+  return factor.op == RANVIER_OP_CONST && bits >= 1 && bits <= 32 && factor.imm > 0 &&
+         factor.imm < std::int64_t{1} << bits;
+}
+
 // The constants that are printed and not passed as arguments, since knowing them gives cheaper instructions.
 std::vector<bool> find_literals(Code code) {
   std::vector<bool> is_literal(code.size());
@@ -76,6 +81,8 @@ class MicrocodePrinter {
     for (const auto& [instruction, buffer] : stage_.draw_buffers) is_pinned[instruction] = true;
     if (!program_.options.is_on("skip_unused_work")) is_pinned.assign(code_.size(), true);
     guards_ = find_guards(code_, is_pinned);
+    has_small_sums_ = skips_checks && hook_ == RANVIER_UPDATE &&
+                      program_.groups[stage_.group].safe_region.value_or(SafeRegion{}).needs_small_sums;
     if (!skips_checks && has_checks(code_)) checks_.emplace(out_, code_, lanes(), first_neuron());
 
     PrintedProgram printed;
@@ -113,6 +120,20 @@ class MicrocodePrinter {
     return text + region_test(out_, region);
   }
 
+  PrintedProgram alone(uint32_t result) {
+    std::vector<bool> is_needed(code_.size());
+    is_needed[result] = true;
+    for (uint32_t i = result + 1; i-- > 0;) {
+      for (const uint32_t operand : operands_of(code_[i]))
+        is_needed[operand] = is_needed[operand] || is_needed[i];
+    }
+    PrintedProgram printed{"", "", value(result)};
+    for (uint32_t i = 0; i <= result; ++i) {
+      if (is_needed[i]) printed.body += fmt::format("const auto {} = {};\n", value(i), expression(i));
+    }
+    return printed;
+  }
+
   std::string invariants() {
     const std::vector<bool> is_invariant = find_uniform(image_, code_, false);
     std::string text;
@@ -138,6 +159,9 @@ class MicrocodePrinter {
   }
 
   std::string take(uint32_t accumulator) {
+    if (stage_.product != none && accumulator == image_.connections[stage_.product].accumulator)
+      return "sums.of[j]";
+    if (has_small_sums_ && image_.variables[accumulator].holds_carries()) return "Wide(0)";
     const Buffer& buffer = program_.buffers[accumulator];
     std::string sums = out_.tile_start(accumulator);
     if (buffer.fused_into != none && !checks_) {
@@ -157,8 +181,12 @@ class MicrocodePrinter {
 
   std::string access(const core::Instruction& instruction) {
     const auto [op, a, b, c, variable] = instruction;
-    const Buffer& buffer = program_.buffers[variable];
+    const bool is_remote = image_.variables[variable].side == RANVIER_SOURCES && hook_ != RANVIER_SOURCE_PASS;
+    const uint32_t index = program_.buffer_of(stage_, variable);
+    const Buffer& buffer = program_.buffers[index];
     const bool stores = core::is_effect(op);
+    if (const auto kept = std::ranges::find(kept_, index); kept != kept_.end())
+      return fmt::format("kept.of[{}].of[j]{}", kept - kept_.begin(), stores ? " = " + value(a) : "");
     if (buffer.space == Space::registers)
       return fmt::format("w.registers[{} + round]{}", buffer.local, stores ? " = " + value(a) : "");
     const bool has_element = (op == RANVIER_OP_LOADX || op == RANVIER_OP_STOREX) && buffer.width() > 1;
@@ -177,8 +205,7 @@ class MicrocodePrinter {
                          is_short ? std::bit_ceil(std::max<std::uint64_t>(buffer.width(), 16)) : 0,
                          out_.array(variable), element);
     }
-    const bool is_remote = image_.variables[variable].side == RANVIER_SOURCES && hook_ != RANVIER_SOURCE_PASS;
-    const std::string start = is_remote ? out_.group_start(variable) : out_.tile_start(variable);
+    const std::string start = is_remote ? out_.group_start(index) : out_.tile_start(index);
     const std::string stored = stores ? ", " + value(a) : "";
     const char* verb = stores ? "store" : "load";
     if (!has_element)
@@ -240,8 +267,12 @@ class MicrocodePrinter {
     if (const auto own = stage_.draw_registers.find(index); own != stage_.draw_registers.end())
       call = fmt::format("cached_draw(w, {} + 4 * round, ", own->second);
     if (const auto own = stage_.draw_buffers.find(index); own != stage_.draw_buffers.end()) {
-      call = "cached_draw(w, " + out_.tile_start(own->second);
-      call += " + i, " + out_.stride(own->second) + ", ";
+      const Buffer& buffer = program_.buffers[own->second];
+      if (buffer.has_lanes() || buffer.space == Space::shared) {
+        call =
+            "cached_draw(w, " + (buffer.has_lanes() ? out_.tile_start(own->second) : out_.array(own->second));
+        call += " + i, " + out_.stride(own->second) + ", ";
+      }
     }
     const std::string key = stream();
     return fmt::format("{}{}, step, {}, {}, {}, {}, {})", call, key,
@@ -276,6 +307,11 @@ class MicrocodePrinter {
       case RANVIER_OP_STEP: return "static_cast<int>(step)";
       case RANVIER_OP_CLOCK: return fmt::format("static_cast<int>(step % {})", instruction.imm);
       case RANVIER_OP_RANDOM: return draw(index);
+      case RANVIER_OP_MULSHIFT_ZERO:
+        if (!program_.target.has_threads() || !is_fraction(code_[instruction.b], instruction.imm))
+          return arithmetic(code_, instruction, known_[index]);
+        return fmt::format("fraction_of<{}>({}, {})", instruction.imm, value(instruction.a),
+                           value(instruction.b));
       default:
         return is_exposed_[index]
                    ? fmt::format("canonical({})", arithmetic(code_, instruction, known_[index]))
@@ -317,7 +353,9 @@ class MicrocodePrinter {
   std::vector<bool> is_exposed_ = find_exposed_floats(code_);
   std::vector<uint32_t> guards_;  // of the instructions that are not printed yet
   std::optional<CheckPrinter> checks_;
+  std::vector<uint32_t> kept_ = kept_variables(program_, stage_);
   bool takes_fused_ = false;
+  bool has_small_sums_ = false;
 };
 
 }  // namespace
@@ -327,8 +365,26 @@ PrintedProgram print_microcode(FunctionWriter& out, const Stage& stage, core::Ra
   return MicrocodePrinter(out, stage, code, hook).run(skips_checks);
 }
 
-std::string print_region_test(FunctionWriter& out, const Stage& stage, const SafeRegion& region) {
-  return out.each_lane("target", MicrocodePrinter(out, stage, stage.code, RANVIER_UPDATE).test(region));
+std::string print_region_test(FunctionWriter& out, const Stage& stage) {
+  const std::optional<SafeRegion>& region = out.program().groups[stage.group].safe_region;
+  return region ? MicrocodePrinter(out, stage, stage.code, RANVIER_UPDATE).test(*region) : "";
+}
+
+std::vector<uint32_t> kept_variables(const Program& program, const Stage& update) {
+  std::vector<uint32_t> kept;
+  for (const Access& access : update.accesses) {
+    const Buffer& buffer = program.buffers[access.buffer];
+    if (update.product != none && buffer.has_lanes() && buffer.width() == 1 &&
+        !program.is_accumulator(access.buffer) &&
+        access.buffer != program.image.groups[update.group].spikes() &&
+        std::ranges::count(kept, access.buffer) == 0)
+      kept.push_back(access.buffer);
+  }
+  return kept;
+}
+
+PrintedProgram print_value(FunctionWriter& out, const Stage& stage, uint32_t hook, uint32_t instruction) {
+  return MicrocodePrinter(out, stage, stage.code, hook).alone(instruction);
 }
 
 std::string print_invariants(FunctionWriter& out, const Stage& stage) {

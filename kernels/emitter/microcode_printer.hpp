@@ -17,8 +17,15 @@ struct PrintedProgram {
 PrintedProgram print_microcode(FunctionWriter& out, const Stage& stage, core::Range code, std::uint32_t hook,
                                bool skips_checks = false);
 
-// Tests whether an update's state is still inside its safe region.
-std::string print_region_test(FunctionWriter& out, const Stage& stage, const SafeRegion& region);
+// A body that tests whether an update's state is still inside its safe region.
+std::string print_region_test(FunctionWriter& out, const Stage& stage);
+
+// The variables that a fused update loads four lanes at a time, in the order of its `kept`.
+std::vector<std::uint32_t> kept_variables(const Program& program, const Stage& update);
+
+// Computes one value of a pass, with all that it needs.
+PrintedProgram print_value(FunctionWriter& out, const Stage& stage, std::uint32_t hook,
+                           std::uint32_t instruction);
 
 // Computes the stage's `invariant_registers`.
 std::string print_invariants(FunctionWriter& out, const Stage& stage);

@@ -96,14 +96,15 @@ std::string emit_rounds(const core::Pass& pass, const std::string& body) {
   return fmt::format("for (int iter = 0; iter < {}; ++iter) {{\n{}}}\n", pass.repeat, body);
 }
 
-std::string emit_neuron_pass(FunctionWriter& out, const Stage& stage) {
+std::string emit_neuron_pass(FunctionWriter& out, const Stage& stage, bool ignores_carries) {
   const core::ImageView& image = out.program().image;
   const core::Pass& pass = image.passes[stage.index];
   PrintedProgram code = print_microcode(out, stage, pass.code, pass.hook);
   if (!code.result.empty()) {
     code.before +=
         fmt::format("int* const due = {};\n", out.due(image.connections[stage.connection].accumulator, "0"));
-    code.body += emit_add(out, stage.connection, "due", "0", code.result);
+    code.body += ignores_carries ? fmt::format("accumulate(target, due + i, {});\n", code.result)
+                                 : emit_add(out, stage.connection, "due", "0", code.result);
   }
   return emit_rounds(
       pass, code.before + out.each_lane(pass.hook == RANVIER_SOURCE_PASS ? "source" : "target", code.body));

@@ -9,7 +9,7 @@ namespace ranvier::kernels {
 std::string emit_update(FunctionWriter& out, const Stage& stage, const std::string& sender_rows,
                         bool skips_checks);
 std::string emit_reduction(FunctionWriter& out, const Stage& stage);
-std::string emit_neuron_pass(FunctionWriter& out, const Stage& stage);
+std::string emit_neuron_pass(FunctionWriter& out, const Stage& stage, bool ignores_carries);
 std::string emit_finish(FunctionWriter& out, const Stage& stage);
 std::string emit_register_move(FunctionWriter& out, const Stage& stage);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "emitter/call_table.hpp"
 #include "emitter/device_files.hpp"
 #include "emitter/function_writer.hpp"
 
@@ -13,6 +14,20 @@ namespace ranvier::kernels {
 using std::uint32_t;
 
 namespace {
+
+// Updates that have a checked and an unchecked version.
+std::string paced(const std::string& tests, const std::string& checked, const std::string& unchecked) {
+  return fmt::format(
+      "watch_sums(w);\nif (__builtin_expect(w.tests_are_due, 0) && [&]() RANVIER_BODY {{\n{}return "
+      "end_tests(w);\n}}()) {{\n{}end_checked_updates(w);\n}} else {{\n{}}}\n",
+      tests, checked, unchecked);
+}
+
+std::string timed(Timing timing, const std::string& statement) {
+  if (timing == Timing::deferred)
+    return fmt::format("as_of_last_step(w, [&]() RANVIER_BODY {{\n{}}});\n", statement);
+  return timing == Timing::if_observed ? "if (w.is_observed) " + statement : statement;
+}
 
 // Strings statements together. Neighbours that only some block classes run share one switch, and neighbouring
 // updates that have a checked and an unchecked version share one branch.
@@ -43,9 +58,7 @@ class Statements {
   void close_branch() {
     if (checked_.empty()) return;
     place(branch_class_,
-          fmt::format("if (__builtin_expect(w.tests_are_due, 0) && [&]() RANVIER_BODY {{\n{}return "
-                      "end_tests(w);\n}}()) {{\n{}end_checked_updates(w);\n}} else {{\n{}}}\n",
-                      std::exchange(tests_, {}), std::exchange(checked_, {}), std::exchange(unchecked_, {})));
+          paced(std::exchange(tests_, {}), std::exchange(checked_, {}), std::exchange(unchecked_, {})));
   }
 
   void place(uint32_t block_class, const std::string& statement) {
@@ -71,6 +84,14 @@ class Statements {
   std::string unchecked_;
 };
 
+constexpr std::size_t most_inlined_calls = 48;  // of a step that is a table
+
+std::size_t count_calls(std::string_view text) {
+  std::size_t count = 0;
+  for (std::size_t at = 0; (at = text.find("stage_", at + 1)) != std::string_view::npos;) ++count;
+  return count;
+}
+
 // Puts each line at the depth of its braces, for those who read the source.
 std::string indented(std::string_view text) {
   std::string result;
@@ -92,13 +113,21 @@ class StepEmitter {
 
   GeneratedCode run(std::vector<std::string> files) {
     std::string text = config();
-    for (std::size_t i = 0; i < program_.functions.size(); ++i) text += stage_function(i);
-    const std::string step = member("step", [&](FunctionWriter& out) { return step_body(out); });
-    text += "\nstruct Step {\n";
-    text += member("load_registers",
-                   [&](FunctionWriter& out) { return gate_loads(out) + list(out, program_.register_loads); });
-    text += member("prologue", [&](FunctionWriter& out) { return list(out, program_.prologue); });
-    text += step + "};\n";
+    std::vector<std::string> functions;
+    functions.reserve(program_.functions.size());
+    for (std::size_t i = 0; i < program_.functions.size(); ++i) functions.push_back(stage_function(i));
+    std::string step = member("step", [&](FunctionWriter& out) { return step_body(out); });
+    step += member("plain_step", [&](FunctionWriter& out) { return list(out, plain_stages()); });
+    std::string members = member("load_registers", [&](FunctionWriter& out) {
+      return gate_loads(out) + list(out, program_.register_loads);
+    });
+    members += member("prologue", [&](FunctionWriter& out) { return list(out, program_.prologue); });
+    const bool inlines =
+        program_.inlines_stages ||
+        (program_.tabulates_stages && program_.target.specializes && count_calls(step) <= most_inlined_calls);
+    for (const std::string& function : functions)
+      text += fmt::format("\n{} {}", inlines ? "RANVIER_STAGE" : "RANVIER_CALLED_STAGE", function);
+    text += "\nstruct Step {\n" + members + step + "};\n";
 
     const std::string target(program_.target.name);
     files.insert(files.begin(), {target, target + "_spikes", "checks", "step"});
@@ -106,13 +135,17 @@ class StepEmitter {
       files.emplace_back("reductions");
     if (!program_.reductions.empty())
       files.push_back(program_.target.has_threads() ? target + "_collectives" : "collectives");
+    if (program_.target.has_threads()) files.push_back(target + "_source_state");
     const bool has_small_tiles =
         program_.target.has_threads() &&
         std::ranges::all_of(program_.groups, [](const GroupPlan& group) { return group.tiling.tile <= 256; });
     return {
-        fmt::format("#define RANVIER_WORKER_THREADS {}\n{}{}\nnamespace ranvier::device {{\n\n{}\n{}\n}}\n",
-                    program_.threads, has_small_tiles ? "#define RANVIER_SMALL_TILES\n" : "",
-                    device_source(program_.target, files), indented(text), program_.target.entry_source),
+        fmt::format(
+            "#define RANVIER_WORKER_THREADS {}\n{}{}{}\nnamespace ranvier::device {{\n\n{}\n{}\n}}\n",
+            program_.threads,
+            program_.is_cluster() ? fmt::format("#define RANVIER_CLUSTER_BLOCKS {}\n", program_.workers) : "",
+            has_small_tiles ? "#define RANVIER_SMALL_TILES\n" : "", device_source(program_.target, files),
+            indented(text), program_.target.entry_source),
         std::move(arguments_)};
   }
 
@@ -162,6 +195,8 @@ class StepEmitter {
     add("shared_words", "int", program_.shared_words);
     add("ring_stride", "unsigned", program_.ring.stride);
     add("check_period", "U64", std::max(program_.check_period, 1));
+    add("sum_limit", "int", program_.sum_limit);
+    add("watched_steps", "unsigned", program_.watched_steps);
     std::string classes = "0";
     for (const uint32_t start : std::span(program_.class_starts).subspan(1))
       classes += fmt::format(" + (worker >= {})", start);
@@ -172,6 +207,9 @@ static constexpr unsigned ring_slots = {};
 static constexpr int exchange_period = {};
 static constexpr bool has_payloads = {};
 static constexpr bool paces_checks = {};
+static constexpr bool watches_sums = {};
+static constexpr bool has_plain_steps = {};
+static constexpr bool shares_multiprocessor = {};
 static constexpr int class_of(int worker) {{ return {}; }}
 const I64* arguments;
 {}}};
@@ -179,17 +217,17 @@ using W = Worker<Config>;
 )",
                        program_.workers, std::max(program_.register_words, 1U), program_.ring.slots,
                        program_.exchange_period, program_.queues_payloads, program_.check_period != 0,
-                       classes, declare(numbers, "arguments", true).first);
+                       program_.sum_limit != 0, program_.has_plain_steps,
+                       program_.target.shares_multiprocessor, classes,
+                       declare(numbers, "arguments", true).first);
   }
 
   std::string stage_function(std::size_t index) {
     const Function& function = program_.functions[index];
     auto [parameters, starts] = declare(function, "w.launch.arguments + first_argument");
     argument_starts_.push_back(std::move(starts));
-    return fmt::format("\n{}{} void stage_{}(W& w, int first_argument{}) {{\n{}{}}}\n",
-                       function.takes_spikes ? "template <class List>\n" : "",
-                       program_.inlines_stages ? "RANVIER_STAGE" : "RANVIER_CALLED_STAGE", index,
-                       function.takes_spikes ? ", const List& spikes" : "", parameters, function.body);
+    return fmt::format("void stage_{}(W& w, int first_argument{}) {{\n{}{}}}\n", index,
+                       function.takes_spikes ? ", const auto& spikes" : "", parameters, function.body);
   }
 
   template <class Write>
@@ -206,14 +244,27 @@ using W = Worker<Config>;
   std::string step_body(FunctionWriter& out) {
     std::string text = program_.stage_ticks != none ? "w.lap_start = ticks();\n" : "";
     for (const EntryPoint& entry : program_.entries) {
-      const bool has_paced_updates = std::ranges::any_of(
-          entry.stages, [](const Stage& stage) { return stage.unchecked_call.function != none; });
+      const bool has_paced_updates = std::ranges::any_of(entry.stages, [&](const Stage& stage) {
+        return stage.action == Action::run_phase && program_.groups[stage.group].safe_region;
+      });
       const std::string body = (has_paced_updates ? "pace_checks(w);\n" : "") + list(out, entry.stages);
       text += entry.number == RANVIER_MAIN_ENTRY
                   ? fmt::format("{{\n{}}}\n", body)
                   : fmt::format("if (w.launch.stages.entry == {}) {{\n{}}} else ", entry.number, body);
     }
     return text + list(out, program_.epilogue);
+  }
+
+  [[nodiscard]] std::vector<Stage> plain_stages() const {
+    std::vector<Stage> stages;
+    for (const Stage& stage : program_.entries[0].stages) {
+      if (!program_.has_plain_steps || stage.awaits_meeting) continue;
+      Stage& plain = stages.emplace_back(stage);
+      for (const Call& call : {std::exchange(plain.unchecked_call, {}), stage.plain_call}) {
+        if (call.function != none) plain.call = call;
+      }
+    }
+    return stages;
   }
 
   std::string gate_loads(FunctionWriter& out) {
@@ -226,7 +277,7 @@ using W = Worker<Config>;
   std::string when(FunctionWriter& out, const Stage& stage, const std::string& statement) {
     if (stage.awaits_meeting) return "if (w.steps_to_meeting == 0) " + statement;
     if (!stage.is_conditional()) return statement;
-    const auto [period, gate] = stage.condition;
+    const auto [period, gate, timing] = stage.condition;
     std::string condition = fmt::format("w.step % {} == 0", period);
     if (gate != none && gate_bits_.size() < 32) gate_bits_.try_emplace(gate, 1U << gate_bits_.size());
     if (gate_bits_.contains(gate)) {
@@ -234,12 +285,19 @@ using W = Worker<Config>;
     } else if (gate != none) {
       condition += fmt::format(" && load_readonly({}) != 0", out.array(gate));
     }
-    return fmt::format("if ({}) {}", condition, statement);
+    return timed(timing, fmt::format("if ({}) {}", condition, statement));
   }
 
-  [[nodiscard]] std::string call(const Call& called) const {
-    return fmt::format("stage_{}(w, {}{});\n", called.function, argument_starts_[called.function][called.use],
+  [[nodiscard]] std::string call(const Call& called, const std::string& first_argument) const {
+    return fmt::format("stage_{}(w, {}{});\n", called.function, first_argument,
                        program_.functions[called.function].takes_spikes ? ", spikes" : "");
+  }
+  [[nodiscard]] std::int64_t start_of(const Call& called) const {
+    return called.function == none ? 0
+                                   : static_cast<std::int64_t>(argument_starts_[called.function][called.use]);
+  }
+  [[nodiscard]] std::string call(const Call& called) const {
+    return call(called, std::to_string(start_of(called)));
   }
 
   std::string lap(FunctionWriter& out, const Stage& stage) const {
@@ -279,7 +337,51 @@ using W = Worker<Config>;
     }
   }
 
+  void add_to_table(CallTable& table, FunctionWriter& out, const Stage& stage) {
+    if (stage.unchecked_call.function != none) {
+      return table.add(stage,
+                       paced(call(stage.region_call, "number(1)"), call(stage.call, "number(2)"),
+                             call(stage.unchecked_call, "number(0)")),
+                       {start_of(stage.unchecked_call), start_of(stage.region_call), start_of(stage.call)});
+    }
+    CallTable::Numbers numbers{start_of(stage.call), stage.hazard_writes};
+    std::string text;
+    if (stage.action == Action::sync_grid_if_hazard) {
+      numbers[0] = stage.hazard_reads;
+      text = "sync_if_hazard(w, number(0), number(1));\n";
+    } else {
+      text = stage.call.function != none ? call(stage.call, "number(0)") : statement(out, stage);
+    }
+    const auto [period, gate, timing] = stage.condition;
+    if (gate != none) {
+      numbers[2] = static_cast<std::int64_t>(program_.buffers[gate].offset / 4);
+      text = "if (load_readonly(state + number(2)) != 0) " + text;
+    }
+    if (period != 1) text = fmt::format("if (w.step % {} == 0) {}", period, text);
+    text = timed(timing, text);
+    table.add(stage, stage.awaits_meeting ? "if (w.steps_to_meeting == 0) " + text : text, numbers);
+  }
+
+  std::string tabulated_list(FunctionWriter& out, const std::vector<Stage>& stages) {
+    CallTable table(program_);
+    std::string text;
+    for (const Stage& stage : stages) {
+      // The others come once in a step, or have a body.
+      if (stage.group != none || stage.action == Action::sync_worker || stage.action == Action::sync_grid ||
+          stage.action == Action::sync_grid_if_hazard) {
+        add_to_table(table, out, stage);
+        continue;
+      }
+      text += table.flush(out, arguments_);
+      text += when(out, stage, statement(out, stage));
+      if (stage.releases_reads && !program_.hazard_bits.empty())
+        text += fmt::format("w.read = {}U;\n", stage.hazard_reads);
+    }
+    return text + table.flush(out, arguments_);
+  }
+
   std::string list(FunctionWriter& out, const std::vector<Stage>& stages) {
+    if (program_.tabulates_stages) return tabulated_list(out, stages);
     Statements all(program_);
     for (const Stage& stage : stages) {
       const uint32_t block_class = program_.class_of(stage);

@@ -19,9 +19,13 @@ struct Traits {
   bool reads_all_sources = false;   // it publishes them itself, so they are never replicated either
   bool can_deliver_late = false;    // by as many steps as its shortest delay: see passes/space_exchanges.cpp
   bool can_pass_over_list = false;  // of spikes, in place of flags: see passes/fuse_row_passes.cpp
+  bool keeps_row_threads = false;   // that pass gives each synapse to the thread that delivered it
+  bool reads_few_sources = false;   // in each of its rows and columns: see passes/publish_source_state.cpp
   bool can_fuse = false;  // it can add spikes straight to a variable: see passes/fuse_accumulators.cpp
   bool takes_transposed_target = false;
-  int wanted_channels = 1;  // if not 1, it is faster with its target transposed: see Tiling::channels
+  bool takes_narrow_tiles = false;  // of the target, in multiples of 8 lanes and not 32
+  bool wants_narrow_tiles = false;  // so that a small target still fills the device
+  int wanted_channels = 1;          // if not 1, it is faster with its target transposed: see Tiling::channels
   // Both sides fall into so many equal blocks, and no synapse leaves its block.
   std::uint32_t diagonal_blocks = 1;
   std::uint32_t tile_grain = 32;  // it is fastest if the target's tiles divide this, or are multiples of it
@@ -54,6 +58,11 @@ class Storage {
   // Adds its buffers to the program, whose groups now have their tiles. If a connection turns out not to fit,
   // the passes start again without this format for it.
   virtual Refusals lay_out() = 0;
+  [[nodiscard]] virtual bool adds_for_other_workers() const { return false; }
+  // Whether the target's update can compute its sums, and the source's update publish its sources. Then they
+  // get what emit_fused_update takes: see passes/fuse_products.cpp.
+  [[nodiscard]] virtual bool can_multiply_in_update() const { return false; }
+  [[nodiscard]] virtual bool can_publish_in_update() const { return false; }
   // The stages that take the place of a connection's deliver_spikes or pass_over_synapses, in an entry point.
   virtual std::vector<Stage> expand(const Stage& stage, std::uint32_t entry) = 0;
 
@@ -64,6 +73,8 @@ class Storage {
   // What the firing worker does with the rows of a group's spikes (NoRows in device/cuda_spikes.cuh), or with
   // none, of all its spikes. Empty for nothing. At most one storage of a program may do anything.
   virtual std::string emit_sender(FunctionWriter& /*out*/, std::uint32_t /*group*/) const { return {}; }
+  virtual std::string emit_last_product(FunctionWriter& /*out*/) const { return {}; }
+  virtual std::string emit_publication(FunctionWriter& /*out*/) const { return {}; }
 
   // Fills its buffers from the image. The program is final, and another thread may be compiling it.
   virtual void load(Memory& memory) = 0;

@@ -5,10 +5,10 @@
 
 namespace ranvier::kernels {
 
-extern const Format merged_csr_format, csr_format, dense_format, conv_format, bit_columns_format,
+extern const Format merged_csr_format, csr_format, csc_format, dense_format, conv_format, bit_columns_format,
     slots_format, gemm_format;
 
-inline constexpr std::array all_formats{&merged_csr_format,  &csr_format,   &dense_format, &conv_format,
-                                        &bit_columns_format, &slots_format, &gemm_format};
+inline constexpr std::array all_formats{&merged_csr_format, &csr_format,         &csc_format,   &dense_format,
+                                        &conv_format,       &bit_columns_format, &slots_format, &gemm_format};
 
 }  // namespace ranvier::kernels

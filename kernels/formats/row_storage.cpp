@@ -17,13 +17,30 @@ std::string synapse_lambda(const std::string& statements) {
   return fmt::format("[&](auto source, auto target, auto i, auto at) RANVIER_BODY {{\n{}}}", statements);
 }
 
-bool RowStorage::visits_columns() const {
-  return std::ranges::any_of(core::slice(image_.passes, connection_.passes),
+bool has_column_pass(const core::ImageView& image, const core::Connection& connection) {
+  return std::ranges::any_of(core::slice(image.passes, connection.passes),
                              [](const core::Pass& pass) { return pass.target_flag != none; });
 }
 
 uint64_t RowStorage::row_length() const {
   return image_.stored_synapses(connection_) * 3 / 2 / (uint64_t{source_count()} * target_tiling().tiles) + 1;
+}
+
+// A team has enough threads for most rows to take one round.
+uint64_t RowStorage::row_team() const {
+  return program_.target.has_threads() ? std::bit_ceil(std::min<uint64_t>(row_length(), 32)) : 1;
+}
+
+// Each delivery to a group starts at another thread, so that short ones run side by side. Those of merged_csr
+// start at 0.
+uint32_t RowStorage::first_row_thread() const {
+  uint32_t thread = program_.threads * 7 / 32;
+  for (uint32_t i = index_ - std::min(index_, 8U); i < index_; ++i) {
+    if (image_.connections[i].target == connection_.target &&
+        program_.connections[i].format == program_.connections[index_].format)
+      thread += 384;
+  }
+  return thread / 32 * 32 % program_.threads;
 }
 
 std::vector<Stage> RowStorage::expand(const Stage& stage, uint32_t /*entry*/) {
@@ -101,10 +118,6 @@ std::string RowStorage::emit_term(FunctionWriter& out, const Delivery& delivery)
 
 std::string RowStorage::emit_delivery(FunctionWriter& out, const Delivery& delivery) const {
   const std::string add = emit_term(out, delivery);
-  // A team has enough threads for most rows to take one round. Each connection's teams start at another
-  // thread, so that short deliveries run side by side.
-  const uint64_t team =
-      program_.target.has_threads() ? std::bit_ceil(std::min<uint64_t>(row_length(), 32)) : 1;
   return fmt::format(R"(parallel_for<{0}>(spikes.count, {1}, [&](int k, auto team) {{
 rows.prefetch_rows(tile, spikes, k, {2});
 const int from = spikes.id(k) - {2};
@@ -113,7 +126,7 @@ const int payload = spikes.payload(k);
 rows.for_row(team, tile, from, {4});
 }});
 )",
-                     team, out.integer("first_thread", index_ * 384 % program_.threads), delivery.first_id,
+                     row_team(), out.integer("first_thread", first_row_thread()), delivery.first_id,
                      out.integer("sources", source_count()), synapse_lambda(add));
 }
 
@@ -121,7 +134,7 @@ std::string RowStorage::emit_listed_visits(FunctionWriter& out) const {
   const GroupPlan& from = program_.groups[connection_.source];
   if (from.is_local) return "rows.for_rows(tile, spikes, row_body);\n";
   const std::string first_id = out.integer("first_id", from.tiling.first_id);
-  return fmt::format("rows.for_rows(tile, SpikesOf<List>{{spikes, {}, {}}}, row_body);\n", first_id,
+  return fmt::format("rows.for_rows(tile, spikes_of(spikes, {}, {}), row_body);\n", first_id,
                      out.integer("sources", source_count()));
 }
 

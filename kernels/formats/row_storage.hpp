@@ -17,10 +17,12 @@
 
 namespace ranvier::kernels {
 
+bool has_column_pass(const core::ImageView& image, const core::Connection& connection);
+
 class RowStorage : public PlaneStorage {
  public:
   std::vector<Stage> expand(const Stage& stage, std::uint32_t entry) override;
-  std::string emit(FunctionWriter& out, const Stage& stage) const final;
+  std::string emit(FunctionWriter& out, const Stage& stage) const override;
 
  protected:
   using PlaneStorage::PlaneStorage;
@@ -29,6 +31,9 @@ class RowStorage : public PlaneStorage {
   virtual std::string declare_rows(FunctionWriter& out, const Stage& stage) const = 0;
   // About how many synapses one call of for_row visits side by side.
   [[nodiscard]] virtual std::uint64_t row_length() const;
+  // The threads of a delivery's teams, and the first of them all.
+  [[nodiscard]] std::uint64_t row_team() const;
+  [[nodiscard]] std::uint32_t first_row_thread() const;
   // Whether for_columns ends with a barrier among the worker's threads.
   [[nodiscard]] virtual bool columns_end_with_barrier() const { return false; }
 
@@ -54,7 +59,7 @@ class RowStorage : public PlaneStorage {
   // Statements that add synapse `at`'s term for a spike with `payload`.
   std::string emit_term(FunctionWriter& out, const Delivery& delivery) const;
 
-  [[nodiscard]] bool visits_columns() const;
+  [[nodiscard]] bool visits_columns() const { return has_column_pass(image_, connection_); }
   [[nodiscard]] bool has_one_delay() const { return image_.delays(connection_).count() == 1; }
 };
 

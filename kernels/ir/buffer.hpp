@@ -35,6 +35,11 @@ struct Buffer {
   bool is_tagged = false;             // its words carry step numbers, so the host clears it when those jump
   std::optional<std::uint64_t> ring_place;  // where a lane buffer starts in a worker's part of Program::ring
   std::uint32_t fused_into = none;          // of an accumulator: the variable that takes its spikes
+  std::uint32_t published = none;           // a buffer with the copy that other workers read
+  // If not none, each worker of this group fills it at the start of a launch, if shared memory is left for
+  // it.
+  std::uint32_t cache_of = none;
+  bool is_seldom_used = false;  // so it is not worth shared memory
 
   Space space = Space::global;
   std::uint64_t offset = 0;  // in bytes of global memory, where every buffer lies between launches

@@ -33,6 +33,14 @@ Scope scope_of(const Program& program, const Access& access) {
   return is_remote ? Scope::grid : Scope::worker;
 }
 
+bool conflict(const Stage& a, const Stage& b) {
+  return std::ranges::any_of(a.accesses, [&](const Access& one) {
+    return std::ranges::any_of(b.accesses, [&](const Access& other) {
+      return one.buffer == other.buffer && !commute(one.mode, other.mode);
+    });
+  });
+}
+
 core::Range WorkerHazards::classes_of(const Stage& stage) const {
   if (stage.awaits_meeting && !is_meeting_) return {};
   const uint32_t own = program_->class_of(stage);

@@ -15,6 +15,9 @@ Scope scope_of(const Program& program, const Access& access);
 
 constexpr bool commute(Mode a, Mode b) { return a == b && a != Mode::write; }
 
+// Whether the order of two stages matters.
+bool conflict(const Stage& a, const Stage& b);
+
 // Hazards among the threads of one worker.
 class WorkerHazards {
  public:

@@ -9,11 +9,35 @@
 namespace ranvier::kernels {
 
 // Passes and formats go by their own names. docs/contributing/engines.md describes each.
-inline constexpr auto optimisations = std::to_array<std::string_view>(
-    {"merged_csr",     "bit_columns",       "gemm",          "space_exchanges",   "cache_draws",
-     "choose_layouts", "replicate_sources", "pace_checks",   "fuse_accumulators", "plan_reductions",
-     "overlap",        "fuse_row_passes",   "inline_stages", "registers",         "invariants",
-     "shared_memory",  "merge_stages",      "specialize",    "prefetch",          "skip_unused_work"});
+inline constexpr auto optimisations = std::to_array<std::string_view>({"merged_csr",
+                                                                       "bit_columns",
+                                                                       "gemm",
+                                                                       "space_exchanges",
+                                                                       "cache_draws",
+                                                                       "choose_layouts",
+                                                                       "replicate_sources",
+                                                                       "pace_checks",
+                                                                       "fuse_accumulators",
+                                                                       "plan_reductions",
+                                                                       "overlap",
+                                                                       "fuse_row_passes",
+                                                                       "inline_stages",
+                                                                       "registers",
+                                                                       "invariants",
+                                                                       "shared_memory",
+                                                                       "merge_stages",
+                                                                       "specialize",
+                                                                       "prefetch",
+                                                                       "skip_unused_work",
+                                                                       "watch_sums",
+                                                                       "tabulate_stages",
+                                                                       "fuse_products",
+                                                                       "replicate_source_state",
+                                                                       "publish_source_state",
+                                                                       "clusters",
+                                                                       "skip_idle_synapses",
+                                                                       "defer_learning",
+                                                                       "plain_steps"});
 
 struct Options {
   // Reads RANVIER_DISABLE, a list of optimisations or "all". Throws InputError for an unknown name.

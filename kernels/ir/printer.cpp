@@ -24,6 +24,9 @@ std::string pass_title(const Program& program, const Stage& stage) {
 
 std::string phase_title(const Program& program, const Stage& stage, std::string_view verb) {
   const core::Range phases = program.image.groups[stage.group].phases;
+  if (stage.product != none)
+    return fmt::format("multiply {} and {} {}", program.connection_name(stage.product), verb,
+                       program.group_name(stage.group));
   return fmt::format("{} {}{}", verb, program.group_name(stage.group),
                      phases.count == 1 ? "" : fmt::format(", phase {}", stage.index - phases.first + 1));
 }
@@ -53,7 +56,7 @@ std::string stage_lines(const Program& program, const std::vector<Stage>& stages
     if (stage.code.count != 0) notes.push_back(fmt::format("{} instructions", stage.code.count));
     if (stage.ends_with_barrier && stage.kind != StageKind::barrier && program.target.has_threads())
       notes.emplace_back("ends with a barrier");
-    for (const Call& call : {stage.call, stage.unchecked_call, stage.region_call}) {
+    for (const Call& call : {stage.call, stage.unchecked_call, stage.region_call, stage.plain_call}) {
       if (call.function != none) notes.push_back(fmt::format("stage_{}", call.function));
     }
     text += fmt::format("{}{}{}\n", indent, stage_title(program, stage),
@@ -124,6 +127,9 @@ std::string stage_title(const Program& program, const Stage& stage) {
     case Action::finish_sums: return "finish " + program.connection_name(stage.connection);
     case Action::pass_over_neurons:
     case Action::pass_over_synapses: return pass_title(program, stage);
+    case Action::clear_spike_copy: return "clear the spikes of " + program.group_name(stage.group);
+    case Action::copy_spikes: return "set the spikes of " + program.group_name(stage.group);
+    case Action::publish_source_state: return "publish " + program.buffers[stage.accesses[0].buffer].name;
     case Action::send_spikes: return "send spikes";
     case Action::receive_spikes: return "receive spikes";
     case Action::list_local_spikes: return "list the spikes of " + program.group_name(stage.source);
@@ -146,6 +152,8 @@ std::string condition_text(const Program& program, const Stage& stage) {
   if (stage.condition.period != 1) parts.push_back(fmt::format("every {} steps", stage.condition.period));
   if (stage.awaits_meeting) parts.push_back(fmt::format("once in {} steps", program.exchange_period));
   if (stage.condition.gate != none) parts.push_back("while " + program.buffers[stage.condition.gate].name);
+  if (stage.condition.timing == Timing::deferred) parts.emplace_back("put off from the last step");
+  if (stage.condition.timing == Timing::if_observed) parts.emplace_back("in a step that the host observes");
   return fmt::to_string(fmt::join(parts, ", "));
 }
 

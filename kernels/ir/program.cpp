@@ -10,13 +10,14 @@ uint32_t Program::add_array(std::string name, uint32_t bytes, std::vector<Axis> 
 }
 
 uint32_t Program::add_lanes(std::string name, uint32_t group, Axis elements) {
-  const uint32_t buffer =
-      add_array(std::move(name), 4, {elements, {"tile", 1}, {"neuron", image.groups[group].size}}, true);
+  const auto size = static_cast<std::uint64_t>(groups[group].tiling.size);
+  const uint32_t buffer = add_array(std::move(name), 4, {elements, {"tile", 1}, {"neuron", size}}, true);
   buffers[buffer].group = group;
   return buffer;
 }
 
 std::string Program::group_name(uint32_t group) const {
+  if (group >= image.groups.size()) return group_name(groups[group].copy_of) + ":copy";
   return std::string(image.name(image.groups[group].name));
 }
 
@@ -26,6 +27,12 @@ std::string Program::connection_name(uint32_t connection) const {
 
 bool Program::is_accumulator(uint32_t buffer) const {
   return buffer < image.variables.size() && image.variables[buffer].role == RANVIER_ACCUMULATOR;
+}
+
+uint32_t Program::buffer_of(const Stage& stage, uint32_t variable) const {
+  const uint32_t original = groups[stage.group].copy_of;
+  const bool is_copied = original != none && variable == image.groups[original].spikes();
+  return is_copied ? connections[stage.connection].source_spikes : variable;
 }
 
 bool Program::runs_once_in_each_step(const Stage& stage) const {

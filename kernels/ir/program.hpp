@@ -18,6 +18,8 @@ struct SafeRegion {
   std::vector<std::uint32_t> loads;  // instructions of the update
   int bits;                          // with the sign
   int steps;                         // counting the present one
+  bool needs_small_sums = false;     // it holds only while Program::sum_limit does
+  bool allows_for_passes = false;    // and for what passes add past that limit, unwatched
 };
 
 struct GroupPlan : device::Sending {
@@ -30,6 +32,8 @@ struct GroupPlan : device::Sending {
   std::uint32_t block_class = 0;  // none if every worker has a copy
   int first_thread = 0;           // the thread that has a tile's first lane
   std::optional<SafeRegion> safe_region;
+  std::uint32_t copy_of =
+      none;  // if it only holds a connection's state for another group's neurons: that group
 };
 
 struct FormatCandidate {
@@ -42,8 +46,10 @@ struct ConnectionPlan {
   std::string_view format = "none";
   std::string reason = "it has no synapses";
   std::vector<FormatCandidate> candidates;
-  std::vector<std::uint32_t> planes;  // for each field, the buffer that holds it, or none
-  std::uint32_t sums = none;          // [delay][target], on their way to a finish hook
+  std::vector<std::uint32_t> planes;   // for each field, the buffer that holds it, or none
+  std::uint32_t sums = none;           // [delay][target], on their way to a finish hook
+  std::uint32_t source_spikes = none;  // the copy that its programs read, if its sources' state is replicated
+  bool is_in_update = false;           // its target's update computes its sums: see passes/fuse_products.cpp
 };
 
 struct Reduction {
@@ -92,7 +98,7 @@ struct Program {
   Target target;
   Options options;
 
-  std::vector<GroupPlan> groups = {};  // these three are numbered as in the image
+  std::vector<GroupPlan> groups = {};  // these three start as in the image
   std::vector<ConnectionPlan> connections = {};
   std::vector<Reduction> reductions = {};
   std::vector<Buffer> buffers = {};  // the image's variables come first, under their own numbers
@@ -114,12 +120,17 @@ struct Program {
   bool queues_payloads = false;
   std::uint32_t exchange_period = 1;  // the most steps from one meeting of the workers to the next
   int check_period = 0;               // 0 unless checks of overflow are paced
+  int sum_limit = 0;                  // these two are 0 unless sums are watched: see passes/watch_sums.cpp
+  std::uint32_t watched_steps = 0;
   std::map<std::uint32_t, unsigned> hazard_bits = {};  // by buffer, for sync_grid_if_hazard
 
   bool inlines_stages = false;
+  bool has_plain_steps = false;  // see passes/plain_steps.cpp
+  bool tabulates_stages = false;
   bool specializes = false;
   std::uint32_t register_words = 0;  // of each thread
   std::uint32_t shared_words = 0;    // of each worker
+  std::uint32_t cached_words = 0;    // the same with caches, which do not outlast a launch
   std::uint64_t shared_offset = 0;   // in bytes: where the workers' shared memory lies between launches
   std::uint64_t constant_bytes = 0;  // at the start of a batch's global memory, which its members share
   std::uint64_t global_bytes = 0;
@@ -132,6 +143,12 @@ struct Program {
   [[nodiscard]] std::string group_name(std::uint32_t group) const;
   [[nodiscard]] std::string connection_name(std::uint32_t connection) const;
   [[nodiscard]] bool is_accumulator(std::uint32_t buffer) const;
+  // The buffer in which a stage finds one of the image's variables.
+  [[nodiscard]] std::uint32_t buffer_of(const Stage& stage, std::uint32_t variable) const;
+  // Whether the workers are one cluster, whose spikes travel through shared memory.
+  [[nodiscard]] bool is_cluster() const {
+    return workers > 1 && workers <= target.cluster_workers && shard.is_whole();
+  }
   // Whether a stage runs its microcode exactly once for each neuron and step.
   [[nodiscard]] bool runs_once_in_each_step(const Stage& stage) const;
   // The workers that run a stage, or none for all.

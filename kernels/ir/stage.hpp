@@ -23,6 +23,9 @@ enum class Action : std::uint8_t {
   finish_sums,
   pass_over_neurons,
   pass_over_synapses,
+  clear_spike_copy,
+  copy_spikes,
+  publish_source_state,
   send_spikes,
   // These three make lists of spikes for the stages of their body.
   receive_spikes,
@@ -50,10 +53,15 @@ struct Access {
   friend auto operator<=>(const Access&, const Access&) = default;
 };
 
+// A stage may be put off until the next step, unless the host observes its own: see
+// passes/defer_learning.cpp.
+enum class Timing : std::uint8_t { always, if_observed, deferred };
+
 // A stage runs in the steps that are multiples of the period, while the gate variable is not 0.
 struct Condition {
   std::uint32_t period = 1;
   std::uint32_t gate = none;
+  Timing timing = Timing::always;
 
   bool operator==(const Condition&) const = default;
 };
@@ -77,6 +85,8 @@ struct Stage {
   Condition condition = {};
   std::vector<Access> accesses = {};
   std::vector<Stage> body = {};
+  std::uint32_t product = none;                  // of an update: the connection whose sums it computes itself
+  std::vector<std::uint32_t> publications = {};  // and those whose sources it publishes
 
   bool takes_spikes = false;       // it belongs in the body of a stage that lists spikes
   bool ends_with_barrier = false;  // among the worker's threads
@@ -94,8 +104,15 @@ struct Stage {
   Call call = {};
   Call unchecked_call = {};  // without the checks of overflow, for the steps that need none
   Call region_call = {};     // finds whether the next steps need them
+  Call plain_call = {};      // of a pass: it adds to a watched DA without looking
   std::uint32_t timer = none;
 
+  // Whether each thread keeps to its own lanes, and waits for no other.
+  [[nodiscard]] bool is_lanewise() const {
+    return (action == Action::run_phase && product == none) || action == Action::feed_input ||
+           action == Action::pass_over_neurons || action == Action::finish_sums ||
+           action == Action::publish_source_state;
+  }
   [[nodiscard]] bool is_conditional() const { return condition != Condition{}; }
 };
 

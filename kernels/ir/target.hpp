@@ -11,8 +11,10 @@ struct Target {
 
   std::uint32_t workers = 1;  // the most that can run at once
   std::uint32_t threads = 1;  // the most in one worker. Several threads need barriers, and can push rows
-  std::uint32_t register_words = 0;  // that a worker's threads can keep from step to step, in all
-  std::uint32_t shared_words = 0;    // of fast memory that is a worker's own
+  std::uint32_t register_words = 0;    // that a worker's threads can keep from step to step, in all
+  std::uint32_t shared_words = 0;      // of fast memory that is a worker's own
+  std::uint32_t cluster_workers = 0;   // up to so many can write each other's shared memory
+  bool shares_multiprocessor = false;  // with other members of a batch, so a worker has fewer registers
 
   // A large group gets workers to itself, so that each runs one program and reads fewer, longer parts of
   // rows. Otherwise every large group is spread over all workers, which balances a few of them better.

@@ -126,7 +126,11 @@ class Allocator {
     for_all_stages(program_, [&](Stage& stage) {
       for (std::uint32_t i = 0; program_.runs_once_in_each_step(stage) && i < stage.code.count; ++i) {
         if (program_.image.code[stage.code.first + i].op != RANVIER_OP_RANDOM) continue;
-        if (const int first = take_registers(stage.group, 4); first >= 0) stage.draw_registers[i] = first;
+        const int first = take_registers(stage.group, 4);
+        if (first < 0) continue;
+        stage.draw_registers[i] = first;
+        if (const auto spared = stage.draw_buffers.extract(i))
+          program_.buffers[spared.mapped()].axes[0].size = 0;
       }
     });
     std::vector<Stage> computations;
@@ -135,6 +139,18 @@ class Allocator {
     });
     std::ranges::move(computations, std::back_inserter(program_.register_loads));
     program_.register_words = std::ranges::max(registers_);
+  }
+
+  // Puts a buffer into the shared memory of a group's workers, if all have room.
+  void share(Buffer& buffer, std::uint32_t group, std::uint64_t words,
+             std::vector<std::uint64_t>& used) const {
+    const Tiling& tiling = program_.groups[group].tiling;
+    const auto owners = std::span(used).subspan(tiling.first_worker, tiling.tiles);
+    const std::uint64_t start = std::ranges::max(owners);
+    if (start + words > program_.target.shared_words) return;
+    buffer.space = Space::shared;
+    buffer.local = static_cast<int>(start);
+    std::ranges::fill(owners, start + words);
   }
 
   // What spikes add to comes first, because atomic adds gain most from shared memory.
@@ -151,18 +167,16 @@ class Allocator {
         const bool is_sum = i >= program_.image.variables.size() || program_.is_accumulator(i);
         const bool is_private = scopes_[i] == Scope::thread || scopes_[i] == Scope::worker;
         if (!buffer.has_lanes() || !is_private || is_sum != wants_sums || buffer.space != Space::global ||
-            buffer.ring_place)
+            buffer.ring_place || buffer.is_seldom_used)
           continue;
-        const Tiling& tiling = program_.groups[buffer.group].tiling;
-        const auto owners = std::span(used).subspan(tiling.first_worker, tiling.tiles);
-        const std::uint64_t start = std::ranges::max(owners), end = start + buffer.width() * tiling.tile;
-        if (end > program_.target.shared_words) continue;
-        buffer.space = Space::shared;
-        buffer.local = static_cast<int>(start);
-        std::ranges::fill(owners, end);
+        share(buffer, buffer.group, buffer.width() * program_.groups[buffer.group].tiling.tile, used);
       }
     }
     program_.shared_words = std::ranges::max(used);
+    for (Buffer& buffer : program_.buffers) {
+      if (buffer.cache_of != none) share(buffer, buffer.cache_of, buffer.elements(), used);
+    }
+    program_.cached_words = std::ranges::max(used);
     program_.shared_offset = take_global(std::uint64_t{4} * program_.workers * program_.shared_words);
   }
 
@@ -191,7 +205,7 @@ class Allocator {
     if (buffer.space == Space::shared) {
       if (buffer.has_lanes()) buffer.axes[1].stride = program_.shared_words;
       buffer.offset = program_.shared_offset + 4 * (first_worker * program_.shared_words + buffer.local);
-    } else if (!buffer.ring_place) {
+    } else if (!buffer.ring_place && buffer.cache_of == none) {
       buffer.offset = take_global(buffer.elements() * buffer.bytes);
     }
   }

@@ -20,13 +20,20 @@ std::span<const Pass> all_passes() {
       {"fuse_accumulators", &fuse_accumulators},
       {"space_exchanges", &space_exchanges},
       {"lay_out_synapses", &lay_out_synapses},
+      {"watch_sums", &watch_sums},
+      {"fuse_products", &fuse_products},
+      {"replicate_source_state", &replicate_source_state},
       {"plan_reductions", &plan_reductions},
       {"route_spikes", &route_spikes},
       {"overlap", &overlap},
       {"fuse_row_passes", &fuse_row_passes},
+      {"publish_source_state", &publish_source_state},
+      {"defer_learning", &defer_learning},
       {"schedule", &schedule},
       {"time_stages", &time_stages},
+      {"plain_steps", &plain_steps},
       {"inline_stages", &inline_stages},
+      {"tabulate_stages", &tabulate_stages},
       {"cache_draws", &cache_draws},
       {"allocate", &allocate},
       {"lower", &lower},
@@ -41,6 +48,7 @@ std::unique_ptr<Compilation> compile_step(const core::ImageView& image, Shard sh
   Program start{image, shard, target, options};
   if (!options.is_on("registers")) start.target.register_words = 0;
   if (!options.is_on("shared_memory")) start.target.shared_words = 0;
+  if (!options.is_on("clusters")) start.target.cluster_workers = 0;
   // Each further attempt has one more refusal, and the most general formats never refuse late.
   for (decltype(Compilation::refusals) refusals;;) {
     auto c = std::make_unique<Compilation>(Compilation{.program = start, .refusals = refusals});

@@ -14,8 +14,9 @@ struct Compilation {
   }
   // A connection without synapses has no storage, and asks for nothing.
   [[nodiscard]] Traits traits_of(std::uint32_t connection) const {
-    return storage_numbers[connection] == none ? Traits{.takes_transposed_target = true}
-                                               : traits[storage_numbers[connection]];
+    return storage_numbers[connection] == none
+               ? Traits{.takes_transposed_target = true, .takes_narrow_tiles = true}
+               : traits[storage_numbers[connection]];
   }
 
   Program program;

@@ -42,12 +42,11 @@ bool visits_spiking_rows(const Program& program, const Stage& stage) {
   return stores == 1 && is_copy;
 }
 
-bool conflict(const Stage& a, const Stage& b) {
-  return std::ranges::any_of(a.accesses, [&](const Access& one) {
-    return std::ranges::any_of(b.accesses, [&](const Access& other) {
-      return one.buffer == other.buffer && !commute(one.mode, other.mode);
-    });
-  });
+void keep_fields_to_threads(const Program& program, Stage& stage, std::uint32_t connection) {
+  for (Access& access : stage.accesses) {
+    if (std::ranges::count(program.connections[connection].planes, access.buffer) != 0)
+      access.reach = Reach::own_lanes;
+  }
 }
 
 }  // namespace
@@ -89,7 +88,10 @@ void fuse_row_passes(Compilation& c) {
     Stage& owner = kept[list->second];
     fused.takes_spikes = true;
     fused.ends_with_barrier = false;
-    if (program.target.has_threads())
+    if (c.traits_of(stage.connection).keeps_row_threads) {
+      for (Stage& earlier : owner.body) keep_fields_to_threads(program, earlier, stage.connection);
+      keep_fields_to_threads(program, fused, stage.connection);
+    } else if (program.target.has_threads())
       owner.body.push_back({.kind = StageKind::barrier,
                             .action = Action::sync_worker,
                             .ends_with_barrier = true,

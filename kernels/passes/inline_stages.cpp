@@ -5,12 +5,16 @@
 
 namespace ranvier::kernels::passes {
 
-void inline_stages(Compilation& c) {
-  Program& program = c.program;
-  std::size_t count = program.groups.size() + program.image.passes.size();
-  for (std::uint32_t i = 0; i < program.connections.size(); ++i)
+bool has_many_stages(const Compilation& c) {
+  const core::ImageView& image = c.program.image;
+  std::size_t count = image.groups.size() + image.passes.size();
+  for (std::uint32_t i = 0; i < image.connections.size(); ++i)
     count += c.storage_of(i) != nullptr && !c.traits_of(i).serves_all_sources ? 1 : 0;
-  program.inlines_stages = program.target.specializes && count <= most_inlined_stages;
+  return count > most_inlined_stages;
+}
+
+void inline_stages(Compilation& c) {
+  c.program.inlines_stages = c.program.target.specializes && !has_many_stages(c);
 }
 
 }  // namespace ranvier::kernels::passes

@@ -1,5 +1,7 @@
 // lower: writes each stage's C++ as a function, whose seeds, sizes, offsets and constants are parameters.
+#include "emitter/fused_update.hpp"
 #include "emitter/microcode_printer.hpp"
+#include "emitter/source_state.hpp"
 #include "emitter/stage_emitter.hpp"
 #include "passes/passes.hpp"
 
@@ -11,12 +13,22 @@ std::string sender_rows(const Storage* sender, FunctionWriter& out, std::uint32_
   return rows.empty() ? "NoRows{}" : rows;
 }
 
+std::string fused_update(const Compilation& c, const Storage* sender, FunctionWriter& out,
+                         const Stage& stage) {
+  std::string publications;
+  for (const std::uint32_t connection : stage.publications)
+    publications += c.storage_of(connection)->emit_publication(out);
+  const std::string product = c.storage_of(stage.product)->emit_last_product(out);
+  return emit_fused_update(out, stage, product, publications, sender_rows(sender, out, stage.group));
+}
+
 // Empty for a stage that the step itself spells out.
 std::string stage_body(const Compilation& c, const Storage* sender, FunctionWriter& out, const Stage& stage,
                        bool skips_checks) {
   switch (stage.action) {
     case Action::feed_input:
     case Action::run_phase:
+      if (stage.product != none) return fused_update(c, sender, out, stage);
       return emit_update(out, stage, stage.source == none ? "" : sender_rows(sender, out, stage.group),
                          skips_checks);
     case Action::load_registers:
@@ -25,7 +37,10 @@ std::string stage_body(const Compilation& c, const Storage* sender, FunctionWrit
     case Action::publish_keys:
     case Action::combine: return emit_reduction(out, stage);
     case Action::finish_sums: return emit_finish(out, stage);
-    case Action::pass_over_neurons: return emit_neuron_pass(out, stage);
+    case Action::pass_over_neurons: return emit_neuron_pass(out, stage, false);
+    case Action::clear_spike_copy: return emit_spike_clearing(out, stage);
+    case Action::copy_spikes: return emit_spike_copy(out, stage);
+    case Action::publish_source_state: return emit_state_publication(out, stage);
     case Action::send_spikes: return "publish_spikes(w, " + sender_rows(sender, out, none) + ");\n";
     case Action::deliver_spikes:
     case Action::pass_over_synapses:
@@ -51,12 +66,16 @@ void lower(Compilation& c) {
       return Call{static_cast<std::uint32_t>(program.functions.size() - 1)};
     };
     stage.call = define([&](FunctionWriter& out) { return stage_body(c, sender, out, stage, false); });
-    if (stage.action != Action::run_phase || !program.groups[stage.group].safe_region) return;
+    if (program.has_plain_steps && stage.action == Action::pass_over_neurons &&
+        program.groups[stage.group].safe_region.value_or(SafeRegion{}).allows_for_passes)
+      stage.plain_call = define([&](FunctionWriter& out) { return emit_neuron_pass(out, stage, true); });
+    if (stage.action != Action::run_phase || stage.product != none ||
+        !program.groups[stage.group].safe_region)
+      return;
     stage.unchecked_call =
         define([&](FunctionWriter& out) { return stage_body(c, sender, out, stage, true); });
-    stage.region_call = define([&](FunctionWriter& out) {
-      return print_region_test(out, stage, *program.groups[stage.group].safe_region);
-    });
+    stage.region_call =
+        define([&](FunctionWriter& out) { return out.each_lane("target", print_region_test(out, stage)); });
   });
 }
 

@@ -10,7 +10,7 @@ void merge_stages(Compilation& c) {
   std::vector<Function> separate = std::exchange(program.functions, {});
   std::map<std::string, std::uint32_t> numbers;  // by signature and body
   for_all_stages(program, [&](Stage& stage) {
-    for (Call* call : {&stage.call, &stage.unchecked_call, &stage.region_call}) {
+    for (Call* call : {&stage.call, &stage.unchecked_call, &stage.region_call, &stage.plain_call}) {
       if (call->function == none) continue;
       Function& own = separate[call->function];
       std::string text = own.body;

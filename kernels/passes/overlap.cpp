@@ -52,8 +52,8 @@ void hoist_passes(std::vector<Stage>& stages, std::vector<Stage>::iterator place
     });
   };
   for (Stage& stage : tail) {
-    if (stage.action == Action::pass_over_neurons && std::ranges::none_of(stage.accesses, depends) &&
-        may_move(stage)) {
+    if ((stage.action == Action::pass_over_neurons || stage.action == Action::publish_source_state) &&
+        std::ranges::none_of(stage.accesses, depends) && may_move(stage)) {
       stages.push_back(std::move(stage));
       continue;
     }

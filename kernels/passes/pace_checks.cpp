@@ -1,6 +1,8 @@
 // pace_checks: state that is far from its limits cannot overflow for some steps, whatever spikes arrive. One
 // step of so many tests whether it is still that far from them, and an update is checked only while it is
 // not.
+#include <ranges>
+
 #include "ir/microcode.hpp"
 #include "passes/passes.hpp"
 
@@ -15,7 +17,8 @@ constexpr int least_steps = 4;
 
 class RegionSearch {
  public:
-  RegionSearch(const core::ImageView& image, Code code) : image_(image), code_(code) {
+  RegionSearch(const core::ImageView& image, Code code, int sum_limit)
+      : image_(image), code_(code), sum_limit_(sum_limit) {
     for (const auto [op, a, b, c, imm] : code) {
       if (op == RANVIER_OP_ASSUME_RANGE && code[b].op == RANVIER_OP_CONST && code[c].op == RANVIER_OP_CONST &&
           code[b].imm <= code[c].imm)
@@ -31,7 +34,8 @@ class RegionSearch {
     const int most = safe_steps(1);
     for (int bits = 31; most >= least_steps && bits > 1; --bits) {
       const int steps = safe_steps(bits);
-      if (steps >= least_steps && 4 * steps >= 3 * most) return SafeRegion{loads_, bits, steps};
+      if (steps >= least_steps && 4 * steps >= 3 * most)
+        return SafeRegion{loads_, bits, steps, sum_limit_ != 0};
     }
     return std::nullopt;
   }
@@ -66,6 +70,10 @@ class RegionSearch {
       state[code_[load].imm] = {-(core::I64{1} << (bits - 1)), (core::I64{1} << (bits - 1)) - 1};
     const auto read = [&](uint32_t i) -> Interval {
       const int variable = code_[i].imm;
+      if (sum_limit_ != 0 && code_[i].op == RANVIER_OP_TAKE) {
+        if (image_.variables[variable].holds_carries()) return {0, 0};
+        if (image_.carries_of(variable) != core::none) return {-sum_limit_, sum_limit_};
+      }
       if (assumed_.contains(i)) return assumed_.at(i);
       if (code_[i].op != RANVIER_OP_LOAD) return {};
       const core::Variable& record = image_.variables[variable];
@@ -85,6 +93,7 @@ class RegionSearch {
 
   const core::ImageView& image_;
   Code code_;
+  int sum_limit_;
   std::map<uint32_t, Interval> assumed_;  // by instruction
   std::map<int, uint32_t> stored_;        // by variable: the value, or none if that is not known
   std::vector<uint32_t> loads_;
@@ -92,21 +101,37 @@ class RegionSearch {
 
 }  // namespace
 
-std::optional<SafeRegion> safe_region_of(const core::ImageView& image, const core::Group& group) {
+std::optional<SafeRegion> safe_region_of(const core::ImageView& image, const core::Group& group,
+                                         int sum_limit) {
   if (group.phases.count != 1) return std::nullopt;
   const Code code = core::slice(image.code, image.phases[group.phases.first].code);
-  return has_checks(code) ? RegionSearch(image, code).widest() : std::nullopt;
+  return has_checks(code) ? RegionSearch(image, code, sum_limit).widest() : std::nullopt;
+}
+
+void set_safe_region(Program& program, uint32_t group, const SafeRegion& region) {
+  program.groups[group].safe_region = region;
+  // The last safe step has the test, so that the next is either safe or has its accumulators unfused.
+  program.check_period =
+      std::min(program.check_period == 0 ? most_steps : program.check_period, region.steps - 1);
 }
 
 void pace_checks(Compilation& c) {
   Program& program = c.program;
+  // A GPU's threads have few lanes each, so a few checks cost less than deciding whether to make them.
+  constexpr std::int64_t most_cheap_checks = 2;
+  const auto are_cheap = [&](uint32_t i) {
+    const core::Range phases = program.image.groups[i].phases;
+    if (phases.count != 1) return true;
+    const Code code = core::slice(program.image.code, program.image.phases[phases.first].code);
+    const std::int64_t rounds = (program.groups[i].tiling.tile + program.threads - 1) / program.threads;
+    return rounds * std::ranges::count_if(code, core::is_check, &core::Instruction::op) <= most_cheap_checks;
+  };
+  if (program.target.has_threads() &&
+      std::ranges::all_of(std::views::iota(0U, static_cast<uint32_t>(program.groups.size())), are_cheap))
+    return;
   for (uint32_t i = 0; i < program.groups.size(); ++i) {
-    const std::optional<SafeRegion> region = safe_region_of(program.image, program.image.groups[i]);
-    if (!region) continue;
-    program.groups[i].safe_region = region;
-    // The last safe step has the test, so that the next is either safe or has its accumulators unfused.
-    program.check_period =
-        std::min(program.check_period == 0 ? most_steps : program.check_period, region->steps - 1);
+    if (const std::optional<SafeRegion> region = safe_region_of(program.image, program.image.groups[i]))
+      set_safe_region(program, i, *region);
   }
 }
 

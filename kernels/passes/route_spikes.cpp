@@ -58,9 +58,8 @@ std::vector<Stage> route(Program& program, std::uint32_t entry, std::vector<Stag
   if (!receive.body.empty()) sends.push_back(std::move(receive));
   std::ranges::move(rest, std::back_inserter(sends));
   for (Stage& stage : sends) {
-    stage.awaits_meeting = program.exchange_period > 1 &&
-                           (stage.kind == StageKind::barrier || stage.action == Action::send_spikes ||
-                            stage.action == Action::receive_spikes);
+    stage.awaits_meeting = program.exchange_period > 1 && stage.kind != StageKind::deliver &&
+                           stage.action != Action::list_local_spikes;
   }
   return sends;
 }

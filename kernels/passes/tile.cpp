@@ -2,6 +2,8 @@
 // incoming synapses. The image's cores play no part.
 #include <algorithm>
 #include <numeric>
+#include <ranges>
+#include <set>
 
 #include "ir/microcode.hpp"
 #include "passes/passes.hpp"
@@ -47,12 +49,30 @@ std::vector<uint64_t> group_costs(const core::ImageView& image, Shard shard, con
 
 // The tile divides the grain, or is a multiple of it.
 Tiling cut(uint64_t size, uint64_t most_tiles, uint64_t first_worker, uint64_t grain = 32) {
-  uint64_t tile = round_up((size + most_tiles - 1) / most_tiles, 32);
-  while (grain % tile != 0 && tile % grain != 0) tile += 32;
+  const uint64_t unit = grain == 8 ? 8 : 32;
+  uint64_t tile = round_up((size + most_tiles - 1) / most_tiles, unit);
+  while (grain % tile != 0 && tile % grain != 0) tile += unit;
   return {.size = static_cast<int>(size),
           .tile = static_cast<int>(tile),
           .first_worker = static_cast<int>(first_worker),
           .tiles = static_cast<int>((size + tile - 1) / tile)};
+}
+
+// The groups whose tiles are multiples of 8 lanes.
+std::set<uint32_t> narrow_groups(const Compilation& c) {
+  const core::ImageView& image = c.program.image;
+  std::set<uint32_t> groups;
+  for (uint32_t i = 0; i < image.connections.size(); ++i) {
+    const core::Group& target = image.groups[image.connections[i].target];
+    const bool is_plain =
+        target.phases.count == 1 && image.phases[target.phases.first].collectives.count == 0;
+    if (c.traits_of(i).wants_narrow_tiles && is_plain && target.size % 32 == 0)
+      groups.insert(image.connections[i].target);
+  }
+  for (uint32_t i = 0; i < image.connections.size(); ++i) {
+    if (!c.traits_of(i).takes_narrow_tiles) groups.erase(image.connections[i].target);
+  }
+  return groups;
 }
 
 // Tiles the groups that are not replicated.
@@ -77,21 +97,22 @@ class Tiler {
       if (const uint32_t block = image_.groups[target].size / blocks; blocks > 1 && block % 32 == 0)
         grains_[target] = block;
     }
+    for (const uint32_t group : narrow_groups(c)) grains_[group] = 8;
   }
 
-  // Looks for the least load that needs no more workers than there are.
+  // Looks for the least load that needs no more workers than there are. The busiest group's tiles may be too
+  // coarse to use them all, so it then keeps those, and the others share the rest.
   std::vector<Tiling> dedicate(uint32_t workers) {
-    uint64_t low = 1;
-    uint64_t high = std::max(total_ + turn_cost_ * costs_.size(), low);
-    while (low < high) {
-      const uint64_t load = low + (high - low) / 2;
-      if (workers_for(load) <= workers) {
-        high = load;
-      } else {
-        low = load + 1;
-      }
+    uint64_t load = std::max<uint64_t>(total_ + turn_cost_ * costs_.size(), 1);
+    for (int round = 0; round < 3 && !costliest_first_.empty(); ++round) {
+      load = *std::ranges::partition_point(std::views::iota(uint64_t{1}, load + 1),
+                                           [&](uint64_t tried) { return workers_for(tried) > workers; });
+      workers_for(load);
+      const uint32_t busiest = std::ranges::max(costliest_first_, {}, [&](uint32_t group) {
+        return kept_loads_.contains(group) ? 0 : costs_[group] / tilings_[group].tiles;
+      });
+      kept_loads_.try_emplace(busiest, load);
     }
-    workers_for(high);
     return tilings_;
   }
 
@@ -119,9 +140,10 @@ class Tiler {
         room -= cost + turn_cost_;
         continue;
       }
-      tilings_[group] = cut(image_.groups[group].size, (cost + load - 1) / load, used, grains_[group]);
+      const uint64_t own = kept_loads_.contains(group) ? kept_loads_.at(group) : load;
+      tilings_[group] = cut(image_.groups[group].size, (cost + own - 1) / own, used, grains_[group]);
       used += tilings_[group].tiles;
-      room = load - std::min(load, cost + turn_cost_);
+      room = own - std::min(own, cost + turn_cost_);
     }
     return used;
   }
@@ -131,9 +153,9 @@ class Tiler {
   std::vector<uint32_t> grains_;
   std::vector<Tiling> tilings_;
   std::vector<uint32_t> costliest_first_;
+  std::map<uint32_t, uint64_t> kept_loads_;  // by group
   uint64_t total_ = 0;
-  // With many groups, each takes a turn in which its whole worker waits for memory, however small it is.
-  uint64_t turn_cost_ = costs_.size() > passes::most_inlined_stages ? 200'000 : 0;
+  uint64_t turn_cost_ = costs_.size() > passes::most_inlined_stages ? 4000 : 0;  // of each call in a table
 };
 
 // Gives each worker of a block-diagonal connection's target the block of sources that it reads. Returns false
@@ -219,6 +241,8 @@ void assign_threads(Compilation& c) {
   const bool fills_one_round =
       program.workers == 1 && !has_products && all_lanes > most / 2 && all_lanes <= most;
   program.threads = program.target.threads / (is_small && !fills_one_round ? 2 : 1);
+  if (has_products)
+    program.target.register_words = std::min(program.target.register_words, 24 * program.threads);
   const auto threads = static_cast<int>(program.threads);
   int replicated_lanes = 0;
   std::vector<int> own_lanes(program.workers);

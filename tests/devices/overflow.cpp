@@ -1,41 +1,13 @@
 // An overflow stops every device before the same step, and nothing else does.
 #include <algorithm>
-#include <ranvier/overflow.hpp>
 
 #include "core/image_view.hpp"
+#include "support/endings.hpp"
 #include "support/random_networks.hpp"
 
 using namespace test;
 
 namespace {
-
-struct Ending {
-  Recordings recordings;
-  std::string message = {};  // empty if nothing overflowed
-  std::string object = {};
-  std::uint64_t neuron = 0;
-  std::uint64_t step = 0;
-};
-
-Ending run(Session& session, std::uint64_t count, const Inputs& inputs = {}) {
-  try {
-    return {session.step(count, inputs)};
-  } catch (const OverflowError& error) {
-    CHECK(session.steps_done() == error.step - 1);
-    return {error.recordings(), error.what(), error.object(), error.neuron, error.step};
-  }
-}
-
-void check_same_records(const Ending& found, const Ending& expected) {
-  REQUIRE(found.recordings.size() == expected.recordings.size());
-  for (const auto& [name, recording] : expected.recordings)
-    CHECK_MESSAGE((found.recordings.at(name).data == recording.data), name);
-}
-
-void check_same_ending(const Ending& found, const Ending& expected) {
-  CHECK(found.message == expected.message);
-  check_same_records(found, expected);
-}
 
 Network with(Network network, Overflow overflow) {
   network.overflow = overflow;

@@ -6,6 +6,7 @@
 #include "ir/checker.hpp"
 #include "ir/printer.hpp"
 #include "support/random_networks.hpp"
+#include "support/special_shapes.hpp"
 #include "support/steps.hpp"
 
 using namespace test;
@@ -70,7 +71,7 @@ TEST_CASE("each shape gets its format, with a reason that names what the cheaper
     for (const auto& [connection, format] : {std::pair("fixed", "merged_csr"),
                                              {"matrix", "dense"},
                                              {"narrow", "merged_csr"},
-                                             {"plastic", "csr"},
+                                             {"plastic", target.has_threads() ? "csc" : "csr"},
                                              {"pools", "bit_columns"},
                                              {"drive", "none"}})
       CHECK(plan_of(compiled->program, connection).format == format);
@@ -93,11 +94,11 @@ TEST_CASE("a format that turns out not to fit is replaced, and the reason is kep
 
 TEST_CASE("the benchmarks' steps keep their few waits on a GPU") {
   const Image cuba = build(Network::load("examples/benchmarks/cuba-4k.toml"));
-  const auto alone = compile_for(cuba, kernels::cuda_target_for(cuba.view(), {}, kernels::h100_limits));
-  CHECK(alone->program.workers == 1);
-  CHECK(alone->program.inlines_stages);
-  CHECK(alone->program.register_words != 0);
-  CHECK(count_of(alone->program, Action::sync_worker) == 1);
+  const auto cluster = compile_for(cuba, kernels::cuda_target_for(cuba.view(), {}, kernels::h100_limits));
+  CHECK(cluster->program.is_cluster());
+  CHECK(cluster->program.inlines_stages);
+  CHECK(cluster->program.register_words != 0);
+  CHECK(count_of(cluster->program, Action::sync_worker) == 1);
 
   const auto spread = compile_for(cuba, h100);
   CHECK(count_of(spread->program, Action::receive_spikes) == 1);
@@ -175,10 +176,13 @@ TEST_CASE("more populations of one kind add arguments and no code") {
                           i, 40 + i, 50.5 + i / 10.0);
     }
     const Image image = build(parse(text));
-    return compile_for(image, target)->program.functions.size();
+    const auto compiled = compile_for(image, target);
+    return std::pair(compiled->program.functions.size(),
+                     std::ranges::count(generate(*compiled).source, '\n'));
   };
-  CHECK(functions(50, kernels::cpu_target(4)) == functions(5, kernels::cpu_target(4)));
-  CHECK(functions(90, h100) == functions(45, h100));
+  CHECK(functions(50, kernels::cpu_target(4)).first == functions(5, kernels::cpu_target(4)).first);
+  for (const kernels::Target& target : {kernels::cpu_target(4), h100})
+    CHECK((functions(90, target) == functions(45, target)));
 }
 
 TEST_CASE("each accumulator is fused by itself") {
@@ -259,14 +263,21 @@ TEST_CASE("every optimisation can be switched off, and changes the source of som
     populations.columns = {model = "sp_column", shape = [128]}
     connections.plastic = {type = "stdp", from = "x", to = "p", probability = 0.1, weights = [0, 99]}
     connections.pools = {type = "permanence", from = "x", to = "columns", pool_size = 200})"))};
+  kernels::Target cluster = kernels::cuda_target(7, 40'000);
+  cluster.cluster_workers = 8;
+  const std::array targets{kernels::cpu_target(3), kernels::cuda_target(9, 40'000), cluster};
+  const auto changes = [&](const Image& image, std::string_view name) {
+    return std::ranges::any_of(targets, [&](const kernels::Target& target) {
+      return generate(*compile_for(image, target, {.disabled = {std::string(name)}})).source !=
+             source_for(image, target);
+    });
+  };
   for (const std::string_view name : kernels::optimisations) {
-    bool matters = false;
-    for (const Image& image : images) {
-      for (const kernels::Target& target : {kernels::cpu_target(3), kernels::cuda_target(9, 40'000)})
-        matters =
-            matters || generate(*compile_for(image, target, {.disabled = {std::string(name)}})).source !=
-                           source_for(image, target);
-    }
+    const auto special = std::ranges::find(special_shapes(), name, &SpecialShape::optimisation);
+    const bool matters =
+        special != special_shapes().end()
+            ? changes(build_special(*special, 0), name)
+            : std::ranges::any_of(images, [&](const Image& image) { return changes(image, name); });
     CHECK_MESSAGE(matters, name);
   }
 }

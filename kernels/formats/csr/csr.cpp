@@ -2,9 +2,9 @@
 // one. It holds any indexed connection, and is the one for sparse synapses that learn.
 #include <fmt/format.h>
 
-#include <bit>
 #include <numeric>
 
+#include "formats/csr/arrival.hpp"
 #include "formats/formats.hpp"
 #include "formats/row_storage.hpp"
 #include "ir/microcode.hpp"
@@ -16,7 +16,9 @@ class CsrStorage final : public RowStorage {
  public:
   CsrStorage(Program& program, std::uint32_t connection) : RowStorage(program, connection) {}
 
-  [[nodiscard]] Traits traits() const override { return {.can_pass_over_list = true}; }
+  [[nodiscard]] Traits traits() const override {
+    return {.can_pass_over_list = true, .reads_few_sources = true};
+  }
 
   Refusals lay_out() override {
     const Tiling& tiling = target_tiling();
@@ -31,7 +33,7 @@ class CsrStorage final : public RowStorage {
     for (const std::uint32_t index : {row_ptr_, targets_, column_ptr_, columns_}) {
       if (index != none) program_.buffers[index].is_constant = true;
     }
-    add_planes(synapses);
+    add_planes({{"synapse", synapses[0].size + 16}});  // with room for a vector load at the end
     return {};
   }
 
@@ -87,16 +89,42 @@ class CsrStorage final : public RowStorage {
     memory.fill(program_.buffers[columns_], columns);
   }
 
+  [[nodiscard]] std::optional<std::uint32_t> arrival_test(const core::Pass& pass) const {
+    const bool is_wanted = !program_.target.has_threads() && program_.options.is_on("skip_idle_synapses");
+    return is_wanted ? find_arrival_test(image_, connection_, pass) : std::nullopt;
+  }
+
+  // Rows leave out the synapses at which no spike arrives, and leave those of flagged targets to the columns.
+  std::string emit_visits(FunctionWriter& out, const core::Pass& pass) const override {
+    const std::optional<std::uint32_t> test = arrival_test(pass);
+    if (!test) return RowStorage::emit_visits(out, pass);
+    const Stage stage{.kind = StageKind::learn,
+                      .action = Action::pass_over_synapses,
+                      .group = connection_.target,
+                      .connection = index_,
+                      .code = pass.code};
+    const PrintedProgram code = print_value(out, stage, pass.hook, *test);
+    const std::string sources = out.integer("sources", source_count()),
+                      flags = out.tile_start(pass.target_flag);
+    const std::string rows =
+        fmt::format(R"(const auto arrives = [&](int source, I64 at) RANVIER_BODY {{
+const Wide target;
+{}return Wide({});
+}};
+with_flagged(w, {}, {}, [&](const auto& list) {{ rows.for_arrivals(tile, list, arrives, {}, body); }});
+)",
+                    code.body, code.result, out.group_start(pass.source_flag), sources, flags);
+    return pass.target_flag == none
+               ? rows
+               : rows + fmt::format("rows.for_columns(w, tile, nullptr, {}, body);\n", flags);
+  }
+
   std::string declare_rows(FunctionWriter& out, const Stage& stage) const override {
     const char* lane = element_type(program_.buffers[targets_].bytes);
     const std::string index =
         fmt::format("{{{}, tiling.tiles, {}, {}, {}, {}}}", out.integer("sources", source_count()),
                     out.array(row_ptr_), out.array(targets_), out.array(column_ptr_), out.array(columns_));
-    if (program_.target.has_threads()) {
-      const std::uint64_t column = image_.stored_synapses(connection_) / target_tiling().size;
-      return fmt::format("const CsrRows<{}, {}> rows{{{}}};\n", lane,
-                         std::bit_ceil(std::clamp<std::uint64_t>(column, 4, program_.threads)), index);
-    }
+    if (program_.target.has_threads()) return fmt::format("const CsrRows<{}> rows{{{}}};\n", lane, index);
 
     std::string prefetched;
     int count = 0;
@@ -111,9 +139,11 @@ class CsrStorage final : public RowStorage {
     constexpr std::uint64_t gather_cost = 32;  // below it, a rule is faster one synapse at a time
     const Code code = core::slice(image_.code, stage.code);
     // A short vector repeats a synapse, which a sum would count twice.
-    const bool in_vectors = lane_cost(code) >= gather_cost &&
-                            std::ranges::none_of(code, core::is_reduction, &core::Instruction::op);
-    return fmt::format("const CsrRows<{}, {}, {}> rows{{{}, {{{}}}}};\n", lane, count, in_vectors, index,
+    const bool may_gather = std::ranges::none_of(code, core::is_reduction, &core::Instruction::op);
+    const bool is_costly = lane_cost(code) >= gather_cost;
+    // The fields of a long row need no gathers.
+    return fmt::format("const CsrRows<{}, {}, {}, {}> rows{{{}, {{{}}}}};\n", lane, count,
+                       may_gather && (is_costly || row_length() >= 128), may_gather && is_costly, index,
                        prefetched);
   }
 
@@ -133,6 +163,9 @@ const Format csr_format{"csr", "it is sparse", RANVIER_INDEXED_ROWS,
                           return stage_cost + assumed_activity * synapses * 6;
                         },
                         [](Program& program, std::uint32_t connection) -> Offer {
+                          if (program.target.has_threads() &&
+                              has_column_pass(program.image, program.image.connections[connection]))
+                            return {nullptr, "its rule visits columns"};
                           return {std::make_unique<CsrStorage>(program, connection)};
                         }};
 

@@ -14,12 +14,23 @@ class DenseStorage final : public RowStorage {
  public:
   DenseStorage(Program& program, std::uint32_t connection) : RowStorage(program, connection) {}
 
-  [[nodiscard]] Traits traits() const override { return {.can_pass_over_list = true}; }
+  [[nodiscard]] Traits traits() const override {
+    const bool has_threads = program_.target.has_threads();
+    const bool visits_all =
+        std::ranges::any_of(core::slice(image_.passes, connection_.passes), [](const core::Pass& pass) {
+          return pass.hook == RANVIER_SYNAPSE_PASS && pass.source_flag == none && pass.target_flag == none &&
+                 pass.period < 8;
+        });
+    return {.can_pass_over_list = true,
+            .takes_narrow_tiles = has_threads,
+            .wants_narrow_tiles = has_threads && visits_all};
+  }
 
   Refusals lay_out() override {
     // Learning by column wants narrow strips, and delivery wide ones.
     const bool is_long = connection_.passes.count == 0 && target_tiling().size >= 256;
     strip_ = visits_columns() ? (program_.target.has_threads() ? 8 : 16) : is_long ? 64 : 32;
+    if (is_narrow()) strip_ = 8;
     // Strips a power of two apart would put a whole row into one set of a cache.
     strip_rows_ = source_count() + (source_count() % 64 == 0 ? 8 : 0);
     const std::uint64_t lanes = static_cast<std::uint64_t>(target_tiling().tiles) * target_tiling().tile;
@@ -31,6 +42,8 @@ class DenseStorage final : public RowStorage {
   void load(Memory& memory) override { load_planes(memory); }
 
  private:
+  [[nodiscard]] bool is_narrow() const { return target_tiling().tile % 32 != 0; }
+
   void locate(const RowPart& part, std::span<std::uint64_t> indices) const override {
     const core::Segment& segment = image_.segments[connection_.segments.first + part.segment];
     const int strip_bits = std::countr_zero(strip_);
@@ -47,10 +60,10 @@ class DenseStorage final : public RowStorage {
       if (plane != none && program_.buffers[plane].bytes > bytes)
         bytes = program_.buffers[widest = plane].bytes;
     }
-    return fmt::format("const DenseRows<{}, {}, {}, {}, {}> rows{{reinterpret_cast<const char*>({}), {}}};\n",
-                       source_count(), strip_, strip_rows_, out.constant_lanes(),
-                       target_tiling().tile % 64 == 0 ? 64 : 32, widest == none ? "state" : out.array(widest),
-                       bytes);
+    return fmt::format(
+        "const DenseRows<{}, {}, {}, {}, {}> rows{{reinterpret_cast<const char*>({}), {}}};\n",
+        source_count(), strip_, strip_rows_, is_narrow() ? target_tiling().tile : out.constant_lanes(),
+        target_tiling().tile % 64 == 0 ? 64 : 32, widest == none ? "state" : out.array(widest), bytes);
   }
 
   // A row's body takes a run of synapses. A GPU's thread copies each field's run to registers and back, since

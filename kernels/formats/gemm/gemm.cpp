@@ -4,7 +4,7 @@
 #include <ranvier/abi/capabilities.h>
 
 #include <algorithm>
-#include <numeric>
+#include <cmath>
 
 #include "formats/fixed_weights.hpp"
 #include "formats/formats.hpp"
@@ -21,9 +21,9 @@ std::string shape_text(const GemmShape& s) {
     return fmt::format("{{{}, {}, {}, {}, {}, {}}}", a.sources, a.targets, a.taps, a.stride, a.padding,
                        a.dilation);
   };
-  return fmt::format("GemmShape{{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}}}", axis(s.x), axis(s.y),
+  return fmt::format("GemmShape{{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}}}", axis(s.x), axis(s.y),
                      s.groups, s.source_channels, s.target_channels, s.channel_bytes, s.block, s.slices,
-                     s.has_sources_last, s.has_targets_last, s.is_graded);
+                     s.has_sources_last, s.has_targets_last, s.is_graded, s.is_cut);
 }
 
 int slices_of(const FixedWeights& weights) { return (std::max(weights.bits - weights.zero_bits, 1) + 7) / 8; }
@@ -38,7 +38,9 @@ class GemmStorage final : public Storage {
     return {.reads_all_sources = true,
             .takes_transposed_target = !is_kernel(),
             .wanted_channels = shape_.has_targets_last ? 1 : channels,
-            .tile_grain = is_kernel() && channels <= 4096 ? std::lcm(16U * channels, 32U) : 32,
+            .tile_grain = is_kernel() && channels <= 4096
+                              ? (shape_.positions() >= 1024 ? 32U : 16U) * channels * (channels % 2 + 1)
+                              : 32,
             .step_cost = static_cast<std::uint64_t>(product_cost(program_, shape_, source_activity()))};
   }
 
@@ -60,7 +62,19 @@ class GemmStorage final : public Storage {
                                  {"slice", static_cast<std::uint64_t>(shape_.slices)},
                                  {"byte", shape_.block_bytes()}});
     program_.buffers[codes_].is_constant = true;
-    if (program_.target.has_threads()) share_among_warps();
+    if (!program_.target.has_threads()) return {};
+    share_among_warps();
+    // A grid barrier empties a block's cache. A batch's blocks have the work to hide that.
+    if (program_.workers == 1 || program_.options.is_batched) return {};
+    cache_ = program_.add_array(name + ":tile_weights", 4,
+                                {{"word", shape_.block_bytes() / 4 * shape_.slices * tile_blocks_}});
+    program_.buffers[cache_].cache_of = connection_.target;
+    program_.prologue.push_back({.kind = StageKind::update,
+                                 .action = Action::format_specific,
+                                 .part = "keep the weights of",
+                                 .group = connection_.target,
+                                 .connection = index_,
+                                 .accesses = {{cache_, Mode::write, Reach::tile}}});
     return {};
   }
 
@@ -86,27 +100,35 @@ class GemmStorage final : public Storage {
     return fmt::format("gemm_{}", program_.target.name);
   }
 
+  [[nodiscard]] bool can_multiply_in_update() const override {
+    return program_.target.has_threads() && is_exclusive() && !shape_.is_graded &&
+           sums() == connection_.accumulator && program_.buffers[sums()].width() == 1;
+  }
+
+  [[nodiscard]] bool can_publish_in_update() const override {
+    return !shape_.is_graded && shape_.has_source_words();
+  }
+
   std::string emit(FunctionWriter& out, const Stage& stage) const override {
-    const std::string planes =
-        fmt::format("{} + w.parity() * {}ULL", out.array(planes_), shape_.planes() * shape_.plane_bytes());
-    const std::string used = out.array(used_);
     if (stage.kind == StageKind::exchange) {
-      return fmt::format("publish_digits<{}>(tile, {}, {}, {});\n", shape_text(shape_),
-                         out.tile_start(image_.groups[connection_.source].spikes()), planes, used);
+      const std::string spikes = out.tile_start(image_.groups[connection_.source].spikes()),
+                        to = planes(out, "w.parity()");
+      return fmt::format("publish_digits<{}>(tile, {}, {}, {});\n", shape_text(shape_), spikes, to,
+                         out.array(used_));
     }
-    const std::uint32_t steps = image_.delays(connection_).min;
-    const std::string delay = steps == 0 ? "0" : out.integer("delay", steps);
-    const bool has_finish = sums() != connection_.accumulator;
-    std::string to = has_finish ? out.tile_start(sums()) : out.due(sums(), delay);
-    to += ", " + (carries() == none ? "nullptr" : out.due(carries(), delay));
-    to += ", " + (has_finish ? out.integer("carry_factor", connection_.finish_carry_factor()) : "1");
-    to += ", " + out.integer("shift", weights_.zero_bits);
-    const std::string work = program_.target.has_threads()
-                                 ? fmt::format(", GemmWork{{{}, {}, {}, {}}}", position_runs_, tile_blocks_,
-                                               parts_, is_exclusive())
-                                 : "";
-    return fmt::format("Gemm<{}, {}{}>{{{}, {}, {}, {{{}}}}}.multiply(w, tile);\n", shape_text(shape_),
-                       carries() != none, work, planes, used, out.array(codes_), to);
+    const std::string gemm = product(out, "w.parity()");
+    if (stage.kind == StageKind::update) return gemm + ".keep_weights(tile);\n";
+    if (!program_.connections[index_].is_in_update) return gemm + ".multiply(w, tile);\n";
+    return fmt::format("if (w.is_last) {}.multiply<true>(w, tile);\n", gemm);
+  }
+
+  std::string emit_last_product(FunctionWriter& out) const override {
+    return product(out, "(1 - w.parity())");
+  }
+
+  std::string emit_publication(FunctionWriter& out) const override {
+    return fmt::format("publish_four<{}>({}, tile, places, place, bytes);\n", shape_text(shape_),
+                       planes(out, "w.parity()"));
   }
 
   void load(Memory& memory) override {
@@ -154,18 +176,67 @@ class GemmStorage final : public Storage {
            !program_.buffers[sums()].ring_place;
   }
 
-  // Warps that would have no positions or channels of their own take parts of the patches.
+  std::string planes(FunctionWriter& out, const char* parity) const {
+    return fmt::format("{} + {} * {}ULL", out.array(planes_), parity, shape_.planes() * shape_.plane_bytes());
+  }
+
+  // A Gemm of the device code.
+  std::string product(FunctionWriter& out, const char* parity) const {
+    const std::string from = planes(out, parity), used = out.array(used_);
+    const std::uint32_t steps = image_.delays(connection_).min;
+    const std::string delay = steps == 0 ? "0" : out.integer("delay", steps);
+    const bool has_finish = sums() != connection_.accumulator;
+    std::string to = has_finish ? out.tile_start(sums()) : out.due(sums(), delay);
+    to += ", " + (carries() == none ? "nullptr" : out.due(carries(), delay));
+    to += ", " + (has_finish ? out.integer("carry_factor", connection_.finish_carry_factor()) : "1");
+    to += ", " + out.integer("shift", weights_.zero_bits);
+    const bool is_cached = cache_ != none && program_.buffers[cache_].space == Space::shared;
+    const std::string cache = is_cached ? ", " + out.array(cache_) : "";
+    const std::string work =
+        program_.target.has_threads()
+            ? fmt::format(", GemmWork{{{}, {}, {}, {}, {}, {}, {}}}", octets_, position_runs_, tile_blocks_,
+                          parts_, is_exclusive(), is_whole(octets_), is_cached)
+            : "";
+    return fmt::format("Gemm<{}, {}{}>{{{}, {}, {}, {{{}}}{}}}", shape_text(shape_), carries() != none, work,
+                       from, used, out.array(codes_), to, cache);
+  }
+
+  // Whether every tile is made of whole runs of so many times 8 positions, and of whole blocks of channels.
+  [[nodiscard]] bool is_whole(int octets) const {
+    const Tiling& tiling = program_.groups[connection_.target].tiling;
+    const std::int64_t run = std::int64_t{8} * octets * shape_.channels();
+    return shape_.has_targets_last && shape_.target_channels % 32 == 0 && tiling.tile % run == 0 &&
+           tiling.size % run == 0;
+  }
+
+  // A warp with more positions loads its weights less often. Warps that would then be idle take parts of the
+  // patches, but must add their totals in memory.
   void share_among_warps() {
     const Tiling& tiling = program_.groups[connection_.target].tiling;
+    int tile_positions = 1;
     for (int first = 0; first < tiling.size; first += tiling.tile) {
       const int count = std::min(tiling.tile, tiling.size - first);
       const device::IndexRange positions = shape_.positions_of(first, count),
                                blocks = shape_.blocks_of(first, count);
-      position_runs_ = std::max(position_runs_, (positions.end - positions.first + 15) / 16);
+      tile_positions = std::max(tile_positions, positions.end - positions.first);
       tile_blocks_ = std::max(tile_blocks_, blocks.end - blocks.first);
     }
     const int warps = static_cast<int>(program_.threads) / 32;
-    parts_ = std::max(1, std::min(warps / (position_runs_ * tile_blocks_), shape_.depth() / 6));
+    const double depth = 1.0 * shape_.depth() * shape_.slices;
+    double least = INFINITY;
+    for (const int octets : {4, 2, 1}) {
+      const int runs = (tile_positions + 8 * octets - 1) / (8 * octets), shares = runs * tile_blocks_;
+      for (const int parts : {1, std::max(1, std::min(warps / shares, shape_.depth() / 6))}) {
+        // In clocks: the cache's and the issuing of all shares, or the turns of one warp.
+        const double share = depth * (8 + 2.5 * octets) + 25 + octets * (is_whole(octets) ? 45 : 65);
+        const double turn = depth / parts * 50 + 300 + 200 * octets;
+        const int turns = (shares * parts + warps - 1) / warps;
+        const double cost =
+            std::max(shares * share, turns * turn) + (parts == 1 ? 0 : 800 + parts * tiling.tile / 16.0);
+        if (cost < least)
+          std::tie(least, octets_, position_runs_, parts_) = std::tuple(cost, octets, runs, parts);
+      }
+    }
   }
 
   // The index of the lowest slice of a weight: the device code describes each layout.
@@ -174,8 +245,9 @@ class GemmStorage final : public Storage {
     const std::uint64_t block = group * shape_.group_blocks() + own / shape_.block, lane = own % shape_.block;
     const std::uint64_t first = block * shape_.slices * shape_.block_bytes();
     if (!program_.target.has_threads()) return first + (byte / 4 * shape_.block + lane) * 4 + byte % 4;
-    const std::uint64_t thread = (lane % 16 / 4 * 2 + lane % 2) * 4 + byte % 32 / 8;
-    return first + ((byte / 32 * shape_.block + lane) / 16 * 32 + thread) * 16 + lane / 2 % 2 * 8 + byte % 8;
+    const std::uint64_t thread = lane / 4 * 4 + byte % 32 / 8;
+    return first + ((byte / 32 * 2 + lane / 2 % 2) * 32 + thread) * 16 + byte % 8 / 4 * 8 + lane % 2 * 4 +
+           byte % 4;
   }
 
   // Calls put(index, byte) for each slice of each weight in a range of the connection's words.
@@ -215,10 +287,12 @@ class GemmStorage final : public Storage {
   FixedWeights weights_;
   WordOverlay words_{image_.words(connection_)};
   GemmShape shape_ = gemm_shape(program_, connection_, slices_of(weights_));
-  std::uint32_t planes_ = none;  // these three are buffers
+  std::uint32_t planes_ = none;  // these four are buffers
   std::uint32_t used_ = none;
   std::uint32_t codes_ = none;
-  int position_runs_ = 1;  // these three make a GemmWork
+  std::uint32_t cache_ = none;
+  int octets_ = 1;  // these four make a GemmWork
+  int position_runs_ = 1;
   int tile_blocks_ = 1;
   int parts_ = 1;
 };

@@ -86,9 +86,11 @@ GemmShape gemm_shape(const Program& program, const core::Connection& connection,
                              program.groups[connection.target].tiling.is_transposed();
   }
   shape.channel_bytes = static_cast<int>(round_up(shape.source_channels, has_threads ? 8 : 4));
+  shape.is_cut = has_threads && shape.channel_bytes % 32 == 0;
   // A block's totals stay in registers.
-  const int widest = has_threads ? 32 : 128, blocks = (shape.target_channels + widest - 1) / widest;
-  shape.block = static_cast<int>(round_up((shape.target_channels + blocks - 1) / blocks, 16));
+  const int blocks = (shape.target_channels + 127) / 128;
+  shape.block =
+      has_threads ? 32 : static_cast<int>(round_up((shape.target_channels + blocks - 1) / blocks, 16));
   return shape;
 }
 
@@ -96,8 +98,8 @@ double product_cost(const Program& program, const GemmShape& shape, double activ
   const double lanes = static_cast<double>(shape.group_blocks()) * shape.block * shape.slices;
   const double planes = shape.is_graded ? 2 : 1;
   if (program.target.has_threads()) {
-    constexpr double products_per_instruction = 10;  // the operands' loads bound them
-    const double rows = std::max(shape.positions(), 16);
+    constexpr double products_per_instruction = 14;  // the operands' loads bound them
+    const double rows = std::max(shape.positions(), 8);
     return planes * rows * shape.groups * lanes * (32.0 * shape.depth() / products_per_instruction + 3);
   }
   const double words = shape.patch_bytes() / 4.0, listed = words * (1 - std::pow(1 - activity, 4));

@@ -20,6 +20,7 @@ class MergedEntries::Encoder {
         words_(words),
         weights_(matrix.has_weights ? &matrix.weights.at(index) : nullptr),
         delays_(program.image.delay_field(program.image.connections[index])),
+        least_delay_(matrix.least_delay),
         slot_stride_(program.ring.stride),
         worker_stride_(matrix.is_pushed ? program.ring.worker_stride : 0),
         weight_shift_(matrix.weight_shift),
@@ -32,8 +33,8 @@ class MergedEntries::Encoder {
 
   [[nodiscard]] uint64_t entry(uint32_t lane, core::Slot slot) const {
     const uint32_t tile = tiling.tile;
-    const uint64_t place = core::read_field(delays_, words_, slot) * slot_stride_ + first_place_ +
-                           lane % tile + (tiling.first_worker + lane / tile) * worker_stride_;
+    const uint64_t place = (core::read_field(delays_, words_, slot) - least_delay_) * slot_stride_ +
+                           first_place_ + lane % tile + (tiling.first_worker + lane / tile) * worker_stride_;
     if (weights_ == nullptr) return place;
     return place | static_cast<uint64_t>(weights_->at(words_, slot) >> weight_shift_) << place_bits_;
   }
@@ -45,6 +46,7 @@ class MergedEntries::Encoder {
   const FixedWeights* weights_;
   DefaultFloatMode mode_;  // for weights that are computed from floats
   core::Field delays_;
+  uint32_t least_delay_;
   uint64_t slot_stride_;
   uint64_t worker_stride_;
   uint32_t weight_shift_;
@@ -84,12 +86,9 @@ void MergedEntries::add_chunks(uint32_t group, std::vector<Chunk>& chunks) const
   }
 }
 
-// Thread blocks read a row together, after one prefetch. A lone thread does better if all its own parts lie
-// together, on few pages.
 uint64_t MergedEntries::part_number(uint32_t group, uint32_t source, uint32_t part) const {
   const uint64_t id = program_.groups[group].tiling.first_id + source;
-  return program_.target.has_threads() ? id * matrix_.row_parts + part
-                                       : uint64_t{part} * matrix_.sources + id;
+  return matrix_.is_worker_major ? uint64_t{part} * matrix_.sources + id : id * matrix_.row_parts + part;
 }
 
 void MergedEntries::count_chunk(const Chunk& chunk) {
@@ -129,7 +128,7 @@ void MergedEntries::fill_chunk(Memory& memory, const Chunk& chunk) {
   std::vector<uint32_t> next(chunk.sources.count * parts);  // [source][part]
   uint32_t total = 0;
   for (uint32_t part = 0; part < parts; ++part) {
-    if (part == 0 || !program_.target.has_threads()) {
+    if (part == 0 || matrix_.is_worker_major) {
       const uint32_t first = row_ptr_[part_number(chunk.group, chunk.sources.first, part)];
       runs.push_back({first, row_ptr_[part_number(chunk.group, chunk.sources.end(), part)] - first});
       total += runs.back().count;

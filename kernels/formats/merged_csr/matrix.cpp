@@ -58,12 +58,13 @@ Refusals MergedMatrix::lay_out(Program& program) {
     for (int i = 0; i < tiling.tiles; ++i) own_sources[tiling.first_worker + i] += tiling.tile;
     if (program.shard.is(group, RANVIER_DELAYED_GHOST)) continue;
     if (!is_pushed) program.groups[group].is_queued = true;
-    if (program.target.has_threads())
+    if (!is_worker_major)
       bounds[group] = program.add_lanes(program.group_name(group) + ":row_bounds", group, {"bound", 2});
   }
   if (is_pushed)
-    surplus = program.add_array("merged_csr:surplus", 8,
-                                {{"worker", program.workers}, {"spike", std::ranges::max(own_sources)}});
+    surplus = program.add_array(
+        "merged_csr:surplus", 8,
+        {{"worker", program.workers}, {"spike", std::ranges::max(own_sources) * program.exchange_period}});
   return {};
 }
 
@@ -124,8 +125,9 @@ bool MergedMatrix::shape_ring(Program& program) {
                                                          std::max<uint64_t>(entry_count / 2, 8 << 20);
   is_pushed = program.target.has_threads() && !is_worth_pulling;
   row_parts = is_pushed ? 1 : workers;
+  is_worker_major = !program.target.has_threads() || (program.is_cluster() && !is_pushed);
   // A sender may be a whole period ahead of the receiver, which must have read a slot before it is added to.
-  if (is_pushed) ring.slots += program.exchange_period;
+  if (is_pushed && workers > 1) ring.slots += program.exchange_period;
   const bool is_shared = ring.worker_stride * ring.slots <= room && (!is_pushed || workers == 1);
   ring.stride = ring.worker_stride * (is_shared ? 1 : workers);
   const uint64_t slots = fused_words != 0 ? 2 : ring.slots;
@@ -159,8 +161,9 @@ uint32_t MergedMatrix::shape_entries(const Program& program) {
       has_weights = has_weights || own.constant != factor;
       bits = std::max(bits, own.bits);
       zero_bits = std::min(zero_bits, own.zero_bits);
-      longest_delay =
-          std::max(longest_delay, program.image.delays(program.image.connections[connection]).max);
+      const core::DelayRange delays = program.image.delays(program.image.connections[connection]);
+      least_delay = std::min(least_delay, delays.min);
+      longest_delay = std::max(longest_delay, delays.max);
     }
     if (!factors.empty() && factors.back().value == factor) factors.pop_back();
     factors.push_back({program.groups[group].tiling.first_id + program.groups[group].tiling.size, factor});
@@ -170,8 +173,8 @@ uint32_t MergedMatrix::shape_entries(const Program& program) {
     weight_shift = zero_bits;
     factors.assign(1, {static_cast<int>(sources), core::shl(1, zero_bits)});
   }
-  const uint64_t reach =
-      longest_delay * program.ring.stride + program.ring.worker_stride * (is_pushed ? program.workers : 1);
+  const uint64_t reach = (longest_delay - least_delay) * program.ring.stride +
+                         program.ring.worker_stride * (is_pushed ? program.workers : 1);
   place_bits = static_cast<int>(std::bit_width(reach - 1));
   const int entry_bits = place_bits + (has_weights ? std::max(1, bits - zero_bits) : 0);
   return entry_bits <= 16 ? 2 : entry_bits <= 32 ? 4 : 8;
@@ -196,12 +199,38 @@ void MergedMatrix::size_teams(const Program& program) {
   const auto reach = static_cast<int>(
       std::bit_ceil(static_cast<unsigned>(std::min(1024.0, typical * (is_pushed ? 1.5 : 3)))));
   depth = is_pushed ? (reach <= 128 ? 2 : 8) : reach < 128 ? 4 : 8;
+  // Small teams take the spikes of several steps in fewer rounds, or leave threads to other connections'
+  // rows.
+  const bool shares_threads = std::ranges::any_of(program.connections, [](const ConnectionPlan& plan) {
+    return plan.format == "csr" || plan.format == "csc";
+  });
+  if (!is_pushed && (shares_threads || program.exchange_period >= 4))
+    depth = std::clamp(reach, 8, shares_threads ? 8 : 16);
   team = std::max(1, reach / depth);
   if (!is_pushed || reach <= 128) return;
   // A block has few such teams, so each is as small as will hold a row.
   const int length = std::min(1024, static_cast<int>(typical * 1.25));
   team = static_cast<int>(std::bit_ceil(static_cast<unsigned>(length + 11) / 12));
   depth = (length + team - 1) / team;
+  size_full_rows(program);
+}
+
+// Full matrices give rows of known lengths, so most of their entries need no test.
+void MergedMatrix::size_full_rows(const Program& program) {
+  uint64_t shortest = UINT64_MAX, longest = 0;
+  for (const auto& [group, connections] : outgoing) {
+    uint64_t length = 0;
+    for (const uint32_t index : connections) {
+      const core::Connection& connection = program.image.connections[index];
+      if (connection.addressing != RANVIER_DENSE_ROWS || !program.shard.is_whole()) return;
+      length += program.image.groups[connection.target].size;
+    }
+    shortest = std::min(shortest, length);
+    longest = std::max(longest, length);
+  }
+  if (std::cmp_greater(longest, team * depth)) return;
+  depth = static_cast<int>((longest + team - 1) / team);
+  sure_depth = static_cast<int>(shortest / team);
 }
 
 }  // namespace ranvier::kernels

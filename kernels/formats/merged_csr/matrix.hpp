@@ -1,6 +1,6 @@
 // The shape of the merged CSR matrix. It joins all static sparse connections into one row for each source. An
-// entry has the place of a sum in its low bits, counted from the next step's slot of the program's ring, and
-// a weight above them. So one loop delivers every connection, accumulator and delay.
+// entry has the place of a sum in its low bits, counted from the first slot of the program's ring that any
+// can reach, and a weight above them. So one loop delivers every connection, accumulator and delay.
 #pragma once
 
 #include "formats/fixed_weights.hpp"
@@ -28,17 +28,22 @@ struct MergedMatrix {
   std::map<std::uint32_t, std::vector<std::uint32_t>> outgoing;  // connections, by source group
   std::uint32_t sources = 0;                                     // spikes with lower ids have rows
   std::uint64_t entry_count = 0;
-  bool is_pushed = false;       // by the spike's sender; if not, each worker pulls its own part of the row
-  std::uint32_t row_parts = 1;  // one for each worker, if rows are pulled
+  bool is_pushed = false;  // by the spike's sender; if not, each worker pulls its own part of the row
+  // All of one worker's parts lie together, on few pages or in its cache. If not, blocks read a row together,
+  // after one prefetch.
+  bool is_worker_major = false;
+  std::uint32_t row_parts = 1;       // one for each worker, if rows are pulled
   std::uint64_t carry_distance = 0;  // from each sum to its carries; 0 if no accumulator has any
   std::uint64_t fused_words = 0;  // the first so many of a worker's sums are variables of fused accumulators
   bool is_all_fused = false;
+  std::uint32_t least_delay = none;
   int place_bits = 0;
   bool has_weights = false;  // if not, all of a source's synapses have its factor
   std::uint32_t weight_shift = 0;
   std::vector<Factor> factors;
-  int team = 1;   // threads that share a part of a row
-  int depth = 1;  // entries that each of them has in flight
+  int team = 1;        // threads that share a part of a row
+  int depth = 1;       // entries that each of them has in flight
+  int sure_depth = 0;  // of those, the ones that every row has. If not 0, one round takes any row
 
   std::uint32_t row_ptr = none;  // the rest are buffers
   std::uint32_t entries = none;
@@ -51,6 +56,7 @@ struct MergedMatrix {
   bool shape_ring(Program& program);
   std::uint32_t shape_entries(const Program& program);
   void size_teams(const Program& program);
+  void size_full_rows(const Program& program);
 };
 
 }  // namespace ranvier::kernels

@@ -28,10 +28,15 @@ class MergedStorage final : public Storage {
     return {.serves_all_sources = true,
             .can_deliver_late = true,
             .can_fuse = !has_delays && !program_.target.has_threads(),
-            .takes_transposed_target = true};
+            .takes_transposed_target = true,
+            .takes_narrow_tiles = true};
   }
 
   Refusals lay_out() override { return matrix_.lay_out(program_); }
+
+  [[nodiscard]] bool adds_for_other_workers() const override {
+    return matrix_.is_pushed && program_.workers > 1;
+  }
 
   // The first delivery of an entry point becomes one stage for all connections.
   std::vector<Stage> expand(const Stage& stage, std::uint32_t entry) override {
@@ -94,11 +99,14 @@ class MergedStorage final : public Storage {
 
  private:
   [[nodiscard]] std::string template_arguments() const {
-    return fmt::format("{}, MergedShape{{{}, {}, {}, {}, {}, {}}}",
+    const bool has_payloads = std::ranges::any_of(
+        matrix_.outgoing, [&](const auto& own) { return program_.groups[own.first].is_graded; });
+    return fmt::format("{}, MergedShape{{{}, {}, {}, {}, {}, {}, {}, {}, {}}}",
                        element_type(program_.buffers[matrix_.entries].bytes), matrix_.is_pushed,
-                       matrix_.has_weights, matrix_.carry_distance != 0,
+                       matrix_.is_worker_major, matrix_.has_weights, matrix_.carry_distance != 0,
+                       has_payloads,
                        matrix_.is_pushed && program_.buffers[program_.ring.buffer].elements() > 8 << 20,
-                       matrix_.team, matrix_.depth);
+                       matrix_.team, matrix_.depth, matrix_.sure_depth);
   }
 
   // A MergedRows of merged_rows.hpp.
@@ -115,9 +123,11 @@ class MergedStorage final : public Storage {
       surplus += fmt::format(", {}", program_.buffers[matrix_.surplus].axes[1].size);
     }
     return fmt::format(
-        "MergedRows<{}>{{{}, {}, {}, {}, {}, {}, {{{}}}, {}}}", template_arguments(),
+        "MergedRows<{}>{{{}, {}, {}, {}, {}, {}, {}, {{{}}}, {}}}", template_arguments(),
         out.array(matrix_.row_ptr), out.array(matrix_.entries), out.array(program_.ring.buffer),
         out.integer("sources", matrix_.sources), out.integer("place_bits", matrix_.place_bits),
+        out.parameter("least_place", "unsigned",
+                      static_cast<std::int64_t>(matrix_.least_delay * program_.ring.stride)),
         out.parameter("carry_distance", "unsigned", static_cast<std::int64_t>(matrix_.carry_distance)),
         factors, surplus);
   }

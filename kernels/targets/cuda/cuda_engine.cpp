@@ -56,7 +56,7 @@ class CudaEngine final : public CompiledEngine {
     memory_.use_module(module_.get());
     check(cuModuleGetFunction(&kernel_, module_.get(), generated_entry), "find the kernel");
     check(cuFuncSetAttribute(kernel_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                             static_cast<int>(device::scratch_bytes + program_.shared_words * 4)),
+                             static_cast<int>(device::scratch_bytes + program_.cached_words * 4)),
           "reserve shared memory");
     // A launch of no steps, so that a GPU which cannot run the kernel fails while `auto` can still go on.
     launch_once({});
@@ -96,11 +96,11 @@ class CudaEngine final : public CompiledEngine {
 
   void launch_once(device::Launch launch) {
     void* arguments[] = {&launch};
-    const unsigned shared_bytes = device::scratch_bytes + program_.shared_words * 4;
-    // Blocks wait for each other, so the driver must promise that all run at once.
-    check(program_.workers == 1
-              ? cuLaunchKernel(kernel_, teams_, 1, 1, program_.threads, 1, 1, shared_bytes, nullptr,
-                               arguments, nullptr)
+    const unsigned shared_bytes = device::scratch_bytes + program_.cached_words * 4;
+    // Blocks wait for each other, so the driver must promise that all run at once. A cluster's always do.
+    check(program_.workers == 1 || program_.is_cluster()
+              ? cuLaunchKernel(kernel_, teams_ * program_.workers, 1, 1, program_.threads, 1, 1, shared_bytes,
+                               nullptr, arguments, nullptr)
               : cuLaunchCooperativeKernel(kernel_, teams_ * program_.workers, 1, 1, program_.threads, 1, 1,
                                           shared_bytes, nullptr, arguments),
           "launch the kernel");

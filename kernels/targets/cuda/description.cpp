@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cstring>
 #include <optional>
+#include <set>
 
 #include "passes/compilation.hpp"
 #include "support/text.hpp"
@@ -22,6 +23,38 @@ std::optional<std::uint32_t> from_environment(const char* name, std::uint32_t mi
   return value;
 }
 
+// Below this cost, one block finishes a step sooner than several could exchange their spikes in global
+// memory.
+constexpr std::uint64_t lone_block_cost = 300'000;
+
+// A cluster's exchange is quicker, and pays if one block would have several lanes for each thread. Learning,
+// collectives and full matrices need more than spikes to cross between blocks.
+bool suits_cluster(const core::ImageView& image) {
+  std::uint64_t neurons = 0;
+  for (const core::Group& group : image.groups) neurons += group.size;
+  return neurons > 2048 && image.collectives.empty() && image.groups.size() <= 8 &&
+         std::ranges::none_of(image.passes,
+                              [](const core::Pass& pass) { return pass.hook >= RANVIER_SYNAPSE_PASS; }) &&
+         std::ranges::all_of(image.connections, [&](const core::Connection& connection) {
+           return image.stored_synapses(connection) == 0 ||
+                  (connection.addressing == RANVIER_INDEXED_ROWS && !connection.has_slots());
+         });
+}
+
+// The state that steps go through. A kernel's sums stay in registers.
+std::uint64_t lasting_words(const core::ImageView& image) {
+  std::set<std::uint32_t> variables;
+  for (const core::Instruction& instruction : image.code) {
+    if (core::loads_variable(instruction.op)) variables.insert(instruction.imm);
+  }
+  for (const core::Connection& connection : image.connections) {
+    if (connection.addressing != RANVIER_SHARED_KERNEL) variables.insert(connection.accumulator);
+  }
+  std::uint64_t words = 0;
+  for (const std::uint32_t variable : variables) words += image.variables[variable].words();
+  return words;
+}
+
 }  // namespace
 
 Target cuda_target(std::uint32_t blocks, std::uint32_t shared_words) {
@@ -32,7 +65,7 @@ Target cuda_target(std::uint32_t blocks, std::uint32_t shared_words) {
           .shared_words = shared_words,
           .dedicates_workers = true,
           .specializes = true,
-          .entry_source = R"(extern "C" __global__ void __launch_bounds__(block_threads, 1)
+          .entry_source = R"(extern "C" __global__ void RANVIER_CLUSTER __launch_bounds__(block_threads, 1)
     ranvier_run_steps(const __grid_constant__ Launch launch) {
   if (launch.steps == 0) return;  // the host is only trying whether the kernel can be launched
   W w{{launch.arguments}, launch, W::workers == 1 ? 0 : static_cast<int>(blockIdx.x)};
@@ -41,29 +74,37 @@ Target cuda_target(std::uint32_t blocks, std::uint32_t shared_words) {
 }
 
 Target cuda_target_for(const core::ImageView& image, Shard shard, const GpuLimits& gpu) {
-  // Below this cost, one block finishes a step sooner than several could exchange their spikes.
-  constexpr std::uint64_t lone_block_cost = 300'000;
   const std::uint32_t most = std::min<std::uint32_t>(gpu.multiprocessors, device::most_blocks);
   const std::uint32_t free_kib = (gpu.shared_bytes - device::scratch_bytes) / 1024;
-  return cuda_target(from_environment("RANVIER_CUDA_BLOCKS", 1, most)
-                         .value_or(step_cost(image, shard) < lone_block_cost ? 1 : most),
-                     from_environment("RANVIER_CUDA_SHARED_KIB", 0, free_kib).value_or(free_kib) * 256);
+  const std::uint32_t cluster = gpu.architecture >= 90 && most >= 8 ? 8 : 0;
+  const std::uint32_t useful = step_cost(image, shard) >= lone_block_cost                 ? most
+                               : cluster != 0 && shard.is_whole() && suits_cluster(image) ? cluster
+                                                                                          : 1;
+  Target target =
+      cuda_target(from_environment("RANVIER_CUDA_BLOCKS", 1, most).value_or(useful),
+                  from_environment("RANVIER_CUDA_SHARED_KIB", 0, free_kib).value_or(free_kib) * 256);
+  target.cluster_workers = cluster;
+  return target;
 }
 
 Target cuda_batch_target(const core::ImageView& image, const GpuLimits& gpu, std::uint32_t members) {
   Target target = cuda_target_for(image, {}, gpu);
+  target.cluster_workers = 0;
   // A member gets the blocks that hold most of its state in shared memory, and more only if some would be
   // idle.
-  const std::uint64_t needed = image.state_words() * 3 / 4 / std::max(target.shared_words, 1024U) + 1;
-  const std::uint64_t teams = std::clamp<std::uint64_t>(target.workers / needed, 1, members);
-  if (std::getenv("RANVIER_CUDA_BLOCKS") == nullptr) target.workers /= teams;
+  const std::uint64_t needed = lasting_words(image) * 3 / 2 / std::max(target.shared_words, 1024U) + 1;
+  if (std::getenv("RANVIER_CUDA_BLOCKS") == nullptr) {
+    if (step_cost(image, {}) < lone_block_cost) target.workers = 1;
+    target.workers /= std::clamp<std::uint64_t>(target.workers / needed, 1, members);
+  }
   // Small members share a multiprocessor, so that each fills the others' waits.
   if (target.workers == 1 && members > gpu.multiprocessors && image.state_words() <= 10'000) {
     target.threads = image.state_words() <= 5000 ? 256 : 512;
     target.register_words = 16 * target.threads;
+    target.shares_multiprocessor = true;
   }
   target.entry_source =
-      R"(extern "C" __global__ void __launch_bounds__(block_threads, most_block_threads / block_threads)
+      R"(extern "C" __global__ void __launch_bounds__(block_threads, W::shares_multiprocessor ? most_block_threads / block_threads : 1)
     ranvier_run_steps(const __grid_constant__ Launch batch) {
   if (batch.steps == 0) return;
   for (int member = blockIdx.x / W::workers; member < batch.members; member += gridDim.x / W::workers) {

@@ -33,9 +33,9 @@ struct PlaneSpan {
   int bytes;  // of an element
 };
 
-// `Planes` counts the fields that the stage touches, or is 0 for no prefetching. With `InVectors`, a rule
-// runs on vectors of gathered synapses, which pays if it has more than a few instructions.
-template <class Target, int Planes, bool InVectors>
+// `Planes` counts the fields that the stage touches, or is 0 for no prefetching. A rule may run on vectors of
+// the synapses of rows, and of columns.
+template <class Target, int Planes, bool RowVectors, bool ColumnVectors>
 struct CsrRows : CsrIndex<Target> {
   PlaneSpan planes[Planes + 1];
 
@@ -81,7 +81,7 @@ struct CsrRows : CsrIndex<Target> {
       prefetch_rows(tile, list, k, 0);
       const int source = list.id(k);
       if (source < 0) continue;
-      if constexpr (InVectors) {
+      if constexpr (RowVectors) {
         const unsigned* row = this->row_of(tile, source);
         for (U64 first = row[0], end = row[1]; first < end; first += vector_lanes) {
           const SynapseRun run{first,
@@ -92,6 +92,35 @@ struct CsrRows : CsrIndex<Target> {
       } else {
         this->for_row(Team{}, tile, source, body);
       }
+    }
+  }
+
+  // As for_rows, for the synapses at which arrives(source, first of a vector) is not 0 and no target is
+  // flagged. They are listed first, since a branch on each vector would be unpredictable.
+  template <class List, class Test, class Body>
+  RANVIER_LANEWISE void for_arrivals(const Tile tile, const List& list, Test arrives, const int* tile_flags,
+                                     Body body) const {
+    constexpr int room = 512;
+    int sources[room + vector_lanes], synapses[room + vector_lanes], count = 0;
+    for (int k = 0; k < list.count; ++k) {
+      const int source = list.id(k);
+      const unsigned* row = this->row_of(tile, source);
+      U64 first = row[0];
+      do {
+        for (const U64 end = row[1]; first < end && count < room; first += vector_lanes) {
+          const unsigned own = end - first < vector_lanes ? (1U << (end - first)) - 1 : ~0U;
+          store(Wide{}, sources, count, source);
+          count += compress(lane_numbers(Wide{}, static_cast<int>(first)),
+                            nonzero_bits(arrives(source, first).v) & own, synapses + count);
+        }
+        if (count < room && k + 1 < list.count) break;
+        for (int j = 0; j < count; ++j) {
+          const auto at = static_cast<unsigned>(synapses[j]);
+          const auto i = static_cast<int>(this->targets[at]);
+          if (tile_flags == nullptr || tile_flags[i] == 0) body(sources[j], tile.first + i, i, U64{at});
+        }
+        count = 0;
+      } while (first < row[1]);
     }
   }
 
@@ -120,13 +149,20 @@ struct CsrRows : CsrIndex<Target> {
     int filled = 0;
     const auto run_vector = [&]()
                                 RANVIER_BODY { body(Wide(sources), Wide(target), Wide(i), Wide(synapses)); };
+    for (; ColumnVectors && source_flags == nullptr && end - entry >= vector_lanes; entry += vector_lanes) {
+      if (Planes != 0) __builtin_prefetch(entry + 4 * ahead), __builtin_prefetch(entry + 4 * ahead + 8);
+      for (const U64* early = entry + ahead; early < end && early < entry + ahead + vector_lanes; ++early)
+        prefetch_synapse(*early);
+      const auto [low, high] = load_halves(entry);
+      if constexpr (ColumnVectors) body(high, Wide(target), Wide(i), low);
+    }
     for (; entry != end; ++entry) {
       if (Planes != 0) __builtin_prefetch(entry + 4 * ahead);
       if (end - entry > ahead) prefetch_synapse(entry[ahead]);
       const auto source = static_cast<int>(*entry >> 32);
       const auto at = static_cast<unsigned>(*entry);
       const bool is_skipped = source_flags != nullptr && source_flags[source] != 0;
-      if constexpr (InVectors) {
+      if constexpr (ColumnVectors) {
         if (!is_skipped && filled == 0) sources = Ints{} + source, synapses = Ints{} + static_cast<int>(at);
         if (!is_skipped) sources[filled] = source, synapses[filled++] = static_cast<int>(at);
         if (filled == vector_lanes || (entry + 1 == end && filled != 0)) run_vector(), filled = 0;

@@ -61,9 +61,11 @@ struct DenseRows {
   // may hold spikes of other groups too.
   template <bool AreOwn, bool IsGraded, class List, class Weight>
   void deliver(const Tile tile, const List& spikes, int first_id, int* sums, Weight weight) const {
-    sum_rows<Lanes, Grain, Wide>(
-        tile, spikes.count, terms<AreOwn, IsGraded, false>(tile, spikes, first_id, weight),
-        [&](int i, Wide total) RANVIER_BODY { accumulate(Wide{}, sums + i, total); });
+    sum_rows<Lanes, Grain, Wide>(tile, spikes.count,
+                                 terms<AreOwn, IsGraded, false>(tile, spikes, first_id, weight),
+                                 [&](int i, Wide total) RANVIER_BODY {
+                                   if (has_lane(i)) accumulate(Wide{}, sums + i, total);
+                                 });
   }
 
   // As `deliver`, for sums that have carries.
@@ -73,15 +75,19 @@ struct DenseRows {
     sum_rows_exactly<Lanes, Grain, IsGraded>(
         tile, spikes, greatest_weight, terms<AreOwn, IsGraded, false>(tile, spikes, first_id, weight),
         terms<AreOwn, IsGraded, true>(tile, spikes, first_id, weight), [&](int i, auto total) RANVIER_BODY {
-          accumulate_exactly(w, Wide{}, sums + i, carries + i, total, carry_factor);
+          if (has_lane(i)) accumulate_exactly(w, Wide{}, sums + i, carries + i, total, carry_factor);
         });
   }
 
  private:
+  // Rows are summed over multiples of 32 lanes, which may be more than a GPU's tile has.
+  static bool has_lane(int i) { return Lanes % 32 == 0 || i < Lanes; }
+
   // Weights times payloads, in the form that sum_rows takes.
   template <bool AreOwn, bool IsGraded, bool IsExact, class List, class Weight>
   static RANVIER_BODY auto terms(const Tile tile, const List& spikes, int first_id, const Weight& weight) {
-    return [=, &spikes, &weight](int k, bool counts, int i) RANVIER_BODY {
+    return [=, &spikes, &weight](int k, bool counts, int lane) RANVIER_BODY {
+      const int i = has_lane(lane) ? lane : 0;
       const int id = spikes.id(k) - first_id;
       const bool is_own = AreOwn || static_cast<unsigned>(id) < Sources;
       const int source = is_own ? id : 0;

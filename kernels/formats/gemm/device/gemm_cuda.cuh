@@ -1,33 +1,32 @@
 // Device code of the gemm format on a GPU's tensor cores. gemm_cpu.hpp explains the names that both have.
 #pragma once
 
-#include "device/cuda.cuh"
+#include "device/cuda_fours.cuh"
 #include "formats/gemm/device/gemm_shape.hpp"
 
 namespace ranvier::device {
 
-// A warp adds 16 positions by 32 bytes times 32 bytes by 8 channels. Thread 4g + t has 8 bytes of the
-// positions g and g + 8 and of channel g, and the totals of those positions for the channels 2t and 2t + 1.
+// A warp adds 16 channels by 32 bytes times 32 bytes by 8 positions. Thread 4g + t has 8 bytes of the
+// channels g and g + 8 and of position g, and the totals of those channels for the positions 2t and 2t + 1.
 template <bool IsSigned>
-__forceinline__ void add_products(int (&totals)[4], const int2 upper, const int2 lower, int first,
-                                  int second) {
+__forceinline__ void add_products(int (&totals)[4], const int4 codes, const int2 spikes) {
 #if __CUDA_ARCH__ >= 800
 #define RANVIER_MMA(type)                                                  \
-  asm("mma.sync.aligned.m16n8k32.row.col.s32.u8." type                     \
-      ".s32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"         \
+  asm("mma.sync.aligned.m16n8k32.row.col.s32." type                        \
+      ".u8.s32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"      \
       : "+r"(totals[0]), "+r"(totals[1]), "+r"(totals[2]), "+r"(totals[3]) \
-      : "r"(upper.x), "r"(lower.x), "r"(upper.y), "r"(lower.y), "r"(first), "r"(second))
+      : "r"(codes.x), "r"(codes.y), "r"(codes.z), "r"(codes.w), "r"(spikes.x), "r"(spikes.y))
 #else
 #define RANVIER_MMA(type)                                                                  \
-  asm("mma.sync.aligned.m8n8k16.row.col.s32.u8." type                                      \
-      ".s32 {%0,%1}, {%4}, {%8}, {%0,%1};\n"                                               \
-      "mma.sync.aligned.m8n8k16.row.col.s32.u8." type                                      \
-      ".s32 {%2,%3}, {%5}, {%8}, {%2,%3};\n"                                               \
-      "mma.sync.aligned.m8n8k16.row.col.s32.u8." type                                      \
-      ".s32 {%0,%1}, {%6}, {%9}, {%0,%1};\n"                                               \
-      "mma.sync.aligned.m8n8k16.row.col.s32.u8." type ".s32 {%2,%3}, {%7}, {%9}, {%2,%3};" \
+  asm("mma.sync.aligned.m8n8k16.row.col.s32." type                                         \
+      ".u8.s32 {%0,%1}, {%4}, {%8}, {%0,%1};\n"                                            \
+      "mma.sync.aligned.m8n8k16.row.col.s32." type                                         \
+      ".u8.s32 {%2,%3}, {%5}, {%8}, {%2,%3};\n"                                            \
+      "mma.sync.aligned.m8n8k16.row.col.s32." type                                         \
+      ".u8.s32 {%0,%1}, {%6}, {%9}, {%0,%1};\n"                                            \
+      "mma.sync.aligned.m8n8k16.row.col.s32." type ".u8.s32 {%2,%3}, {%7}, {%9}, {%2,%3};" \
       : "+&r"(totals[0]), "+&r"(totals[1]), "+&r"(totals[2]), "+&r"(totals[3])             \
-      : "r"(upper.x), "r"(lower.x), "r"(upper.y), "r"(lower.y), "r"(first), "r"(second))
+      : "r"(codes.x), "r"(codes.y), "r"(codes.z), "r"(codes.w), "r"(spikes.x), "r"(spikes.y))
 #endif
   if constexpr (IsSigned) {
     RANVIER_MMA("s8");
@@ -40,7 +39,7 @@ __forceinline__ void add_products(int (&totals)[4], const int2 upper, const int2
 template <GemmShape Shape>
 __forceinline__ void publish_digits(const Tile tile, const int* spikes, unsigned char* planes,
                                     unsigned* used) {
-  constexpr bool has_words = Shape.has_sources_last && Shape.source_channels % 4 == 0;
+  constexpr bool has_words = Shape.has_source_words();
   const unsigned before = Shape.is_graded ? *static_cast<volatile unsigned*>(used) : 1;
   unsigned all = before;
 #pragma unroll 2
@@ -74,119 +73,286 @@ __forceinline__ void publish_digits(const Tile tile, const int* spikes, unsigned
   if (Shape.is_graded && all != before) atomicOr(used, all);
 }
 
-// How a block's warps share a tile. Each takes 16 positions of one block of channels, and a part of the
+template <GemmShape Shape>
+__forceinline__ void publish_four(unsigned char* planes, const Tile tile, const FourPlaces places, int place,
+                                  unsigned bytes) {
+  // Within one row of the plane, the places are a constant distance apart.
+  const bool is_regular = places.run != 0 && places.pitch == Shape.groups * Shape.source_channels &&
+                          Shape.y.sources % places.run == 0 && Shape.y.stride <= 2;
+  unsigned char* const at =
+      is_regular ? planes + Shape.byte_of(tile.first + places.first) +
+                       static_cast<int>(Shape.byte_of(places.lane(place) - places.first) - Shape.byte_of(0))
+                 : planes + Shape.byte_of(tile.first + places.lane(place));
+  *reinterpret_cast<unsigned*>(at) = bytes;
+}
+
+// How a block's warps share a tile. Each takes a run of positions of one block of channels, and a part of the
 // patch.
 struct GemmWork {
+  int octets;         // of positions, in a run
   int position_runs;  // these two are the most that any tile has
   int blocks;
   int parts;
   bool is_exclusive;  // no other thread adds to the same sums meanwhile
+  bool is_whole;      // no run or block reaches past a tile
+  bool is_cached;     // the tile's weights are in shared memory
 };
 
-// The weights lie as [block][slice][32 bytes of a patch][16 channels][thread][16 bytes], in such an order
-// that a thread ends with the totals of four neighbouring channels.
+// The weights lie as [block][slice][32 bytes of a patch][half][thread][16 bytes], in such an order that a
+// thread ends with the totals of four neighbouring channels.
 template <GemmShape Shape, bool HasCarries, GemmWork Work>
 struct Gemm {
   const unsigned char* planes;
   const unsigned* used;
   const unsigned char* weights;
   GemmSums to;
+  int* cache = nullptr;
 
-  static constexpr int halves = Shape.block / 16;
-  static constexpr int part_depth = (Shape.depth() + Work.parts - 1) / Work.parts;
-  using Totals = int[2 * halves][4];
+  __forceinline__ void keep_weights(const Tile tile) const {
+    const IndexRange blocks = blocks_of(tile);
+#pragma unroll 4
+    for (int i = thread(); Work.is_cached && i < (blocks.end - blocks.first) * block_vectors;
+         i += block_threads)
+      reinterpret_cast<int4*>(cache)[i] =
+          __ldg(reinterpret_cast<const int4*>(weights) + blocks.first * block_vectors + i);
+  }
 
+  // If it is seldom called, short code is better than fast code.
+  template <bool IsSeldom = false>
   __forceinline__ void multiply(const auto& w, const Tile tile) const {
-    const IndexRange positions = Shape.positions_of(tile.first, tile.count);
-    const IndexRange blocks = Shape.blocks_of(tile.first, tile.count);
     const unsigned all =
         Shape.is_graded ? __shfl_sync(all_lanes, *static_cast<const volatile unsigned*>(used), 0) : 1;
-#pragma unroll 1
-    for (unsigned item = thread() / 32; item < Work.position_runs * Work.blocks * Work.parts;
-         item += warp_count) {
-      const int first = positions.first + static_cast<int>(item / Work.blocks % Work.position_runs) * 16;
-      const int block = blocks.first + static_cast<int>(item % Work.blocks);
-      if (first >= positions.end || block >= blocks.end) continue;
-      const int upper = first + thread() % 32 / 4, part = item / (Work.blocks * Work.position_runs);
-      const unsigned group = static_cast<unsigned>(block) / Shape.group_blocks();
-      const unsigned rows[] = {Shape.patch_start(min(upper, positions.end - 1), group),
-                               Shape.patch_start(min(upper + 8, positions.end - 1), group)};
+    each_share(tile, [&](const Share& share) RANVIER_BODY {
 #pragma unroll 1
       for (unsigned left = all; left != 0; left &= left - 1) {
         const int plane = Shape.is_graded ? __ffs(static_cast<int>(left)) - 1 : 0;
-        multiply_slices<0>(w, tile, rows, upper, positions.end, block, part, plane);
+        const auto add_all = [&](const Totals& totals, int slice) RANVIER_BODY {
+          each_place(tile, share, [&](int k, int lane, int count) RANVIER_BODY {
+            if (count > 0)
+              add_totals(w, tile, lane, count, totals.four(k),
+                         to.shift + 8 * slice + plane % digits_per_sign * digit_bits,
+                         plane >= digits_per_sign);
+          });
+        };
+        if constexpr (HasCarries) {
+          each_slice([&]<int Slice>() RANVIER_BODY {
+            Totals totals{};
+            add_slice<Slice, IsSeldom>(totals, share, plane);
+            add_all(totals, Slice);
+          });
+        } else {
+          add_all(product<IsSeldom>(share, plane), 0);
+        }
       }
-    }
+    });
+  }
+
+  // For each four lanes of the tile, calls update(places, place, load(places, place), sums), which returns
+  // fired_bytes. The sums are the product, with what is taken from `stored`. Then calls fire as FourSender
+  // has it.
+  template <class Load, class Checked, class Unchecked, class Fire>
+  __forceinline__ void each_four(const Tile tile, bool has_product, bool takes, int* stored, Load load,
+                                 bool is_checked, Checked checked, Unchecked unchecked, Fire fire) const {
+    each_share(tile, [&](const Share& share) RANVIER_BODY {
+      const FourPlaces all{first_lane(tile, share), Shape.channels(), Work.is_whole ? 8 * Work.octets : 0,
+                           Work.is_whole ? static_cast<int>(share.lane % 4) * 8 : 0};
+      unsigned own = 0;
+      each_place(tile, share, [&](int k, int lane, int count) RANVIER_BODY {
+        if (Work.is_whole || (count > 0 && static_cast<unsigned>(lane) < tile.count)) own |= 1 << k;
+      });
+      const auto each_own = [&](auto visit) RANVIER_BODY {
+#pragma unroll
+        for (int k = 0; k < places; ++k) {
+          if ((own >> k & 1) != 0) visit(k);
+        }
+      };
+      decltype(load(all, 0)) kept[places] = {};
+      each_own([&](int k) RANVIER_BODY { kept[k] = load(all, k); });  // the product hides their wait
+      const Totals totals = has_product ? product<false>(share, 0) : Totals{};
+      __syncwarp();
+      Four sums[places];
+#pragma unroll
+      for (int k = 0; k < places; ++k) sums[k] = totals.four(k);
+      if (takes) {
+        each_own([&](int k) RANVIER_BODY {
+          const Four taken = *reinterpret_cast<Four*>(stored + all.lane(k));
+          each_of_four([&](int j) { sums[k].of[j] = add(shl(sums[k].of[j], to.shift), taken.of[j]); });
+        });
+        each_own([&](int k) RANVIER_BODY { *reinterpret_cast<Four*>(stored + all.lane(k)) = {}; });
+      }
+      const int factor = takes ? 1 : 1 << to.shift;  // which joins the update's addition
+      unsigned fired = 0;
+      const auto update_all = [&](auto update) RANVIER_BODY {
+        each_own([&](int k) RANVIER_BODY {
+          each_of_four([&](int j) { sums[k].of[j] = mul(sums[k].of[j], factor); });
+          fired += update(all, k, kept[k], sums[k]) << k;
+        });
+      };
+      __builtin_expect(is_checked, 0) ? update_all(checked) : update_all(unchecked);
+      fire(all, own, fired);
+    });
   }
 
  private:
-  template <int Slice>
-  __forceinline__ void multiply_slices(const auto& w, const Tile tile, const unsigned (&rows)[2], int upper,
-                                       int end, int block, int part, int plane) const {
-    Totals totals = {};
-    const unsigned char* const bytes = planes + plane * Shape.plane_bytes();
-    const auto* const matrix =
-        reinterpret_cast<const int4*>(weights + (static_cast<U64>(block) * Shape.slices + Slice) *
-                                                    Shape.block_bytes()) +
-        thread() % 32;
-    constexpr int unrolled = part_depth % 3 == 0 ? 3 : 2;
+  static constexpr int places = 2 * Work.octets;  // the positions whose totals a thread has
+  static constexpr I64 block_vectors = Shape.slices * Shape.block_bytes() / 16;
+  static constexpr int part_depth = (Shape.depth() + Work.parts - 1) / Work.parts;
+
+  struct Totals {
+    int of[Work.octets][2][4];
+
+    __forceinline__ Four four(int place) const {
+      const auto& [low, high] = of[place / 2];
+      return {{low[place % 2], low[place % 2 + 2], high[place % 2], high[place % 2 + 2]}};
+    }
+  };
+
+  // A warp's work.
+  struct Share {
+    int first;  // of its positions
+    int end;    // of the tile's positions
+    unsigned block;
+    unsigned tile_block;  // counted from the tile's first
+    int part;
+    unsigned lane;  // of this thread in the warp
+
+    int position() const { return first + lane % 4 * 2; }                             // its first
+    int channel() const { return block % Shape.group_blocks() * 32 + lane / 4 * 4; }  // in its group
+  };
+
+  static __forceinline__ IndexRange blocks_of(const Tile tile) {
+    return Work.is_whole ? IndexRange{0, Work.blocks} : Shape.blocks_of(tile.first, tile.count);
+  }
+
+  template <class Body>
+  static __forceinline__ void each_share(const Tile tile, Body body) {
+    const IndexRange positions = Shape.positions_of(tile.first, tile.count);
+    const IndexRange blocks = blocks_of(tile);
+    // The compiler would keep every layer's addresses in registers from step to step, and run out of them.
+    unsigned own = threadIdx.x;
+    asm volatile("" : "+r"(own));
+    __builtin_assume(own < block_threads);
+#pragma unroll 1
+    for (unsigned item = own / 32; item < Work.position_runs * Work.blocks * Work.parts; item += warp_count) {
+      const Share share{
+          positions.first + static_cast<int>(item / Work.blocks % Work.position_runs) * 8 * Work.octets,
+          positions.end,
+          blocks.first + item % Work.blocks,
+          item % Work.blocks,
+          Work.parts == 1 ? 0 : static_cast<int>(item / (Work.blocks * Work.position_runs)),
+          own % 32};
+      if (Work.is_whole) __builtin_assume(share.first % (8 * Work.octets) == 0);
+      if (share.first < positions.end && share.block < blocks.end) body(share);
+    }
+  }
+
+  static __forceinline__ int first_lane(const Tile tile, const Share& share) {
+    const int group = share.block / Shape.group_blocks();
+    return Shape.lane_of(share.position(), group * Shape.target_channels + share.channel()) - tile.first;
+  }
+
+  // Calls visit(place, lane in the tile, count) for each four of a thread's totals. Only `count` of the four
+  // channels exist, and the lanes may lie outside the tile.
+  template <class Visit>
+  static __forceinline__ void each_place(const Tile tile, const Share& share, Visit visit) {
+    const int count = Shape.target_channels % 32 == 0 ? 4 : Shape.target_channels - share.channel();
+#pragma unroll
+    for (int k = 0; k < places; ++k) {
+      const int further = FourPlaces::positions_to(k);
+      const bool exists = Work.is_whole || share.position() + further < share.end;
+      visit(k, first_lane(tile, share) + Shape.lane_of(further, 0), exists ? count : 0);
+    }
+  }
+
+  // The highest slice comes first.
+  template <int Slice = Shape.slices - 1, class Visit>
+  static __forceinline__ void each_slice(Visit visit) {
+    visit.template operator()<Slice>();
+    if constexpr (Slice != 0) each_slice<Slice - 1>(visit);
+  }
+
+  // Modulo 2^32, with all slices.
+  template <bool IsSeldom>
+  __forceinline__ Totals product(const Share& share, int plane) const {
+    Totals totals{};
+    each_slice([&]<int Slice>() RANVIER_BODY {
+#pragma unroll
+      for (int k = 0; k < 8 * Work.octets; ++k) {
+        int& total = totals.of[k / 8][k / 4 % 2][k % 4];
+        total = shl(total, 8);
+      }
+      add_slice<Slice, IsSeldom>(totals, share, plane);
+    });
+    return totals;
+  }
+
+  // The compiler would otherwise add the buffer's offset again at each load.
+  template <class T>
+  static __forceinline__ const T* computed(const T* address) {
+    asm("" : "+l"(address));
+    __builtin_assume(__isGlobal(address));
+    return address;
+  }
+
+  template <int Slice, bool IsSeldom>
+  __forceinline__ void add_slice(Totals& totals, const Share& share, int plane) const {
+    constexpr bool has_whole_runs = Shape.channel_bytes % 32 == 0;
+    const unsigned own = share.lane % 4 * 8;
+    const unsigned char* patches[Work.octets];
+#pragma unroll
+    for (int j = 0; j < Work.octets; ++j) {
+      const int position = share.first + 8 * j + share.lane / 4;
+      patches[j] = computed(planes + plane * Shape.plane_bytes() + (has_whole_runs ? own : 0) +
+                            Shape.patch_start(Work.is_whole ? position : min(position, share.end - 1),
+                                              share.block / Shape.group_blocks()));
+    }
+    const int4* const matrix =
+        (Work.is_cached
+             ? reinterpret_cast<const int4*>(cache) + share.tile_block * static_cast<int>(block_vectors)
+             : computed(reinterpret_cast<const int4*>(weights) + share.block * block_vectors)) +
+        (Slice * Shape.depth() + share.part * part_depth) * 64 + share.lane;
+    const auto codes = [&](int at) RANVIER_BODY { return Work.is_cached ? matrix[at] : __ldg(matrix + at); };
+    const bool has_channels = Shape.target_channels >= 32 || share.channel() < Shape.target_channels;
+    constexpr int unrolled = IsSeldom                                             ? 2
+                             : Work.parts == 1 && part_depth * Shape.slices <= 36 ? part_depth
+                             : Work.octets == 1                                   ? 8
+                                                                                  : 3;
 #pragma unroll unrolled
     for (int done = 0; done < part_depth; ++done) {
-      const int k = (Work.parts == 1 ? 0 : part * part_depth) + done;
-      if (Shape.depth() % Work.parts != 0 && k >= Shape.depth()) break;
-      const unsigned own = thread() % 4 * 8;
-      // Past the patch's end the weights are 0, so any bytes serve.
-      const unsigned offset = Shape.channel_bytes % 32 == 0
-                                  ? Shape.patch_offset(32 * k) + own
-                                  : Shape.patch_offset(min(32 * k + own, Shape.patch_bytes() - 8U));
-      const int2 first = *reinterpret_cast<const int2*>(bytes + rows[0] + offset);
-      const int2 second =
-          Shape.positions() <= 8 ? first : *reinterpret_cast<const int2*>(bytes + rows[1] + offset);
+      // Past the patch's end the weights count as 0, so any bytes serve.
+      const int k = share.part * part_depth + done;
+      const bool has_codes = has_channels && (Shape.depth() % Work.parts == 0 || k < Shape.depth());
+      const unsigned offset =
+          Shape.patch_offset(has_whole_runs ? min(32 * k, Shape.patch_bytes() - 32)
+                                            : min(32 * k + own, Shape.patch_bytes() - 8U));
+      const int4 low = has_codes ? codes(64 * done) : int4{},
+                 high = has_codes ? codes(64 * done + 32) : int4{};
 #pragma unroll
-      for (int half = 0; half < halves; ++half) {
-        const int4 codes = __ldg(matrix + (k * halves + half) * 32);
-        add_products<Slice + 1 == Shape.slices>(totals[2 * half], first, second, codes.x, codes.y);
-        add_products<Slice + 1 == Shape.slices>(totals[2 * half + 1], first, second, codes.z, codes.w);
+      for (int j = 0; j < Work.octets; ++j) {
+        const int2 spikes = *reinterpret_cast<const int2*>(patches[j] + offset);
+        add_products<Slice + 1 == Shape.slices>(totals.of[j][0], low, spikes);
+        add_products<Slice + 1 == Shape.slices>(totals.of[j][1], high, spikes);
       }
     }
-    const int shift = to.shift + 8 * Slice + plane % digits_per_sign * digit_bits;
-    const int group = static_cast<unsigned>(block) / Shape.group_blocks();
-#pragma unroll
-    for (int row = 0; row < 2; ++row) {
-#pragma unroll
-      for (int half = 0; half < halves; ++half) {
-        const int channel =
-            static_cast<unsigned>(block) % Shape.group_blocks() * Shape.block + 16 * half + thread() % 4 * 4;
-        const int *const left = totals[2 * half] + 2 * row, *const right = totals[2 * half + 1] + 2 * row;
-        if (upper + 8 * row < end) {
-          add_totals(w, tile,
-                     Shape.lane_of(upper + 8 * row, group * Shape.target_channels + channel) - tile.first,
-                     Shape.target_channels - channel, {left[0], left[1], right[0], right[1]}, shift,
-                     plane >= digits_per_sign);
-        }
-      }
-    }
-    if constexpr (Slice + 1 < Shape.slices)
-      multiply_slices<Slice + 1>(w, tile, rows, upper, end, block, part, plane);
   }
 
   // Only `count` of the four channels belong to the group.
-  __forceinline__ void add_totals(const auto& w, const Tile tile, int lane, int count, const int4 totals,
+  __forceinline__ void add_totals(const auto& w, const Tile tile, int lane, int count, const Four totals,
                                   int shift, bool is_negative) const {
     const auto is_own = [&](int at) { return static_cast<unsigned>(at) < static_cast<unsigned>(tile.count); };
     const U64 size = shift < 64 ? U64{1} << shift : 0, factor = is_negative ? 0 - size : size;
     if constexpr (Work.is_exclusive) {
-      if ((Shape.target_channels % Shape.block != 0 && count <= 0) || !is_own(lane)) return;
+      if (!is_own(lane)) return;
       int4& sums = *reinterpret_cast<int4*>(to.sums + lane);
       const auto plus = [&](int sum, int total) { return add(sum, mul(total, static_cast<int>(factor))); };
-      sums = {plus(sums.x, totals.x), plus(sums.y, totals.y), plus(sums.z, totals.z), plus(sums.w, totals.w)};
+      sums = {plus(sums.x, totals.of[0]), plus(sums.y, totals.of[1]), plus(sums.z, totals.of[2]),
+              plus(sums.w, totals.of[3])};
     } else {
-      const int each[] = {totals.x, totals.y, totals.z, totals.w};
 #pragma unroll
       for (int k = 0; k < 4; ++k) {
         const int at = lane + Shape.lane_of(0, k);
-        if (k >= count || !is_own(at) || each[k] == 0) continue;
-        const auto term = static_cast<I64>(static_cast<U64>(I64{each[k]}) * factor);
+        if (k >= count || !is_own(at) || totals.of[k] == 0) continue;
+        const auto term = static_cast<I64>(static_cast<U64>(I64{totals.of[k]}) * factor);
         if constexpr (HasCarries) {
           accumulate_exactly(w, 0, to.sums + at, to.carries + at, term, to.carry_factor);
         } else {

@@ -55,9 +55,16 @@ struct GemmShape {
   bool has_sources_last = true;  // whether channels are the last axis of the lanes
   bool has_targets_last = true;
   bool is_graded = false;
+  // The plane is cut into runs of 32 channels, as [group][run][x][y % stride][y / stride][channel]. What a
+  // tap reads for neighbouring targets then lies together.
+  bool is_cut = false;
 
   [[nodiscard]] constexpr int positions() const { return x.targets * y.targets; }
   [[nodiscard]] constexpr int channels() const { return groups * target_channels; }
+  // Whether four lanes of the source make one word of a plane.
+  [[nodiscard]] constexpr bool has_source_words() const {
+    return has_sources_last && source_channels % 4 == 0;
+  }
   [[nodiscard]] constexpr int position_bytes() const { return groups * channel_bytes; }
   [[nodiscard]] constexpr int patch_bytes() const { return x.taps * y.taps * channel_bytes; }
   // A GPU multiplies 32 bytes of a patch at once.
@@ -67,7 +74,7 @@ struct GemmShape {
   [[nodiscard]] constexpr int planes() const { return is_graded ? 2 * digits_per_sign : 1; }
   // With room for a vector load at its end.
   [[nodiscard]] constexpr U64 plane_bytes() const {
-    return (static_cast<U64>(x.extent()) * y.extent() * position_bytes() + 191) / 128 * 128;
+    return (static_cast<U64>(cells()) * position_bytes() + 191) / 128 * 128;
   }
 
   // Where a lane of the source lies in a plane.
@@ -75,23 +82,18 @@ struct GemmShape {
     const unsigned all = groups * source_channels, area = x.sources * y.sources;
     const unsigned channel = has_sources_last ? lane % all : lane / area;
     const unsigned position = has_sources_last ? lane / all : lane % area;
-    const unsigned row = position / y.sources;
-    return (position + row * (y.extent() - y.sources) + x.padding * y.extent() + y.padding) *
-               position_bytes() +
-           channel + channel / source_channels * (channel_bytes - source_channels);
+    return byte_at(position / y.sources + x.padding, position % y.sources + y.padding,
+                   channel + channel / source_channels * (channel_bytes - source_channels));
   }
 
   [[nodiscard]] constexpr unsigned patch_start(unsigned position, unsigned group) const {
-    return (position / y.targets * x.stride * y.extent() + position % y.targets * y.stride) *
-               position_bytes() +
-           group * channel_bytes;
+    return byte_at(position / y.targets * x.stride, position % y.targets * y.stride, group * channel_bytes);
   }
 
   // From the start of a patch to one of its bytes.
   [[nodiscard]] constexpr unsigned patch_offset(unsigned byte) const {
     const unsigned tap = byte / channel_bytes;
-    return (tap / y.taps * x.dilation * y.extent() + tap % y.taps * y.dilation) * position_bytes() +
-           byte % channel_bytes;
+    return byte_at(tap / y.taps * x.dilation, tap % y.taps * y.dilation, byte % channel_bytes);
   }
 
   [[nodiscard]] constexpr int lane_of(int position, int channel) const {
@@ -112,6 +114,14 @@ struct GemmShape {
   }
 
  private:
+  [[nodiscard]] constexpr unsigned phases() const { return is_cut && y.targets > 1 ? y.stride : 1; }
+  [[nodiscard]] constexpr unsigned phase_cells() const { return (y.extent() + phases() - 1) / phases(); }
+  [[nodiscard]] constexpr unsigned cells() const { return x.extent() * phases() * phase_cells(); }
+  [[nodiscard]] constexpr unsigned byte_at(unsigned row, unsigned column, unsigned channel) const {
+    const unsigned cell = (row * phases() + column % phases()) * phase_cells() + column / phases();
+    return is_cut ? (channel / 32 * cells() + cell) * 32 + channel % 32 : cell * position_bytes() + channel;
+  }
+
   static constexpr IndexRange major_range(unsigned first, unsigned count, unsigned pitch) {
     return {static_cast<int>(first / pitch), static_cast<int>((first + count - 1) / pitch + 1)};
   }

@@ -37,10 +37,10 @@ RANVIER_LANEWISE void add_rows(const W& w, const MergedRows<Entry, Shape> rows, 
 
   const unsigned ring_words = w.ring_words();
   for (int k = 0; k < spikes.count; ++k) {
-    const unsigned next_slot = w.next_ring_slot_of(spikes.id(k));
+    const unsigned first_slot = rows.first_slot_of(w, spikes.id(k));
     const int factor = rows.factor_of(W::id_of(spikes.id(k))), payload = spikes.payload(k);
     const auto deliver = [&](Entry entry) {
-      rows.add_entry(w, sum_at(rows.template place_of<W>(entry, next_slot, ring_words)), entry, factor,
+      rows.add_entry(w, sum_at(rows.template place_of<W>(entry, first_slot, ring_words)), entry, factor,
                      payload);
     };
     const Entry* entry = rows.entries + parts[k].start;

@@ -8,22 +8,25 @@
 namespace ranvier::device {
 
 // A team adds entries start..end-1 of a spike's row.
-template <int Depth, class W, class Entry, MergedShape Shape, int TeamSize>
+template <int Depth, int SureDepth = 0, class W, class Entry, MergedShape Shape, int TeamSize>
 __forceinline__ void add_part(const W& w, const MergedRows<Entry, Shape> rows, const Team<TeamSize> team,
                               const OwnSpike part) {
   const int factor = rows.factor_of(W::id_of(part.id));
-  const unsigned next_slot = w.next_ring_slot_of(part.id);
+  const unsigned first_slot = rows.first_slot_of(w, part.id);
   const Entry* entries = rows.entries + part.start + team.lane;
 #pragma unroll 1
-  for (int left = static_cast<int>(part.end - part.start) - team.lane; left > 0; left -= Depth * TeamSize) {
+  for (int left = static_cast<int>(part.end - part.start) - team.lane; SureDepth != 0 || left > 0;
+       left -= Depth * TeamSize) {
     Entry fetched[Depth];
 #pragma unroll
-    for (int j = 0; j < Depth; ++j) fetched[j] = j * TeamSize < left ? __ldg(entries + j * TeamSize) : 0;
+    for (int j = 0; j < Depth; ++j)
+      fetched[j] = j < SureDepth || j * TeamSize < left ? __ldg(entries + j * TeamSize) : 0;
 #pragma unroll
-    for (int j = 0; j < Depth && j * TeamSize < left; ++j) {
-      rows.add_entry(w, rows.sums + rows.template place_of<W>(fetched[j], next_slot, w.ring_words()),
+    for (int j = 0; j < Depth && (j < SureDepth || j * TeamSize < left); ++j) {
+      rows.add_entry(w, rows.sums + rows.template place_of<W>(fetched[j], first_slot, w.ring_words()),
                      fetched[j], factor, part.payload);
     }
+    if (SureDepth != 0) return;
     entries += Depth * TeamSize;
   }
 }
@@ -66,25 +69,33 @@ struct SenderRows {
 template <class W, class Entry, MergedShape Shape>
 __forceinline__ void push_rows(W& w, const MergedRows<Entry, Shape> rows) {
   Scratch& scratch = scratch_of(w);
-  const int all = scratch.counts[w.parity()].pushed, count = min(all, own_room);
+  const int all = scratch.counts[w.meeting_parity()].pushed, count = min(all, own_room);
   if constexpr (Shape.is_ring_far) {
-    const unsigned later = w.next_ring_slot() + w.ring_stride, words = w.ring_stride / W::workers;
-    prefetch(rows.sums + (later == w.ring_words() ? 0 : later) + w.id * words, static_cast<int>(words));
+    const unsigned words = w.ring_stride / W::workers;
+    unsigned later = w.next_ring_slot();
+#pragma unroll 1
+    for (int step = 0; step < W::exchange_period; ++step) {
+      later = later + w.ring_stride == w.ring_words() ? 0 : later + w.ring_stride;
+      prefetch(rows.sums + later + w.id * words, static_cast<int>(words));
+    }
   }
-  parallel_for<Shape.team>(count, 0,
-                           [&](int k, auto team) { add_part<Shape.depth>(w, rows, team, scratch.own[k]); });
+  parallel_for<Shape.team>(count, 0, [&](int k, auto team) {
+    add_part<Shape.depth, Shape.sure_depth>(w, rows, team, scratch.own[k]);
+  });
   const bool marks = thread() >= block_threads - 32;
   if (!marks && all <= own_room) return;
   if (marks) {
-    scratch.counts[1 - w.parity()].pushed = 0;
+    scratch.counts[1 - w.meeting_parity()].pushed = 0;
 #pragma unroll 1
-    for (int k = thread() % 32; k < count; k += 32) mark_raster(w, scratch.own_groups[k], scratch.own[k]);
+    for (int k = thread() % 32; W::exchange_period == 1 && k < count; k += 32)
+      mark_raster(w, scratch.own_groups[k], scratch.own[k]);
   }
   parallel_for<Shape.team>(all - count, 0, [&](int k, auto team) {
     const U64 word = rows.surplus_of(w)[k];
-    const int id = static_cast<int>(word);
+    const int id = W::id_of(static_cast<int>(word));
     add_part<1>(w, rows, team,
-                {__ldg(rows.row_ptr + id), __ldg(rows.row_ptr + id + 1), id, static_cast<int>(word >> 32)});
+                {__ldg(rows.row_ptr + id), __ldg(rows.row_ptr + id + 1), static_cast<int>(word),
+                 static_cast<int>(word >> 32)});
   });
 }
 
@@ -94,7 +105,9 @@ __forceinline__ void pull_rows(const W& w, const MergedRows<Entry, Shape> rows, 
   parallel_for<Shape.team>(spikes.count, 0, [&](int k, auto team) {
     const int word = spikes.id(k), id = W::id_of(word);
     if (id >= rows.sources || (Shape.is_pushed && k % W::workers != w.id)) return;
-    const unsigned* at = rows.row_ptr + (Shape.is_pushed ? id : static_cast<U64>(id) * W::workers + w.id);
+    const unsigned* at = rows.row_ptr + (Shape.is_pushed         ? id
+                                         : Shape.is_worker_major ? static_cast<U64>(w.id) * rows.sources + id
+                                                                 : static_cast<U64>(id) * W::workers + w.id);
     add_part<Shape.depth>(w, rows, team, {__ldg(at), __ldg(at + 1), word, spikes.payload(k)});
   });
 }

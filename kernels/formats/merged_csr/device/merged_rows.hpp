@@ -7,12 +7,15 @@ namespace ranvier::device {
 
 // What the compiler must know of the matrix.
 struct MergedShape {
-  bool is_pushed;    // by the spike's sender; if not, each worker pulls its own part of the row
+  bool is_pushed;  // by the spike's sender; if not, each worker pulls its own part of the row
+  bool is_worker_major;
   bool has_weights;  // if not, all of a source's synapses have its factor
   bool has_carries;
+  bool has_payloads;
   bool is_ring_far;  // too large for a GPU's cache
   int team;          // threads that share a part of a row
   int depth;         // entries that each of them has in flight
+  int sure_depth;    // of those, the ones that every row has. If not 0, one round takes any row
 };
 
 // The spikes with ids below `end_id`, which no earlier factor covers, have this factor.
@@ -28,6 +31,7 @@ struct MergedRows {
   int* sums;    // the start of the ring
   int sources;  // it has rows for the spikes with lower ids
   int place_bits;
+  unsigned least_place;     // what the shortest delay adds to every place
   unsigned carry_distance;  // from each sum to its carries
   Factor factors[4];
   U64* surplus = nullptr;  // [block][spike]: those to push that a block's own list has no room for
@@ -42,13 +46,18 @@ struct MergedRows {
                                     : factors[3].value;
   }
 
+  // Where the slot starts from which a queued spike's entries count.
+  [[nodiscard]] unsigned first_slot_of(const auto& w, int word) const {
+    return w.next_ring_slot_of(word) + least_place;
+  }
+
   // The sum that an entry adds to, counted from the start of the ring.
   template <class W>
-  [[nodiscard]] unsigned place_of(Entry entry, unsigned next_slot, unsigned ring_words) const {
+  [[nodiscard]] unsigned place_of(Entry entry, unsigned first_slot, unsigned ring_words) const {
     const auto place =
         static_cast<unsigned>(Shape.has_weights ? entry & ((U64{1} << place_bits) - 1) : entry);
     if (W::ring_slots == 1) return place;
-    const unsigned ahead = next_slot + place;
+    const unsigned ahead = first_slot + place;
     const unsigned wrapped = ahead - ring_words;
     return ahead < wrapped ? ahead : wrapped;
   }
@@ -62,11 +71,13 @@ struct MergedRows {
 
   // Adds an entry's weight, times the payload of a spike whose source has that factor.
   RANVIER_BODY void add_entry(const auto& w, int* sum, Entry entry, int factor, int payload) const {
-    if constexpr (Shape.has_carries) {
+    if constexpr (Shape.has_carries && !Shape.has_payloads) {
+      accumulate_exactly(w, 0, sum, sum + carry_distance, amount_of(entry, factor), 1);
+    } else if constexpr (Shape.has_carries) {
       accumulate_exactly(w, 0, sum, sum + carry_distance, exact_product(0, amount_of(entry, factor), payload),
                          1);
     } else {
-      accumulate(0, sum, amount_of(entry, mul(factor, payload)));
+      accumulate(0, sum, amount_of(entry, Shape.has_payloads ? mul(factor, payload) : factor));
     }
   }
 };
