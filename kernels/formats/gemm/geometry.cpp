@@ -86,6 +86,10 @@ GemmShape gemm_shape(const Program& program, const core::Connection& connection,
                              program.groups[connection.target].tiling.is_transposed();
   }
   shape.channel_bytes = static_cast<int>(round_up(shape.source_channels, has_threads ? 8 : 4));
+  // Whole runs of 32 channels are read so much faster that some padding pays.
+  if (const auto padded = static_cast<int>(round_up(shape.channel_bytes, 32));
+      has_threads && 3 * padded <= 4 * shape.channel_bytes)
+    shape.channel_bytes = padded;
   shape.is_cut = has_threads && shape.channel_bytes % 32 == 0;
   // A block's totals stay in registers.
   const int blocks = (shape.target_channels + 127) / 128;

@@ -92,7 +92,10 @@ Target cuda_batch_target(const core::ImageView& image, const GpuLimits& gpu, std
   target.cluster_workers = 0;
   // A member gets the blocks that hold most of its state in shared memory, and more only if some would be
   // idle.
-  const std::uint64_t needed = lasting_words(image) * 3 / 2 / std::max(target.shared_words, 1024U) + 1;
+  std::uint64_t needed = lasting_words(image) * 3 / 2 / std::max(target.shared_words, 1024U) + 1;
+  // A few layers cannot be balanced on about as few blocks.
+  if (needed > 4 && image.groups.size() <= 16)
+    needed = std::max<std::uint64_t>(needed, 4 * image.groups.size());
   if (std::getenv("RANVIER_CUDA_BLOCKS") == nullptr) {
     if (step_cost(image, {}) < lone_block_cost) target.workers = 1;
     target.workers /= std::clamp<std::uint64_t>(target.workers / needed, 1, members);

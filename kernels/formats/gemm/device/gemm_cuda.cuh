@@ -160,35 +160,45 @@ struct Gemm {
       each_place(tile, share, [&](int k, int lane, int count) RANVIER_BODY {
         if (Work.is_whole || (count > 0 && static_cast<unsigned>(lane) < tile.count)) own |= 1 << k;
       });
-      const auto each_own = [&](auto visit) RANVIER_BODY {
+      const auto each_own = [&](int first, int count, auto visit) RANVIER_BODY {
 #pragma unroll
-        for (int k = 0; k < places; ++k) {
+        for (int k = first; k < first + count; ++k) {
           if ((own >> k & 1) != 0) visit(k);
         }
       };
-      decltype(load(all, 0)) kept[places] = {};
-      each_own([&](int k) RANVIER_BODY { kept[k] = load(all, k); });  // the product hides their wait
+      // The state of so many places fits the registers. The product hides the wait for the first ones.
+      using Kept = decltype(load(all, 0));
+      constexpr int held = core::min(places, sizeof(Kept) <= 16 ? 8 : sizeof(Kept) <= 32 ? 2 : 1);
+      Kept kept[held] = {};
+      const auto load_from = [&](int first) RANVIER_BODY {
+        each_own(first, held, [&](int k) RANVIER_BODY { kept[k % held] = load(all, k); });
+      };
+      load_from(0);
       const Totals totals = has_product ? product<false>(share, 0) : Totals{};
-      __syncwarp();
       Four sums[places];
 #pragma unroll
       for (int k = 0; k < places; ++k) sums[k] = totals.four(k);
       if (takes) {
-        each_own([&](int k) RANVIER_BODY {
+        each_own(0, places, [&](int k) RANVIER_BODY {
           const Four taken = *reinterpret_cast<Four*>(stored + all.lane(k));
           each_of_four([&](int j) { sums[k].of[j] = add(shl(sums[k].of[j], to.shift), taken.of[j]); });
         });
-        each_own([&](int k) RANVIER_BODY { *reinterpret_cast<Four*>(stored + all.lane(k)) = {}; });
+        each_own(0, places, [&](int k) RANVIER_BODY { *reinterpret_cast<Four*>(stored + all.lane(k)) = {}; });
       }
       const int factor = takes ? 1 : 1 << to.shift;  // which joins the update's addition
       unsigned fired = 0;
       const auto update_all = [&](auto update) RANVIER_BODY {
-        each_own([&](int k) RANVIER_BODY {
-          each_of_four([&](int j) { sums[k].of[j] = mul(sums[k].of[j], factor); });
-          fired += update(all, k, kept[k], sums[k]) << k;
-        });
+#pragma unroll
+        for (int first = 0; first < places; first += held) {
+          if (first != 0) load_from(first);
+          __syncwarp();  // a thread may store where another has loaded
+          each_own(first, held, [&](int k) RANVIER_BODY {
+            each_of_four([&](int j) { sums[k].of[j] = mul(sums[k].of[j], factor); });
+            fired += update(all, k, kept[k % held], sums[k]) << k;
+          });
+        }
       };
-      __builtin_expect(is_checked, 0) ? update_all(checked) : update_all(unchecked);
+      __builtin_expect(all_in_warp(!is_checked), 1) ? update_all(unchecked) : update_all(checked);
       fire(all, own, fired);
     });
   }
@@ -286,10 +296,11 @@ struct Gemm {
     return totals;
   }
 
-  // The compiler would otherwise add the buffer's offset again at each load.
+  // The compiler would otherwise add the buffer's offset again at each load, and keep one slice's spikes for
+  // the next.
   template <class T>
   static __forceinline__ const T* computed(const T* address) {
-    asm("" : "+l"(address));
+    asm volatile("" : "+l"(address));
     __builtin_assume(__isGlobal(address));
     return address;
   }
