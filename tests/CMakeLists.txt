@@ -119,11 +119,21 @@ foreach(device cpu cuda)
   ranvier_add_long_test(optimisations.${device} ranvier-tests ${device} --test-suite=optimisations)
 endforeach()
 # Without a compiler, cpu runs its vector interpreter.
-ranvier_add_test(no_compiler ranvier-tests cpu --test-suite=accumulators,floats,formats,learning_wiring,rules)
+ranvier_add_test(no_compiler ranvier-tests cpu --test-suite=accumulators,floats,formats,gemm,learning_wiring,pooler,rules)
+ranvier_add_test(no_compiler.random env RANVIER_TEST_SEEDS=4 $<TARGET_FILE:ranvier-tests> cpu --test-suite=differential
+                 "--test-case=random programs*,random rules*,currents*,fused*,collectives*")
 ranvier_add_long_test(no_compiler.long ranvier-tests cpu
-                      --test-suite=checkpoints,clp,event_inputs,keys,overflow,partial_access,pooler,readback,session)
+                      --test-suite=checkpoints,clp,event_inputs,keys,overflow,partial_access,readback,session)
 ranvier_add_long_test(no_compiler.seeds env RANVIER_TEST_SEEDS=200 $<TARGET_FILE:ranvier-tests> cpu --test-suite=differential,gemm)
-set_property(TEST no_compiler no_compiler.long no_compiler.seeds APPEND PROPERTY ENVIRONMENT RANVIER_CXX=false)
+set_property(TEST no_compiler no_compiler.random no_compiler.long no_compiler.seeds APPEND PROPERTY
+             ENVIRONMENT RANVIER_CXX=false)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND NOT RANVIER_SANITIZE)
+  foreach(processor Nehalem Haswell) # its loops for vectors of 4 and 8 lanes
+    ranvier_add_long_test(no_compiler.${processor} sh -c "command -v qemu-x86_64 || exit 77
+        RANVIER_CXX=false qemu-x86_64 -cpu ${processor} $<TARGET_FILE:ranvier-tests> cpu \
+        --test-suite=accumulators,floats,formats,gemm,pooler,rules")
+  endforeach()
+endif()
 ranvier_add_long_test(float_errors ranvier-tests cpu --test-suite=float_errors)
 ranvier_add_test(gpu_memory.cuda ranvier-tests cuda --test-suite=gpu_memory)
 ranvier_add_test(command ${RANVIER_TEST_PYTHON} -m unittest discover -s tests/command)

@@ -6,6 +6,7 @@
 #include "ir/program.hpp"
 #include "reference/machine.hpp"
 #include "targets/engine.hpp"
+#include "targets/interpreter/padded_vector.hpp"
 
 namespace ranvier::kernels {
 
@@ -25,13 +26,14 @@ class InterpreterEngine : public Engine {
  protected:
   const core::ImageView& image_;
   std::vector<std::uint32_t> firsts_;
-  std::vector<std::int32_t> memory_;  // which starts with the image's state
+  PaddedVector<std::int32_t> memory_;  // which starts with the image's state
   std::vector<std::uint64_t> synmem_;
   reference::Machine machine_;
   bool has_floats_ = image_.has_floats();
 
+  virtual void run_stage(const Stage& stage);
+
  private:
-  void run_stage(const Stage& stage);
   void run_stages(const Slice& slice, const ranvier_stage_range& range);
 
   std::vector<EntryPoint> entries_;  // of a shard. A whole image runs in the machine's own order

@@ -7,7 +7,7 @@
 
 namespace ranvier::kernels {
 
-// The image must be whole. It runs on one thread.
+// It runs on one thread.
 std::unique_ptr<Engine> make_vector_engine(const Load& load);
 
 }  // namespace ranvier::kernels
