@@ -4,7 +4,6 @@
 #include "adapter.hpp"
 #include "targets/cpu/cpu_engine.hpp"
 #include "targets/cpu/description.hpp"
-#include "targets/interpreter/interpreter_engine.hpp"
 #include "targets/interpreter/vector/vector_engine.hpp"
 
 namespace ranvier::drivers {
@@ -22,8 +21,7 @@ Emulator open_emulator(const std::string& address, unsigned threads) {
                   fmt::format("cpu: interpreting, which is slower, because {}. RANVIER_CXX can name g++ 11 "
                               "or later, or a current Clang",
                               error.what()));
-              return load.shard.is_whole() ? kernels::make_vector_engine(load)
-                                           : std::make_unique<kernels::InterpreterEngine>(load);
+              return kernels::make_vector_engine(load);
             }
           },
           threads != 0 ? threads : kernels::usable_processors()};
