@@ -18,6 +18,10 @@ add_library(ranvier_explain STATIC explain/explain.cpp explain/report.cpp)
 target_include_directories(ranvier_explain PUBLIC .)
 target_link_libraries(ranvier_explain PUBLIC ranvier_runtime PRIVATE ranvier_step nlohmann_json::nlohmann_json)
 
+add_library(ranvier_export STATIC export/export.cpp export/replay.cpp)
+target_include_directories(ranvier_export PUBLIC .)
+target_link_libraries(ranvier_export PUBLIC ranvier_runtime ranvier_c)
+
 add_executable(
   ranvier
   authoring/checks.cpp authoring/listing.cpp authoring/observed_machine.cpp authoring/trial.cpp
@@ -27,12 +31,12 @@ add_executable(
   conformance/cases.cpp conformance/contract.cpp conformance/image_writer.cpp conformance/lockstep.cpp
   conformance/opcode_image.cpp conformance/refusals.cpp conformance/rules.cpp conformance/subject.cpp cli/driver_check.cpp
   cli/drive.cpp cli/input_plan.cpp cli/python_plugins.cpp cli/recorded_input.cpp cli/saving.cpp
-  cli/evaluation.cpp cli/explain.cpp cli/tables.cpp cli/upgrade.cpp terminal/terminal.cpp)
+  cli/evaluation.cpp cli/explain.cpp cli/export.cpp cli/tables.cpp cli/upgrade.cpp terminal/terminal.cpp)
 ranvier_merge_folders(ranvier helpers authoring bench terminal)
 target_include_directories(ranvier PRIVATE .)
 target_compile_definitions(ranvier PRIVATE RANVIER_VERSION="${PROJECT_VERSION}")
-target_link_libraries(ranvier PRIVATE ranvier_explain ranvier_inspector ranvier_nir ranvier_plot ranvier_reference CLI11::CLI11
-                                      nlohmann_json::nlohmann_json)
+target_link_libraries(ranvier PRIVATE ranvier_explain ranvier_export ranvier_inspector ranvier_nir ranvier_plot ranvier_reference
+                                      CLI11::CLI11 nlohmann_json::nlohmann_json)
 file(GLOB workloads CONFIGURE_DEPENDS ../examples/benchmarks/*.toml)
 ranvier_embed(ranvier benchmarks ${workloads})
 ranvier_add_plugin(benchmark_models ../examples/benchmarks/models.cpp FOLDER ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/benchmarks)

@@ -39,6 +39,13 @@ if(RANVIER_DEMO_ONLY)
   return()
 endif()
 
+file(GLOB c_sources CONFIGURE_DEPENDS targets/c/*.cpp)
+add_library(ranvier_c STATIC ${c_sources})
+target_link_libraries(ranvier_c PUBLIC ranvier_step)
+set(c_helpers platform integers floats blocks rows) # each after those that it uses
+list(TRANSFORM c_helpers REPLACE ".+" "targets/c/helpers/\\0.c")
+ranvier_embed(ranvier_c c_helpers ${c_helpers})
+
 ranvier_add_module(factory_cpu cpu ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/factories operators/fft.cpp
                    operators/matmul.cpp operators/modules.cpp)
 ranvier_keep_kernel_source(factory_cpu operators/primitives.hpp)

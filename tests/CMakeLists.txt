@@ -210,6 +210,7 @@ else()
   ranvier_add_test(nvrtc sh -c "exit 77")
 endif()
 
+add_subdirectory(export)
 add_subdirectory(nir)
 add_subdirectory(platforms)
 add_subdirectory(ranks)

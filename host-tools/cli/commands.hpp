@@ -29,7 +29,7 @@ struct Options {
   std::optional<nir::Framing> framing;  // of recordings, if any of its options is given
   std::vector<std::string> neurons;
   std::vector<std::string> names;            // of models, devices or probes
-  std::string member;                        // such as CONNECTION.FIELD
+  std::string member;                        // such as CONNECTION.FIELD, or the name of what is written
   std::string values;                        // a file or a number
   std::vector<std::filesystem::path> sides;  // of a comparison
   std::optional<RowRange> rows;
@@ -51,6 +51,7 @@ struct Options {
   std::string after_pass;
   bool source_code = false;
   bool by_stage = false;
+  bool packed = false;
   std::string kind;  // of plugin
   bool in_python = false;
   std::filesystem::path library;
@@ -66,6 +67,7 @@ int compile(const Options& options);
 int upgrade(const Options& options);
 int map(const Options& options);
 int explain_step(const Options& options);
+int export_c(const Options& options);
 int bench(const Options& options);
 int flash(const Options& options);
 int start(const Options& options);

@@ -9,6 +9,7 @@
 #include "cli/copies.hpp"
 #include "cli/nir_arguments.hpp"
 #include "cli/python_plugins.hpp"
+#include "export/replay.hpp"
 #include "support/files.hpp"
 #include "terminal/terminal.hpp"
 
@@ -114,6 +115,7 @@ class CommandLine : Arguments {
     timing.add_flag("--json", options.json, "Print JSON");
     add_engine(timing);
 
+    add_export_command();
     add_board_commands();
     add_state_commands();
     add_nir_commands(*this);
@@ -156,6 +158,26 @@ class CommandLine : Arguments {
   }
 
  private:
+  void add_export_command() {
+    CLI::App& exporting =
+        add("export", "Write a network as plain C, to DIR/NAME.c and DIR/NAME.h", &export_c);
+    exporting.add_option("NET", options.network, "A network file or an image")->required();
+    exporting.add_option("--name", options.member, "Begins each identifier in C")
+        ->type_name("NAME")
+        ->required();
+    exporting.add_option("--out", options.out, "The output folder")->type_name("DIR")->required();
+    exporting.add_flag("--packed", options.packed,
+                       "Give spikes without payloads one bit each in inputs and outputs");
+    exporting
+        .add_option("--self-test", options.steps, "Add a function that replays so many steps of --input")
+        ->type_name("STEPS")
+        ->transform(count_between(1, c_export::most_self_test_steps));
+    add_inputs(exporting);
+    exporting.get_option("--input")->needs("--self-test");
+    exporting.get_option("--resume")->description("A checkpoint to start from");
+    add_overwrite(exporting, "Replace files of these names even if no export wrote them");
+  }
+
   void add_board_commands() {
     CLI::App& flashing = add("flash", "Store an image on a board, which boots it from then on", &flash);
     flashing.add_option("IMAGE", options.network, "An image, or a network file to compile for the board")

@@ -1,0 +1,16 @@
+/* Arm's MPS2 board with a Cortex-M4, which QEMU calls mps2-an386. For another chip, change these two lines. */
+MEMORY {
+  FLASH (rx) : ORIGIN = 0x00000000, LENGTH = 4M
+  RAM (rw) : ORIGIN = 0x20000000, LENGTH = 4M
+}
+
+ENTRY(on_reset)
+
+SECTIONS {
+  .text : { KEEP(*(.vectors)) *(.text*) *(.rodata*) } > FLASH
+  .ARM.exidx : { *(.ARM.exidx*) } > FLASH
+  .data : ALIGN(4) { data_start = .; *(.data*) . = ALIGN(4); data_end = .; } > RAM AT > FLASH
+  .bss (NOLOAD) : ALIGN(4) { bss_start = .; *(.bss*) *(COMMON) . = ALIGN(4); bss_end = .; } > RAM
+  data_in_flash = LOADADDR(.data);
+  stack_end = ORIGIN(RAM) + LENGTH(RAM);
+}

@@ -1,0 +1,16 @@
+// Records on the reference the steps that an exported self-test replays.
+#pragma once
+
+#include <ranvier/session.hpp>
+
+#include "targets/c/export.hpp"
+
+namespace ranvier::c_export {
+
+constexpr std::uint64_t most_self_test_steps = 100'000;
+
+// `outputs` stand for the image's probes, in their order. Refuses a replay that would compare nothing.
+kernels::c::Replay record_replay(const Image& image, std::span<const kernels::c::Output> outputs,
+                                 std::uint64_t steps, const std::function<Inputs(Session&)>& prepare);
+
+}  // namespace ranvier::c_export

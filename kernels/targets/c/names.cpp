@@ -1,0 +1,104 @@
+#include "targets/c/names.hpp"
+
+#include <algorithm>
+
+#include "support/text.hpp"
+#include "targets/c/export.hpp"
+
+namespace ranvier::kernels::c {
+namespace {
+
+// The keywords of C and C++, and macros without arguments that compilers or the standard headers define.
+constexpr std::string_view reserved_words =
+    " alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t char32_t "
+    "class "
+    "co_await co_return co_yield compl complex concept const const_cast consteval constexpr constinit "
+    "continue "
+    "decltype default delete do double dynamic_cast else enum errno explicit export extern false float for "
+    "friend "
+    "goto i386 if imaginary inline int linux long mips mutable namespace new noexcept noreturn not not_eq "
+    "nullptr "
+    "operator or or_eq private protected public register reinterpret_cast requires restrict return short "
+    "signed "
+    "sizeof sparc static static_assert static_cast stderr stdin stdout struct switch template this "
+    "thread_local "
+    "throw true try typedef typeid typename typeof typeof_unqual union unix unsigned using virtual void "
+    "volatile "
+    "wchar_t while xor xor_eq AVR BUFSIZ EOF INFINITY NAN NULL WIN32 ";
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+bool is_capital(char c) { return c >= 'A' && c <= 'Z'; }
+bool is_letter(char c) { return is_capital(c) || (c >= 'a' && c <= 'z'); }
+
+bool is_reserved(const std::string& word) {
+  const auto starts = [&](std::string_view start) { return word.starts_with(start); };
+  const auto ends = [&](std::string_view end) { return word.ends_with(end); };
+  constexpr std::array limits{"INT", "UINT", "SIZE_", "PTRDIFF_", "SIG_ATOMIC_", "WCHAR_", "WINT_", "RSIZE_"};
+  return reserved_words.find(' ' + word + ' ') != std::string_view::npos ||
+         ((starts("int") || starts("uint")) && ends("_t")) ||
+         (std::ranges::any_of(limits, starts) && (ends("_MIN") || ends("_MAX") || ends("_WIDTH")));
+}
+
+std::string legal_identifier(std::string_view name) {
+  std::string word = std::ranges::all_of(name, is_word_character) ? std::string(name) : word_of(name);
+  if (word.empty() || is_digit(word[0])) word.insert(0, "_");
+  // These belong to the compiler.
+  if (word.size() > 1 && word[0] == '_' && (word[1] == '_' || is_capital(word[1]))) word.insert(0, "n");
+  return is_reserved(word) || word.ends_with("_RANVIER_H") ? word + '_' : word;
+}
+
+}  // namespace
+
+bool is_word_character(char c) { return is_letter(c) || is_digit(c) || c == '_'; }
+
+std::string word_of(std::string_view name) {
+  std::string word;
+  for (const char c : name) {
+    if (is_letter(c) || is_digit(c)) {
+      word += c;
+    } else if (!word.ends_with('_')) {
+      word += '_';
+    }
+  }
+  return word;
+}
+
+std::string comment_text(std::string_view text) {
+  std::string safe;
+  for (const unsigned char c : text) {
+    const bool is_plain = c >= ' ' && c <= '~' && c != '*' && c != '?' && c != '\\';
+    safe += is_plain ? std::string(1, static_cast<char>(c)) : fmt::format("\\x{:02x}", c);
+  }
+  return safe;
+}
+
+std::string Scope::claim(std::string_view name) {
+  const std::string wanted = legal_identifier(name);
+  std::string free = wanted;
+  for (int number = 2; !taken_.insert(free).second; ++number)
+    free = fmt::format("{}{}{}", wanted, wanted.ends_with('_') ? "" : "_", number);
+  return free;
+}
+
+std::vector<std::string> Scope::claim_all(const std::vector<std::string>& names) {
+  std::vector<std::string> identifiers(names.size());
+  for (const bool wants_legal : {true, false}) {
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      if ((legal_identifier(names[i]) == names[i]) == wants_legal) identifiers[i] = claim(names[i]);
+    }
+  }
+  return identifiers;
+}
+
+void check_export_name(std::string_view name) {
+  constexpr std::size_t longest = 200;
+  if (name.empty() || name.size() > longest || !is_letter(name[0]) ||
+      !std::ranges::all_of(name, is_word_character)) {
+    refuse(
+        "the name {} cannot begin C's identifiers; use up to {} letters, digits and '_', with a letter first",
+        quote(name), longest);
+  }
+  if (name == "stdint") refuse("the name {} would hide C's own header of that name", quote(name));
+}
+
+}  // namespace ranvier::kernels::c
