@@ -40,6 +40,7 @@ void bind_images(nb::module_& module);
 void bind_devices(nb::module_& module);
 void bind_events(nb::module_& module);
 void bind_explain(nb::module_& module);
+void bind_export(nb::module_& module);
 void bind_nir(nb::module_& module);
 
 }  // namespace ranvier::python

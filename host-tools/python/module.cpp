@@ -85,5 +85,6 @@ NB_MODULE(_core, module) {
   bind_devices(module);
   bind_events(module);
   bind_explain(module);
+  bind_export(module);
   bind_nir(module);
 }

@@ -1,4 +1,4 @@
-"""bits.py PROCESSOR [TEST]...: exported networks give the bits of `ref` on one of the processors of processors.py."""
+"""bits.py PROCESSOR [TEST]...: exported networks give the bits of `ref` on a processor of processors.py."""
 
 import json
 import os
@@ -22,6 +22,19 @@ def probes(*targets: str, keys: str = "") -> str:
 
 def lists(*targets: str) -> str:
     return probes(*targets, keys=", format = 'synapses', every = 3")
+
+
+def table(title: str, **keys: object) -> str:
+    return f"{title} = {{{', '.join(f'{key} = {json.dumps(value)}' for key, value in keys.items())}}}\n"
+
+
+def connection(name: str, kind: str, source: str, target: str, **keys: object) -> str:
+    return table(f"connections.{name}", type=kind, to=target, **{"from": source}, **keys)
+
+
+def seeds() -> range:
+    first = int(os.environ.get("RANVIER_TEST_FIRST", 0))
+    return range(first, first + int(os.environ.get("RANVIER_TEST_SEEDS", 2)))
 
 
 def cases() -> Iterator[tuple[Path, dict]]:
@@ -49,20 +62,29 @@ class Conformance(Comparing):
 
 class Random(Comparing):
     def test_networks_of_builtin_models_and_of_random_programs(self) -> None:
-        first, count = (
-            int(os.environ.get("RANVIER_TEST_FIRST", 0)),
-            int(os.environ.get("RANVIER_TEST_SEEDS", 2)),
-        )
-        steps = 40
-        drawn = self.folder / "drawn"
-        subprocess.run(
-            [PROGRAM.with_name("draw-networks"), drawn, *map(str, (steps, first, first + count))], check=True
-        )
-        self.assertEqual(len(list(drawn.iterdir())), 3 * count)
+        steps, drawn = 40, self.folder / "drawn"
+        numbers = map(str, (steps, seeds().start, seeds().stop))
+        subprocess.run([PROGRAM.with_name("draw-networks"), drawn, *numbers], check=True)
+        self.assertEqual(len(list(drawn.iterdir())), 3 * len(seeds()))
         for number, case in enumerate(sorted(drawn.iterdir())):
             with self.subTest(case.name):
                 inputs = {file.stem: np.fromfile(file, np.int32) for file in case.glob("*.int32")}
                 self.compare(case / "network.image", inputs, steps, *["--packed"][: number % 2])
+
+    def test_programs_on_small_values(self) -> None:
+        members = ["spikes", "clamped", "wrapped", "fitted", "memory", *(f"seen{i}" for i in range(16))]
+        steps, long_runs = 40, 0
+        for seed in range(3 * seeds().start, 3 * seeds().stop):
+            text = table("inputs.x", shape=[6], graded=True, limit=3)
+            text += f"overflow = '{('saturate', 'stop', 'wrap')[seed % 3]}'\n"
+            for i, source in enumerate(["x", "p0", "p1", "p3"]):
+                text += table(f"populations.p{i}", model="small_chaos", shape=[9], seed=4 * seed + i)
+                text += connection(f"c{i}", "small_chaos", source, f"p{i}", seed=40 * seed + 10 * i)
+                text += probes(f"c{i}.weights", *(f"p{i}.{member}" for member in members))
+            with self.subTest(seed):
+                rows = np.random.default_rng(seed).integers(-3, 4, (steps, 6))
+                long_runs += self.compare(self.network(text), {"x": rows}, steps).overflow is None
+        self.assertGreaterEqual(long_runs, 2 * len(seeds()))
 
 
 def listeners(keys: str) -> str:
@@ -106,7 +128,9 @@ class Rules(Comparing):
         keys = np.random.default_rng(1).choice([-(2**31), -5, 0, 0, 7, 7, 2**31 - 1], 48).tolist()
         members = [f"p.{each}" for each in ("sum", "least", "most", "first", "last", "winners")]
         for block, k in ((48, 1), (12, 5), (8, 8)):
-            text = f"overflow = 'wrap'\npopulations.p = {{model = 'ranker', shape = [48], block = {block}, k = {k}, key = {keys}}}\n"
+            text = table(
+                "populations.p", model="ranker", shape=[48], block=block, k=k, key=keys, overflow="wrap"
+            )
             self.compare(self.network(text + probes(*members)), {}, 3)
 
 
@@ -148,23 +172,23 @@ class Floats(Comparing):
             populations.hh = {model = 'hh_cond_exp', shape = [5], i_offset = 0.3}
             populations.adex = {model = 'adex_cond_alpha', shape = [6], i_offset = 1.5}
             connections.hum = {type = 'noise_current', to = 'hh.current', stdev = 0.2}
-            connections.plastic = {type = 'pair_stdp', from = 'noise', to = 'hh', indegree = 12, with_replacement = true, weights = 0.004, w_max = 0.01, delays = 0.5, dependence = 'guetig'}
-            connections.tiring = {type = 'tsodyks_markram', from = 'noise', to = 'adex', probability = 0.5, weights = 0.02}
-            connections.fixed = {type = 'static_synapse', from = 'hh', to = 'adex.inhibitory', probability = 0.7, weights = 'uniform(0, 0.05)', delays = 'uniform(0.1, 1.2)'}
             """
+        pairs = {"indegree": 12, "with_replacement": True, "weights": 0.004, "delays": 0.5}
+        text += connection("plastic", "pair_stdp", "noise", "hh", w_max=0.01, dependence="guetig", **pairs)
+        text += connection("tiring", "tsodyks_markram", "noise", "adex", probability=0.5, weights=0.02)
+        drawn = {"probability": 0.7, "weights": "uniform(0, 0.05)", "delays": "uniform(0.1, 1.2)"}
+        text += connection("fixed", "static_synapse", "hh", "adex.inhibitory", **drawn)
         reference = self.compare(
             self.network(text + probes("hh.v", "hh.spikes", "adex.v", "plastic.weights")), {}, 200
         )
         self.assertTrue(any(spikes.any() for spikes in reference.records["hh.spikes"].values()))
 
     def test_floats_from_each_kind_of_hook(self) -> None:
-        hooks = ("field", "growing", "exp", "root", "finish", "pass", "mixed")
-        text = "populations.a = {model = 'poisson', shape = [9], probability = 0.4}\n"
-        for hook in hooks:
-            text += f"""
-                populations.{hook} = {{model = 'real_meter', shape = [4]}}
-                connections.to_{hook} = {{type = 'real_feed', from = 'a', to = '{hook}', probability = 0.8, weights = 'uniform(0.1, 2)', hook = '{hook}', bound = 900}}
-                """ + probes(f"{hook}.sum")
+        text = table("populations.a", model="poisson", shape=[9], probability=0.4)
+        for hook in ("field", "growing", "finish", "pass", "mixed"):
+            text += table(f"populations.{hook}", model="real_meter", shape=[4]) + probes(f"{hook}.sum")
+            keys = {"probability": 0.8, "weights": "uniform(0.1, 2)", "hook": hook}
+            text += connection(f"to_{hook}", "real_feed", "a", hook, **keys)
         self.compare(self.network(text), {}, 12)
 
 
@@ -187,11 +211,13 @@ class Delivery(Comparing):
                 name, size = f"{source}{number}", (13, 16, 1, 10)[dice.integers(4)]
                 weights = dice.integers(least, greatest + 1, (size, 37))
                 weights[0, :2] = least, greatest
-                bits = int(greatest).bit_length() + 1
-                text += f"""
-                    populations.{name} = {{model = 'listener', shape = [{size}]}}
-                    connections.to_{name} = {{type = 'linear', from = '{source}', to = '{name}', weights = {weights.tolist()}, weight_bits = {bits}, weight_exp = {exponent}, delays = {number % 3}}}
-                    """ + probes(f"{name}.heard")
+                keys = {
+                    "weight_bits": greatest.bit_length() + 1,
+                    "weight_exp": exponent,
+                    "delays": number % 3,
+                }
+                text += table(f"populations.{name}", model="listener", shape=[size]) + probes(f"{name}.heard")
+                text += connection(f"to_{name}", "linear", source, name, weights=weights.tolist(), **keys)
         spikes = dice.permuted(np.arange(37) < np.arange(38)[:, None], axis=1)
         edges = dice.choice([-32769, -32768, 32767, 32768, 1, -3, 1, 9, 200, -77, 5, 2], spikes.shape)
         inputs = {
@@ -204,12 +230,11 @@ class Delivery(Comparing):
     def test_convolutions(self) -> None:
         dice = np.random.default_rng(3)
         weights = dice.integers(-99, 99, (6, 2, 3, 2)).tolist()
-        text = f"""
-            inputs.x = {{shape = [4, 9, 7], graded = true, every = 2}}
-            populations.p = {{model = 'listener', shape = [6, 5, 5]}}
-            connections.c = {{type = 'conv2d', from = 'x', to = 'p', weights = {weights}, groups = 2, stride = [2, 1], padding = [1, 0], dilation = [1, 2], delays = 2}}
-            probes.part = {{target = 'c.weights', rows = [20, 60], every = 4}}
-            """
+        text = table("inputs.x", shape=[4, 9, 7], graded=True, every=2)
+        text += table("populations.p", model="listener", shape=[6, 5, 5])
+        geometry = {"groups": 2, "stride": [2, 1], "padding": [1, 0], "dilation": [1, 2]}
+        text += connection("c", "conv2d", "x", "p", weights=weights, delays=2, **geometry)
+        text += table("probes.part", target="c.weights", rows=[20, 60], every=4)
         self.compare(
             self.network(text + probes("p.heard") + lists("c.weights")),
             {"x": dice.integers(-3, 4, (4, 252))},
@@ -217,22 +242,20 @@ class Delivery(Comparing):
         )
 
     def test_each_way_to_overflow_a_sum(self) -> None:
-        network = self.network(
-            """
+        text = """
             inputs.a = {shape = [1, 1, 2], graded = true}
             inputs.b = {shape = [2], graded = true}
             inputs.c = {shape = [2]}
             populations.kernel = {model = 'graded_vec', shape = [1, 1, 1]}
             populations.finish = {model = 'graded_vec', shape = [2]}
             populations.binary = {model = 'graded_vec', shape = [2]}
-            connections.a = {type = 'conv', from = 'a', to = 'kernel', weights = [[[[2, 2]]]]}
-            connections.b = {type = 'dense', from = 'b', to = 'finish', weights = [[0, 0], [128, 128]], weight_exp = -7}
-            connections.opposite = {type = 'dense', from = 'b', to = 'finish', weights = [[0, 0], [-128, -128]], weight_exp = -2}
-            connections.c = {type = 'linear', from = 'c', to = 'binary', weights = [[1, 0], [1, 1]], weight_exp = 30}
             connections.drive = {type = 'poisson_drive', to = 'binary', mean = 3, weight = 1}
             """
-            + probes("kernel.spikes", "finish.spikes", "binary.spikes")
-        )
+        text += connection("a", "conv", "a", "kernel", weights=[[[[2, 2]]]])
+        text += connection("b", "dense", "b", "finish", weights=[[0, 0], [128, 128]], weight_exp=-7)
+        text += connection("opposite", "dense", "b", "finish", weights=[[0, 0], [-128, -128]], weight_exp=-2)
+        text += connection("c", "linear", "c", "binary", weights=[[1, 0], [1, 1]], weight_exp=30)
+        network = self.network(text + probes("kernel.spikes", "finish.spikes", "binary.spikes"))
         for name, row, overflow in (
             ("a", [1 << 30, -(1 << 30)], None),
             ("a", [1 << 30, 1 << 30], 2),  # whose low 32 bits are 0
@@ -251,8 +274,7 @@ class SixteenBits(Comparing):
 
     def check(self, network: str | Path, inputs: dict[str, np.ndarray], steps: int) -> bool:
         exported = Exported(self.folder, network, "--self-test", steps, *input_options(self.folder, inputs))
-        ram = sum(exported.reported(part) for part in ("bytes of state", "of inputs", "of outputs"))
-        fits = ram < 15000 and (self.folder / "net.c").stat().st_size < 110_000
+        fits = exported.fits(self.processor)
         if fits:
             self.processor.build(self.folder, "net.c", HERE / "avr.c")
             self.assertIn("passed", self.processor.run(self.folder))

@@ -66,8 +66,13 @@ class Exported:
     def reported(self, what: str) -> int:
         return int(re.search(rf"(\d+) {what}", self.summary)[1])
 
+    def fits(self, processor: Processor) -> bool:
+        ram = sum(self.reported(part) for part in ("bytes of state", "of inputs", "of outputs"))
+        flash = sum(map(int, re.findall(r"about (\d+) (?:bytes|more)", self.summary)))
+        return ram <= processor.ram and flash <= processor.flash
+
     def rows(self, inputs: dict[str, np.ndarray], steps: int, steps_done: int = 0) -> list[np.ndarray]:
-        """The struct of inputs for each step. An input that is not due gets nonsense, which must not be read."""
+        """The struct of inputs for each step. One that is not due holds nonsense, which is not to be read."""
         columns = [np.zeros((steps, 0), np.int32)]
         for port in self.inputs:
             given = inputs.get(port.name, np.zeros(0)).astype(np.int32).reshape(-1, port.size)
@@ -174,6 +179,8 @@ class Comparing(unittest.TestCase):
         self, network: str | Path, inputs: dict[str, np.ndarray], steps: int, *options: object
     ) -> Reference:
         exported = Exported(self.folder, network, *options)
+        if not exported.fits(self.processor):
+            self.skipTest("it does not fit")
         sizes = {port.name: port.size for port in exported.inputs}
         inputs = {name: rows.reshape(-1, sizes[name]) for name, rows in inputs.items()}
         reference = run_on_ref(self.folder, network, inputs, steps)

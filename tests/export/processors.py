@@ -26,6 +26,8 @@ class Processor:
     options: str
     last_options: tuple[str, ...] = ()
     emulator: str = ""
+    ram: int = 100_000_000  # the bytes that a network may take
+    flash: int = 100_000_000
 
     def is_present(self) -> bool:
         return all(shutil.which(tool) for tool in [self.compiler, *self.emulator.split()[:1]])
@@ -46,7 +48,7 @@ class Processor:
 def cortex_m(options: str, compiler: str = "arm-none-eabi-gcc") -> Processor:
     start = (str(BARE_METAL / "startup.c"), f"-T{BARE_METAL / 'memory.ld'}", "-lgcc")
     emulator = "qemu-system-arm -machine mps2-an386 -nographic -semihosting -kernel"
-    return Processor(compiler, f"{STRICT} -mthumb {options}", start, emulator)
+    return Processor(compiler, f"{STRICT} -mthumb {options}", start, emulator, 16_000_000, 4_000_000)
 
 
 def risc_v(options: str) -> Processor:
@@ -69,7 +71,8 @@ PROCESSORS = {
 }
 AVR = Processor(
     "avr-gcc",
-    f"{STRICT} -Wno-pedantic -std=gnu11 -mmcu=atmega1284p -Os",
-    (),
-    "simavr -m atmega1284p -f 16000000",
+    f"{STRICT} -Wno-pedantic -std=gnu11 -mmcu=atmega1284p -Os",  # as Arduino builds C
+    emulator="simavr -m atmega1284p -f 16000000",
+    ram=15_000,
+    flash=28_000,
 )

@@ -1,7 +1,7 @@
 /* Arm's MPS2 board with a Cortex-M4, which QEMU calls mps2-an386. For another chip, change these two lines. */
 MEMORY {
   FLASH (rx) : ORIGIN = 0x00000000, LENGTH = 4M
-  RAM (rw) : ORIGIN = 0x20000000, LENGTH = 4M
+  RAM (rw) : ORIGIN = 0x21000000, LENGTH = 16M
 }
 
 ENTRY(on_reset)

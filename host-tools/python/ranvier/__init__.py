@@ -20,6 +20,7 @@ from ._core import (
 from .batch import Batch, BatchRecordings, open_batch
 from .device import Board, devices
 from .explanation import Explanation, explain
+from .exporting import Exported, export
 from .network import Network, compile
 from .pytorch import from_torch
 from .recordings import Picture, Recordings, plot
@@ -37,6 +38,7 @@ __all__ = [
     "DeviceInfo",
     "Error",
     "Explanation",
+    "Exported",
     "Image",
     "InputError",
     "Network",
@@ -50,6 +52,7 @@ __all__ = [
     "devices",
     "events",
     "explain",
+    "export",
     "from_torch",
     "models",
     "nir",

@@ -5,9 +5,8 @@
 
 namespace ranvier::kernels::c {
 
-Type type_for(core::Interval values, bool prefers_signed) {
-  const auto* type = std::ranges::find_if(types, [&](const Type& each) { return each.values.holds(values); });
-  return prefers_signed && type->values.min == 0 && type[1].values.holds(values) ? type[1] : *type;
+Type type_for(core::Interval values) {
+  return *std::ranges::find_if(types, [&](const Type& each) { return each.values.holds(values); });
 }
 
 void require_addressable(std::string_view what, std::uint64_t bytes) {

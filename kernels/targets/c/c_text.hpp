@@ -18,14 +18,14 @@ struct Type {
   core::Interval values;
 };
 
-inline constexpr std::array<Type, 5> types{{{"uint8", 1, {0, UINT8_MAX}},
-                                            {"int8", 1, {INT8_MIN, INT8_MAX}},
-                                            {"uint16", 2, {0, UINT16_MAX}},
+inline constexpr std::array<Type, 5> types{{{"int8", 1, {INT8_MIN, INT8_MAX}},
+                                            {"uint8", 1, {0, UINT8_MAX}},
                                             {"int16", 2, {INT16_MIN, INT16_MAX}},
+                                            {"uint16", 2, {0, UINT16_MAX}},
                                             {"int32", 4, {}}}};
 
-// The narrowest that holds the values.
-Type type_for(core::Interval values, bool prefers_signed = false);
+// The narrowest that holds the values. Of two, it is the signed one, which the DSP instructions take.
+Type type_for(core::Interval values);
 
 // Refuses an array or a struct that a 32-bit processor cannot address. `what` is for the message.
 void require_addressable(std::string_view what, std::uint64_t bytes);

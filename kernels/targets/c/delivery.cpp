@@ -127,7 +127,7 @@ class DeliveryPrinter {
   string by_whole_rows() {
     const SourceFile& file = out_.file;
     const uint32_t length = loops_.targets();
-    const Type type = type_for(interval_of(synapses_.weights), true);
+    const Type type = type_for(interval_of(synapses_.weights));
     const bool suits_dsp = fixed_.carries.empty() && type.bytes < 4 && type.values.min < 0;
     const auto pitch = static_cast<uint32_t>(round_up(length, suits_dsp ? 4 / type.bytes : 1));
     Values padded(uint64_t{pitch} * loops_.sources());

@@ -76,16 +76,15 @@ void SourceFile::define(const string& identifier, const string& text) {
 }
 
 string SourceFile::add_table(std::string_view wanted, std::string_view about,
-                             std::span<const std::int32_t> values, Type type, bool is_aligned) {
+                             std::span<const std::int32_t> values, Type type) {
   const std::uint64_t bytes = values.size() * type.bytes;
   require_addressable("the table of " + quote(about), bytes);
-  string& identifier = tables_[{type.name, is_aligned, {values.begin(), values.end()}}];
+  string& identifier = tables_[{type.name, {values.begin(), values.end()}}];
   if (!identifier.empty()) return identifier;
   identifier = claim(wanted);
   add(identifier, {Definition::Kind::table,
-                   fmt::format("/* {} */\nstatic const {} {}_t {}[{}]{} = {{\n{}\n}};\n", comment_text(about),
-                               name("FLASH"), type.name, identifier, values.size(),
-                               is_aligned ? ' ' + name("ALIGNED") : "", numbers_text(values)),
+                   fmt::format("/* {} */\nstatic const {} {}_t {}[{}] = {{\n{}\n}};\n", comment_text(about),
+                               name("FLASH"), type.name, identifier, values.size(), numbers_text(values)),
                    bytes});
   return identifier;
 }
@@ -93,12 +92,16 @@ string SourceFile::add_table(std::string_view wanted, std::string_view about,
 string SourceFile::table(std::string_view wanted, std::string_view about,
                          std::span<const std::int32_t> values) {
   const auto [least, greatest] = std::ranges::minmax(values);
-  return add_table(wanted, about, values, type_for({least, greatest}), false);
+  return add_table(wanted, about, values, type_for({least, greatest}));
 }
 
 string SourceFile::aligned_table(std::string_view wanted, std::string_view about,
                                  std::span<const std::int32_t> values, Type type) {
-  return add_table(wanted, about, values, type, true);
+  const string identifier = add_table(wanted, about, values, type);
+  string& text = definitions_[numbers_.at(identifier)].text;
+  if (const std::size_t end = text.rfind(" = {"); text[end - 1] == ']')
+    text.insert(end, ' ' + name("ALIGNED"));
+  return identifier;
 }
 
 std::vector<bool> SourceFile::find_reached(std::string_view text) const {

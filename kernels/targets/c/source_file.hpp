@@ -54,7 +54,7 @@ class SourceFile {
   void add(const string& identifier, Definition definition);
   void add_helpers(std::string_view library);
   string add_table(std::string_view wanted, std::string_view about, std::span<const std::int32_t> values,
-                   Type type, bool is_aligned);
+                   Type type);
   [[nodiscard]] std::vector<bool> find_reached(std::string_view text) const;
 
   string prefix_;
@@ -62,7 +62,7 @@ class SourceFile {
   Scope macros_;
   std::vector<Definition> definitions_;  // each after those that it uses
   std::map<string, std::size_t, std::less<>> numbers_;
-  std::map<std::tuple<std::string_view, bool, std::vector<std::int32_t>>, string> tables_;
+  std::map<std::pair<std::string_view, std::vector<std::int32_t>>, string> tables_;
 };
 
 }  // namespace ranvier::kernels::c
