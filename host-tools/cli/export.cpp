@@ -19,7 +19,6 @@ int export_c(const Options& options) {
                                        options.overwrite, options.steps, self_test_inputs});
   log.release();
   fmt::print("{}", report.summary);
-  if (image.steps_done() != 0) fmt::print("It starts from its state after step {}\n", image.steps_done());
   return 0;
 }
 

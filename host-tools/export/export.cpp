@@ -62,20 +62,28 @@ kernels::c::Output output_of(const Image& image, const Probe& probe) {
   return output;
 }
 
-kernels::c::Exported print(const Image& image, const Request& request) {
+kernels::c::Request resolve(const Image& image, const Request& request) {
   if (image.is_metadata()) refuse("its synapses lie on the ranks of an MPI job; compile it for one machine");
   refuse_operators(image);
-  kernels::c::Request wanted{.name = request.name,
-                             .findings = Notes::of(image.view()).findings,
-                             .packs_spikes = request.packs_spikes};
+  kernels::c::Request resolved{.name = request.name,
+                               .findings = Notes::of(image.view()).findings,
+                               .packs_spikes = request.packs_spikes};
   for (const Probe& probe : image.probes())
-    wanted.outputs.push_back(at_place("probe " + quote(probe.name), [&] { return output_of(image, probe); }));
+    resolved.outputs.push_back(
+        at_place("probe " + quote(probe.name), [&] { return output_of(image, probe); }));
+  return resolved;
+}
+
+kernels::c::Exported print(const Image& image, const Request& request) {
+  kernels::c::Request resolved = at_place(request.origin, [&] { return resolve(image, request); });
   if (request.self_test_steps != 0) {
-    wanted.replay = at_place("the self-test", [&] {
-      return record_replay(image, wanted.outputs, request.self_test_steps, request.self_test_inputs);
+    Session session(Device("ref"), image);
+    const Inputs inputs = request.self_test_inputs ? request.self_test_inputs(session) : Inputs{};
+    resolved.replay = at_place(request.origin + ": the self-test", [&] {
+      return record_replay(session, resolved.outputs, request.self_test_steps, inputs);
     });
   }
-  return kernels::c::print_network(image.view(), wanted);
+  return at_place(request.origin, [&] { return kernels::c::print_network(image.view(), resolved); });
 }
 
 // A name such as `main` must not cost users a file of their own.
@@ -117,7 +125,7 @@ Report export_network(const Image& image, const Request& request) {
     require_replaceable(file);
     if (!request.overwrites) require_exported(file);
   }
-  const kernels::c::Exported exported = at_place(request.origin, [&] { return print(image, request); });
+  const kernels::c::Exported exported = print(image, request);
 
   make_folder(request.folder);
   PendingFile header(report.header), source(report.source);
@@ -140,6 +148,8 @@ Report export_network(const Image& image, const Request& request) {
   report.inputs = {exported.inputs.begin(), exported.inputs.end()};
   report.outputs = {exported.outputs.begin(), exported.outputs.end()};
   report.summary = summary_of(report, request.name);
+  if (image.steps_done() != 0)
+    report.summary += fmt::format("It starts from its state after step {}\n", image.steps_done());
   return report;
 }
 

@@ -33,11 +33,11 @@ std::vector<Words> records_of(const Recording& recording, bool is_list) {
 
 }  // namespace
 
-kernels::c::Replay record_replay(const Image& image, std::span<const kernels::c::Output> outputs,
-                                 std::uint64_t steps, const std::function<Inputs(Session&)>& prepare) {
+kernels::c::Replay record_replay(Session& session, std::span<const kernels::c::Output> outputs,
+                                 std::uint64_t steps, const Inputs& inputs) {
   if (steps > most_self_test_steps)
     refuse("it has {} steps, and the limit is {}", steps, most_self_test_steps);
-  Session session(Device("ref"), image);
+  const Image& image = session.image();
   std::vector<Probe> probes = image.probes();
   for (const Probe& probe : probes) session.detach(probe.name);
   // The probes are attached under numbers, so that those of the inputs cannot take a user's name.
@@ -52,7 +52,7 @@ kernels::c::Replay record_replay(const Image& image, std::span<const kernels::c:
       session.attach({fmt::format("input{}", i), fmt::format("{}.spikes", view.name(view.groups[i].name))});
   }
 
-  Recordings recorded = session.step(steps, prepare ? prepare(session) : Inputs{});
+  Recordings recorded = session.step(steps, inputs);
   kernels::c::Replay replay{.steps = static_cast<std::uint32_t>(steps)};
   for (std::size_t i = 0; i < view.groups.size(); ++i)
     replay.inputs.push_back(std::move(recorded[fmt::format("input{}", i)].data.values));

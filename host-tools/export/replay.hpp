@@ -9,8 +9,9 @@ namespace ranvier::c_export {
 
 constexpr std::uint64_t most_self_test_steps = 100'000;
 
-// `outputs` stand for the image's probes, in their order. Refuses a replay that would compare nothing.
-kernels::c::Replay record_replay(const Image& image, std::span<const kernels::c::Output> outputs,
-                                 std::uint64_t steps, const std::function<Inputs(Session&)>& prepare);
+// The session is new. `outputs` stand for its image's probes, in their order. Refuses a replay that would
+// compare nothing.
+kernels::c::Replay record_replay(Session& session, std::span<const kernels::c::Output> outputs,
+                                 std::uint64_t steps, const Inputs& inputs);
 
 }  // namespace ranvier::c_export

@@ -31,7 +31,7 @@ def ports_of(header: str, struct: str) -> list[Port]:
     body = header.split(f"struct net_{struct} {{")[1].split(f"}} net_{struct};")[0]
     ports = []
     for name, about, kind, words in re.findall(
-        r"/\* The \w+ '(.*?)' (.*) \*/\n +(u?)int32_t \w+\[(\d+)\];", body
+        r"/\* The \w+ '(.*?)' (.*) \*/\n(?:#.*\n)? +(u?)int32_t \w+\[(\d+)\];", body
     ):
         shape = re.search(r"\[([\d, ]*)\](?!.*\[)", about)
         second = re.search(r"the steps 1, (\d+)", about)

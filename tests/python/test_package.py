@@ -117,6 +117,25 @@ class Networks(InScratch):
         with self.refused("no pass 'tiles'"):
             ranvier.explain("net.toml", "cpu", after="tiles")
 
+    def test_an_export_is_the_commands(self):
+        rows = np.array([[1, 1, 0], [0, 5, 2]])
+        np.save("x.npy", rows)
+        session = self.opened("net.toml")
+        session.step(2, x=rows)
+        session.checkpoint().save("saved")
+        options = {"resume": "saved", "self_test": 3, "inputs": {"x": rows}}
+        found = ranvier.export(ranvier.Network.load("net.toml"), "adder", "c", **options)
+        texts = found.source.read_text(), found.header.read_text()
+        words = ("--resume", "saved", "--self-test", "3", "--input", "x=x.npy")
+        printed = command("export", "net.toml", "--name", "adder", "--out", "c", *words).stdout
+        self.assertEqual(texts, (Path("c/adder.c").read_text(), Path("c/adder.h").read_text()))
+        self.assertEqual(str(found), printed)
+        self.assertEqual((found.input_bytes, found.output_bytes, found.inputs), (12, 20, {"x": "x"}))
+        with self.refused("the name 'a b'"):
+            ranvier.export("net.toml", "a b", "c")
+        with self.refused("only for a self-test"):
+            ranvier.export("net.toml", "adder", "c", inputs={"x": rows})
+
     def test_a_plugin_is_loaded_afresh_for_each_compilation(self):
         network = ranvier.Network.load("net.toml")
         network.populations["p"]["model"] = "izhikevich"

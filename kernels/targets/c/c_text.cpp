@@ -89,7 +89,7 @@ string indented(std::string_view text) {
     const std::string_view line = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(text.size(), line.size() + 1));
     if (line.starts_with('}')) --depth;
-    out.append(line.empty() ? 0 : 2 * depth, ' ').append(line) += '\n';
+    out.append(line.empty() || line.starts_with('#') ? 0 : 2 * depth, ' ').append(line) += '\n';
     if (line.ends_with('{')) ++depth;
   }
   return out;

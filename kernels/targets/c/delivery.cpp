@@ -150,11 +150,13 @@ class DeliveryPrinter {
         "rows[waiting] = {} + {};\npayloads[waiting] = {};\nif (++waiting < 4) continue;\n{};\nwaiting = "
         "0;\n",
         table, scaled("source", pitch), payload, add_four);
-    string rest = fmt::format(
-        "if (waiting != 0) {{\nfor (; waiting < 4; ++waiting) payloads[waiting] = 0;\n{};\n}}\n", add_four);
-    if (fixed_.carries.empty())
-      rest.insert(0, fmt::format("if (waiting == 1) {{\n{};\n}} else ",
-                                 file.call("add_row" + of_type, "sums", length, "rows[0]", "payloads[0]")));
+    const string padded_four = "if (waiting < 3) payloads[2] = 0;\npayloads[3] = 0;\n" + add_four + ";\n";
+    const string rest =
+        fixed_.carries.empty()
+            ? fmt::format("if (waiting == 1) {{\n{};\n}} else if (waiting != 0) {{\n{}}}\n",
+                          file.call("add_row" + of_type, "sums", length, "rows[0]", "payloads[0]"),
+                          padded_four)
+            : only_if("waiting != 0", "if (waiting < 2) payloads[1] = 0;\n" + padded_four);
     return fmt::format(
         "const {0} {1}_t *rows[4];\nint32_t payloads[4];\nuint32_t waiting = 0;\n"
         "rows[1] = rows[2] = rows[3] = {2};\n{3}{4}",

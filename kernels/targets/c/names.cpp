@@ -8,23 +8,28 @@
 namespace ranvier::kernels::c {
 namespace {
 
-// The keywords of C and C++, and macros without arguments that compilers or the standard headers define.
-constexpr std::string_view reserved_words =
-    " alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t char32_t "
-    "class "
-    "co_await co_return co_yield compl complex concept const const_cast consteval constexpr constinit "
-    "continue "
-    "decltype default delete do double dynamic_cast else enum errno explicit export extern false float for "
-    "friend "
-    "goto i386 if imaginary inline int linux long mips mutable namespace new noexcept noreturn not not_eq "
-    "nullptr "
-    "operator or or_eq private protected public register reinterpret_cast requires restrict return short "
-    "signed "
-    "sizeof sparc static static_assert static_cast stderr stdin stdout struct switch template this "
-    "thread_local "
-    "throw true try typedef typeid typename typeof typeof_unqual union unix unsigned using virtual void "
-    "volatile "
-    "wchar_t while xor xor_eq AVR BUFSIZ EOF INFINITY NAN NULL WIN32 ";
+// The keywords of C, and macros without arguments that compilers or the common standard headers define.
+constexpr std::string_view reserved_in_c =
+    " alignas alignof asm auto bool break case char const constexpr continue default do double else enum "
+    "errno "
+    "extern false float for goto i386 if inline int linux long nullptr register restrict return short signed "
+    "sizeof "
+    "static static_assert stderr stdin stdout struct switch thread_local true typedef typeof typeof_unqual "
+    "union "
+    "unix unsigned void volatile while AVR BUFSIZ EOF INFINITY NAN NULL WIN32 ";
+constexpr std::string_view reserved_in_cpp_alone =
+    " and and_eq bitand bitor catch char8_t char16_t char32_t class co_await co_return co_yield compl "
+    "concept "
+    "const_cast consteval constinit decltype delete dynamic_cast explicit export friend mutable namespace "
+    "new "
+    "noexcept not not_eq operator or or_eq private protected public reinterpret_cast requires static_cast "
+    "template "
+    "this throw try typeid typename using virtual wchar_t xor xor_eq ";
+
+bool is_listed(std::string_view words, std::string_view word) {
+  return word.find(' ') == std::string_view::npos &&
+         words.find(fmt::format(" {} ", word)) != std::string_view::npos;
+}
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_capital(char c) { return c >= 'A' && c <= 'Z'; }
@@ -34,7 +39,7 @@ bool is_reserved(const std::string& word) {
   const auto starts = [&](std::string_view start) { return word.starts_with(start); };
   const auto ends = [&](std::string_view end) { return word.ends_with(end); };
   constexpr std::array limits{"INT", "UINT", "SIZE_", "PTRDIFF_", "SIG_ATOMIC_", "WCHAR_", "WINT_", "RSIZE_"};
-  return reserved_words.find(' ' + word + ' ') != std::string_view::npos ||
+  return is_listed(reserved_in_c, word) || is_keyword_of_cpp_alone(word) ||
          ((starts("int") || starts("uint")) && ends("_t")) ||
          (std::ranges::any_of(limits, starts) && (ends("_MIN") || ends("_MAX") || ends("_WIDTH")));
 }
@@ -50,6 +55,8 @@ std::string legal_identifier(std::string_view name) {
 }  // namespace
 
 bool is_word_character(char c) { return is_letter(c) || is_digit(c) || c == '_'; }
+
+bool is_keyword_of_cpp_alone(std::string_view name) { return is_listed(reserved_in_cpp_alone, name); }
 
 std::string word_of(std::string_view name) {
   std::string word;
@@ -75,8 +82,8 @@ std::string comment_text(std::string_view text) {
 std::string Scope::claim(std::string_view name) {
   const std::string wanted = legal_identifier(name);
   std::string free = wanted;
-  for (int number = 2; !taken_.insert(free).second; ++number)
-    free = fmt::format("{}{}{}", wanted, wanted.ends_with('_') ? "" : "_", number);
+  while (!taken_.insert(free).second)
+    free = fmt::format("{}{}{}", wanted, wanted.ends_with('_') ? "" : "_", ++repeats_[wanted] + 1);
   return free;
 }
 

@@ -1,6 +1,7 @@
 // Turns users' names into identifiers and comments, so that no name can become code.
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 #include <string_view>
@@ -9,6 +10,7 @@
 namespace ranvier::kernels::c {
 
 bool is_word_character(char c);
+bool is_keyword_of_cpp_alone(std::string_view name);
 
 // Letters, digits and single underscores: a part of an identifier.
 std::string word_of(std::string_view name);
@@ -27,6 +29,7 @@ class Scope {
 
  private:
   std::set<std::string, std::less<>> taken_;
+  std::map<std::string, int> repeats_;  // of each name that was wanted more than once
 };
 
 }  // namespace ranvier::kernels::c

@@ -34,8 +34,8 @@ string numbers_text(std::span<const std::int32_t> values) {
 
 // Bytes of Thumb-2 at -O2 for each identifier or number, fitted to the conformance cases and to imported
 // networks.
-constexpr double bytes_per_word = 1.2;
-constexpr double bytes_per_helper_word = 0.5;
+constexpr double bytes_per_word = 1.6;
+constexpr double bytes_per_helper_word = 0.6;
 
 }  // namespace
 

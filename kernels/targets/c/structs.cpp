@@ -131,12 +131,20 @@ Struct state_of(const Network& network, const SourceFile& file, std::vector<Plac
   return state;
 }
 
-void add_port(Struct& ports, const Port& port, const string& remark) {
+// Sets the port's member. A name such as `class` stays as it is in C, and only C++ gets the identifier in its
+// place.
+void add_port(Struct& ports, Port& port, const string& name, const string& identifier, const string& remark) {
   const uint64_t words = std::max<uint64_t>(port.words(), 1);
-  ports.add(fmt::format("/* {}{} */\n{} {}[{}];\n", remark,
-                        port.is_packed ? "; spike i is bit i % 32 of word i / 32" : "",
-                        port.is_packed ? "uint32_t" : "int32_t", port.member, words),
-            4 * words, 4);
+  const auto declared = [&](const string& member) {
+    return fmt::format("{} {}[{}];\n", port.is_packed ? "uint32_t" : "int32_t", member, words);
+  };
+  port.member = is_keyword_of_cpp_alone(name) ? name : identifier;
+  ports.add(
+      fmt::format("/* {}{} */\n{}", remark, port.is_packed ? "; spike i is bit i % 32 of word i / 32" : "",
+                  port.member == identifier ? declared(identifier)
+                                            : fmt::format("#ifndef __cplusplus\n{}#else\n{}#endif\n",
+                                                          declared(name), declared(identifier))),
+      4 * words, 4);
 }
 
 string input_remark(const Network& network, uint32_t index) {
@@ -202,19 +210,16 @@ Structs::Structs(const Network& network, const Request& request, const SourceFil
     names.push_back(network.program.group_name(i));
   }
   std::vector<string> members = file.new_scope().claim_all(names);
-  for (auto member = members.begin(); auto& [group, port] : input_ports) {
-    port.member = *member++;
-    add_port(inputs, port, input_remark(network, group));
-  }
+  for (auto member = members.begin(); auto& [group, port] : input_ports)
+    add_port(inputs, port, network.program.group_name(group), *member++, input_remark(network, group));
   require_addressable("the inputs", inputs.bytes());
 
   names.clear();
   for (const Output& output : request.outputs) names.push_back(output.name);
   members = file.new_scope().claim_all(names);
   for (auto member = members.begin(); const Output& output : request.outputs) {
-    output_ports.push_back(
-        {*member++, value_count(network, output), request.packs_spikes && output.is_binary});
-    add_port(outputs, output_ports.back(), output_remark(network, output));
+    output_ports.push_back({"", value_count(network, output), request.packs_spikes && output.is_binary});
+    add_port(outputs, output_ports.back(), output.name, *member++, output_remark(network, output));
     require_addressable("the outputs up to the probe " + quote(output.name), outputs.bytes());
   }
   for (Struct* ports : {&inputs, &outputs}) {
