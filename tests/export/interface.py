@@ -24,7 +24,7 @@ from program import PROGRAM, ROOT, InFolder, ranvier
 LEARNER = """
     seed = 4
     inputs.x = {shape = [40], every = 3}
-    populations.p = {model = 'lif', shape = [9], du = 2000, dv = 300, vth = 9}
+    populations.p = {model = 'lif', shape = [9], du = 2000, dv = 300, vth = 1500}
     populations.a = {model = 'listener', shape = [5]}
     populations.b = {model = 'listener', shape = [6]}
     connections.arriving = {type = 'arrivals', from = 'a', to = 'b', learns = true, most = 9}
@@ -224,6 +224,14 @@ class Names(Comparing):
 class Command(InFolder):
     def export(self, *options: object, network: object = "net.toml", name: str = "net", status: int = 0):
         return self.call("export", network, "--name", name, "--out", "c", *options, status=status)
+
+    def test_the_guide_shows_what_the_command_prints_and_its_c_compiles(self) -> None:
+        guide = (ROOT / "docs/guides/export.md").read_text()
+        words, printed = re.search(r"```console\n\$ ranvier (.*?)\n(.*?)```", guide, re.S).groups()
+        (self.folder / "examples").symlink_to(ROOT / "examples")
+        self.assertEqual(self.call(*words.split()).stdout, printed)
+        self.write("guide.c", re.search(r"```c\n(.*?)```", guide, re.S)[1])
+        checked(["gcc", *STRICT.split(), "-Iout", "-c", "guide.c"], self.folder)
 
     def test_operators_are_refused_by_name(self) -> None:
         network = ROOT / "tests/conformance/op-quantize/network.toml"
