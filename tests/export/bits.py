@@ -227,6 +227,19 @@ class Delivery(Comparing):
         }
         self.assertIsNone(self.compare(self.network(text), inputs, 42).overflow)
 
+    def test_sums_that_just_wrap_and_just_do_not(self) -> None:
+        text = table("inputs.x", shape=[9], graded=True) + "overflow = 'saturate'\n" + probes("p.heard")
+        text += table("populations.p", model="listener", shape=[2])
+        for name in ("first", "second"):  # which finds the sums of the first
+            text += connection(name, "linear", "x", "p", weights=[[32767] * 9, [-32768] * 9])
+        totals = np.outer([1, -1], [32767, 32768, 32769, 32770, 65535, 65536, 65537, 65539]).ravel()
+        rows = [
+            (total + np.arange(9)) // spikes * (np.arange(9) < spikes)
+            for total in totals
+            for spikes in (1, 2, 5, 8)
+        ]
+        self.compare(self.network(text), {"x": np.array(rows)}, len(rows) + 1)
+
     def test_convolutions(self) -> None:
         dice = np.random.default_rng(3)
         weights = dice.integers(-99, 99, (6, 2, 3, 2)).tolist()

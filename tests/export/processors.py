@@ -61,7 +61,8 @@ SANITIZERS = "-fsanitize=address,undefined -fno-sanitize-recover=all"
 # The options that could change a float, in the dialect in which gcc fuses operations.
 RECKLESS = "-std=gnu11 -ffast-math -ffp-contract=fast"
 PROCESSORS = {
-    "host": Processor("gcc", f"{STRICT} -Wconversion {SANITIZERS}"),
+    "host": Processor("gcc", f"{STRICT} -Wconversion"),
+    "sanitizers": Processor("gcc", f"{STRICT} {SANITIZERS}"),
     "host-fast": Processor("gcc", f"{STRICT} -O3 -march=native {RECKLESS}"),
     "clang": Processor("clang-22", f"{STRICT} -Wconversion -O2 {RECKLESS}"),
     "cortex-m4": cortex_m(f"-mcpu=cortex-m4 -mfloat-abi=hard -mfpu=fpv4-sp-d16 -O2 {RECKLESS}"),

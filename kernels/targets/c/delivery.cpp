@@ -127,8 +127,9 @@ class DeliveryPrinter {
   string by_whole_rows() {
     const SourceFile& file = out_.file;
     const uint32_t length = loops_.targets();
-    const Type type = type_for(interval_of(synapses_.weights));
-    const bool suits_dsp = fixed_.carries.empty() && type.bytes < 4 && type.values.min < 0;
+    const Interval weights = interval_of(synapses_.weights);
+    const Type type = type_for(weights);
+    const bool suits_dsp = type.bytes < 4 && type.values.min < 0;
     const auto pitch = static_cast<uint32_t>(round_up(length, suits_dsp ? 4 / type.bytes : 1));
     Values padded(uint64_t{pitch} * loops_.sources());
     for (uint64_t source = 0; source < loops_.sources(); ++source)
@@ -137,30 +138,38 @@ class DeliveryPrinter {
         name_ + "_weights", weights_title(fmt::format(", {} for each source", pitch)), padded, type);
 
     const string of_type = '_' + string(type.name);
-    const string add_four =
-        !fixed_.carries.empty()
-            ? file.call("add_rows_with_carries" + of_type, "sums", "carries", length, "rows", "payloads")
-        : suits_dsp ? file.call("add_aligned_rows" + of_type, "sums", length, "rows", "payloads")
-                    : file.call("add_rows" + of_type, "sums", 0, length, "rows", "payloads");
+    const auto add = [&](const char* helper, const auto&... range) {
+      return file.call(helper + of_type, "sums", range..., "rows", "payloads") + ";\n";
+    };
+    string start = fmt::format("const {} {}_t *rows[4];\nint32_t payloads[4];\nuint32_t waiting = 0;\n",
+                               file.name("FLASH"), type.name);
+    string add_four = suits_dsp ? add("add_aligned_rows", length) : add("add_rows", 0, length);
+    string add_one = file.call("add_row" + of_type, "sums", length, "rows[0]", "payloads[0]") + ";\n";
+    if (!fixed_.carries.empty()) {
+      start += fmt::format(
+          "/* Payloads that add up to no more than this cannot make a sum wrap. */\n"
+          "uint32_t room = {} / {};\n",
+          file.call("headroom", "sums", length), weights.magnitude());
+      const auto guarded = [&](int rows, const string& fast, const char* before) {
+        return fmt::format("if ({}) {{\n{}}} else {{\n{}{}}}\n",
+                           file.call("spend", "&room", "payloads", rows), fast, before,
+                           add("add_rows_with_carries", "carries", length));
+      };
+      add_four = guarded(4, add_four, "");
+      add_one = guarded(1, add_one, "payloads[1] = payloads[2] = payloads[3] = 0;\n");
+    }
     const int32_t factor = synapses_.weight_factor;
     const string payload = !has_payloads() ? literal(factor)
                            : factor == 1   ? "payload"
                                            : file.call("mul", "payload", factor);
-    const string gather = fmt::format(
-        "rows[waiting] = {} + {};\npayloads[waiting] = {};\nif (++waiting < 4) continue;\n{};\nwaiting = "
-        "0;\n",
-        table, scaled("source", pitch), payload, add_four);
-    const string padded_four = "if (waiting < 3) payloads[2] = 0;\npayloads[3] = 0;\n" + add_four + ";\n";
-    const string rest =
-        fixed_.carries.empty()
-            ? fmt::format("if (waiting == 1) {{\n{};\n}} else if (waiting != 0) {{\n{}}}\n",
-                          file.call("add_row" + of_type, "sums", length, "rows[0]", "payloads[0]"),
-                          padded_four)
-            : only_if("waiting != 0", "if (waiting < 2) payloads[1] = 0;\n" + padded_four);
+    const string gather = fmt::format("rows[waiting] = {} + {};\n", table, scaled("source", pitch)) +
+                          fmt::format("payloads[waiting] = {};\n", payload) +
+                          "if (++waiting < 4) continue;\n" + add_four + "waiting = 0;\n";
     return fmt::format(
-        "const {0} {1}_t *rows[4];\nint32_t payloads[4];\nuint32_t waiting = 0;\n"
-        "rows[1] = rows[2] = rows[3] = {2};\n{3}{4}",
-        file.name("FLASH"), type.name, table, for_each_spike(gather), rest);
+        "{}rows[1] = rows[2] = rows[3] = {};\n{}"
+        "if (waiting == 1) {{\n{}}} else if (waiting != 0) {{\n"
+        "if (waiting == 2) payloads[2] = 0;\npayloads[3] = 0;\n{}}}\n",
+        start, table, for_each_spike(gather), add_one, add_four);
   }
 
   Routine& out_;

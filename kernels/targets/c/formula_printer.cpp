@@ -88,7 +88,7 @@ class FormulaPrinter {
     const auto is_constant_in = [&](int least, int greatest) {
       return last.is_number() && last.imm >= least && last.imm <= greatest;
     };
-    switch (node.op) {
+    switch (const int op = node.op) {
       case RANVIER_OP_ADD: return node.fits ? infix(node, "+") : called(node, "add");
       case RANVIER_OP_SUB: return node.fits ? infix(node, "-") : called(node, "sub");
       case RANVIER_OP_MUL: return node.fits ? infix(node, "*") : called(node, "mul");
@@ -101,7 +101,10 @@ class FormulaPrinter {
       case RANVIER_OP_MULSHIFT_ZERO: return product(node);
       case RANVIER_OP_AND: return infix(node, "&");
       case RANVIER_OP_OR: return infix(node, "|");
-      case RANVIER_OP_XOR: return infix(node, "^");
+      case RANVIER_OP_XOR:
+        if (operand(node, 0).kind != Kind::test || origin(node, 0).op == op || !is_constant_in(1, 1))
+          return infix(node, "^");
+        return infix(origin(node, 0), origin(node, 0).op == RANVIER_OP_EQ ? "!=" : ">=", Kind::test);
       case RANVIER_OP_EQ: return infix(node, "==", Kind::test);
       case RANVIER_OP_LT:
         if (!origin(node, 0).is_number()) return infix(node, "<", Kind::test);

@@ -30,6 +30,28 @@ static void rv_add_rows_with_carries_TYPE(int32_t* sums, int32_t* carries, uint3
   }
 }
 
+/*! headroom */
+/* How much can be added to, or taken from, any of the sums. */
+static uint32_t rv_headroom(const int32_t* sums, uint32_t count) {
+  int32_t bits = 0;
+  for (uint32_t i = 0; i < count; ++i) bits |= sums[i] ^ (sums[i] >> 31);
+  return (uint32_t)(INT32_MAX - bits);
+}
+
+/*! spend */
+/* Takes the sizes of some payloads from *room. If it has too little, it returns 0 and leaves none. */
+static int rv_spend(uint32_t* room, const int32_t* payloads, int count) {
+  for (int i = 0; i < count; ++i) {
+    const uint32_t size = (uint32_t)(payloads[i] < 0 ? rv_sub(0, payloads[i]) : payloads[i]);
+    if (size > *room) {
+      *room = 0;
+      return 0;
+    }
+    *room -= size;
+  }
+  return 1;
+}
+
 /*! dsp_word */
 #if rv_HAS_DSP
 /* Two 16-bit weights, or four of 8 bits. */
