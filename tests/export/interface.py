@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import unittest
+from subprocess import CompletedProcess
 
 import numpy as np
 from exported import (
@@ -82,6 +83,17 @@ class Running(Comparing):
             )
         self.assertFalse(np.array_equal(outputs["v"][:30], outputs["v"][30:]))
         self.assertFalse(np.array_equal(outputs["weights"][2], outputs["weights"][26]))
+
+    def test_weights_whose_learning_is_off_leave_the_state(self) -> None:
+        network = self.network(LEARNER)
+        run_on_ref(self.folder, network, SPIKES, 17, "--save", "saved")
+        words = ("--network", network, "--resume", "saved", "--save", "frozen", *PLUGINS)
+        self.assertEqual(ranvier("set", "c.learning", 0, *words, cwd=self.folder).returncode, 0)
+        for checkpoint in ("saved", "frozen"):
+            exported = Exported(self.folder, network, "--resume", checkpoint)
+            self.assertEqual("state->c.weights" in (self.folder / "net.c").read_text(), checkpoint == "saved")
+        reference = run_on_ref(self.folder, network, {}, 9, "--resume", "frozen")
+        self.assert_same(*exported.drive(self.processor, exported.rows({}, 9, 17)), reference, 17)
 
     def test_an_overflow_lasts_until_a_reset_and_a_bad_input_changes_nothing(self) -> None:
         def row(bit: int, *x: int) -> np.ndarray:
@@ -222,7 +234,9 @@ class Names(Comparing):
 
 
 class Command(InFolder):
-    def export(self, *options: object, network: object = "net.toml", name: str = "net", status: int = 0):
+    def export(
+        self, *options: object, network: object = "net.toml", name: str = "net", status: int = 0
+    ) -> CompletedProcess[str]:
         return self.call("export", network, "--name", name, "--out", "c", *options, status=status)
 
     def test_the_guide_shows_what_the_command_prints_and_its_c_compiles(self) -> None:
