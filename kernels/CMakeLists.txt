@@ -41,7 +41,7 @@ endif()
 
 file(GLOB c_sources CONFIGURE_DEPENDS targets/c/*.cpp)
 add_library(ranvier_c STATIC ${c_sources})
-target_link_libraries(ranvier_c PUBLIC ranvier_step)
+target_link_libraries(ranvier_c PUBLIC ranvier_step PRIVATE Boost::headers)
 set(c_helpers platform integers floats blocks rows) # each after those that it uses
 list(TRANSFORM c_helpers REPLACE ".+" "targets/c/helpers/\\0.c")
 ranvier_embed(ranvier_c c_helpers ${c_helpers})

@@ -23,8 +23,7 @@ void refuse_operators(const Image& image) {
   if (!operators.empty()) {
     refuse(
         "float operators run only on a host, so these cannot be exported: {}. Compute them in your program, "
-        "and "
-        "give their spikes to the network as an input",
+        "and give their spikes to the network as an input",
         fmt::join(operators, ", "));
   }
   if (!real_inputs.empty())

@@ -106,12 +106,22 @@ class Running(Comparing):
         self.assertEqual(statuses, [OK, BAD_INPUT, BAD_INPUT, OK, OVERFLOW, OVERFLOW, OK, OK])
         self.assertEqual(outputs["p"][[3, 7]].tolist(), [[0, 5, 11], [0, 7, 8]])
 
-    def test_after_an_overflow_a_network_that_learns_needs_init(self) -> None:
-        learner = "connections.l = {type = 'stdp', from = 'bit', to = 'p', weights = 5}\n"
-        exported = Exported(self.folder, self.network(ADDER + learner))
-        large, quiet = np.array([1, 2000000000, 2000000000], np.int32), np.zeros(3, np.int32)
-        statuses, _ = exported.drive(self.processor, [large, quiet, RESET, quiet, INIT, quiet])
-        self.assertEqual(statuses, [OK, OVERFLOW, OVERFLOW, OK])
+    def test_a_reset_after_an_overflow_keeps_what_was_learnt_and_goes_on_as_ref_does(self) -> None:
+        adder = (
+            "inputs.y = {shape = [2], graded = true}\npopulations.sum = {model = 'graded_vec', shape = [1]}\n"
+        )
+        adder += "connections.add = {type = 'linear', from = 'y', to = 'sum', weights = [[1, 1]]}\n"
+        network = self.network(adder + LEARNER)
+        inputs = {**SPIKES, "y": np.outer(np.arange(20) == 15, [2000000000, 2000000000])}
+        stopped = run_on_ref(self.folder, network, inputs, 20, "--save", "stopped")
+        self.assertEqual(stopped.overflow, 17)
+        self.assertFalse(np.array_equal(stopped.records["weights"][4], stopped.records["weights"][16]))
+        reference = run_on_ref(self.folder, network, SPIKES, 12, "--resume", "stopped", "--reset")
+        exported = Exported(self.folder, network)
+        requests = [*exported.rows(inputs, 20), RESET, *exported.rows(SPIKES, 12, steps_done=16)]
+        statuses, outputs = exported.drive(self.processor, requests)
+        self.assertEqual(statuses[:20], [OK] * 16 + [OVERFLOW] * 4)
+        self.assert_same(statuses[20:], {name: each[20:] for name, each in outputs.items()}, reference, 16)
 
     def test_networks_without_inputs_probes_or_populations(self) -> None:
         self.compare(
@@ -201,6 +211,49 @@ class Names(Comparing):
             checked([compiler, "-Wall", "-Wextra", "-Werror", source, "net.o", "-o", "program"], self.folder)
             checked(["./program"], self.folder)
 
+    def test_a_name_that_a_program_has_as_a_macro_changes_only_there(self) -> None:
+        text = ""
+        for name, cells in (("I", "E"), ("xor", "complex"), ("INPUT", "EDOM"), ("noreturn", "and")):
+            text += f"inputs.{name} = {{shape = [2]}}\nprobes.{name} = {{target = '{cells}.v'}}\n"
+            text += f"populations.{cells} = {{model = 'lif', shape = [3], bias_mant = 7}}\n"
+        Exported(self.folder, self.network(text))
+        checked(["gcc", *STRICT.split(), "-c", "net.c"], self.folder)
+        headers = "".join(f"#include <{each}.h>\n" for each in ("complex", "errno", "iso646", "stdnoreturn"))
+        for file, compiler, start, members in (
+            ("plain.c", "gcc", "", "I xor INPUT complex EDOM"),
+            ("macros.c", "gcc", headers + "#define INPUT 0\n", "I_ xor_ INPUT_ complex_ EDOM_"),
+            ("plain.cpp", "g++", "", "I xor_ INPUT complex EDOM"),
+        ):
+            *probes, first, second = members.split()
+            values = [f"out.{each}[2]" for each in probes] + [
+                f"state.{each}.v[2]" for each in (first, second)
+            ]
+            (self.folder / file).write_text(f"""{start}
+                #include "net.h"
+                static net_state state;
+                static net_inputs in;
+                static net_outputs out;
+                int main(void) {{
+                  net_init(&state);
+                  return net_step(&state, &in, &out) != 0 || {" + ".join(values)} != 35;
+                }}\n""")
+            checked([compiler, "-Wall", "-Werror", "-pedantic", file, "net.o", "-o", "program"], self.folder)
+            checked(["./program"], self.folder)
+
+    def test_a_name_in_another_script_does_not_depend_on_the_other_names(self) -> None:
+        for others in ([], ["上", "右"]):
+            text = "".join(f"inputs.'{name}' = {{shape = [1]}}\n" for name in ["左", "Größe", *others])
+            summary = Exported(self.folder, self.network(text)).summary
+            self.assertIn("'左' is called u5de6 in C", summary)
+            self.assertIn("'Größe' is called Gr_u00f6_u00df_e in C", summary)
+
+    def test_comments_give_the_values_of_floats_and_what_a_pass_changes(self) -> None:
+        cells = "populations.real = {model = 'if_curr_exp', shape = [1], i_offset = 1, v_thresh = -47.5}\n"
+        Exported(self.folder, self.network(cells + LEARNER))
+        source = (self.folder / "net.c").read_text()
+        self.assertIn(f"{np.float32(-47.5).view(np.int32)} /* -47.5 */", source)
+        self.assertIn("A pass of 'c' over its synapses, which changes weights.", source)
+
     def test_two_networks_and_two_states_share_a_program_that_has_no_global_state(self) -> None:
         for name, text in (("one", LEARNER), ("update", ADDER)):
             done = ranvier(
@@ -256,7 +309,7 @@ class Command(InFolder):
         )
 
     def test_a_name_must_begin_identifiers(self) -> None:
-        for name in ("", "2fast", "a-b", "../up", "_x", "a;b", "stdint"):
+        for name in ("", "2fast", "a-b", "../up", "_x", "a;b", "stdint", "features", "Math"):
             self.assert_refused(lambda name=name, **k: self.export(name=name, **k), f"the name '{name}'")
 
     def test_it_replaces_only_its_own_files(self) -> None:

@@ -85,9 +85,11 @@ string all_of(const std::vector<string>& conditions) {
 
 string indented(std::string_view text) {
   string out;
-  for (std::size_t depth = 0; !text.empty();) {
+  for (std::size_t depth = 0, depth_at_if = 0; !text.empty();) {
     const std::string_view line = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(text.size(), line.size() + 1));
+    if (line.starts_with("#if")) depth_at_if = depth;
+    if (line.starts_with("#el")) depth = depth_at_if;
     if (line.starts_with('}')) --depth;
     out.append(line.empty() || line.starts_with('#') ? 0 : 2 * depth, ' ').append(line) += '\n';
     if (line.ends_with('{')) ++depth;

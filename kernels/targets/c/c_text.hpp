@@ -53,7 +53,7 @@ string only_if(const string& condition, const string& body);
 // Joins the conditions that are not empty.
 string all_of(const std::vector<string>& conditions);
 
-// Indents lines by their braces.
+// Indents lines by their braces. Each branch of an #if, which may not hold another, starts at the same depth.
 string indented(std::string_view text);
 
 }  // namespace ranvier::kernels::c

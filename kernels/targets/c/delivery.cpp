@@ -11,6 +11,8 @@ struct Sums {
   string carries;
 };
 
+constexpr const char* pointer = "int32_t *const ";
+
 Sums ring_row(Routine& out, uint32_t connection, const string& delay) {
   const uint32_t accumulator = out.image.connections[connection].accumulator;
   const uint32_t carries = out.image.carries_of(accumulator);
@@ -55,8 +57,7 @@ class DeliveryPrinter {
     if (has_one_delay) fixed_ = {"sums", whole.carries.empty() ? "" : "carries"};
     const string body = has_one_delay && takes_whole_rows() ? by_whole_rows()
                                                             : for_each_spike(loops_.over_row(synapse_body()));
-    return with_locals(
-        {{"sums", whole.sums, "int32_t *const "}, {"carries", whole.carries, "int32_t *const "}}, body);
+    return with_locals({{"sums", whole.sums, pointer}, {"carries", whole.carries, pointer}}, body);
   }
 
  private:
@@ -111,8 +112,11 @@ class DeliveryPrinter {
     if (!fixed_.sums.empty()) return weight.text + add_term(out_.file, fixed_, weight.result, payload);
     const string delay = delays_.count() == 1 ? std::to_string(delays_.min)
                                               : "(uint32_t)" + loops_.field(connection_.delay_field);
+    const Sums due = destination("delay");
+    const Sums named{due.sums.empty() ? "" : "due", due.carries.empty() ? "" : "due_carries"};
     return weight.text +
-           with_locals({{"delay", delay}}, add_term(out_.file, destination("delay"), weight.result, payload));
+           with_locals({{"delay", delay}, {"due", due.sums, pointer}, {"due_carries", due.carries, pointer}},
+                       add_term(out_.file, named, weight.result, payload));
   }
 
   // Helpers add constant dense rows four at a time. They take the weights' factor as a part of the payload.

@@ -23,15 +23,15 @@ extern "C" {{
 
 enum {{
   {0}_OK = 0,
-  {0}_OVERFLOW = 1, /* a value did not fit, so the step has no result; nor has any until {1} */
+  {0}_OVERFLOW = 1, /* a value did not fit, so the step has no result; nor has any until a reset */
   {0}_BAD_INPUT = 2 /* an input held a value outside its range; nothing has changed */
 }};
 
+{1}
 {2}
-{3}
 /* All that changes from step to step. It may be read, and copied as a whole; only these functions write it. */
-{4}
-/* Starts the network as it was exported{5}. */
+{3}
+/* Starts the network as it was exported{4}. */
 void {0}_init({0}_state *state);
 
 /* Clears the neurons' state, queued spikes and traces. It keeps what was learnt, and the step number. */
@@ -39,7 +39,7 @@ void {0}_reset({0}_state *state);
 
 /* Runs one step, and returns {0}_OK if all is well. `outputs` may be null. */
 int {0}_step({0}_state *state, const {0}_inputs *inputs, {0}_outputs *outputs);
-{6}
+{5}
 #ifdef __cplusplus
 }}
 #endif
@@ -60,6 +60,7 @@ class FilePrinter {
   Exported run() {
     file_.define(file_.name("overflow"),
                  fmt::format("static int {0}_overflow({0}_state *state, uint32_t check, uint32_t neuron) {{\n"
+                             "--state->steps_done; /* so this step runs again after a reset */\n"
                              "state->has_overflowed = 1;\nstate->overflow_check = check;\n"
                              "state->overflow_neuron = neuron;\nreturn {0}_OVERFLOW;\n}}\n",
                              request_.name));
@@ -96,23 +97,14 @@ class FilePrinter {
                                   "AVR.\"\n#endif\n\n";
   }
 
-  // An overflow can leave what is learnt half updated, and a reset would keep that.
-  [[nodiscard]] bool learns() const {
-    for (uint32_t i = 0; i < network_.arrays.size(); ++i) {
-      const bool is_counter = i < image_.variables.size() && image_.variables[i].role == RANVIER_COUNTER;
-      if (network_.arrays[i].is_kept && network_.arrays[i].changes && !is_counter) return true;
-    }
-    return false;
-  }
-
   [[nodiscard]] string header() const {
     const auto type = [&](const Struct& own, const char* word) {
       return indented(fmt::format("typedef struct {0} {{\n{1}}} {0};\n", file_.name(word), own.members));
     };
     const uint64_t saved_step = core::saved_step(image_);
     return fmt::format(
-        header_text, request_.name, learns() ? file_.name("init") : "a reset",
-        type(structs_.inputs, "inputs"), type(structs_.outputs, "outputs"), type(structs_.state, "state"),
+        header_text, request_.name, type(structs_.inputs, "inputs"), type(structs_.outputs, "outputs"),
+        type(structs_.state, "state"),
         saved_step == 0 ? "" : fmt::format(", from its checkpoint of step {}", saved_step),
         request_.replay ? fmt::format(self_test_text, request_.name, request_.replay->steps) : "");
   }
@@ -126,8 +118,8 @@ class FilePrinter {
         values.size() == 1
             ? literal(values[0])
             : fmt::format("{}[{}]",
-                          file_.table(fmt::format("{}_{}", occasion, place.wanted),
-                                      fmt::format("{}: the {} values", place.about, occasion), values),
+                          file_.table(fmt::format("{}_{}", occasion, place.path()),
+                                      fmt::format("{}: the {} values", place.path(), occasion), values),
                           is_wide ? scaled("element", array.lanes) + " + i" : "i");
     const string lanes = loop("i", array.lanes, Routine(context_).store(index, value, "i", "element"));
     return is_wide ? loop("element", array.width, lanes) : lanes;
@@ -139,12 +131,24 @@ class FilePrinter {
                        parameters, body);
   }
 
-  string reset() {
-    string body = learns() ? "" : "state->has_overflowed = 0;\n";
-    for (uint32_t i = 0; i < network_.arrays.size(); ++i) {
-      if (!network_.arrays[i].is_kept) body += assign(i, network_.arrays[i].initial, "initial");
+  // Gives each object's statements a function of their own, and returns the calls.
+  string by_object(const std::map<string, string>& bodies, const char* verb, const char* about) {
+    string calls;
+    for (const auto& [object, body] : bodies) {
+      calls += Routine(context_).finish(fmt::format("{}_{}", verb, object),
+                                        fmt::format("{} {}.", about, quote(object)), body);
     }
-    return defined("void", "reset", "", body.empty() ? "(void)state;\n" : body);
+    return calls;
+  }
+
+  string reset() {
+    std::map<string, string> bodies;
+    for (uint32_t i = 0; i < network_.arrays.size(); ++i) {
+      const Array& array = network_.arrays[i];
+      if (!array.is_kept) bodies[structs_.places[i].object] += assign(i, array.initial, "initial");
+    }
+    return defined("void", "reset", "",
+                   "state->has_overflowed = 0;\n" + by_object(bodies, "reset", "Resets"));
   }
 
   string init() {
@@ -152,12 +156,13 @@ class FilePrinter {
                   file_.call("reset", "state") + ";\n";
     if (core::saved_step(image_) != 0)
       body += fmt::format("state->steps_done = UINT64_C({});\n", core::saved_step(image_));
+    std::map<string, string> bodies;
     for (uint32_t i = 0; i < network_.arrays.size(); ++i) {
       const Array& array = network_.arrays[i];
       if (array.is_kept ? array.initial != Values{0} : !array.saved.empty())
-        body += assign(i, array.start(), "first");
+        bodies[structs_.places[i].object] += assign(i, array.start(), "first");
     }
-    return defined("void", "init", "", body);
+    return defined("void", "init", "", body + by_object(bodies, "init", "Sets the first values of"));
   }
 
   [[nodiscard]] string check_inputs() const {

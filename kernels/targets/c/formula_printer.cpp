@@ -1,5 +1,7 @@
 #include "targets/c/formula_printer.hpp"
 
+#include <bit>
+
 namespace ranvier::kernels::c {
 namespace {
 
@@ -58,8 +60,7 @@ class FormulaPrinter {
     constexpr std::size_t longest_name = 24;
     string word = "t";
     if (array != none) {
-      const string& about = out_.structs.places[array].about;
-      const string own = word_of(about.substr(about.rfind('.') + 1)).substr(0, longest_name) + '_';
+      const string own = word_of(out_.structs.places[array].name).substr(0, longest_name) + '_';
       if (own[0] >= 'a' && !own.starts_with(file_.name(""))) word = own;
     }
     const string name = word + std::to_string(++locals_);
@@ -71,9 +72,15 @@ class FormulaPrinter {
                                  Kind kind = Kind::operation) const {
     return {fmt::format("{} {} {}", operand(node, 0).operand(), symbol, operand(node, 1).operand()), kind};
   }
+  // A float is written as its bits, so a comment gives its value.
+  [[nodiscard]] string argument(const Node& node, std::size_t k) const {
+    const string& text = operand(node, k).text;
+    if (!core::takes_floats(node.op) || !origin(node, k).is_number() || origin(node, k).imm == 0) return text;
+    return fmt::format("{} /* {} */", text, std::bit_cast<float>(origin(node, k).imm));
+  }
   [[nodiscard]] Expression called(const Node& node, std::string_view helper) const {
-    return {node.operands.size() == 1 ? file_.call(helper, operand(node, 0).text)
-                                      : file_.call(helper, operand(node, 0).text, operand(node, 1).text)};
+    return {node.operands.size() == 1 ? file_.call(helper, argument(node, 0))
+                                      : file_.call(helper, argument(node, 0), argument(node, 1))};
   }
 
   [[nodiscard]] Expression product(const Node& node) const {

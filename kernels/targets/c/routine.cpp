@@ -33,7 +33,7 @@ string Routine::at(uint32_t array, const string& lane, const string& element) {
 
   string& table = tables_[array];
   if (table.empty())
-    table = file.table(structs.places[array].wanted, structs.places[array].about, own.initial);
+    table = file.table(structs.places[array].path(), structs.places[array].path(), own.initial);
   if (own.width == 1) return fmt::format("{}[{}]", table, lane);
   // Two numbers are not left to C to multiply, since an int may have 16 bits.
   uint32_t number = 0;
@@ -81,9 +81,10 @@ string Routine::finish(std::string_view wanted, std::string_view about, const st
   if (parameters.empty()) return "";  // so it has no effect
   const bool can_fail = mentions(whole, file.name("overflow"));
   const string name = file.claim(wanted);
-  file.define(name, fmt::format("/* {} */\nstatic {} {}({}) {{\n{}{}}}\n", comment_text(about),
-                                can_fail ? "int" : "void", name, fmt::join(parameters, ", "), whole,
-                                can_fail ? "return " + file.name("OK") + ";\n" : ""));
+  file.define(name,
+              fmt::format("/* {} */\nstatic {} {} {}({}) {{\n{}{}}}\n", comment_text(about),
+                          file.name("NOINLINE"), can_fail ? "int" : "void", name, fmt::join(parameters, ", "),
+                          whole, can_fail ? "return " + file.name("OK") + ";\n" : ""));
   const string call = fmt::format("{}({})", name, fmt::join(arguments, ", "));
   return can_fail ? fmt::format("if ({} != {}) return {};\n", call, file.name("OK"), file.name("OVERFLOW"))
                   : call + ";\n";

@@ -15,7 +15,7 @@ class StagePrinter {
     const Program& program = out_.network.program;
     const string name = stage_.connection == none ? program.group_name(stage_.group)
                                                   : program.connection_name(stage_.connection);
-    const auto finish = [&](const char* verb, const string& about, const string& body) {
+    const auto finish = [&](const char* verb, const char* about, const string& body) {
       return out_.finish(fmt::format("{}_{}", verb, name), fmt::format(fmt::runtime(about), quote(name)),
                          body);
     };
@@ -36,8 +36,9 @@ class StagePrinter {
         const core::Pass& pass = image_.passes[stage_.index];
         const char* lanes =
             std::array{"sources", "targets", "synapses", "", "kernel"}[pass.hook - RANVIER_SOURCE_PASS];
-        return only_if(condition(),
-                       finish("pass", fmt::format("A pass of {{}} over its {}.", lanes), rounds(pass)));
+        const string body = rounds(pass);
+        const string about = fmt::format("A pass of {} over its {}{}.", quote(name), lanes, changes());
+        return only_if(condition(), out_.finish("pass_" + name, about, body));
       }
       default: return "";  // stages read an input where the caller has it
     }
@@ -50,6 +51,16 @@ class StagePrinter {
     Formula formula = simplify(out_.network, stage_);
     if (!wants_result) formula.result = none;
     return print_formula(out_, formula, site_of(image_, stage_), lane);
+  }
+
+  // Tells the passes of one connection apart.
+  [[nodiscard]] string changes() const {
+    std::set<string> names;
+    for (const Node& node : simplify(out_.network, stage_).nodes) {
+      if (core::stores_variable(node.op) && out_.network.arrays[node.imm].changes)
+        names.insert(out_.structs.places[node.imm].name);
+    }
+    return names.empty() ? "" : fmt::format(", which changes {}", fmt::join(names, ", "));
   }
 
   string collectives() {
@@ -74,7 +85,7 @@ class StagePrinter {
   }
 
   string condition() {
-    const auto [period, gate] = stage_.condition;
+    const uint32_t period = stage_.condition.period, gate = stage_.condition.gate;
     return all_of({period == 1 ? "" : step_modulo(out_.file, period) + " == 0",
                    gate == none || !out_.network.arrays[gate].changes ? "" : out_.at(gate, "0") + " != 0"});
   }

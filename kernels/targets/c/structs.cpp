@@ -29,9 +29,10 @@ Object with_variables(const core::ImageView& image, core::Range name, core::Rang
     const char* nameless = variable.holds_carries() ? "carries" : "scratch";
     const bool is_ring = variable.role == RANVIER_ACCUMULATOR && variable.width > 1;
     object.add(i, variable.name.count != 0 ? string(image.name(variable.name)) : nameless,
-               is_ring              ? fmt::format("step t takes row t % {}", variable.width)
-               : variable.is_real() ? float_remark
-                                    : "");
+               variable.holds_carries() ? "how often each sum of a DA has wrapped"
+               : is_ring                ? fmt::format("step t takes row t % {}", variable.width)
+               : variable.is_real()     ? float_remark
+                                        : "");
   }
   return object;
 }
@@ -60,25 +61,26 @@ std::vector<Object> objects_of(const Network& network) {
   return objects;
 }
 
-string remarked(const string& declaration, const string& remark) {
-  return remark.empty() ? declaration + ";\n" : fmt::format("{}; /* {} */\n", declaration, remark);
+// The end of a declaration.
+string ending(const string& extents, const string& remark) {
+  return remark.empty() ? extents + ';' : fmt::format("{}; /* {} */", extents, remark);
 }
 
 // The arrays that change, the widest first so that no padding lies between them.
 Struct struct_of(const Network& network, const Object& object, Scope scope, std::vector<Place>& places) {
-  const std::vector<string> identifiers = scope.claim_all(object.members);
+  const std::vector<Member> members = scope.claim_members(object.members);
   Struct own;
   for (const uint32_t bytes : {4, 2, 1}) {
-    for (std::size_t i = 0; i < identifiers.size(); ++i) {
+    for (std::size_t i = 0; i < members.size(); ++i) {
       const Array& array = network.arrays[object.arrays[i]];
       if (type_of(array).bytes != bytes) continue;
       Place& place = places[object.arrays[i]];
-      place = {object.name + '_' + object.members[i], object.name + '.' + object.members[i], ""};
+      place = {object.name, object.members[i]};
       if (!array.changes || array.input != none) continue;
-      place.member = identifiers[i];
-      own.add(remarked(fmt::format("{}_t {}{}[{}]", type_of(array).name, identifiers[i],
-                                   array.width > 1 ? fmt::format("[{}]", array.width) : "", array.lanes),
-                       object.remarks[i]),
+      place.member = members[i].name;
+      const string rows = array.width > 1 ? fmt::format("[{}]", array.width) : "";
+      own.add(members[i].declaration(fmt::format("{}_t", type_of(array).name),
+                                     ending(fmt::format("{}[{}]", rows, array.lanes), object.remarks[i])),
               uint64_t{bytes} * array.width * array.lanes, bytes);
     }
   }
@@ -92,13 +94,13 @@ Struct state_of(const Network& network, const SourceFile& file, std::vector<Plac
                        const char* remark) {
     scope.reserve(member);
     const string extent = count == 0 ? "" : fmt::format("[{}]", count);
-    state.add(remarked(fmt::format("{} {}{}", type, member, extent), remark),
-              bytes * std::max<uint64_t>(count, 1), bytes);
+    state.add(Member{member}.declaration(type, ending(extent, remark)), bytes * std::max<uint64_t>(count, 1),
+              bytes);
   };
   add("uint64_t", "steps_done", 8, 0, "");
   add("uint32_t", "has_overflowed", 4, 0, "");
   add("uint32_t", "overflow_check", 4, 0,
-      "then, the check that failed: the source explains it beside this number");
+      "after an overflow, the check that failed; see the source's comments");
   add("uint32_t", "overflow_neuron", 4, 0, "and the neuron for which it did");
 
   uint64_t sums = 0, carries = 0;
@@ -116,34 +118,26 @@ Struct state_of(const Network& network, const SourceFile& file, std::vector<Plac
   std::vector<string> names;
   names.reserve(objects.size());
   for (const Object& object : objects) names.push_back(object.name);
-  const std::vector<string> identifiers = scope.claim_all(names);
+  const std::vector<Member> members = scope.claim_members(names);
   for (std::size_t i = 0; i < objects.size(); ++i) {
     const Struct own = struct_of(network, objects[i], file.new_scope(), places);
     if (own.members.empty()) continue;
-    state.add(
-        "struct {\n" + own.members +
-            remarked("} " + identifiers[i], identifiers[i] == names[i] ? "" : comment_text(quote(names[i]))),
-        own.bytes(), own.alignment);
+    const string remark = members[i].name == names[i] ? "" : comment_text(quote(names[i]));
+    state.add("struct {\n" + own.members + members[i].declaration("}", ending("", remark)), own.bytes(),
+              own.alignment);
     for (const uint32_t array : objects[i].arrays) {
-      if (!places[array].member.empty()) places[array].member.insert(0, identifiers[i] + '.');
+      if (!places[array].member.empty()) places[array].member.insert(0, members[i].name + '.');
     }
   }
   return state;
 }
 
-// Sets the port's member. A name such as `class` stays as it is in C, and only C++ gets the identifier in its
-// place.
-void add_port(Struct& ports, Port& port, const string& name, const string& identifier, const string& remark) {
+void add_port(Struct& ports, Port& port, const Member& member, const string& remark) {
   const uint64_t words = std::max<uint64_t>(port.words(), 1);
-  const auto declared = [&](const string& member) {
-    return fmt::format("{} {}[{}];\n", port.is_packed ? "uint32_t" : "int32_t", member, words);
-  };
-  port.member = is_keyword_of_cpp_alone(name) ? name : identifier;
+  port.member = member.name;
   ports.add(
       fmt::format("/* {}{} */\n{}", remark, port.is_packed ? "; spike i is bit i % 32 of word i / 32" : "",
-                  port.member == identifier ? declared(identifier)
-                                            : fmt::format("#ifndef __cplusplus\n{}#else\n{}#endif\n",
-                                                          declared(name), declared(identifier))),
+                  member.declaration(port.is_packed ? "uint32_t" : "int32_t", fmt::format("[{}];", words))),
       4 * words, 4);
 }
 
@@ -209,17 +203,17 @@ Structs::Structs(const Network& network, const Request& request, const SourceFil
     input_ports[i] = {"", group.size, request.packs_spikes && group.graded == 0};
     names.push_back(network.program.group_name(i));
   }
-  std::vector<string> members = file.new_scope().claim_all(names);
+  std::vector<Member> members = file.new_scope().claim_members(names);
   for (auto member = members.begin(); auto& [group, port] : input_ports)
-    add_port(inputs, port, network.program.group_name(group), *member++, input_remark(network, group));
+    add_port(inputs, port, *member++, input_remark(network, group));
   require_addressable("the inputs", inputs.bytes());
 
   names.clear();
   for (const Output& output : request.outputs) names.push_back(output.name);
-  members = file.new_scope().claim_all(names);
+  members = file.new_scope().claim_members(names);
   for (auto member = members.begin(); const Output& output : request.outputs) {
     output_ports.push_back({"", value_count(network, output), request.packs_spikes && output.is_binary});
-    add_port(outputs, output_ports.back(), output.name, *member++, output_remark(network, output));
+    add_port(outputs, output_ports.back(), *member++, output_remark(network, output));
     require_addressable("the outputs up to the probe " + quote(output.name), outputs.bytes());
   }
   for (Struct* ports : {&inputs, &outputs}) {

@@ -28,9 +28,12 @@ struct Port {
 
 // The names of a table's or a member's array.
 struct Place {
-  string wanted;  // the base of an identifier
-  string about;   // as users name it
-  string member;  // after `state->`; empty unless the state holds it
+  // As users name it. That is also the base of a table's identifier.
+  [[nodiscard]] string path() const { return object + '.' + name; }
+
+  string object;
+  string name;
+  string member = {};  // after `state->`; empty unless the state holds it
 };
 
 struct Structs {

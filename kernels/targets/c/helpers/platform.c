@@ -11,6 +11,14 @@ typedef char rv_needs_twos_complement[(int32_t)UINT32_C(0xfffffffc) >> 1 == -2 ?
 #define rv_FLASH
 #endif
 
+/*! NOINLINE */
+/* A compiler that merged all stages into one function would take long over a network that has many. */
+#if defined(__GNUC__)
+#define rv_NOINLINE __attribute__((noinline))
+#else
+#define rv_NOINLINE
+#endif
+
 /*! HAS_DSP */
 /* The DSP instructions of Cortex-M4, M7, M33 and others take weights a word at a time. */
 #if defined(__GNUC__) && defined(__arm__) && defined(__ARM_FEATURE_SIMD32) && defined(__ARMEL__)
