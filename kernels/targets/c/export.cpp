@@ -4,6 +4,7 @@
 #include "core/saved_state.hpp"
 #include "passes/compilation.hpp"
 #include "support/float_mode.hpp"
+#include "support/text.hpp"
 #include "targets/c/outputs.hpp"
 #include "targets/c/ranges.hpp"
 #include "targets/c/self_test.hpp"

@@ -3,6 +3,7 @@
 #include <bit>
 #include <map>
 #include <set>
+#include <utility>
 
 namespace ranvier::kernels::c {
 namespace {

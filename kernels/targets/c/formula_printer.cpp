@@ -1,6 +1,7 @@
 #include "targets/c/formula_printer.hpp"
 
 #include <bit>
+#include <utility>
 
 namespace ranvier::kernels::c {
 namespace {

@@ -1,6 +1,7 @@
 #include "targets/c/ranges.hpp"
 
 #include <numeric>
+#include <utility>
 
 #include "targets/c/c_text.hpp"
 #include "targets/c/formula.hpp"

@@ -1,5 +1,7 @@
 #include "targets/c/stages.hpp"
 
+#include <set>
+
 #include "support/text.hpp"
 #include "targets/c/delivery.hpp"
 #include "targets/c/synapse_loops.hpp"
