@@ -34,7 +34,6 @@ TEST_CASE("each special shape, with and without probes of variables, up to any o
       CAPTURE(seed);
       const int longest = optimisation == "fuse_products" ? 12 : optimisation == "plain_steps" ? 900 : 90;
       const auto done = compare_in_pieces(build_special(shape, seed), seed, longest);
-      if (getenv("SHOW")) MESSAGE(optimisation, " ", done);
       CHECK(done > 1);
     }
   }

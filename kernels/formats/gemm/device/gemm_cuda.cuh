@@ -296,11 +296,10 @@ struct Gemm {
     return totals;
   }
 
-  // The compiler would otherwise add the buffer's offset again at each load, and keep one slice's spikes for
-  // the next.
+  // The compiler would otherwise add the buffer's offset again at each load.
   template <class T>
   static __forceinline__ const T* computed(const T* address) {
-    asm volatile("" : "+l"(address));
+    asm("" : "+l"(address));
     __builtin_assume(__isGlobal(address));
     return address;
   }
@@ -317,25 +316,14 @@ struct Gemm {
                             Shape.patch_start(Work.is_whole ? position : min(position, share.end - 1),
                                               share.block / Shape.group_blocks()));
     }
-    const int4* const matrix =
+    const int4* matrix =
         (Work.is_cached
              ? reinterpret_cast<const int4*>(cache) + share.tile_block * static_cast<int>(block_vectors)
              : computed(reinterpret_cast<const int4*>(weights) + share.block * block_vectors)) +
         (Slice * Shape.depth() + share.part * part_depth) * 64 + share.lane;
     const auto codes = [&](int at) RANVIER_BODY { return Work.is_cached ? matrix[at] : __ldg(matrix + at); };
     const bool has_channels = Shape.target_channels >= 32 || share.channel() < Shape.target_channels;
-    constexpr int unrolled = IsSeldom                                             ? 2
-                             : Work.parts == 1 && part_depth * Shape.slices <= 36 ? part_depth
-                             : Work.octets == 1                                   ? 8
-                                                                                  : 3;
-#pragma unroll unrolled
-    for (int done = 0; done < part_depth; ++done) {
-      // Past the patch's end the weights count as 0, so any bytes serve.
-      const int k = share.part * part_depth + done;
-      const bool has_codes = has_channels && (Shape.depth() % Work.parts == 0 || k < Shape.depth());
-      const unsigned offset =
-          Shape.patch_offset(has_whole_runs ? min(32 * k, Shape.patch_bytes() - 32)
-                                            : min(32 * k + own, Shape.patch_bytes() - 8U));
+    const auto add_step = [&](int done, bool has_codes, auto offset) RANVIER_BODY {
       const int4 low = has_codes ? codes(64 * done) : int4{},
                  high = has_codes ? codes(64 * done + 32) : int4{};
 #pragma unroll
@@ -344,6 +332,29 @@ struct Gemm {
         add_products<Slice + 1 == Shape.slices>(totals.of[j][0], low, spikes);
         add_products<Slice + 1 == Shape.slices>(totals.of[j][1], high, spikes);
       }
+    };
+    // Unrolled, all offsets are constants. But the compiler then keeps one slice's spikes for the next.
+    constexpr bool is_short = Work.parts == 1 && part_depth <= (Shape.slices == 1 ? 36 : 4);
+    constexpr int line = part_depth / Shape.x.taps;
+    if constexpr (!IsSeldom && !is_short && Work.parts == 1 && has_whole_runs && Shape.x.taps > 1 &&
+                  line <= 48) {
+#pragma unroll 1
+      for (int tap = 0; tap < Shape.x.taps; ++tap, matrix += 64 * line) {
+#pragma unroll
+        for (int k = 0; k < line; ++k) add_step(k, has_channels, Shape.patch_offset(32 * k));
+#pragma unroll
+        for (const unsigned char*& patch : patches) patch += Shape.patch_offset(32 * line);
+      }
+      return;
+    }
+    constexpr int unrolled = IsSeldom ? 2 : is_short ? part_depth : Work.octets == 1 ? 8 : 4;
+#pragma unroll unrolled
+    for (int done = 0; done < part_depth; ++done) {
+      // Past the patch's end the weights count as 0, so any bytes serve.
+      const int k = share.part * part_depth + done;
+      add_step(done, has_channels && (Shape.depth() % Work.parts == 0 || k < Shape.depth()),
+               Shape.patch_offset(has_whole_runs ? min(32 * k, Shape.patch_bytes() - 32)
+                                                 : min(32 * k + own, Shape.patch_bytes() - 8U)));
     }
   }
 
