@@ -19,6 +19,7 @@ struct Tiling {
   int copies = 0;
   // If not 1, neurons that the network numbers [channel][position] lie in lanes [position][channel].
   int channels = 1;
+  int slabs = 1;  // equal runs of neurons, each of which has so many channels and is transposed by itself
 
   [[nodiscard]] constexpr bool is_replicated() const { return copies != 0; }
   [[nodiscard]] constexpr bool is_first_copy(int index) const { return copies == 0 || index % copies == 0; }
@@ -27,11 +28,16 @@ struct Tiling {
   }
 
   [[nodiscard]] constexpr bool is_transposed() const { return channels != 1; }
+  [[nodiscard]] constexpr int positions() const { return size / (channels * slabs); }
   [[nodiscard]] constexpr int neuron_of(int lane) const {
-    return is_transposed() ? lane % channels * (size / channels) + lane / channels : lane;
+    return is_transposed() ? transposed(lane, positions(), channels) : lane;
   }
   [[nodiscard]] constexpr int lane_of(int neuron) const {
-    return is_transposed() ? neuron % (size / channels) * channels + neuron / (size / channels) : neuron;
+    return is_transposed() ? transposed(neuron, channels, positions()) : neuron;
+  }
+  [[nodiscard]] constexpr int transposed(int index, int rows, int columns) const {
+    const int own = slabs == 1 ? index : index % (rows * columns);
+    return index - own + own % columns * rows + own / columns;
   }
 
   bool operator==(const Tiling&) const = default;

@@ -40,7 +40,7 @@ std::string FunctionWriter::tiling_of(uint32_t group) {
                                     {"first_id", t.first_id}})
     text += integer(name, value) + ", ";
   text += t.is_replicated() ? integer("copies", t.copies) : "0";
-  return fmt::format("{}, {}}}", text, t.channels);
+  return fmt::format("{}, {}, {}}}", text, t.channels, t.slabs);
 }
 
 template <class Make>

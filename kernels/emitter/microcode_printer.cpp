@@ -153,7 +153,8 @@ class MicrocodePrinter {
 
   std::string logical_target() {
     const Tiling& tiling = program_.groups[stage_.group].tiling;
-    if (tiling.is_transposed()) return "neurons_of(target, tiling.channels, tiling.size / tiling.channels)";
+    if (tiling.slabs != 1) return "tiling.neuron_of(target)";  // only a GPU has slabs
+    if (tiling.is_transposed()) return "neurons_of(target, tiling.channels, tiling.positions())";
     if (program_.shard.is_whole()) return "target";
     return fmt::format("add(target, {})", out_.integer("first_neuron", first_neuron()));
   }

@@ -26,6 +26,7 @@ struct Traits {
   bool takes_narrow_tiles = false;  // of the target, in multiples of 8 lanes and not 32
   bool wants_narrow_tiles = false;  // so that a small target still fills the device
   int wanted_channels = 1;          // if not 1, it is faster with its target transposed: see Tiling::channels
+  int wanted_slabs = 1;
   // Both sides fall into so many equal blocks, and no synapse leaves its block.
   std::uint32_t diagonal_blocks = 1;
   std::uint32_t tile_grain = 32;  // it is fastest if the target's tiles divide this, or are multiples of it

@@ -60,10 +60,10 @@ std::vector<int32_t> read_lanes(const Memory& memory, const device::BufferLayout
 
 void untranspose(const Tiling& tiling, std::span<int32_t> rows) {
   if (!tiling.is_transposed()) return;
-  const int64_t positions = tiling.size / tiling.channels;
-  std::vector<int32_t> lanes(tiling.size);
-  for (; !rows.empty(); rows = rows.subspan(tiling.size)) {
-    std::ranges::copy(rows.first(tiling.size), lanes.begin());
+  const int64_t positions = tiling.positions();
+  std::vector<int32_t> lanes(tiling.size / tiling.slabs);
+  for (; !rows.empty(); rows = rows.subspan(lanes.size())) {
+    std::ranges::copy(rows.first(lanes.size()), lanes.begin());
     for (int channel = 0; channel < tiling.channels; ++channel) {
       for (int64_t position = 0; position < positions; ++position)
         rows[channel * positions + position] = lanes[position * tiling.channels + channel];

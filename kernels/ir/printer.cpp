@@ -71,7 +71,9 @@ std::string group_line(const Program& program, uint32_t index) {
   const Tiling& tiling = group.tiling;
   std::string text = fmt::format("  {}: {} neurons", program.group_name(index), tiling.size);
   if (tiling.is_transposed())
-    text += fmt::format(" as [position {}, channel {}]", tiling.size / tiling.channels, tiling.channels);
+    text += fmt::format(" as [{}position {}, channel {}]",
+                        tiling.slabs == 1 ? "" : fmt::format("slab {}, ", tiling.slabs), tiling.positions(),
+                        tiling.channels);
   if (tiling.tiles != 0) {
     text += fmt::format(", tiles of {} on workers {}..{}", tiling.tile, tiling.first_worker,
                         tiling.first_worker + tiling.tiles - 1);

@@ -197,6 +197,7 @@ void divide_groups(Compilation& c) {
       tilings[i].tiles = tilings[i].copies = static_cast<int>(program.workers);
     }
     tilings[i].channels = group.tiling.channels;
+    tilings[i].slabs = group.tiling.slabs;
     group.tiling = tilings[i];
     group.is_local =
         (group.is_replicated || program.workers == 1) && !program.shard.is(i, RANVIER_DELAYED_GHOST);
@@ -242,7 +243,7 @@ void assign_threads(Compilation& c) {
       program.workers == 1 && !has_products && all_lanes > most / 2 && all_lanes <= most;
   program.threads = program.target.threads / (is_small && !fills_one_round ? 2 : 1);
   if (has_products)
-    program.target.register_words = std::min(program.target.register_words, 24 * program.threads);
+    program.target.register_words = std::min(program.target.register_words, 8 * program.threads);
   const auto threads = static_cast<int>(program.threads);
   int replicated_lanes = 0;
   std::vector<int> own_lanes(program.workers);

@@ -46,13 +46,13 @@ Network creeping(Dice& dice) {
 
 // Convolutions whose tiles are often whole runs of positions.
 Network layers(Dice& dice) {
-  const int side = dice.pick({16, 32, 32, 20});
+  const int side = dice.pick({16, 32, 8, 12});
   Network network = parse(
       fmt::format("populations.l0 = {{model = 'poisson', shape = [8, {0}, {0}], probability = 0.1}}", side));
   int channels = 8, size = side;
   for (int i = 1; i <= 3; ++i) {
-    const int next = dice.pick({32, 32, 64, 20}), stride = i == 1 ? 1 : dice.between(1, 2),
-              bits = dice.pick({8, 8, 12});
+    const int next = size <= 16 && i > 1 && dice.one_in(2) ? 128 : dice.pick({32, 32, 64, 20}),
+              stride = i == 1 ? 1 : dice.between(1, 2), bits = dice.pick({8, 8, 12});
     const std::string name = fmt::format("l{}", i);
     size /= stride;
     // Without a leak, v is checked for overflow.

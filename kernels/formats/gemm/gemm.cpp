@@ -15,15 +15,20 @@
 
 namespace ranvier::kernels {
 namespace {
+int knob(const char* n, int d) {
+  const char* t = std::getenv(n);
+  return t ? std::atoi(t) : d;
+}
 
 std::string shape_text(const GemmShape& s) {
   const auto axis = [](const device::GemmAxis& a) {
     return fmt::format("{{{}, {}, {}, {}, {}, {}}}", a.sources, a.targets, a.taps, a.stride, a.padding,
                        a.dilation);
   };
-  return fmt::format("GemmShape{{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}}}", axis(s.x), axis(s.y),
-                     s.groups, s.source_channels, s.target_channels, s.channel_bytes, s.block, s.slices,
-                     s.has_sources_last, s.has_targets_last, s.is_graded, s.is_cut);
+  return fmt::format("GemmShape{{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}}}", axis(s.x),
+                     axis(s.y), s.groups, s.source_channels, s.target_channels, s.channel_bytes, s.block,
+                     s.slices, s.has_sources_last, s.has_targets_last, s.is_graded, s.is_cut,
+                     s.has_source_slabs, s.has_target_slabs);
 }
 
 int slices_of(const FixedWeights& weights) { return (std::max(weights.bits - weights.zero_bits, 1) + 7) / 8; }
@@ -34,20 +39,19 @@ class GemmStorage final : public Storage {
       : program_(program), index_(connection), weights_(std::move(weights)) {}
 
   [[nodiscard]] Traits traits() const override {
-    const int channels = shape_.channels();
+    const int slabs = wants_slabs() ? shape_.channels() / 32 : 1;
     return {.reads_all_sources = true,
             .takes_transposed_target = !is_kernel(),
-            .wanted_channels = shape_.has_targets_last ? 1 : channels,
-            .tile_grain = is_kernel() && channels <= 4096
-                              ? (shape_.positions() >= 1024 ? 32U : 16U) * channels * (channels % 2 + 1)
-                              : 32,
+            .wanted_channels = shape_.has_targets_last ? 1 : shape_.channels() / slabs,
+            .wanted_slabs = slabs,
+            .tile_grain = tile_grain(),
             .step_cost = static_cast<std::uint64_t>(product_cost(program_, shape_, source_activity()))};
   }
 
   Refusals lay_out() override {
     const Tiling& sources = program_.groups[connection_.source].tiling;
     if (is_kernel() && sources.is_transposed() &&
-        (shape_.has_sources_last || sources.channels != connection_.kernel.source_channels))
+        (shape_.has_sources_last || sources.channels * sources.slabs != connection_.kernel.source_channels))
       return {{index_, "its source has its neurons in another order"}};
     shape_ = gemm_shape(program_, connection_, shape_.slices);
     const std::string name = program_.connection_name(index_);
@@ -65,7 +69,8 @@ class GemmStorage final : public Storage {
     if (!program_.target.has_threads()) return {};
     share_among_warps();
     // A grid barrier empties a block's cache. A batch's blocks have the work to hide that.
-    if (program_.workers == 1 || program_.options.is_batched) return {};
+    if (program_.workers == 1 || (program_.options.is_batched && !(shape_.has_target_slabs && knob("BC", 1))))
+      return {};
     cache_ = program_.add_array(name + ":tile_weights", 4,
                                 {{"word", shape_.block_bytes() / 4 * shape_.slices * tile_blocks_}});
     program_.buffers[cache_].cache_of = connection_.target;
@@ -162,6 +167,26 @@ class GemmStorage final : public Storage {
 
  private:
   [[nodiscard]] bool is_kernel() const { return connection_.addressing == RANVIER_SHARED_KERNEL; }
+  // With its channels last, every tile of a layer reads all the weights. A deep layer has too many for that
+  // on a GPU, so its tiles each take a run of 32 channels. All kernels into a population must agree.
+  [[nodiscard]] bool wants_slabs() const {
+    const std::uint64_t most_weight_bits = 8 * 1024 * knob("DEEP", 100);
+    if (!program_.target.has_threads() || shape_.has_targets_last || shape_.channels() % 32 != 0)
+      return false;
+    bool is_deep = false;
+    for (const core::Connection& other : image_.connections) {
+      if (other.target != connection_.target || other.addressing != RANVIER_SHARED_KERNEL) continue;
+      if (other.kernel.groups != 1) return false;
+      is_deep = is_deep || std::uint64_t{other.kernel_size()} * other.synapse_bits > most_weight_bits;
+    }
+    return is_deep;
+  }
+  [[nodiscard]] std::uint32_t tile_grain() const {
+    const std::uint32_t channels = shape_.channels(), positions = shape_.positions();
+    if (wants_slabs()) return 32 * positions;
+    return is_kernel() && channels <= 4096 ? (positions >= 1024 ? 32 : 16) * channels * (channels % 2 + 1)
+                                           : 32;
+  }
   [[nodiscard]] double source_activity() const {
     return expected_activity(image_.groups[connection_.source]);
   }
@@ -204,9 +229,11 @@ class GemmStorage final : public Storage {
   // Whether every tile is made of whole runs of so many times 8 positions, and of whole blocks of channels.
   [[nodiscard]] bool is_whole(int octets) const {
     const Tiling& tiling = program_.groups[connection_.target].tiling;
-    const std::int64_t run = std::int64_t{8} * octets * shape_.channels();
+    const std::int64_t run = std::int64_t{8} * octets * shape_.target_pitch(),
+                       slab = tiling.size / tiling.slabs;
+    if (tiling.slabs != 1 && slab % tiling.tile != 0 && tiling.tile % slab != 0) return false;
     return shape_.has_targets_last && shape_.target_channels % 32 == 0 && tiling.tile % run == 0 &&
-           tiling.size % run == 0;
+           shape_.positions() % (8 * octets) == 0;
   }
 
   // A warp with more positions loads its weights less often. Warps that would then be idle take parts of the
@@ -229,7 +256,7 @@ class GemmStorage final : public Storage {
       for (const int parts : {1, std::max(1, std::min(warps / shares, shape_.depth() / 6))}) {
         // In clocks: the cache's and the issuing of all shares, or the turns of one warp.
         const double share = depth * (8 + 2.5 * octets) + 25 + octets * (is_whole(octets) ? 45 : 65);
-        const double turn = depth / parts * 50 + 300 + 200 * octets;
+        const double turn = depth / parts * knob("LAT", 120) + 300 + 200 * octets;
         const int turns = (shares * parts + warps - 1) / warps;
         const double cost =
             std::max(shares * share, turns * turn) + (parts == 1 ? 0 : 800 + parts * tiling.tile / 16.0);

@@ -84,6 +84,8 @@ GemmShape gemm_shape(const Program& program, const core::Connection& connection,
                              program.groups[connection.source].tiling.is_transposed();
     shape.has_targets_last = target_side(k).has_channels_last(target.size) ||
                              program.groups[connection.target].tiling.is_transposed();
+    shape.has_source_slabs = program.groups[connection.source].tiling.slabs != 1;
+    shape.has_target_slabs = program.groups[connection.target].tiling.slabs != 1;
   }
   shape.channel_bytes = static_cast<int>(round_up(shape.source_channels, has_threads ? 8 : 4));
   // Whole runs of 32 channels are read so much faster that some padding pays.

@@ -1,6 +1,7 @@
 #include "targets/cuda/description.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <charconv>
 #include <cstring>
 #include <optional>
@@ -98,7 +99,9 @@ Target cuda_batch_target(const core::ImageView& image, const GpuLimits& gpu, std
     needed = std::max<std::uint64_t>(needed, 4 * image.groups.size());
   if (std::getenv("RANVIER_CUDA_BLOCKS") == nullptr) {
     if (step_cost(image, {}) < lone_block_cost) target.workers = 1;
-    target.workers /= std::clamp<std::uint64_t>(target.workers / needed, 1, members);
+    // Teams that are a power of two usually divide the members, and so all finish together.
+    const std::uint64_t teams = target.workers / needed;
+    target.workers /= std::clamp<std::uint64_t>(needed > 4 ? std::bit_floor(teams) : teams, 1, members);
   }
   // Small members share a multiprocessor, so that each fills the others' waits.
   if (target.workers == 1 && members > gpu.multiprocessors && image.state_words() <= 10'000) {

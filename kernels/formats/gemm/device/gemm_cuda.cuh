@@ -77,7 +77,7 @@ template <GemmShape Shape>
 __forceinline__ void publish_four(unsigned char* planes, const Tile tile, const FourPlaces places, int place,
                                   unsigned bytes) {
   // Within one row of the plane, the places are a constant distance apart.
-  const bool is_regular = places.run != 0 && places.pitch == Shape.groups * Shape.source_channels &&
+  const bool is_regular = places.run != 0 && places.pitch == Shape.source_pitch() &&
                           Shape.y.sources % places.run == 0 && Shape.y.stride <= 2;
   unsigned char* const at =
       is_regular ? planes + Shape.byte_of(tile.first + places.first) +
@@ -154,7 +154,7 @@ struct Gemm {
   __forceinline__ void each_four(const Tile tile, bool has_product, bool takes, int* stored, Load load,
                                  bool is_checked, Checked checked, Unchecked unchecked, Fire fire) const {
     each_share(tile, [&](const Share& share) RANVIER_BODY {
-      const FourPlaces all{first_lane(tile, share), Shape.channels(), Work.is_whole ? 8 * Work.octets : 0,
+      const FourPlaces all{first_lane(tile, share), Shape.target_pitch(), Work.is_whole ? 8 * Work.octets : 0,
                            Work.is_whole ? static_cast<int>(share.lane % 4) * 8 : 0};
       unsigned own = 0;
       each_place(tile, share, [&](int k, int lane, int count) RANVIER_BODY {
@@ -166,14 +166,16 @@ struct Gemm {
           if ((own >> k & 1) != 0) visit(k);
         }
       };
-      // The state of so many places fits the registers. The product hides the wait for the first ones.
+      // The state of so many places fits the registers. A short product hides the wait for the first ones,
+      // and a long one needs the registers itself.
       using Kept = decltype(load(all, 0));
       constexpr int held = core::min(places, sizeof(Kept) <= 16 ? 8 : sizeof(Kept) <= 32 ? 2 : 1);
       Kept kept[held] = {};
       const auto load_from = [&](int first) RANVIER_BODY {
         each_own(first, held, [&](int k) RANVIER_BODY { kept[k % held] = load(all, k); });
       };
-      load_from(0);
+      constexpr bool loads_early = part_depth * Shape.slices <= 6;
+      if (loads_early) load_from(0);
       const Totals totals = has_product ? product<false>(share, 0) : Totals{};
       Four sums[places];
 #pragma unroll
@@ -190,7 +192,7 @@ struct Gemm {
       const auto update_all = [&](auto update) RANVIER_BODY {
 #pragma unroll
         for (int first = 0; first < places; first += held) {
-          if (first != 0) load_from(first);
+          if (first != 0 || !loads_early) load_from(first);
           __syncwarp();  // a thread may store where another has loaded
           each_own(first, held, [&](int k) RANVIER_BODY {
             each_of_four([&](int j) { sums[k].of[j] = mul(sums[k].of[j], factor); });
@@ -231,7 +233,8 @@ struct Gemm {
   };
 
   static __forceinline__ IndexRange blocks_of(const Tile tile) {
-    return Work.is_whole ? IndexRange{0, Work.blocks} : Shape.blocks_of(tile.first, tile.count);
+    return Work.is_whole && !Shape.has_target_slabs ? IndexRange{0, Work.blocks}
+                                                    : Shape.blocks_of(tile.first, tile.count);
   }
 
   template <class Body>

@@ -58,6 +58,8 @@ struct GemmShape {
   // The plane is cut into runs of 32 channels, as [group][run][x][y % stride][y / stride][channel]. What a
   // tap reads for neighbouring targets then lies together.
   bool is_cut = false;
+  bool has_source_slabs = false;  // whether the lanes are [run of 32 channels][position][channel]
+  bool has_target_slabs = false;
 
   [[nodiscard]] constexpr int positions() const { return x.targets * y.targets; }
   [[nodiscard]] constexpr int channels() const { return groups * target_channels; }
@@ -65,6 +67,11 @@ struct GemmShape {
   [[nodiscard]] constexpr bool has_source_words() const {
     return has_sources_last && source_channels % 4 == 0;
   }
+  // The lanes from one position to the next, if channels are last.
+  [[nodiscard]] constexpr int source_pitch() const {
+    return has_source_slabs ? 32 : groups * source_channels;
+  }
+  [[nodiscard]] constexpr int target_pitch() const { return has_target_slabs ? 32 : channels(); }
   [[nodiscard]] constexpr int position_bytes() const { return groups * channel_bytes; }
   [[nodiscard]] constexpr int patch_bytes() const { return x.taps * y.taps * channel_bytes; }
   // A GPU multiplies 32 bytes of a patch at once.
@@ -80,8 +87,12 @@ struct GemmShape {
   // Where a lane of the source lies in a plane.
   [[nodiscard]] constexpr unsigned byte_of(unsigned lane) const {
     const unsigned all = groups * source_channels, area = x.sources * y.sources;
-    const unsigned channel = has_sources_last ? lane % all : lane / area;
-    const unsigned position = has_sources_last ? lane / all : lane % area;
+    const unsigned channel = has_source_slabs   ? lane / (32 * area) * 32 + lane % 32
+                             : has_sources_last ? lane % all
+                                                : lane / area;
+    const unsigned position = has_source_slabs   ? lane / 32 % area
+                              : has_sources_last ? lane / all
+                                                 : lane % area;
     return byte_at(position / y.sources + x.padding, position % y.sources + y.padding,
                    channel + channel / source_channels * (channel_bytes - source_channels));
   }
@@ -97,14 +108,17 @@ struct GemmShape {
   }
 
   [[nodiscard]] constexpr int lane_of(int position, int channel) const {
+    if (has_target_slabs) return (channel / 32 * positions() + position) * 32 + channel % 32;
     return has_targets_last ? position * channels() + channel : channel * positions() + position;
   }
 
   // The positions and the blocks that cover a run of the target's lanes.
   [[nodiscard]] constexpr IndexRange positions_of(int first, int count) const {
+    if (has_target_slabs) return minor_range(first / 32, count / 32, positions());
     return has_targets_last ? major_range(first, count, channels()) : minor_range(first, count, positions());
   }
   [[nodiscard]] constexpr IndexRange blocks_of(int first, int count) const {
+    if (has_target_slabs) return major_range(first, count, 32 * positions());
     const IndexRange own =
         has_targets_last ? minor_range(first, count, channels()) : major_range(first, count, positions());
     const auto block_of = [&](unsigned channel) {
