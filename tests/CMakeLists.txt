@@ -123,7 +123,7 @@ ranvier_add_test(no_compiler ranvier-tests cpu --test-suite=accumulators,floats,
 ranvier_add_test(no_compiler.random env RANVIER_TEST_SEEDS=4 $<TARGET_FILE:ranvier-tests> cpu --test-suite=differential
                  "--test-case=random programs*,random rules*,currents*,fused*,collectives*")
 ranvier_add_long_test(no_compiler.long ranvier-tests cpu
-                      --test-suite=checkpoints,clp,event_inputs,keys,overflow,partial_access,readback,session)
+                      --test-suite=checkpoints,clp,event_inputs,keys,overflow,partial_access,readback,session,shapes)
 ranvier_add_long_test(no_compiler.seeds env RANVIER_TEST_SEEDS=200 $<TARGET_FILE:ranvier-tests> cpu --test-suite=differential,gemm)
 set_property(TEST no_compiler no_compiler.random no_compiler.long no_compiler.seeds APPEND PROPERTY
              ENVIRONMENT RANVIER_CXX=false)

@@ -28,6 +28,7 @@ ConnectionWork::ConnectionWork(LaneContext& context, const core::Connection& con
         context, core::slice(image.code, pass.code),
         LaneSite{pass.hook, connection.target, connection.stream, pass.repeat == 1 ? lanes_of(pass) : 0,
                  core::slice(image.fields, connection.fields), synapses_ ? synapses_->planes() : nullptr});
+    arrivals_.push_back(ArrivalMasks::of(context, connection, pass));
   }
   if (!synapses_ || connection.finish.count == 0) return;
   const std::size_t sums = std::size_t{image.delays(connection).count()} * targets_;
@@ -100,14 +101,13 @@ void ConnectionWork::run_passes(bool early) {
 void ConnectionWork::run_pass(uint32_t index) {
   const core::Pass& pass = context_.image.passes[index];
   if (context_.step % pass.period != 0 || (pass.gate != none && context_.values(pass.gate)[0] == 0)) return;
-  LaneProgram& program = passes_[index - connection_.passes.first];
-  for (int iter = 0; std::cmp_less(iter, pass.repeat); ++iter) {
-    program.begin(iter);
-    run_round(pass, program);
-  }
+  for (int iter = 0; std::cmp_less(iter, pass.repeat); ++iter) run_round(index, iter);
 }
 
-void ConnectionWork::run_round(const core::Pass& pass, LaneProgram& program) {
+void ConnectionWork::run_round(uint32_t index, int iter) {
+  const core::Pass& pass = context_.image.passes[index];
+  LaneProgram& program = passes_[index - connection_.passes.first];
+  program.begin(iter);
   if (pass.hook == RANVIER_SOURCE_PASS) {
     program.run({.count = static_cast<int>(lanes_of(pass)), .source = {0, 1}});
   } else if (pass.hook == RANVIER_TARGET_PASS) {
@@ -117,8 +117,11 @@ void ConnectionWork::run_round(const core::Pass& pass, LaneProgram& program) {
   } else if (synapses_ && pass.hook == RANVIER_KERNEL_PASS) {
     synapses_->visit_kernel(program);
   } else if (synapses_) {
-    synapses_->visit(program, flagged(pass.source_flag, context_.flagged[0]),
-                     flagged(pass.target_flag, context_.flagged[1]));
+    const Flagged sources = flagged(pass.source_flag, context_.flagged[0]),
+                  targets = flagged(pass.target_flag, context_.flagged[1]);
+    const std::unique_ptr<ArrivalMasks>& arrivals = arrivals_[index - connection_.passes.first];
+    if (!arrivals || sources.list.empty()) return synapses_->visit(program, sources, targets);
+    synapses_->visit_arrivals(program, sources, arrivals->find(sources, iter), targets);
   }
 }
 

@@ -1,6 +1,7 @@
 // A connection's part of a step: its deliveries, with its finish hook, and its passes.
 #pragma once
 
+#include "targets/interpreter/vector/arrival_masks.hpp"
 #include "targets/interpreter/vector/group_update.hpp"
 
 namespace ranvier::kernels {
@@ -29,7 +30,7 @@ class ConnectionWork {
   template <class Consume>
   void emit_by_target(LaneProgram& program, const int* sums, Consume consume);
   void finish();
-  void run_round(const core::Pass& pass, LaneProgram& program);
+  void run_round(std::uint32_t index, int iter);
   Flagged flagged(std::uint32_t flag, PaddedVector<std::uint32_t>& room) const;
 
   LaneContext& context_;
@@ -41,6 +42,7 @@ class ConnectionWork {
   std::uint32_t slots_, targets_, shortest_;
   std::unique_ptr<Finish> finish_;
   std::vector<LaneProgram> passes_;
+  std::vector<std::unique_ptr<ArrivalMasks>> arrivals_;  // by pass, or null
 };
 
 }  // namespace ranvier::kernels

@@ -10,6 +10,7 @@ namespace {
 using std::uint32_t;
 
 constexpr std::size_t most_kept_draws = 8;
+constexpr std::size_t spare_rows = 3;  // of scratch: one for every plan, and two for a mask of arrivals
 
 const SimdLoops& widest_loops() {
 #ifdef RANVIER_HAS_AVX_LOOPS
@@ -30,7 +31,7 @@ LaneContext::LaneContext(const core::ImageView& own_image, Shard own_shard, int*
       shard(own_shard),
       state(own_state),
       simd(widest_loops()),
-      scratch((core::longest_program(image) + std::size_t{1}) * most_chunk_lanes) {}
+      scratch((core::longest_program(image) + spare_rows) * most_chunk_lanes) {}
 
 LaneProgram::LaneProgram(LaneContext& context, Code code, const LaneSite& site)
     : context_(context),

@@ -15,6 +15,10 @@ struct SimdLoops {
   void (*write_numbers)(const LaneBlock& block, std::uint32_t* out, std::size_t pitch);
   // Lists the places of the values that are not 0, and returns the end of the list.
   std::uint32_t* (*list_nonzero)(const int* values, int count, std::uint32_t* list);
+  // Lists the synapses of a run whose delay d has bit d % 32 of the mask, and their source beside each.
+  // Returns how many they are.
+  int (*list_arrivals)(const Plane& delays, std::uint32_t first, int count, int mask, std::uint32_t source,
+                       std::uint32_t* synapses, std::uint32_t* sources);
   // Whether each value fits so many bits, with the sign.
   bool (*all_fit)(const int* values, int count, int bits);
   // How many bits are set in both.

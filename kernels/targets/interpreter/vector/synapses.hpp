@@ -34,6 +34,11 @@ class Synapses {
   virtual void deliver(const Flagged& spikes, const Sums& to) = 0;
   // Runs a program once on each synapse that has a flagged source or target. With no flags, it visits all.
   virtual void visit(LaneProgram& /*program*/, const Flagged& /*sources*/, const Flagged& /*targets*/) {}
+  // The same, but it may leave out a synapse of an unflagged target if its source's mask lacks its delay.
+  virtual void visit_arrivals(LaneProgram& program, const Flagged& sources, const int* /*masks*/,
+                              const Flagged& targets) {
+    visit(program, sources, targets);
+  }
   virtual void visit_kernel(LaneProgram& /*program*/) {}
   // One for each field, if there are passes over synapses.
   [[nodiscard]] virtual const Plane* planes() const { return nullptr; }

@@ -26,7 +26,42 @@ class IndexedRows final : public PlaneSynapses {
     if (visits_columns()) index_columns();
   }
 
+  // The columns have all synapses of flagged targets, and the rows the rest.
+  void visit_arrivals(LaneProgram& program, const Flagged& sources, const int* masks,
+                      const Flagged& targets) override {
+    pass_ = &program;
+    uint32_t* const lists = context_.lists.data();
+    for (std::size_t k = 0; k < sources.list.size(); ++k) {
+      const uint32_t source = sources.list[k], end = masks[k] != 0 ? order_.start_of(source + 1) : 0;
+      for (uint32_t first = order_.start_of(source); first < end;) {
+        const int count = static_cast<int>(std::min<uint32_t>(end - first, most_chunk_lanes));
+        if (listed_count_ + count > most_buffered_lanes) complete_arrivals(targets), run_listed();
+        listed_count_ +=
+            context_.simd.list_arrivals(planes_[connection_.delay_field], first, count, masks[k], source,
+                                        lists + 2 * list_pitch + listed_count_, lists + listed_count_);
+        first += count;
+      }
+    }
+    complete_arrivals(targets);
+    visit(program, {.values = sources.values}, targets);
+  }
+
  private:
+  // Gives the listed synapses their targets and ordinals, and drops those of flagged targets.
+  void complete_arrivals(const Flagged& targets) {
+    uint32_t* const lists = context_.lists.data();
+    int kept = 0;
+    for (int i = 0, count = listed_count_; i < count; ++i) {
+      const uint32_t at = lists[2 * list_pitch + i], target = targets_[at];
+      lists[kept] = lists[i];
+      lists[list_pitch + kept] = target;
+      lists[2 * list_pitch + kept] = at;
+      lists[3 * list_pitch + kept] = ordinals_.empty() ? 0 : ordinals_[at];
+      kept += targets.has(target) ? 0 : 1;
+    }
+    listed_count_ = kept;
+  }
+
   template <class Visit>
   void for_each_synapse(Visit visit) const {
     for (uint32_t source = 0; source < source_count_; ++source) {

@@ -28,6 +28,7 @@ class PlaneSynapses : public Synapses {
   void run(const LaneBlock& block);
   // The same, without the lanes of flagged sources.
   void run_unflagged(LaneBlock block, const Flagged& sources);
+  void run_listed();
 
   // Calls use(part) for each part of a block, once that has emitted its weights.
   template <class Use>
@@ -58,21 +59,20 @@ class PlaneSynapses : public Synapses {
   LaneProgram weight_{context_,
                       core::slice(image_.code, connection_.weight),
                       {RANVIER_WEIGHT, connection_.target, connection_.stream, 0, fields_, planes_.data()}};
+  LaneProgram* pass_ = nullptr;  // the one that is running; during a delivery, null
+  int listed_count_ = 0;         // of the lanes in the context's lists
 
  private:
   template <class Visit>
   void for_each_field(const RowPart& part, Visit visit);
   void execute(const LaneBlock& block);
   std::uint32_t* list(const LaneBlock& block);
-  void run_listed();
   void add_weights(const LaneBlock& block);
 
   std::vector<OwnedPlane> owned_;
-  LaneProgram* pass_ = nullptr;  // the one that is running; during a delivery, null
   const Flagged* spikes_ = nullptr;
   const Sums* to_ = nullptr;
   std::vector<std::uint32_t> all_sources_;
-  int listed_count_ = 0;
 };
 
 }  // namespace ranvier::kernels

@@ -75,6 +75,22 @@ template <int Vectors>
   return list;
 }
 
+[[gnu::flatten]] int list_arrivals(const Plane& delays, uint32_t first, int count, int mask, uint32_t source,
+                                   uint32_t* synapses, uint32_t* sources) {
+  return delays.with_codes([&](const auto* codes) RANVIER_INLINED {
+    const Words shift = Wide(delays.shift).words();
+    int found = 0;
+    for (int i = 0; i < count; i += vector_lanes) {
+      const Words bits = Wide(mask).words() >> (read(codes + first + i).words() << shift & 31) & 1;
+      write(sources + found, static_cast<int>(source));
+      found += compress(lane_numbers(Wide{}, static_cast<int>(first + i)),
+                        nonzero_bits(Wide(bits).v) & first_bits(count - i),
+                        reinterpret_cast<int*>(synapses + found));
+    }
+    return found;
+  });
+}
+
 [[gnu::flatten]] bool all_fit(const int* values, int count, int bits) {
   Wide raised;
   for (int i = 0; i < count; i += vector_lanes)
@@ -179,8 +195,8 @@ RANVIER_LANEWISE Ints zip(Ints a, Ints b, std::integer_sequence<int, Lane...> /*
 }  // namespace
 }  // namespace simd
 
-const SimdLoops RANVIER_SIMD_LOOPS{simd::run,          simd::draw_four, simd::write_numbers,
-                                   simd::list_nonzero, simd::all_fit,   simd::count_common_bits,
-                                   simd::sum_rows,     simd::add_run,   simd::add_transposed};
+const SimdLoops RANVIER_SIMD_LOOPS{
+    simd::run,     simd::draw_four,         simd::write_numbers, simd::list_nonzero, simd::list_arrivals,
+    simd::all_fit, simd::count_common_bits, simd::sum_rows,      simd::add_run,      simd::add_transposed};
 
 }  // namespace ranvier::kernels
