@@ -1,6 +1,7 @@
 #include "targets/interpreter/vector/arrival_masks.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "formats/csr/arrival.hpp"
 
@@ -68,14 +69,20 @@ ArrivalMasks::ArrivalMasks(LaneContext& context, const core::Connection& connect
                            std::vector<core::Instruction> code)
     : code_(std::move(code)),
       program_(context, code_, {RANVIER_SYNAPSE_PASS, connection.target, connection.stream}),
-      masks_(context.image.groups[connection.source].size) {}
+      masks_(context.image.groups[connection.source].size),
+      mask_bits_(std::min<uint32_t>(context.image.delays(connection).count(), 32)) {}
 
 const int* ArrivalMasks::find(const Flagged& sources, int iter) {
+  if (sources.list.empty()) return nullptr;
   program_.begin(iter);
   program_.run({.count = static_cast<int>(sources.list.size()),
                 .source = {.list = sources.list.data()},
                 .emitted = masks_.data()});
-  return masks_.data();
+  constexpr std::size_t listed_cost = 3;  // of a synapse, against one in a whole row
+  std::size_t set = 0;
+  for (std::size_t k = 0; k < sources.list.size(); ++k)
+    set += std::popcount(static_cast<uint32_t>(masks_[k]));
+  return set * listed_cost <= sources.list.size() * mask_bits_ ? masks_.data() : nullptr;
 }
 
 }  // namespace ranvier::kernels

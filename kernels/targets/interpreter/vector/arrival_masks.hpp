@@ -15,13 +15,15 @@ class ArrivalMasks {
                                           const core::Pass& pass);
   ArrivalMasks(LaneContext& context, const core::Connection& connection, std::vector<core::Instruction> code);
 
-  // A mask for each source of the list. Bit d % 32 is set if the test holds for the delay d.
+  // A mask for each source of the list. Bit d % 32 is set if the test holds for the delay d. Null if so
+  // many are set that whole rows are faster.
   const int* find(const Flagged& sources, int iter);
 
  private:
   std::vector<core::Instruction> code_;
   LaneProgram program_;
   PaddedVector<int> masks_;
+  std::size_t mask_bits_;  // that some delay has
 };
 
 }  // namespace ranvier::kernels

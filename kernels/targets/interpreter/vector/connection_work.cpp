@@ -120,8 +120,9 @@ void ConnectionWork::run_round(uint32_t index, int iter) {
     const Flagged sources = flagged(pass.source_flag, context_.flagged[0]),
                   targets = flagged(pass.target_flag, context_.flagged[1]);
     const std::unique_ptr<ArrivalMasks>& arrivals = arrivals_[index - connection_.passes.first];
-    if (!arrivals || sources.list.empty()) return synapses_->visit(program, sources, targets);
-    synapses_->visit_arrivals(program, sources, arrivals->find(sources, iter), targets);
+    const int* const masks = arrivals ? arrivals->find(sources, iter) : nullptr;
+    if (masks == nullptr) return synapses_->visit(program, sources, targets);
+    synapses_->visit_arrivals(program, sources, masks, targets);
   }
 }
 
