@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-#include "formats/csr/arrival.hpp"
+#include "formats/arrival.hpp"
 #include "formats/formats.hpp"
 #include "formats/row_storage.hpp"
 #include "ir/microcode.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "formats/csr/arrival.hpp"
+#include "formats/arrival.hpp"
 
 namespace ranvier::kernels {
 namespace {

@@ -1,4 +1,4 @@
-#include "formats/csr/arrival.hpp"
+#include "formats/arrival.hpp"
 
 #include <algorithm>
 
