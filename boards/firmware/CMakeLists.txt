@@ -8,7 +8,9 @@ function(profile_definitions out profile)
 endfunction()
 
 # For the tests, which run the same code on the host.
-add_library(ranvier_firmware STATIC firmware.cpp)
+set(engine_sources ../engine/block_engine.cpp ../engine/block_program.cpp ../engine/delivery.cpp)
+set(firmware_sources firmware.cpp)
+add_library(ranvier_firmware STATIC ${firmware_sources} ${engine_sources})
 target_link_libraries(ranvier_firmware PUBLIC ranvier_server ranvier_reference)
 
 # Never built: it tells clang-tidy how to read the ports.
@@ -28,7 +30,7 @@ find_file(XXHASH_HEADER xxhash.h REQUIRED)
 configure_file(${XXHASH_HEADER} include/xxhash.h COPYONLY)
 
 set(root ${PROJECT_SOURCE_DIR})
-set(arm_flags -std=c++20 -O2 -mthumb -fno-exceptions -fno-rtti -fno-threadsafe-statics -ffunction-sections -DNDEBUG
+set(arm_flags -std=c++20 -Os -mthumb -fno-exceptions -fno-rtti -fno-threadsafe-statics -ffunction-sections -DNDEBUG
               -fno-tree-loop-distribute-patterns -ffp-contract=off -Wall -Wextra -Wno-missing-field-initializers -Wno-psabi
               $<$<BOOL:${RANVIER_WERROR}>:-Werror> -I${root}/runtime -I${root}/runtime/abi -I${root}/kernels
               -I${root}/boards -isystem ${CMAKE_CURRENT_BINARY_DIR}/include)
@@ -48,9 +50,9 @@ endfunction()
 
 # A Cortex-M7 runs the M4's instructions, so these are built once.
 file(GLOB portable CONFIGURE_DEPENDS ${root}/runtime/core/*.cpp ${root}/boards/server/*.cpp)
-arm_objects(common common -mcpu=cortex-m4 ${portable} ${root}/kernels/reference/interpreter.cpp
-            ${root}/kernels/reference/machine.cpp ${root}/kernels/reference/synapse_passes.cpp firmware.cpp)
-arm_objects(common common "-mcpu=cortex-m4;-fno-builtin" builtins.cpp)
+arm_objects(common common -mcpu=cortex-m4 ${portable} ${firmware_sources})
+arm_objects(common common "-mcpu=cortex-m4;-O2" ${engine_sources})
+arm_objects(common common "-mcpu=cortex-m4;-O2;-fno-builtin" builtins.cpp)
 
 # Writes bin/firmware/NAME.elf. Nothing but libgcc is linked, which keeps all of it freestanding.
 function(ranvier_add_firmware name)

@@ -1,5 +1,6 @@
 #include "firmware/cortex_m.hpp"
 
+#include "engine/block_engine.hpp"
 #include "firmware/firmware.hpp"
 
 // From the linker script.
@@ -111,7 +112,8 @@ void CortexPort::sleep(uint64_t microseconds) {
 }
 
 void CortexPort::serve() {
-  Firmware firmware(*this, memory, frames);
+  std::array<BlockEngine, 2> engines;
+  Firmware firmware(*this, {&engines[0], &engines[1]}, memory, frames);
   for (;;) firmware.turn();
 }
 

@@ -17,6 +17,10 @@ class Port {
   virtual void send(Bytes bytes) = 0;
   // May return sooner, and must if bytes arrive.
   virtual void sleep(uint64_t /*microseconds*/) {}
+  // Called when only noise arrives, as from a host at another baud rate.
+  virtual void try_next_baud_rate() {}
+  // Called between any two steps, requests, erases and writes.
+  virtual void feed_watchdog() {}
 
   // When the board runs on its own: fills the zeroed row that an input is about to emit,
   virtual void sense(std::string_view /*input*/, uint64_t /*step*/, std::span<int32_t> /*row*/) {}

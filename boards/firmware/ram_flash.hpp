@@ -29,6 +29,8 @@ class RamFlash final : public Flash {
     return true;
   }
 
+  [[nodiscard]] const std::byte* address(int slot) const override { return at(slot, 0); }
+
  private:
   static constexpr std::uint32_t sector_bytes = 4096;
 

@@ -35,23 +35,52 @@ Result Board::stage(uint64_t bytes) {
   return Result(Status::bad_image, "this board has no room for an image of ", bytes, " bytes");
 }
 
-Result Board::verify_staged(core::ImageView& view) const {
-  if (const core::Fault fault = core::verify(staged_, view)) {
+// Only an image that is not confirmed, or one that has decayed, can be running in the slot that an update
+// takes.
+Result Board::begin_storing(uint64_t bytes) {
+  if (const Result result = store_.begin(bytes); result.failed()) return result;
+  if (loaded_.home_slot == store_.target()) {
+    platform_.unload();
+    loaded_.period_us = RANVIER_NO_PERIOD;
+  }
+  return {};
+}
+
+Result Board::store_all(Bytes next) {
+  while (!next.empty()) {
+    if (const Result result = store_.advance(next); result.failed()) return result;
+    platform_.keep_alive();
+  }
+  return {};
+}
+
+Bytes Board::uploaded() const {
+  return staged_.empty() ? store_.in_place(store_.target(), upload_bytes_) : staged_;
+}
+
+uint64_t Board::spare_memory() const {
+  const bool is_in_the_way = is_loaded() && loaded_.home_slot >= 0 && loaded_.booted_slot < 0;
+  return is_in_the_way ? 0 : platform_.spare_memory();
+}
+
+Result Board::verify(Bytes bytes, core::ImageView& view) const {
+  if (const core::Fault fault = core::verify(bytes, view)) {
     return Result(Status::bad_image, "the image is damaged: ", fault);
   }
   return check_profile(view, platform_.identity());
 }
 
-Result Board::start_staged(uint64_t nonce) {
+Result Board::start(Bytes bytes, int home_slot, uint64_t nonce) {
   core::ImageView view;
-  if (const Result result = verify_staged(view); result.failed()) return result;
-  if (const Result result = platform_.start(view, staged_); result.failed()) return result;
+  if (const Result result = verify(bytes, view); result.failed()) return result;
+  if (const Result result = platform_.start(view, bytes); result.failed()) return result;
   const std::array<uint64_t, 3> origin{loaded_.generation, nonce,
-                                       wire::checksum(staged_.first(sizeof(core::Header)))};
+                                       wire::checksum(bytes.first(sizeof(core::Header)))};
   earlier_ = loaded_;
   loaded_ = {.image = view,
-             .bytes = staged_,
+             .bytes = bytes,
              .generation = wire::checksum(wire::bytes_of(origin)) | 1,
+             .home_slot = home_slot,
              .steps_done = core::saved_step(view)};
   return {};
 }
@@ -72,9 +101,12 @@ void Board::roll_back() {
 Result Board::boot_slot(int slot) {
   const ranvier_slot stored = store_.describe(slot);
   if (const Result result = check_period(stored.period_us); result.failed()) return result;
-  if (const Result result = stage(stored.bytes); result.failed()) return result;
-  if (!store_.read(slot, staged_)) return Result(Status::bad_image, "it is damaged");
-  if (const Result result = start_staged(0); result.failed()) return result;
+  const bool in_place = store_.is_mapped();
+  if (const Result result = in_place ? Result() : stage(stored.bytes); result.failed()) return result;
+  if (!(in_place ? store_.is_whole(slot) : store_.read(slot, staged_)))
+    return Result(Status::bad_image, "it is damaged");
+  const Bytes bytes = in_place ? store_.in_place(slot, stored.bytes) : staged_;
+  if (const Result result = start(bytes, in_place ? slot : -1, 0); result.failed()) return result;
   commit();
   loaded_.booted_slot = slot;
   store_.note_boot(slot);
@@ -111,43 +143,59 @@ Result Board::require_update(Update wanted) const {
 Result Board::begin_upload(uint64_t bytes) {
   if (update_ == Update::on_trial) abandon();
   update_ = Update::uploading;
+  upload_bytes_ = bytes;
   uploaded_ = 0;
-  return stage(bytes);
+  const Result result = stage(bytes);
+  // An image that is larger than the memory goes straight to the store, and is verified there.
+  return result.failed() && bytes != 0 && store_.is_mapped() ? begin_storing(bytes) : result;
 }
 
 Result Board::upload(Bytes part) {
   if (const Result result = require_update(Update::uploading); result.failed()) return result;
-  if (part.size() > staged_.size() - uploaded_) {
-    return Result(Status::bad_request, "the upload runs past the ", staged_.size(),
+  if (part.size() > upload_bytes_ - uploaded_) {
+    return Result(Status::bad_request, "the upload runs past the ", upload_bytes_,
                   " bytes that were announced");
   }
-  std::ranges::copy(part, staged_.data() + uploaded_);
-  uploaded_ += part.size();
+  const uint64_t at = std::exchange(uploaded_, uploaded_ + part.size());
+  if (staged_.empty()) return store_all(part);
+  std::ranges::copy(part, staged_.data() + at);
   return {};
 }
 
 Result Board::load(uint64_t nonce) {
-  if (update_ != Update::uploading || uploaded_ != staged_.size()) {
+  if (update_ != Update::uploading || uploaded_ != upload_bytes_) {
     return Result(Status::failed, "no whole image was uploaded");
   }
   if (loaded_.period_us != RANVIER_NO_PERIOD && is_loaded()) {
     return Result(Status::bad_request, "the board is running on its own; keep what it has learnt with ",
                   "'ranvier save FILE', and stop it with 'ranvier stop'");
   }
-  if (const Result result = start_staged(nonce); result.failed()) return result;
+  if (core::ImageView view; !staged_.empty() && store_.is_mapped() && upload_bytes_ <= store_.capacity() &&
+                            !verify(staged_, view).failed() &&
+                            !platform_.fits_where_staged(view, upload_bytes_)) {
+    if (const Result result = begin_storing(upload_bytes_); result.failed()) return result;
+    if (const Result result = store_all(std::exchange(staged_, {})); result.failed()) return result;
+  }
+  if (const Result result = start(uploaded(), staged_.empty() ? store_.target() : -1, nonce); result.failed())
+    return result;
   commit();
   return {};
 }
 
 Result Board::store(wire::StoreProgress& progress) {
-  if (update_ == Update::uploading && uploaded_ == staged_.size()) {
+  if (update_ == Update::uploading && uploaded_ == upload_bytes_) {
     core::ImageView view;
-    if (const Result result = verify_staged(view); result.failed()) return result;
-    if (const Result result = store_.begin(staged_, view.map_hash); result.failed()) return result;
+    if (const Result result = verify(uploaded(), view); result.failed()) return result;
+    if (const Result result = staged_.empty() ? Result() : begin_storing(upload_bytes_); result.failed())
+      return result;
+    store_.identify(uploaded(), view.map_hash);
     update_ = Update::storing;
   }
   if (const Result result = require_update(Update::storing); result.failed()) return result;
-  if (const Result result = store_.advance(staged_); result.failed()) return result;
+  if (!staged_.empty()) {
+    Bytes next = staged_.subspan(store_.progress().done);
+    if (const Result result = store_.advance(next); result.failed()) return result;
+  }
   progress = store_.progress();
   if (progress.done == progress.total) update_ = Update::stored;
   return {};
@@ -158,7 +206,9 @@ Result Board::try_stored(uint64_t nonce) {
   if (!store_.read_back(staged_)) {
     return Result(Status::failed, "the image does not read back from the store as it was written");
   }
-  if (const Result result = start_staged(nonce); result.failed()) return result;
+  if (store_.is_mapped()) staged_ = {};
+  if (const Result result = start(uploaded(), staged_.empty() ? store_.target() : -1, nonce); result.failed())
+    return result;
   update_ = Update::on_trial;
   uint64_t nanoseconds = 0;
   if (const Result result = platform_.run({loaded_.steps_done, 1, {}, {}}, nanoseconds); result.failed())

@@ -46,6 +46,8 @@ class Board {
   [[nodiscard]] ranvier_overflow overflow() const {
     return is_loaded() ? loaded_.overflow : ranvier_overflow{};
   }
+  // As in the answer to wire::Op::spare_memory.
+  [[nodiscard]] uint64_t spare_memory() const;
   void describe(ranvier_board_status& status) const;
 
  private:
@@ -56,6 +58,7 @@ class Board {
     Bytes bytes;
     uint64_t generation = 0;
     int booted_slot = -1;
+    int home_slot = -1;  // in which its bytes lie, if it runs in place
     uint64_t steps_done = 0;
     uint64_t period_us = RANVIER_NO_PERIOD;
     uint64_t missed_deadlines = 0;
@@ -65,8 +68,11 @@ class Board {
   };
 
   Result stage(uint64_t bytes);
-  Result verify_staged(core::ImageView& view) const;
-  Result start_staged(uint64_t nonce);
+  Result begin_storing(uint64_t bytes);
+  Result store_all(Bytes next);
+  [[nodiscard]] Bytes uploaded() const;
+  Result verify(Bytes bytes, core::ImageView& view) const;
+  Result start(Bytes bytes, int home_slot, uint64_t nonce);
   void commit();
   void roll_back();
   Result boot_slot(int slot);
@@ -77,7 +83,8 @@ class Board {
   Platform& platform_;
   Store store_;
   Update update_ = Update::none;
-  std::span<std::byte> staged_;
+  std::span<std::byte> staged_;  // empty if the upload goes straight to the store
+  uint64_t upload_bytes_ = 0;
   uint64_t uploaded_ = 0;
 
   Loaded loaded_;

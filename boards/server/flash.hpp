@@ -20,6 +20,9 @@ class Flash {
   // The offset and the length are multiples of 8, and each byte is written once after an erase.
   virtual bool program(int slot, std::uint64_t offset, wire::Bytes bytes) = 0;
   virtual bool read(int slot, std::uint64_t offset, std::span<std::byte> bytes) = 0;
+  // Where the processor sees a slot, 8-aligned, so that an image can run in place; or null. It holds until
+  // the slot is erased.
+  [[nodiscard]] virtual const std::byte* address(int /*slot*/) const { return nullptr; }
   // Returns once all that came before would survive a loss of power.
   virtual bool sync() { return true; }
 

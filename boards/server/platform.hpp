@@ -23,14 +23,20 @@ class Platform {
   virtual uint64_t microseconds() = 0;
   virtual Flash& flash() = 0;
   [[nodiscard]] virtual uint64_t message_room() const = 0;
+  // Called often during a long request, so that neither the host nor a watchdog gives up.
+  virtual void keep_alive() {}
 
   // An update is `stage`, `start` and then `commit`, and `roll_back` may end it at any point. Until the
   // commit the earlier image is kept with its state, unless the new one's footprint exceeds `spare_memory`.
   [[nodiscard]] virtual uint64_t spare_memory() const = 0;
   // 8-aligned room for the next image, or none if it is too large.
   virtual std::span<std::byte> stage(uint64_t bytes) = 0;
-  // Makes the staged image the running one, before step 1 or from its checkpoint. A second call starts it
-  // afresh.
+  // Whether the staged image can stay in that room while it runs. If not, it runs from the store.
+  [[nodiscard]] virtual bool fits_where_staged(const core::ImageView& /*image*/, uint64_t /*bytes*/) const {
+    return true;
+  }
+  // Makes an image the running one, before step 1 or from its checkpoint. It is the staged one, or lies in a
+  // mapped store and needs none of the staged room. A second call starts it afresh.
   virtual Result start(const core::ImageView& image, Bytes bytes) = 0;
   // Frees the earlier image.
   virtual void commit() = 0;

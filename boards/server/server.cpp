@@ -113,7 +113,7 @@ Result Server::carry_out(const wire::Header& header, Call& call) {
   switch (const auto op = static_cast<Op>(header.code); op) {
     case Op::status: return describe(call);
     case Op::acquire: return acquire(header.nonce);
-    case Op::spare_memory: return call.answer_with(wire::bytes_of(platform_.spare_memory()));
+    case Op::spare_memory: return call.answer_with(wire::bytes_of(board_.spare_memory()));
     case Op::capabilities: {
       const struct {
         ranvier_capabilities engine;

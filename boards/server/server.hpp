@@ -16,6 +16,9 @@ class Server {
   // host is taken over.
   std::optional<wire::Frame> handle(const wire::Frame& frame, Exchange& exchange);
 
+  // Starts the lease afresh if this host is the controller. `handle` does so too.
+  void renew(uint64_t nonce);
+
   // Lets a lease lapse, and takes a step if the board runs on its own. Returns how many microseconds may pass
   // before the next call, unless a frame comes first.
   uint64_t poll();
@@ -33,7 +36,6 @@ class Server {
   Result acquire(uint64_t nonce);
   Result describe(Call& call);
   void end_lease();
-  void renew(uint64_t nonce);
 
   Platform& platform_;
   Board board_;

@@ -37,40 +37,55 @@ bool Store::is_whole(int slot) const {
   return found.slot.sequence != 0 && XXH64_digest(&hash) == found.image_check;
 }
 
-Result Store::begin(Bytes image, uint64_t map_hash) {
-  if (image.size() > capacity()) {
-    return Result(Status::bad_image, "the image has ", image.size(), " bytes, and a slot of the store holds ",
+Result Store::begin(uint64_t bytes) {
+  if (bytes > capacity())
+    return Result(Status::bad_image, "the image has ", bytes, " bytes, and a slot of the store holds ",
                   capacity());
-  }
   const auto [newer, older] = newest_first();
   if (describe(newer).sequence == UINT64_MAX) {
     return Result(Status::failed, "the store is damaged: its count of updates is used up; erase it");
   }
   target_ = (booting_ == older && is_whole(older)) || !is_whole(newer) ? newer : older;
-  update_ = {.slot = {describe(newer).sequence + 1, map_hash, image.size(), RANVIER_NO_PERIOD},
-             .image_check = wire::checksum(image)};
-  erased_ = written_ = 0;
+  update_ = {.slot = {describe(newer).sequence + 1, 0, bytes, RANVIER_NO_PERIOD}};
+  erased_ = taken_ = 0;
   return {};
 }
 
-Result Store::advance(Bytes image) {
-  const uint64_t sector = flash_.geometry().sector_bytes;
-  const uint64_t at = image_offset + written_;
+Result Store::advance(Bytes& next) {
+  const uint64_t at = image_offset + taken_ / 8 * 8;
   if (at >= erased_) {
     if (!flash_.erase(target_, erased_)) {
       return Result(Status::failed, "the store cannot be erased at byte ", erased_);
     }
-    erased_ += sector;
+    erased_ += flash_.geometry().sector_bytes;
     return {};
   }
-  const uint64_t count =
-      std::min({image.size() - written_, erased_ - at, std::max<uint64_t>(4096, image.size() / 512 * 8)});
-  const bool is_last = written_ + count == image.size();
-  if (!flash_.program(target_, at, image.subspan(written_, count)) || (is_last && !flash_.sync())) {
+  const uint64_t most = std::max<uint64_t>(4096, update_.slot.bytes / 512 * 8);
+  Bytes words = next.first(std::min({uint64_t{next.size() / 8 * 8}, erased_ - at, most}));
+  std::size_t count = words.size();
+  // An upload may be cut anywhere, and flash takes whole words.
+  if (const std::size_t begun = taken_ % 8; begun != 0 || count == 0) {
+    count = std::min(next.size(), 8 - begun);
+    std::copy_n(next.data(), count, last_word_.data() + begun);
+    words = begun + count == 8 ? last_word_ : Bytes();
+  }
+  const bool is_last = taken_ + count == update_.slot.bytes;
+  if ((!words.empty() && !flash_.program(target_, at, words)) || (is_last && !flash_.sync())) {
     return Result(Status::failed, "the store cannot be written at byte ", at);
   }
-  written_ += count;
+  taken_ += count;
+  next = next.subspan(count);
   return {};
+}
+
+void Store::identify(Bytes image, uint64_t map_hash) {
+  update_.slot.map_hash = map_hash;
+  update_.image_check = wire::checksum(image);
+}
+
+bool Store::read_back(std::span<std::byte> room) const {
+  return is_mapped() ? wire::checksum(in_place(target_, update_.slot.bytes)) == update_.image_check
+                     : read(target_, update_, room);
 }
 
 Result Store::confirm(uint64_t period_us) {

@@ -20,15 +20,25 @@ class Store {
   // Reads a confirmed image into room of its size. Returns false if the image is damaged.
   bool read(int slot, std::span<std::byte> image) const;
 
+  // Whether the slot holds a confirmed image that is not damaged.
+  [[nodiscard]] bool is_whole(int slot) const;
+  [[nodiscard]] bool is_mapped() const { return flash_.address(0) != nullptr; }
+  // The first bytes of a slot's image, where they lie in a mapped store.
+  [[nodiscard]] Bytes in_place(int slot, uint64_t bytes) const {
+    return {flash_.address(slot) + image_offset, static_cast<std::size_t>(bytes)};
+  }
+
   // Says which slot has booted. That may be the older one, if the newer image is of another profile.
   void note_boot(int slot) { booting_ = slot; }
 
-  // An update: `begin`, `advance` until it is done, `read_back`, and `confirm`.
-  Result begin(Bytes image, uint64_t map_hash);
-  // Erases a sector or writes a part of the image.
-  Result advance(Bytes image);
-  [[nodiscard]] wire::StoreProgress progress() const { return {written_, update_.slot.bytes}; }
-  bool read_back(std::span<std::byte> image) const { return read(target_, update_, image); }
+  // An update: `begin`, `advance` until it is done, `identify`, and `confirm`.
+  Result begin(uint64_t bytes);
+  // Erases a sector, or else writes some of the image's next bytes and takes them from the front of `next`.
+  Result advance(Bytes& next);
+  [[nodiscard]] wire::StoreProgress progress() const { return {taken_, update_.slot.bytes}; }
+  void identify(Bytes image, uint64_t map_hash);
+  // Whether the slot holds what was identified. Unless the store is mapped, it is read into `room`.
+  bool read_back(std::span<std::byte> room) const;
   Result confirm(uint64_t period_us);
   [[nodiscard]] int target() const { return target_; }
 
@@ -51,14 +61,14 @@ class Store {
 
   [[nodiscard]] Record record(int slot) const;
   bool read(int slot, const Record& record, std::span<std::byte> image) const;
-  [[nodiscard]] bool is_whole(int slot) const;
 
   Flash& flash_;
   Record update_;
   int booting_ = -1;  // if it is known
   int target_ = 0;
   uint64_t erased_ = 0;
-  uint64_t written_ = 0;
+  uint64_t taken_ = 0;
+  std::array<std::byte, 8> last_word_{};  // what was taken of a word that is not yet whole
 };
 
 }  // namespace ranvier::board

@@ -1,6 +1,6 @@
 #include "remote/backup.hpp"
 
-#include "core/budget.hpp"
+#include "core/memory_plan.hpp"
 #include "core/verifier.hpp"
 
 namespace ranvier::remote {
@@ -9,7 +9,12 @@ bool Backup::is_needed(Client& client, wire::Bytes next_image) {
   const std::uint64_t spare = client.spare_memory();
   if (client.status().image_bytes == 0 || spare == UINT64_MAX) return false;
   core::ImageView next;
-  return core::verify(next_image, next) || core::footprint(next, next_image.size()) > spare;
+  if (core::verify(next_image, next)) return true;
+  // An image that is larger than the memory goes straight to the store, and takes none of that.
+  const std::uint64_t memory = next.profile[0].memory_bytes;
+  const bool is_staged = memory == 0 || next_image.size() + core::upload_message_room <= memory;
+  return (is_staged ? core::footprint(next, next_image.size())
+                    : core::plan_memory(next, memory).total_bytes()) > spare;
 }
 
 Backup::Backup(Client& client)

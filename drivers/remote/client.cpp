@@ -16,6 +16,9 @@ using wire::Status;
 
 constexpr std::size_t most_regions = wire::most_read_request / sizeof(ranvier_piece);  // in one message
 
+// The SynMem words that a read or a write may carry, beside the records that say where they lie.
+uint64_t most_words_in(uint64_t message_room) { return std::max<uint64_t>(message_room, 256) / 8 - 4; }
+
 // A board's text is untrusted, so its control characters are replaced.
 void make_printable(std::span<char> text) {
   std::ranges::replace_if(text, [](unsigned char c) { return c != 0 && (c < 0x20 || c == 0x7f); }, '?');
@@ -205,17 +208,23 @@ std::size_t Client::variable_bytes(uint32_t variable) const {
   return 4 * image_.variables[variable].words();
 }
 
-std::size_t Client::synmem_bytes(uint32_t connection) const {
-  require(core::check_connection(image_, connection));
-  const uint64_t bytes = 8 * image_.connections[connection].words;
-  if (bytes >= status_.message_room) {
-    refuse("the connection has {} bytes, and the board's messages hold {}", bytes, status_.message_room);
+// Cuts SynMem regions into parts that each fit one message.
+std::vector<ranvier_piece> Client::in_parts(std::span<const ranvier_piece> regions) const {
+  const uint64_t most = most_words_in(status_.message_room);
+  std::vector<ranvier_piece> parts;
+  for (ranvier_piece region : regions) {
+    for (; region.kind == RANVIER_SYNMEM_PIECE && region.count > most;
+         region.first += most, region.count -= most)
+      parts.push_back({region.kind, region.index, region.first, most});
+    parts.push_back(region);
   }
-  return bytes;
+  return parts;
 }
 
 // Takes as few messages as the board has room for, and gives nothing if the board steps between two of them.
 std::optional<uint64_t> Client::try_read(Op op, std::span<const ranvier_piece> regions, uint64_t* words) {
+  const std::vector<ranvier_piece> parts = in_parts(regions);
+  regions = parts;
   std::optional<uint64_t> step;
   while (!regions.empty() || !step) {
     std::size_t count = 0;
@@ -293,22 +302,37 @@ void Client::write_variable(uint32_t variable, const std::int32_t* values) {
 }
 
 void Client::write_synmem(uint32_t connection, const uint64_t* words) {
-  call(Op::write_synmem, bytes_of(uint64_t{connection}),
-       {reinterpret_cast<const std::byte*>(words), synmem_bytes(connection)});
+  require(core::check_connection(image_, connection));
+  const core::Connection& record = image_.connections[connection];
+  if (8 * record.words < status_.message_room) {
+    call(Op::write_synmem, bytes_of(uint64_t{connection}), std::as_bytes(std::span(words, record.words)));
+    return;
+  }
+  if (!can(wire::can_write_ranges))
+    refuse("the connection has {} bytes, and the board's messages hold {}", 8 * record.words,
+           status_.message_room);
+  // The board cannot judge the parts together, so the host does if it has the image's words.
+  if (!is_metadata_) require(core::check_words(image_, record, words));
+  write_ranges(connection, std::array{core::WordRange{0, core::distinct_words(image_, record)}}, words);
 }
 
-// A board has room for a whole connection, so only a write of very many short ranges takes several messages.
-void Client::write_ranges(uint32_t connection, std::span<const core::WordRange> ranges,
+// Takes as few messages as the board has room for.
+void Client::write_ranges(uint32_t connection, std::span<const core::WordRange> whole,
                           const uint64_t* words) {
   require(core::check_connection(image_, connection));
-  require(core::check_ranges(image_, image_.connections[connection], ranges));
+  require(core::check_ranges(image_, image_.connections[connection], whole));
+  std::vector<core::WordRange> parts;
+  const uint64_t most = most_words_in(status_.message_room);
+  for (core::WordRange range : whole) {
+    for (; range.count > most; range.first += most, range.count -= most) parts.push_back({range.first, most});
+    parts.push_back(range);
+  }
+  std::span<const core::WordRange> ranges = parts;
   do {
     std::size_t count = 0;
     for (uint64_t bytes = sizeof(wire::RangeWrite); count < ranges.size(); ++count) {
       bytes += sizeof(core::WordRange) + 8 * ranges[count].count;
-      if (bytes <= status_.message_room) continue;
-      if (count != 0) break;
-      refuse("the write has {} bytes, and the board's messages hold {}", bytes, status_.message_room);
+      if (bytes > status_.message_room && count != 0) break;
     }
     const std::span taken = ranges.first(count);
     std::vector<std::byte> head(sizeof(wire::RangeWrite) + taken.size_bytes());

@@ -92,7 +92,7 @@ class Client {
   [[noreturn]] static void fail_malformed();
   void adopt(wire::Bytes image, std::uint64_t generation);
   [[nodiscard]] std::size_t variable_bytes(std::uint32_t variable) const;
-  [[nodiscard]] std::size_t synmem_bytes(std::uint32_t connection) const;
+  [[nodiscard]] std::vector<ranvier_piece> in_parts(std::span<const ranvier_piece> regions) const;
   [[nodiscard]] std::uint64_t room_for(const core::Slice& batch) const;
   core::Outcome run_batch(const core::Slice& batch);
 

@@ -150,7 +150,7 @@ struct Arguments {
 
   void add_board(CLI::App& command) {
     command.add_option("--board", options.board,
-                       "emulator, loihi-like, mps2-an500, stm32f405, or a profile's file");
+                       "emulator, loihi-like, mps2-an500, nucleo-f446re, stm32f405, or a profile's file");
   }
 
   void add_link(CLI::App& command) {

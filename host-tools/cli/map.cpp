@@ -58,6 +58,16 @@ void print_map_json(const CoreMap& core_map, const std::vector<Location>& locati
                                   {"synapse_bits", feed.synapse_bits},
                                   {"synmem_words", feed.synmem_words}});
   }
+  if (const std::optional<CoreMap::Memory>& use = core_map.memory) {
+    out["memory"] = {{"image_bytes", use->image_bytes},
+                     {"slot_bytes", board.slot_bytes == 0 ? Json() : Json(board.slot_bytes)},
+                     {"ram_bytes", use->ram_bytes},
+                     {"memory_bytes", board.memory_bytes},
+                     {"state_bytes", use->state_bytes},
+                     {"synmem_bytes", use->synmem_bytes},
+                     {"working_bytes", use->working_bytes},
+                     {"read_only", use->read_only}};
+  }
   for (const auto& [neuron, core] : locations) {
     out["neurons"].push_back({{"population", core->population},
                               {"neuron", neuron},

@@ -2,28 +2,16 @@
 
 #include <algorithm>
 
+#include "core/slice_rows.hpp"
+#include "reference/collectives.hpp"
+#include "reference/pass_synapses.hpp"
+
 namespace ranvier::reference {
 namespace {
 
 using core::Connection;
 using core::none;
 using core::slice;
-
-// The k-th largest rank, found bit by bit so that no memory is needed. 0 if fewer than k lanes take part.
-template <class Rank>
-core::U64 kth_largest(uint32_t count, uint32_t k, Rank rank) {
-  core::U64 found = 0;
-  if (k == 1) {
-    for (uint32_t i = 0; i < count; ++i) found = std::max(found, rank(i));
-    return found;
-  }
-  for (core::U64 bit = core::U64{1} << 63; bit != 0; bit >>= 1) {
-    uint32_t reaching = 0;
-    for (uint32_t i = 0; i < count; ++i) reaching += rank(i) >= (found | bit) ? 1 : 0;
-    if (reaching >= k) found |= bit;
-  }
-  return found;
-}
 
 // Adds to a sum of a DA, whose carries lie a distance further on unless that is 0.
 void accumulate(int32_t* sum, uint32_t carry_distance, core::I64 term) {
@@ -101,18 +89,15 @@ void Machine::present_inputs(const core::Slice& slice) {
   }
   for (const ranvier_feed& feed : slice.feeds) {
     const core::Group& group = image_.groups[feed.group];
-    const uint64_t row = step_ / group.every - core::rows_due(group.every, slice.steps_done);
-    if (step_ % group.every != 0 || row >= feed.rows) continue;
-    std::copy_n(feed.values + row * group.size, group.size, values(group.spikes()).data());
+    if (const int32_t* row = core::fed_row(group, slice, feed, step_ + 1))
+      std::copy_n(row, group.size, values(group.spikes()).data());
   }
 }
 
 void Machine::record(const core::Slice& slice, const ranvier_tap& tap) const {
-  if (step_ % tap.every != 0) return;
   const core::Variable& variable = image_.variables[tap.variable];
-  const uint64_t length = core::row_words(variable, tap);
-  int32_t* row = tap.rows + (step_ / tap.every - slice.steps_done / tap.every - 1) * length;
-  core::fill_row(variable, tap, values(tap.variable).data(), row);
+  if (int32_t* row = core::tapped_row(variable, slice, tap, step_))
+    core::fill_row(variable, tap, values(tap.variable).data(), row);
 }
 
 template <class Consume>
@@ -145,32 +130,7 @@ void Machine::run_phase(uint32_t group, uint32_t phase) {
   }
 }
 
-void Machine::combine(const core::Collective& collective) {
-  const std::span<int32_t> keys = values(collective.key);
-  const uint32_t length = collective.block;
-  for (uint32_t first = 0; first < keys.size(); first += length) {
-    const int32_t* key = &keys[first];
-    int32_t* result = &values(collective.result)[first];
-    if (collective.mask != none) {
-      const int32_t* mask = &values(collective.mask)[first];
-      const auto rank = [&](uint32_t i) {
-        return mask[i] == 0
-                   ? 0
-                   : core::rank_key(key[i], static_cast<int>(i), collective.op == RANVIER_OP_TOP_LAST);
-      };
-      const core::U64 least = std::max(kth_largest(length, collective.k, rank), core::U64{1});
-      for (uint32_t i = 0; i < length; ++i) result[i] = rank(i) >= least ? 1 : 0;
-      continue;
-    }
-    int32_t total = key[0];
-    for (uint32_t i = 1; i < length; ++i) {
-      if (collective.op == RANVIER_OP_BLOCK_SUM) total = core::add(total, key[i]);
-      if (collective.op == RANVIER_OP_BLOCK_MIN) total = std::min(total, key[i]);
-      if (collective.op == RANVIER_OP_BLOCK_MAX) total = std::max(total, key[i]);
-    }
-    std::fill_n(result, length, total);
-  }
-}
+void Machine::combine(const core::Collective& collective) { reference::combine(image_, collective, state_); }
 
 void Machine::run_passes(bool early) {
   for (const Connection& connection : image_.connections) {
@@ -184,10 +144,8 @@ void Machine::run_pass(const Connection& connection, const core::Pass& pass) {
   if (step_ % pass.period != 0 || (pass.gate != none && values(pass.gate)[0] == 0)) return;
   for (Invocation call = invocation(connection, pass.code, pass.hook); std::cmp_less(call.iter, pass.repeat);
        ++call.iter) {
-    if (pass.hook == RANVIER_SYNAPSE_PASS) {
+    if (pass.hook == RANVIER_SYNAPSE_PASS || pass.hook == RANVIER_KERNEL_PASS) {
       run_synapse_pass(connection, pass, call);
-    } else if (pass.hook == RANVIER_KERNEL_PASS) {
-      run_kernel_pass(connection, call);
     } else {
       run_lane_pass(connection, pass, call);
     }
@@ -254,7 +212,8 @@ void Machine::deliver(const Connection& connection, const core::SegmentView& seg
   };
   for (uint32_t row = 0; connection.has_slots() && row < segment.row_count(); ++row) {
     segment.for_each_stored(segment.row(row), [&](uint32_t target, core::Slot slot) {
-      if (const uint32_t source = source_in(connection, slot); source != none && spikes[source] != 0)
+      if (const uint32_t source = source_in(image_, connection, synmem, slot);
+          source != none && spikes[source] != 0)
         reach(source, target, slot);
     });
   }

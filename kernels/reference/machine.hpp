@@ -1,5 +1,5 @@
 // The reference engine: a plain walk through an image, core by core, on its packed SynMem words. It uses no
-// heap, exceptions or operating system, because it is also the engine of the firmware.
+// heap, exceptions or operating system, so that it also builds for a microcontroller.
 #pragma once
 
 #include <span>
@@ -52,24 +52,6 @@ class Machine {
   void run_passes(bool early);
   void run_lane_pass(const core::Connection& connection, const core::Pass& pass, const Invocation& call);
   void run_synapse_pass(const core::Connection& connection, const core::Pass& pass, const Invocation& call);
-  void run_kernel_pass(const core::Connection& connection, const Invocation& call);
-  // These add to `block_` the synapses of a segment that a pass visits.
-  void visit_rows(const core::SegmentView& segment, const core::Pass& pass, const Invocation& call);
-  void visit_taps(const core::SegmentView& segment, const core::Pass& pass, const Invocation& call);
-  void visit_slots(const core::SegmentView& segment, const core::Pass& pass, const Invocation& call);
-  // Runs the pass once `block_` is full.
-  void add_lane(const Invocation& call, uint32_t source, uint32_t target, uint32_t ordinal, uint32_t tap,
-                core::Slot slot);
-  [[nodiscard]] bool is_flagged(uint32_t flag, uint32_t lane) const {
-    return flag != core::none && values(flag)[lane] != 0;
-  }
-  // Whether a pass visits all synapses of a source.
-  [[nodiscard]] bool visits_row(const core::Pass& pass, uint32_t source) const {
-    return (pass.source_flag == core::none && pass.target_flag == core::none) ||
-           is_flagged(pass.source_flag, source);
-  }
-  // None for a free slot.
-  [[nodiscard]] uint32_t source_in(const core::Connection& connection, core::Slot slot) const;
   void deliver(const core::Connection& connection, const core::SegmentView& segment);
   void finish(const core::Connection& connection, core::Range neurons);
   [[nodiscard]] int32_t* due_after(const core::Connection& connection, uint32_t delay) const;

@@ -49,7 +49,7 @@ class Assembler {
     lay_out_synapses();
     place_cores();
     add_segments();
-    Image image(write_image(), origin_ + ": the compiled network cannot run");
+    Image image(write_image(), origin_ + ": the compiled network cannot run", board_);
     require_memory(image);
     return image;
   }
@@ -78,13 +78,23 @@ class Assembler {
   }
 
   void require_memory(const Image& image) const {
-    const uint64_t needed = core::footprint(image.view(), image.bytes().size());
-    if (board_.memory_bytes == 0 || needed <= board_.memory_bytes) return;
+    if (board_.memory_bytes == 0) return;
+    const CoreMap::Memory use = memory_use(image.view(), image.bytes().size(), board_);
+    if (board_.slot_bytes != 0 && use.image_bytes > board_.slot_bytes) {
+      refuse(
+          "{}: the network does not fit the board {}: its image has {} bytes ({} of SynMem), and a slot of "
+          "the "
+          "board's flash holds {}",
+          origin_, quote(board_.name), use.image_bytes, image.view().synmem.size_bytes(), board_.slot_bytes);
+    }
+    if (use.ram_bytes <= board_.memory_bytes) return;
     refuse(
-        "{}: the network does not fit the board {}: it needs {} bytes of memory ({} for its image, {} for "
-        "SynMem that can change, {} for state), and the board has {}",
-        origin_, quote(board_.name), needed, image.bytes().size(), image.view().synmem.size_bytes(),
-        4 * image.view().state_words(), board_.memory_bytes);
+        "{}: the network does not fit the board {}: it needs {} bytes of RAM ({}{} for state, {} for SynMem "
+        "that "
+        "learns, {} for the engine and messages), and the board has {}",
+        origin_, quote(board_.name), use.ram_bytes,
+        board_.slot_bytes == 0 ? fmt::format("{} for its image, ", use.image_bytes) : "", use.state_bytes,
+        use.synmem_bytes, use.working_bytes, board_.memory_bytes);
   }
 
   void lay_out_synapse(core::Connection& connection, const Instance& instance) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/memory_plan.hpp"
+
 namespace ranvier::core {
 
 const Resource* exceeded(const Budget& use, const Budget& limit) {
@@ -87,14 +89,11 @@ uint64_t least_message_room(const ImageView& image) {
   uint64_t largest = 0;
   for (const Group& group : image.groups) largest += group.is_input() ? uint64_t{9} * group.size + 40 : 0;
   for (const Variable& variable : image.variables) largest = std::max(largest, 4 * variable.words());
-  for (const Connection& connection : image.connections) largest = std::max(largest, 8 * connection.words);
   return largest + 1024;
 }
 
 uint64_t footprint(const ImageView& image, uint64_t image_bytes) {
-  const uint64_t words =
-      image.state_words() + finish_words(image) + uint64_t{longest_program(image)} * embedded_lanes;
-  return image_bytes + image.synmem.size_bytes() + padded_bytes(4 * words) + least_message_room(image);
+  return image_bytes + plan_memory(image, UINT64_MAX).total_bytes();
 }
 
 }  // namespace ranvier::core

@@ -115,6 +115,10 @@ class FrameReader {
   void received(std::size_t count) { end_ += count; }
   // The payload is 8-aligned, and lasts until the next call.
   std::optional<Frame> next();
+  // Once `next` has returned nothing: the header of a frame whose payload is still arriving.
+  [[nodiscard]] std::optional<Header> pending() const {
+    return end_ < sizeof(Header) ? std::nullopt : header_at(0);
+  }
   void clear() { start_ = end_ = 0; }
   // Before the first `next`: whether the stream begins with a valid header, or nothing if more must come.
   [[nodiscard]] std::optional<bool> begins_with_header() const;

@@ -64,9 +64,14 @@ bool Device::is_board() const { return driver_->is_board(); }
 BoardProfile Device::profile() const {
   if (!is_board()) return BoardProfile::load(info().profile);
   const ranvier_board_status own = driver_->status();
-  return to_profile(
-      own.profile,
-      {{}, own.chips, own.cores_per_chip, std::bit_cast<core::Budget>(own.core_limits), own.memory_bytes});
+  BoardProfile profile =
+      to_profile(
+          own.profile,
+          {{}, own.chips, own.cores_per_chip, std::bit_cast<core::Budget>(own.core_limits), own.memory_bytes})
+          .completed();
+  // A slot that is smaller than the memory must not limit a run, which needs no slot.
+  profile.slot_bytes = own.memory_bytes != 0 && own.slot_bytes >= own.memory_bytes ? own.slot_bytes : 0;
+  return profile;
 }
 
 // The board checks for itself, but only after the upload has taken a small board's memory.

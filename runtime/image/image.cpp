@@ -21,6 +21,7 @@ struct Image::Contents {
   std::vector<std::uint64_t> words;
   core::ImageView view;
   OperatorGraph operators;
+  std::optional<BoardProfile> board;  // if it was compiled in this process
   LocalRows local_rows{view};
   std::shared_ptr<const RowSource> remote_rows;  // only in a metadata image
   mutable std::once_flag is_indexed;
@@ -29,8 +30,12 @@ struct Image::Contents {
   mutable Fingerprint fingerprint;
 };
 
-Image::Image(std::vector<std::uint64_t> words, const std::string& origin) {
+Image::Image(std::vector<std::uint64_t> words, const std::string& origin)
+    : Image(std::move(words), origin, std::nullopt) {}
+
+Image::Image(std::vector<std::uint64_t> words, const std::string& origin, std::optional<BoardProfile> board) {
   const auto contents = std::make_shared<Contents>();
+  contents->board = std::move(board);
   contents->words = std::move(words);
   contents_ = contents;
   if (const core::Fault fault = verify_on_host(bytes(), contents->view)) {
@@ -112,7 +117,8 @@ const Fingerprint& Image::fingerprint() const {
 }
 
 BoardProfile Image::board() const {
-  return to_profile(view().name(view().profile[0].name), view().profile[0]);
+  if (contents_->board) return *contents_->board;
+  return to_profile(view().name(view().profile[0].name), view().profile[0]).completed();
 }
 
 CoreMap Image::map() const {
@@ -131,6 +137,8 @@ CoreMap Image::map() const {
          name(image.groups[connection.target].name), name(image.variables[connection.accumulator].name),
          loaded_synapses(image, rows(), connection), connection.synapse_bits, connection.words});
   }
+  if (map.board.memory_bytes != 0 && !is_metadata())
+    map.memory = memory_use(image, bytes().size(), map.board);
   return map;
 }
 

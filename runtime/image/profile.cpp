@@ -1,6 +1,6 @@
 #include "image/profile.hpp"
 
-#include "core/budget.hpp"
+#include "core/memory_plan.hpp"
 #include "support/text.hpp"
 
 namespace ranvier {
@@ -26,6 +26,22 @@ core::Profile to_record(const BoardProfile& board) {
   }
   if (record.core.neurons == 0) refuse("the cores of the board {} hold no neurons", quote(board.name));
   return record;
+}
+
+CoreMap::Memory memory_use(const core::ImageView& image, std::uint64_t image_bytes,
+                           const BoardProfile& board) {
+  CoreMap::Memory use{.image_bytes = image_bytes};
+  const std::uint64_t image_in_ram = board.slot_bytes == 0 ? image_bytes : 0;
+  const core::MemoryPlan plan =
+      core::plan_memory(image, board.memory_bytes - std::min(board.memory_bytes, image_in_ram),
+                        [&](const core::Connection& connection, bool has_copy) {
+                          if (!has_copy) use.read_only.emplace_back(image.name(connection.name));
+                        });
+  use.ram_bytes = image_in_ram + plan.total_bytes();
+  use.state_bytes = plan.state_bytes;
+  use.synmem_bytes = plan.synmem_bytes;
+  use.working_bytes = plan.working_bytes + plan.message_bytes;
+  return use;
 }
 
 }  // namespace ranvier

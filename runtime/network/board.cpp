@@ -18,7 +18,7 @@ constexpr std::pair<std::string_view, std::string_view> shipped_profiles[] = {
 BoardProfile parse_profile(std::string_view text, const std::string& origin) {
   const TomlFile file(text, origin, 1);
   const toml::table& root = file.root();
-  file.allow_only(root, {"format", "name", "chips", "cores_per_chip", "memory_bytes", "core"});
+  file.allow_only(root, {"format", "name", "chips", "cores_per_chip", "memory_bytes", "slot_bytes", "core"});
   const auto name = root["name"].value<std::string>();
   if (!name) file.fail(root, "", "the key 'name' is missing, or is not text");
   at_place(origin + ": name", [&] { check_name(*name, "", sizeof(ranvier_board_status::profile) - 1); });
@@ -30,6 +30,11 @@ BoardProfile parse_profile(std::string_view text, const std::string& origin) {
                        static_cast<std::uint32_t>(file.integer(root, "cores_per_chip", 1, most)),
                        {}};
   if (root.contains("memory_bytes")) profile.memory_bytes = file.integer(root, "memory_bytes", 1, INT64_MAX);
+  if (root.contains("slot_bytes")) {
+    if (profile.memory_bytes == 0)
+      file.fail(*root.get("slot_bytes"), "slot_bytes", "it needs 'memory_bytes'");
+    profile.slot_bytes = file.integer(root, "slot_bytes", 1, INT64_MAX);
+  }
   const toml::table& limits = file.as_table(*root.get("core"), "core");
   std::vector<std::string> keys;
   keys.reserve(core::resources.size());
@@ -42,6 +47,14 @@ BoardProfile parse_profile(std::string_view text, const std::string& origin) {
 }
 
 }  // namespace
+
+BoardProfile BoardProfile::completed() const {
+  for (const auto& [shipped_name, text] : shipped_profiles) {
+    if (shipped_name != name) continue;
+    if (BoardProfile shipped = parse_profile(text, name); shipped == *this) return shipped;
+  }
+  return *this;
+}
 
 BoardProfile BoardProfile::load(const std::string& name_or_path) {
   std::vector<std::string> names;

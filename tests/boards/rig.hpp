@@ -5,6 +5,7 @@
 #include <deque>
 #include <mutex>
 
+#include "engine/block_engine.hpp"
 #include "firmware/firmware.hpp"
 #include "image/profile.hpp"
 #include "remote/client.hpp"
@@ -18,13 +19,16 @@ struct PowerCut {};
 class StrictFlash final : public board::Flash {
  public:
   static constexpr std::uint64_t sector_bytes = 1024;
-  static constexpr std::uint64_t slot_bytes = 16 * sector_bytes;
+  static constexpr std::uint64_t usual_slot_bytes = 16 * sector_bytes;
   enum class Tear : std::uint8_t { untouched, prefix, suffix, scattered_bits, complete };
+
+  explicit StrictFlash(std::uint64_t bytes_of_slot = usual_slot_bytes) : slot_bytes(bytes_of_slot) {}
 
   [[nodiscard]] Geometry geometry() const override { return {slot_bytes, sector_bytes, false}; }
 
   bool erase(int slot, std::uint64_t offset) override {
     REQUIRE((offset % sector_bytes == 0 && offset < slot_bytes));
+    on_erase();
     change(slot * slot_bytes + offset, std::vector(sector_bytes, std::byte{0xff}));
     std::fill_n(is_erased_.begin() + static_cast<std::ptrdiff_t>(slot * slot_bytes + offset), sector_bytes,
                 true);
@@ -45,6 +49,13 @@ class StrictFlash final : public board::Flash {
     return true;
   }
 
+  [[nodiscard]] const std::byte* address(int slot) const override {
+    return is_mapped ? &cells[slot * slot_bytes] : nullptr;
+  }
+
+  std::uint64_t slot_bytes;
+  bool is_mapped = true;
+  std::function<void()> on_erase = [] {};
   std::vector<std::byte> cells = std::vector<std::byte>(2 * slot_bytes);
   int operations_before_cut = -1;
   Tear tear = Tear::untouched;
@@ -81,13 +92,13 @@ struct SlotRecord {
 
 class Rig final : board::Port {
  public:
-  Rig() { reboot(); }
+  explicit Rig(std::uint64_t slot_bytes = StrictFlash::usual_slot_bytes) : store(slot_bytes) { reboot(); }
 
   void reboot() {
     const std::scoped_lock lock(mutex_);
     to_board_.clear();
     to_host_.clear();
-    firmware_.emplace(static_cast<board::Port&>(*this), memory_, frames_);
+    firmware_.emplace(static_cast<board::Port&>(*this), engines, memory_, frames_);
   }
 
   // Lets time pass on the board, in turns of 100 microseconds.
@@ -105,7 +116,11 @@ class Rig final : board::Port {
 
   const BoardProfile profile = BoardProfile::load("stm32f405");
   StrictFlash store;
+  std::array<board::BlockEngine, 2> usual_engines;
+  std::array<board::Engine*, 2> engines{&usual_engines[0], &usual_engines[1]};  // from the next reboot
   std::uint64_t now = 1;
+  std::uint64_t microseconds_per_byte = 0;  // of the link
+  int baud_changes = 0;
   std::function<void(std::vector<std::byte>&)> damage = [](std::vector<std::byte>&) {};
   std::function<void(std::uint64_t step, std::span<std::int32_t>)> sensor = [](std::uint64_t,
                                                                                std::span<std::int32_t>) {};
@@ -149,8 +164,16 @@ class Rig final : board::Port {
   }
   std::uint64_t microseconds() override { return now; }
   board::Flash& flash() override { return store; }
-  std::size_t receive(std::span<std::byte> room) override { return drain(to_board_, room); }
-  void send(wire::Bytes bytes) override { carry(bytes, to_host_); }
+  std::size_t receive(std::span<std::byte> room) override {
+    const std::size_t count = drain(to_board_, room);
+    now += count * microseconds_per_byte;
+    return count;
+  }
+  void send(wire::Bytes bytes) override {
+    now += bytes.size() * microseconds_per_byte;
+    carry(bytes, to_host_);
+  }
+  void try_next_baud_rate() override { ++baud_changes; }
   void sense(std::string_view /*input*/, std::uint64_t step, std::span<std::int32_t> row) override {
     sensor(step, row);
   }

@@ -52,7 +52,7 @@ void check_every_cut(Rig& rig, std::span<const Image> updates, int& cuts) {
 }
 
 void change_record(StrictFlash& store, int slot, std::uint64_t ranvier_slot::* member, std::uint64_t value) {
-  std::byte* start = &store.cells[slot * StrictFlash::slot_bytes];
+  std::byte* start = &store.cells[slot * StrictFlash::usual_slot_bytes];
   SlotRecord record{};
   std::memcpy(&record, start, sizeof record);
   record.slot.*member = value;
@@ -103,6 +103,49 @@ bool die_in_flash(Rig& rig, const Image& image, int requests) {
   return !is_confirmed;
 }
 
+// Its image is about `sources` times 256 bytes, none of which is alike for two seeds.
+Image layer(const BoardProfile& profile, std::uint64_t sources, int seed) {
+  Network network;
+  network.inputs["x"] = {{"shape", {static_cast<int>(sources)}}};
+  network.populations["p"] = {{"model", "graded_vec"}, {"shape", {256}}, {"vth", 0}};
+  network.connections["c"] = {{"type", "linear"},
+                              {"from", "x"},
+                              {"to", "p"},
+                              {"weight_bits", 8},
+                              {"weights", Dice(seed).tensor({256, sources}, -128, 127)}};
+  return build(network, profile);
+}
+
+constexpr std::uint64_t large_slot_bytes = 160 << 10;
+
+std::vector<std::uint64_t> read_synmem(remote::Client& client) {
+  std::vector<std::uint64_t> words(client.image().connections[0].words);
+  client.read(std::array{core::connection_region(client.image(), client.image().connections[0])},
+              words.data());
+  return words;
+}
+
+// What p emits in the step after every third source has spiked.
+std::vector<int> respond(remote::Client& client) {
+  std::vector<int> row(client.image().groups[0].size);
+  for (std::size_t i = 0; i < row.size(); i += 3) row[i] = 1;
+  std::vector<int> emitted(2 * 256);
+  const ranvier_feed feed{0, 1, row.data()};
+  const ranvier_tap tap{1, 0, 1, emitted.data()};
+  client.run({client.steps_done(), 2, {&feed, 1}, {&tap, 1}});
+  return {emitted.begin() + 256, emitted.end()};
+}
+
+void check_runs(remote::Client& client, const Image& image) {
+  REQUIRE(std::ranges::equal(client.attach(true), image.bytes()));
+  const Tensor weights = Session(Device("ref"), image).get("c.weights");
+  std::vector<int> sums(256);
+  for (std::size_t i = 0; i < weights.values.size(); ++i)
+    sums[i / weights.shape[1]] += i % weights.shape[1] % 3 == 0 ? weights.values[i] : 0;
+  CHECK(respond(client) == sums);
+  CHECK(std::ranges::equal(read_synmem(client), image.view().synmem));
+}
+
 }  // namespace
 
 TEST_SUITE_BEGIN("store");
@@ -126,7 +169,7 @@ TEST_CASE("a slot that has decayed is passed over, and is the one that the next 
   const std::array images{amplifier(rig.profile, 1), amplifier(rig.profile, 2), amplifier(rig.profile, 3)};
   rig.client()->flash(images[0].bytes(), RANVIER_NO_PERIOD);
   rig.client()->flash(images[1].bytes(), RANVIER_NO_PERIOD);
-  rig.store.cells[rig.client()->status().booted_slot * StrictFlash::slot_bytes + 700] ^= std::byte{1};
+  rig.store.cells[rig.client()->status().booted_slot * StrictFlash::usual_slot_bytes + 700] ^= std::byte{1};
   CHECK(boots(rig) == bytes_of(images[0]));
   int cuts = 0;
   check_every_cut(rig, std::span(images).last(1), cuts);
@@ -251,6 +294,139 @@ TEST_CASE("a corrupt, foreign or oversized image never touches the store, and th
   check_refused(amplifier(altered, 1).bytes(), {"other limits"});
   check_refused(std::vector<std::byte>(200'000), {"200000 bytes"});
   CHECK(rig.store.cells == cells);
+}
+
+TEST_CASE("a store that the processor cannot address is read into the memory") {
+  Rig rig;
+  rig.store.is_mapped = false;
+  const std::array updates{amplifier(rig.profile, 1, 2000), amplifier(rig.profile, 2)};
+  rig.client()->flash(updates[1].bytes(), RANVIER_NO_PERIOD);
+  int cuts = 0;
+  check_every_cut(rig, std::span(updates).first(1), cuts);
+  CHECK(cuts > 10);
+}
+
+TEST_CASE("an image that is larger than the memory is flashed, and runs in place") {
+  Rig rig(large_slot_bytes);
+  const Image image = layer(rig.profile, 500, 1);
+  REQUIRE(image.bytes().size() > rig.profile.memory_bytes);
+  Dice dice(0);  // lost frames make the host cut the upload at odd places
+  rig.damage = [&](std::vector<std::byte>& bytes) {
+    if (bytes.size() > 64 && dice.one_in(20)) bytes.pop_back();
+  };
+  rig.client()->flash(image.bytes(), RANVIER_NO_PERIOD);
+  rig.damage = [](std::vector<std::byte>&) {};
+  rig.reboot();
+  const auto client = rig.client();
+  check_runs(*client, image);
+
+  std::vector<std::uint64_t> words = read_synmem(*client);
+  client->write_synmem(0, words.data());
+  words.back() ^= 1;
+  check_mentions(refusal([&] { client->write_synmem(0, words.data()); }), {"'c' cannot change", "no RAM"});
+  check_runs(*client, image);
+}
+
+TEST_CASE("a run of a large image borrows the spare slot, and the flashed image still boots") {
+  Rig rig(large_slot_bytes);
+  const Image flashed = amplifier(rig.profile, 1);
+  rig.client()->flash(flashed.bytes(), RANVIER_NO_PERIOD);
+  // The first two go straight to the store, and the third only once the board has seen what it needs.
+  for (const Image& image :
+       {layer(rig.profile, 500, 1), layer(rig.profile, 510, 2), layer(rig.profile, 420, 3)}) {
+    const auto client = rig.client();
+    client->load(image.bytes());
+    check_runs(*client, image);
+    CHECK(remote::Backup::is_needed(*client, flashed.bytes()));
+  }
+  CHECK(boots(rig) == bytes_of(flashed));
+}
+
+TEST_CASE("a flash takes the slot of a large image that was only loaded") {
+  Rig rig(large_slot_bytes);
+  const Image large = layer(rig.profile, 500, 1);
+  const Image small = layer(rig.profile, 5, 2);
+  rig.client()->load(large.bytes());
+  rig.store.on_erase = [] { throw DeviceError("the host is gone"); };
+  failure([&] { rig.client()->flash(small.bytes(), RANVIER_NO_PERIOD); });
+  CHECK(rig.client()->status().image_bytes == 0);
+  rig.store.on_erase = [] {};
+  rig.pass(3'100'000);
+  rig.client()->flash(small.bytes(), RANVIER_NO_PERIOD);
+  check_runs(*rig.client(), small);
+}
+
+TEST_CASE("a damaged or cut upload that goes straight to the store leaves the earlier image") {
+  Rig rig(large_slot_bytes);
+  const Image live = amplifier(rig.profile, 3, 500);
+  const Image large = layer(rig.profile, 500, 1);
+  rig.client()->flash(live.bytes(), RANVIER_NO_PERIOD);
+  set_to_work(rig, live);
+  CHECK_FALSE(remote::Backup::is_needed(*rig.client(), large.bytes()));
+  std::vector<std::byte> corrupt = bytes_of(large);
+  corrupt[100'000] ^= std::byte{8};
+  check_mentions(refusal([&] { rig.client()->flash(corrupt, RANVIER_NO_PERIOD); }), {"damaged"});
+  check_still_at_work(rig, live);
+
+  int operations = 0;
+  for (; !flash_until_cut(rig, large, operations, static_cast<Tear>(operations % 4)); operations += 31)
+    REQUIRE(boots(rig) == bytes_of(live));
+  CHECK(operations > 200);
+  CHECK(boots(rig) == bytes_of(large));
+}
+
+TEST_CASE("a connection that learns may be larger than a message") {
+  Rig rig(large_slot_bytes);
+  const Image image = build(parse(R"(inputs.x.shape = [270]
+      populations.p = {model = "lif", shape = [256]}
+      connections.c = {type = "learning_dense", from = "x", to = "p", weights = 2, sign_mode = "excitatory", dw = "x0"})"),
+                            rig.profile);
+  const auto client = rig.client();
+  client->load(image.bytes());
+  REQUIRE(client->status().message_room < image.view().synmem.size_bytes());
+  Session changed(Device("ref"), image);
+  changed.set("c.weights", Dice(0).tensor({256, 270}, 0, 255));
+  client->write_synmem(0, changed.synmem("c").data());
+  CHECK(read_synmem(*client) == changed.synmem("c"));
+}
+
+TEST_CASE("neither a slow wire nor a long erase lapses the lease") {
+  Rig rig(large_slot_bytes);
+  rig.microseconds_per_byte = 8333;  // 1200 baud, at which a frame takes three leases
+  rig.store.on_erase = [&] { rig.now += 4'000'000; };
+  for (const Image& image : {layer(rig.profile, 20, 1), layer(rig.profile, 500, 2)}) {
+    rig.client()->flash(image.bytes(), RANVIER_NO_PERIOD);
+    CHECK(rig.client()->status().map_hash == image.map().hash);
+  }
+  CHECK(rig.baud_changes == 0);
+}
+
+TEST_CASE("the compiler accepts what a board can flash and run, and no more") {
+  Rig rig(BoardProfile::load("stm32f405").slot_bytes + 256);
+  BoardProfile boundless = rig.profile;
+  boundless.slot_bytes = UINT32_MAX;
+  // The image grows by 256 bytes with each source.
+  const std::uint64_t most = 1400 + (rig.profile.slot_bytes - layer(boundless, 1400, 0).bytes().size()) / 256;
+  std::uint64_t sources = most;
+  while (layer(boundless, sources, 0).bytes().size() > rig.profile.slot_bytes) --sources;  // a core costs too
+  const Image largest = layer(rig.profile, sources, 0);
+  CHECK(largest.map().memory->read_only == Names{"c"});
+  rig.client()->flash(largest.bytes(), RANVIER_NO_PERIOD);
+  CHECK(rig.client()->status().map_hash == largest.map().hash);
+  check_mentions(refusal([&] { layer(rig.profile, most + 1, 0); }),
+                 {"a slot of the board's flash holds 392960"});
+  check_mentions(refusal([&] { rig.client()->flash(layer(boundless, most + 1, 0).bytes(), 0); }), {"392960"});
+
+  int neurons = 1;
+  for (int more = 1 << 13; more != 0; more /= 2) {
+    if (refusal([&] { amplifier(rig.profile, 1, neurons + more); }) == "nothing was refused") neurons += more;
+  }
+  check_mentions(refusal([&] { amplifier(rig.profile, 1, neurons + 1); }), {"bytes of RAM", "116736"});
+  const Image fullest = amplifier(rig.profile, 1, neurons);
+  rig.client()->flash(fullest.bytes(), RANVIER_NO_PERIOD);
+  const CoreMap::Memory use = *fullest.map().memory;
+  CHECK(rig.profile.memory_bytes - use.ram_bytes < 32);
+  CHECK(rig.client()->status().message_room > 4 * static_cast<std::uint64_t>(neurons));
 }
 
 TEST_SUITE_END();

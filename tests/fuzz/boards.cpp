@@ -232,7 +232,8 @@ Samples store_samples() {
   for (const uint64_t period : {RANVIER_NO_PERIOD, uint64_t{100}})
     rig.client()->flash(board_image().bytes(), period);
   const auto record = [&](int slot) {
-    return text_of(std::span(rig.store.cells).subspan(slot * StrictFlash::slot_bytes, sizeof(SlotRecord)));
+    return text_of(
+        std::span(rig.store.cells).subspan(slot * StrictFlash::usual_slot_bytes, sizeof(SlotRecord)));
   };
   return {record(0) + record(1) + text_of(board_image().bytes())};
 }
@@ -247,8 +248,8 @@ bool boot_from(std::string_view input) {
   accepts([&] { may_run = is_modest(Image(forged, "forged")); });
   Rig rig;
   for (const int slot : {0, 1}) {
-    const auto cells =
-        std::span(rig.store.cells).subspan(slot * StrictFlash::slot_bytes, StrictFlash::slot_bytes);
+    const auto cells = std::span(rig.store.cells)
+                           .subspan(slot * StrictFlash::usual_slot_bytes, StrictFlash::usual_slot_bytes);
     const auto room = cells.subspan(stored_image_offset);
     const wire::Bytes image = slot == 0 ? board_image().bytes() : std::as_bytes(std::span(forged));
     std::copy_n(image.data(), std::min(image.size(), room.size()), room.data());

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "boards/lockstep.hpp"
 #include "core/wire.hpp"
 #include "fuzz/targets.hpp"
 #include "image/symbols.hpp"
@@ -89,6 +90,8 @@ bool load_image(std::string_view input) {
     const std::array targets{kernels::cpu_target(1), kernels::cpu_target(3), kernels::cuda_target(1, 40'000),
                              kernels::cuda_target(9, 0)};
     REQUIRE_FALSE(source_for(image, targets[image.view().map_hash % targets.size()]).empty());
+    if (image.view().saved_state.empty())
+      compare_engines(image, image.view().map_hash % 2 * UINT32_MAX, {0, 0, 3, 1000});
     Session session(Device("ref"), image);
     exercise(session);
     session.restore(session.checkpoint());

@@ -4,8 +4,10 @@
 #include <algorithm>
 #include <cstring>
 
+#include "boards/lockstep.hpp"
 #include "core/image_view.hpp"
 #include "fuzz/targets.hpp"
+#include "support/random_networks.hpp"
 
 namespace test::fuzz {
 namespace {
@@ -89,6 +91,24 @@ TEST_CASE("damaged input is refused, or used within its memory") {
     // Damage must get past the checksums, and not all of it be harmless.
     CHECK(accepted > target->seeded_rounds / 50);
     CHECK(accepted < target->seeded_rounds);
+  }
+}
+
+TEST_SUITE_END();
+
+TEST_SUITE_BEGIN("board_engine");
+
+TEST_CASE("an image that was forged many times over gives the bits of ref on the firmware's engine") {
+  const std::vector<Image> originals = sample_images(small_cores(2));
+  for (const std::uint64_t seed : seeds_from(0, seed_count(4))) {
+    CAPTURE(seed);
+    Dice dice(seed);
+    const std::vector<Forgery> made = forgeries_of(originals[seed % (originals.size() - 1)], dice);
+    REQUIRE(made.size() > 50);
+    for (std::size_t i = 0; i < made.size(); i += 3) {
+      INFO(made[i].change);
+      compare_engines(made[i].image, i % 2 * UINT32_MAX, {seed, 0, 6, INT32_MAX >> i % 31});
+    }
   }
 }
 

@@ -11,7 +11,14 @@ SEARCHED = (
     "runtime runtime/abi runtime/api runtime/sdk kernels drivers boards host-tools host-tools/nir/include"
 )
 PRODUCT = ("boards", "drivers", "examples", "host-tools", "kernels", "plugins", "runtime")
-FREESTANDING = ("runtime/abi", "runtime/core", "kernels/reference", "boards/server", "boards/firmware")
+FREESTANDING = (
+    "runtime/abi",
+    "runtime/core",
+    "kernels/reference",
+    "boards/server",
+    "boards/engine",
+    "boards/firmware",
+)
 
 
 def read_layers():

@@ -20,7 +20,20 @@ struct BoardProfile {
   Resources core;
   std::uint64_t memory_bytes = 0;  // of the whole board; 0 for no limit
 
-  friend bool operator==(const BoardProfile&, const BoardProfile&) = default;
+  // An image does not record the rest, so two profiles that differ only in it are equal.
+  std::uint64_t slot_bytes = 0;  // the largest image that it runs from flash; 0 if images lie in its memory
+  std::uint64_t journal_bytes = 0;  // of each of the two areas of flash that keep what it has learnt
+  std::string pins = {};            // that a network may bind, separated by commas; empty if not known
+  std::string adc_pins = {};
+  bool has_stream = false;  // a serial port for a network's own rows
+
+  friend bool operator==(const BoardProfile& a, const BoardProfile& b) {
+    return a.name == b.name && a.chips == b.chips && a.cores_per_chip == b.cores_per_chip &&
+           a.core == b.core && a.memory_bytes == b.memory_bytes;
+  }
+
+  // For the runtime's own use. The shipped profile that equals this one, or else this one.
+  [[nodiscard]] BoardProfile completed() const;
 };
 
 }  // namespace ranvier

@@ -40,6 +40,15 @@ struct CoreMap {
     std::uint32_t synapse_bits = 0;
     std::uint64_t synmem_words = 0;
   };
+  // What the network takes of a microcontroller.
+  struct Memory {
+    std::uint64_t image_bytes = 0;
+    std::uint64_t ram_bytes = 0;  // the next three, and the image unless the board runs it from flash
+    std::uint64_t state_bytes = 0;
+    std::uint64_t synmem_bytes = 0;      // of the connections that have a copy in RAM
+    std::uint64_t working_bytes = 0;     // the engine's own, and the least for messages
+    std::vector<std::string> read_only;  // the connections that have no copy, which a host cannot change
+  };
 
   // The core that holds a neuron, by its row-major number.
   [[nodiscard]] const Core& locate(const std::string& population, std::uint64_t neuron) const;
@@ -48,6 +57,7 @@ struct CoreMap {
   BoardProfile board;
   std::vector<Core> cores;
   std::vector<Feed> feeds;
+  std::optional<Memory> memory = {};  // if the board has `memory_bytes`
 };
 
 // A range along the first axis. For a connection's field, the rows are its target neurons.
@@ -94,6 +104,8 @@ class Image {
   [[nodiscard]] std::uint64_t steps_done() const;
 
   // For the runtime's own use.
+  // `board` is the whole profile that the words were compiled for.
+  Image(std::vector<std::uint64_t> words, const std::string& origin, std::optional<BoardProfile> board);
   // A metadata image has no axons and no SynMem: `rows` fetches them from the device that holds them.
   Image(std::span<const std::uint64_t> metadata, std::shared_ptr<const RowSource> rows);
   [[nodiscard]] bool is_metadata() const;

@@ -70,6 +70,8 @@ struct Network {
   Overflow overflow = Overflow::stop;  // of each population and connection without a key `overflow`
   std::vector<std::string> migration;  // a line for each key that migration added, with the reason
   std::optional<double> dt = {};       // the step in ms, for models in real units
+  std::optional<std::uint32_t> keep_every =
+      {};  // seconds; how often a board on its own keeps what it has learnt
 };
 
 }  // namespace ranvier
