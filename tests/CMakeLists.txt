@@ -174,6 +174,8 @@ ranvier_add_long_test(board.usb ${RANVIER_TEST_PYTHON} tests/boards/on_usb.py Us
 ranvier_add_long_test(board.usb.long ${RANVIER_TEST_PYTHON} tests/boards/on_usb.py Long)
 ranvier_add_test(board.stm32f405 ${RANVIER_TEST_PYTHON} tests/boards/on_firmware.py Stm32)
 ranvier_add_test(board.mps2-an500 ${RANVIER_TEST_PYTHON} tests/boards/on_firmware.py CortexM7)
+ranvier_add_long_test(board.renode.stm32f405 ${RANVIER_TEST_PYTHON} tests/boards/on_renode.py WeAct)
+ranvier_add_long_test(board.renode.nucleo-f446re ${RANVIER_TEST_PYTHON} tests/boards/on_renode.py Nucleo)
 ranvier_add_long_test(board.firmware.long ${RANVIER_TEST_PYTHON} tests/boards/on_firmware.py Long)
 ranvier_add_long_test(board.mps2-an500.long ${RANVIER_TEST_PYTHON} tests/boards/on_firmware.py CortexM7Long)
 set_tests_properties(board.mps2-an500 board.usb board.usb.long board.firmware.long differential.cpu PROPERTIES

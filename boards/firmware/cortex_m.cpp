@@ -5,7 +5,7 @@
 
 // From the linker script.
 extern "C" {
-extern std::byte data_image[], data_start[], data_end[], bss_start[], bss_end[], stack_top[];
+extern std::byte vectors_start[], data_image[], data_start[], data_end[], bss_start[], bss_end[], stack_top[];
 }
 
 namespace ranvier::board {
@@ -15,20 +15,23 @@ constexpr std::uintptr_t systick_control = 0xe000e010;
 constexpr std::uintptr_t systick_reload = 0xe000e014;
 constexpr std::uintptr_t systick_value = 0xe000e018;
 constexpr std::uintptr_t interrupt_enable = 0xe000e100;
+constexpr std::uintptr_t vector_table_address = 0xe000ed08;
 constexpr std::uintptr_t reset_control = 0xe000ed0c;
+constexpr std::uintptr_t coprocessor_access = 0xe000ed88;
 
 constexpr uint32_t fragment_limit = 1024;
-constexpr uint32_t queue_bytes = 2048;
 
 std::array<uint64_t, PROFILE_memory_bytes / 8> memory;
 std::array<uint64_t, (sizeof(wire::Header) + fragment_limit) / 8 + 8> frames;
-volatile std::uint8_t queue[queue_bytes];
-volatile uint32_t queued = 0;
-volatile uint32_t taken = 0;
 volatile uint64_t milliseconds = 0;
 uint64_t latest_microseconds = 0;
 
 [[noreturn]] void on_reset() {
+  // A bootloader that starts the firmware leaves its own vector table in use.
+  io(vector_table_address) = reinterpret_cast<std::uintptr_t>(vectors_start);
+  // From reset the FPU rounds to nearest and keeps subnormals, as the float opcodes require.
+  set_bits(coprocessor_access, 0xf << 20);
+  asm volatile("dsb; isb" ::: "memory");
   std::memcpy(data_start, data_image, data_end - data_start);
   std::memset(bss_start, 0, bss_end - bss_start);
   run_board();
@@ -46,7 +49,7 @@ struct VectorTable {
   void (*reset)();
   std::array<void (*)(), 13> faults;
   void (*tick)();
-  std::array<void (*)(), 48> interrupts;  // only the UART's is enabled
+  std::array<void (*)(), 48> interrupts;
 };
 
 __attribute__((section(".vectors"), used)) constinit const VectorTable vectors = [] {
@@ -58,12 +61,15 @@ __attribute__((section(".vectors"), used)) constinit const VectorTable vectors =
 
 }  // namespace
 
-CortexPort::CortexPort(uint32_t clock_mhz, int uart_interrupt, std::string_view serial, std::string_view kind)
+constinit ByteQueue<2048> host_queue;
+
+void enable_interrupt(int number) { io(interrupt_enable + number / 32 * 4) = 1U << number % 32; }
+
+CortexPort::CortexPort(uint32_t clock_mhz, std::string_view serial, std::string_view kind)
     : clock_mhz_(clock_mhz), serial_(serial), kind_(kind) {
   io(systick_reload) = clock_mhz * 1000 - 1;
   io(systick_value) = 0;
   io(systick_control) = 7;  // count the processor's clock, and interrupt
-  io(interrupt_enable + uart_interrupt / 32 * 4) = 1U << uart_interrupt % 32;
 }
 
 Identity CortexPort::identity() const {
@@ -88,18 +94,10 @@ uint64_t CortexPort::microseconds() {
   return latest_microseconds;
 }
 
-void queue_received(std::uint8_t byte) {
-  if (queued - taken == queue_bytes) return;
-  queue[queued % queue_bytes] = byte;
-  queued = queued + 1;
-}
-
 std::size_t CortexPort::receive(std::span<std::byte> room) {
-  std::size_t count = 0;
-  while (count < room.size() && taken != queued) {
-    room[count++] = std::byte{queue[taken % queue_bytes]};
-    taken = taken + 1;
-  }
+  const auto count = static_cast<uint32_t>(std::min<std::size_t>(room.size(), host_queue.size()));
+  for (uint32_t i = 0; i < count; ++i) room[i] = std::byte{host_queue[i]};
+  host_queue.drop(count);
   return count;
 }
 
@@ -107,7 +105,7 @@ std::size_t CortexPort::receive(std::span<std::byte> room) {
 void CortexPort::sleep(uint64_t microseconds) {
   if (microseconds < 1000) return;
   asm volatile("cpsid i" ::: "memory");
-  if (taken == queued) asm volatile("wfi");
+  if (host_queue.size() == 0) asm volatile("wfi");
   asm volatile("cpsie i" ::: "memory");
 }
 

@@ -1,6 +1,7 @@
 // What Cortex-M boards share: the start, the clock, and a queue that a UART's interrupt fills.
 #pragma once
 
+#include "firmware/byte_queue.hpp"
 #include "firmware/port.hpp"
 
 namespace ranvier::board {
@@ -11,6 +12,10 @@ inline volatile uint32_t& io(std::uintptr_t address) {
 }
 inline std::byte* memory_at(std::uintptr_t address) { return reinterpret_cast<std::byte*>(address); }
 // NOLINTEND(performance-no-int-to-ptr)
+inline void set_bits(std::uintptr_t address, uint32_t bits) { io(address) = io(address) | bits; }
+
+// Every interrupt that is enabled calls `on_uart_interrupt`.
+void enable_interrupt(int number);
 
 class CortexPort : public Port {
  public:
@@ -23,7 +28,7 @@ class CortexPort : public Port {
   [[noreturn]] void serve();
 
  protected:
-  CortexPort(uint32_t clock_mhz, int uart_interrupt, std::string_view serial, std::string_view kind);
+  CortexPort(uint32_t clock_mhz, std::string_view serial, std::string_view kind);
   ~CortexPort() = default;
 
  private:
@@ -32,8 +37,8 @@ class CortexPort : public Port {
   std::string_view kind_;
 };
 
-// For the UART's interrupt. A full queue drops the byte, and the protocol recovers.
-void queue_received(std::uint8_t byte);
+// The UART's interrupt fills it. A full queue drops bytes, and the protocol recovers.
+extern ByteQueue<2048> host_queue;
 
 // Each board's own file defines the next two functions.
 [[noreturn]] void run_board();

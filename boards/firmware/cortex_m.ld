@@ -1,11 +1,13 @@
-/* The build defines code_origin, code_bytes and ram_bytes. */
+/* The build defines vectors_start, code_origin, code_bytes and ram_bytes. */
 MEMORY {
+  VECTORS (r) : ORIGIN = vectors_start, LENGTH = 256
   CODE (rx) : ORIGIN = code_origin, LENGTH = code_bytes
   RAM (rw) : ORIGIN = 0x20000000, LENGTH = ram_bytes
 }
 
 SECTIONS {
-  .text : { KEEP(*(.vectors)) *(.text*) *(.rodata*) } > CODE
+  .vectors : { KEEP(*(.vectors)) } > VECTORS
+  .text : { *(.text*) *(.rodata*) } > CODE
   .init_array : { *(.init_array*) } > CODE
   ASSERT(SIZEOF(.init_array) == 0, "nothing runs the constructors of globals")
   /DISCARD/ : { *(.ARM.exidx*) }

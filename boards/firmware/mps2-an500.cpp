@@ -17,11 +17,12 @@ constexpr std::uintptr_t buttons = 0x40028008;
 
 class Mps2 final : public CortexPort {
  public:
-  Mps2() : CortexPort(25, 0, "mps2", "Ranvier firmware on an MPS2 AN500 (Cortex-M7)") {
+  Mps2() : CortexPort(25, "mps2", "Ranvier firmware on an MPS2 AN500 (Cortex-M7)") {
     io(uart_divider) = 217;  // 115200 baud
     io(uart_control) = 0xb;  // transmit, receive, and interrupt on receiving
     // QEMU offers no bytes from a host that began early until the register has been read once.
-    queue_received(io(uart_data));
+    host_queue.push(io(uart_data));
+    enable_interrupt(0);
   }
 
   Flash& flash() override { return store_; }
@@ -55,7 +56,7 @@ class Mps2 final : public CortexPort {
 
 void on_uart_interrupt() {
   io(uart_interrupt_clear) = receiver_full;
-  if ((io(uart_state) & receiver_full) != 0) queue_received(io(uart_data));
+  if ((io(uart_state) & receiver_full) != 0) host_queue.push(io(uart_data));
 }
 
 void run_board() { Mps2().serve(); }

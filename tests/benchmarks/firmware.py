@@ -1,6 +1,6 @@
 """firmware.py [BIN]: the instructions that a step takes in the firmware, beside those of plain_loop.c.
 
-Both run on QEMU's MPS2 under -icount, where each instruction takes a fixed time, with the same network and inputs.
+Both run the same network and inputs on QEMU's MPS2 under -icount, where each instruction takes a fixed time.
 The firmware's count is its own time for a run, so it includes copying the inputs and recording the outputs.
 """
 

@@ -1,0 +1,52 @@
+// What the boards with an STM32F405 or F446 share.
+#pragma once
+
+#include <charconv>
+
+#include "firmware/stm32f4/usart.hpp"
+
+namespace ranvier::board::stm32f4 {
+
+struct BoardWiring {
+  std::string_view kind;
+  Usart host;
+  std::array<uint32_t, 3> baud_rates;  // that a host may use; the board starts at the first
+};
+
+// A hash of the chip's unique number, in hexadecimal.
+class SerialNumber {
+ public:
+  [[nodiscard]] std::string_view text() const { return {digits_.data(), end_}; }
+
+ private:
+  std::array<char, 16> digits_{};
+  const char* end_ = std::to_chars(digits_.data(), digits_.data() + digits_.size(),
+                                   wire::checksum({memory_at(0x1fff7a10), 12}), 16)
+                         .ptr;
+};
+
+class Stm32Port final : public CortexPort {
+ public:
+  Stm32Port(const BoardWiring& wiring, const Clocks& clocks, std::string_view serial, Flash& store)
+      : CortexPort(clocks.core_mhz, serial, wiring.kind), wiring_(wiring), clocks_(clocks), store_(store) {
+    start_watchdog();
+    wiring.host.start(clocks, wiring.baud_rates[0]);
+  }
+
+  Flash& flash() override { return store_; }
+  void send(Bytes bytes) override { wiring_.host.send(bytes); }
+  void feed_watchdog() override { stm32f4::feed_watchdog(); }
+
+  void try_next_baud_rate() override {
+    baud_rate_ = (baud_rate_ + 1) % wiring_.baud_rates.size();
+    wiring_.host.set_baud_rate(clocks_, wiring_.baud_rates[baud_rate_]);
+  }
+
+ private:
+  const BoardWiring& wiring_;
+  Clocks clocks_;
+  Flash& store_;
+  std::size_t baud_rate_ = 0;
+};
+
+}  // namespace ranvier::board::stm32f4

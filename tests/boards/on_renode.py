@@ -1,0 +1,185 @@
+"""The firmware of the two named boards, as users program it, under Renode."""
+
+import json
+import sys
+import tempfile
+import time
+import unittest
+from pathlib import Path
+
+import numpy as np
+from conformance import SKIPPED
+from program import NETWORK, ranvier
+from renode import RENODE, Chip, Renode
+from rigs import FIRMWARE, OnBoard, Tripwire, daemon
+
+CLASSIFIER = """format = 2
+inputs.x.shape = [784]
+populations.hidden = {{model = "nir_neuron", shape = [{hidden}], decay = 0.1, threshold = 600}}
+populations.out = {{model = "nir_neuron", shape = [10], decay = 0.1, threshold = 300}}
+connections.a = {{type = "linear", from = "x", to = "hidden", weight_bits = 8, weights = "a.npy"}}
+connections.b = {{type = "linear", from = "hidden", to = "out", weight_bits = 8, weights = "b.npy"}}
+probes.v.target = "out.v"
+"""
+FLOATS = """format = 2
+populations.p = {model = "izhikevich_delta", shape = [5], i_offset = 0.01, v = [-70, -65, -60, -55, -50]}
+probes.v.target = "p.v"
+"""
+STACK_BYTES = 10 << 10
+
+
+class OnChip(OnBoard):
+    chip: Chip
+
+    @classmethod
+    def setUpClass(cls):
+        scratch = tempfile.TemporaryDirectory()
+        cls.addClassCleanup(scratch.cleanup)
+        cls.board = Renode(cls.chip, Path(scratch.name))
+        cls.addClassCleanup(cls.board.kill)
+        cls.board.set_up()
+
+    def setUp(self):
+        super().setUp()
+        self.board.program()
+
+    def tearDown(self):
+        """A quarter of the stack stays unused."""
+        self.assertEqual(
+            {self.board.word(0x20000000 + at) for at in range(STACK_BYTES // 4, 0, -256)}, {0xA5A5A5A5}
+        )
+        self.board.tell("pause")
+
+    def ask(self, *arguments, **options):
+        return super().ask(*arguments, "--timeout", 60, **options)
+
+    def check_equals_ref(self, network, *options):
+        """Runs what the board holds, which must be that network before its first step."""
+        self.ask("run", "--out", "board", *options)
+        self.ask("run", network, "--out", "ref", *options, device="ref")
+        self.assertEqual(self.load("board/v.npy"), self.load("ref/v.npy"))
+        self.assertGreater(len(np.unique(self.load("ref/v.npy"))), 10)
+
+    def check_classifier(self, hidden):
+        dice = np.random.default_rng(0)
+        np.save(self.folder / "a.npy", dice.integers(-128, 128, (hidden, 784)))
+        np.save(self.folder / "b.npy", dice.integers(-128, 128, (10, hidden)))
+        np.save(self.folder / "x.npy", dice.random((10, 784)) < 0.1)
+        self.write("net.toml", CLASSIFIER.format(hidden=hidden))
+        use = json.loads(self.call("map", "net.toml", "--board", self.chip.name, "--json").stdout)["memory"]
+        self.assertEqual(use["read_only"], ["a"])
+        self.ask("flash", "net.toml")
+        self.board.cut_power()
+        self.assertEqual(self.status()["image"]["bytes"], use["image_bytes"])
+        self.check_equals_ref("net.toml", "--steps", 10, "--input", "x=x.npy")
+        self.ask("get", "a.weights", "--rows", hidden - 1, "-o", "row.npy")
+        self.assertEqual(np.ravel(self.load("row.npy")).tolist(), self.load("a.npy")[-1])
+        self.assertIn("no RAM", self.ask("set", "a.weights", 1, "--rows", 0, status=2).stderr)
+
+
+class EachBoard:
+    def test_the_clocks_and_the_baud_rate_are_within_the_chips_limits(self):
+        self.status()
+        pll, buses, access = map(self.board.word, (0x40023804, 0x40023808, 0x40023C00))
+        self.assertTrue(pll >> 22 & 1, "the PLL runs from the outside clock")
+        vco_hz = 8_000_000 // (pll & 63) * (pll >> 6 & 511)
+        self.assertEqual(vco_hz // (2 + 2 * (pll >> 16 & 3)), self.chip.core_hz)
+        self.assertLessEqual(vco_hz / (pll >> 24 & 15), 48e6)
+        self.assertEqual(
+            (buses & 3, buses >> 10 & 7, buses >> 13 & 7), (2, 5, 4), "the PLL, over 4 and over 2"
+        )
+        self.assertEqual(access & 7, 5)
+        self.assertAlmostEqual(self.board.number(f"{self.chip.host_usart} BaudRate"), 115200, delta=600)
+
+    def test_flash_run_synmem_and_reset(self):
+        self.check_flash_run_and_synmem()
+        self.board.reset()
+        self.assertEqual((self.status()["steps_done"], self.weights()), (0, [[1, 2, 3], [4, 5, 6]]))
+
+    def test_floats_have_the_bits_of_ref(self):
+        self.write("net.toml", FLOATS)
+        self.ask("flash", "net.toml")
+        self.check_equals_ref("net.toml", "--steps", 300)
+
+    def test_the_power_is_cut_in_mid_flash(self):
+        for gain in range(20):
+            self.write(f"{gain}.toml", NETWORK.replace("6]]", f"{gain}]]"))
+        counter = Tripwire()
+        self.ask("flash", "0.toml", device=self.relayed(counter))
+        held, outcomes = 0, set()
+        # In the upload, and then after each of the requests that erase, write, try and confirm.
+        for gain, point in enumerate(
+            [counter.count // 2, *range(counter.count - 6 * 64, counter.count + 1, 64)], 1
+        ):
+            relay = self.relayed(Tripwire(point, self.board.cut_power))
+            done = ranvier("flash", f"{gain}.toml", "--device", relay, cwd=self.folder)
+            self.board.cut_power()
+            found = self.weights()[1][2]
+            self.assertIn(found, (gain,) if done.returncode == 0 else (held, gain), done.stderr)
+            outcomes.add((done.returncode, found == gain))
+            held = found
+        self.assertLessEqual({(3, False), (0, True)}, outcomes)
+
+    def test_a_slow_wire_and_a_long_erase_do_not_lapse_the_lease(self):
+        stalls = []
+
+        def crawl(data, toward_board):
+            if toward_board and data[4:7] == b"\x01\x01\x14" and not stalls:  # the first request to store
+                stalls.append(self.board.tell("cpu IsHalted true"))
+                time.sleep(2)
+                self.board.tell("cpu IsHalted false")
+            time.sleep(len(data) / 960)
+            return data
+
+        self.assertIn("confirmed", self.ask("flash", "net.toml", device=self.relayed(crawl)).stdout)
+        self.assertTrue(stalls)
+
+    def test_the_watchdog_resets_a_chip_that_hangs_and_no_other(self):
+        self.ask("flash", "net.toml")
+        self.ask("run", "--steps", 3, "--out", "out")
+        self.board.tell("pause", 'emulation RunFor "10"', "start")
+        self.assertEqual(self.status()["steps_done"], 3)
+        # A branch to itself, below the stack.
+        self.board.tell("pause", "sysbus WriteWord 0x20000000 0xE7FE", "cpu PerformanceInMips 1")
+        self.board.tell(
+            "cpu SetRegister 15 0x20000000", 'emulation RunFor "9"', "cpu PerformanceInMips 100", "start"
+        )
+        self.assertEqual((self.status()["steps_done"], self.status()["loaded_slot"]), (0, "A"))
+
+
+class WeAct(EachBoard, OnChip):
+    chip = Chip("stm32f405", 1 << 20, 168_000_000, "usart1", "usart2")
+
+    def test_a_classifier_of_784_400_10(self):
+        self.check_classifier(400)
+
+    def test_a_store_of_the_first_release_boots_and_is_updated(self):
+        """That had its slots in sectors 10 and 11, with the records that the daemon still writes."""
+        writer = daemon("--board", "stm32f405", "--engine", "ref", "--store", self.folder / "store")
+        self.addCleanup(writer.kill)
+        for gain in (10, 11, 12, 13, 14):
+            self.write(f"{gain}.toml", NETWORK.replace("6]]", f"{gain}]]"))
+        for gain in (10, 11):
+            self.ask("flash", f"{gain}.toml", device=writer.device)
+        older, newer = ((self.folder / "store" / name).read_bytes() for name in ("slot-a", "slot-b"))
+        damaged = newer[:700] + bytes([newer[700] ^ 1]) + newer[701:]
+        for slots, gain in (((newer, older), 11), ((older, damaged), 10), ((older, newer), 11)):
+            self.board.program(dict(zip((0x080C0000, 0x080E0000), slots, strict=True)))
+            self.assertEqual(self.weights()[1][2], gain)
+        for gain in (12, 13, 14):
+            self.ask("flash", f"{gain}.toml")
+            self.board.cut_power()
+            self.assertEqual(self.weights()[1][2], gain)
+
+
+class Nucleo(EachBoard, OnChip):
+    chip = Chip("nucleo-f446re", 512 << 10, 180_000_000, "usart2", "usart1")
+
+    def test_a_classifier_that_nearly_fills_its_slot(self):
+        self.check_classifier(152)
+
+
+if __name__ == "__main__":
+    if not (FIRMWARE.exists() and RENODE.exists()):
+        sys.exit(SKIPPED)
+    unittest.main()
