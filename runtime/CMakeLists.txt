@@ -6,7 +6,7 @@ add_library(ranvier_sdk INTERFACE)
 target_include_directories(ranvier_sdk INTERFACE abi sdk)
 add_library(Ranvier::sdk ALIAS ranvier_sdk)
 
-add_library(ranvier_core STATIC core/budget.cpp core/image_view.cpp core/requests.cpp core/saved_state.cpp
+add_library(ranvier_core STATIC core/bindings.cpp core/budget.cpp core/image_view.cpp core/requests.cpp core/saved_state.cpp
                                 core/verifier.cpp core/verify_program.cpp core/verify_synmem.cpp core/wire.cpp)
 target_include_directories(ranvier_core PUBLIC . abi)
 
@@ -21,6 +21,7 @@ add_library(
   checkpoint/checkpoint.cpp
   checkpoint/state.cpp
   compiler/array_hints.cpp
+  compiler/bindings.cpp
   compiler/bounds.cpp
   compiler/column_names.cpp
   compiler/compile.cpp

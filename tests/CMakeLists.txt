@@ -26,7 +26,7 @@ set(device_suites accumulators batches checkpoints clp differential event_inputs
 list(TRANSFORM unit_suites REPLACE ".+" "unit/\\0.cpp" OUTPUT_VARIABLE unit_sources)
 list(TRANSFORM device_suites REPLACE ".+" "devices/\\0.cpp" OUTPUT_VARIABLE device_sources)
 add_executable(ranvier-tests support/main.cpp support/random_networks.cpp boards/protocol.cpp boards/remote.cpp boards/rows.cpp
-                             boards/engine.cpp boards/store.cpp golden/transcript.cpp kernels/gpu_memory.cpp ranks/ranks.cpp
+                             boards/alone.cpp boards/engine.cpp boards/store.cpp golden/transcript.cpp kernels/gpu_memory.cpp ranks/ranks.cpp
                              ${unit_sources} ${device_sources})
 ranvier_merge_folders(ranvier-tests on_boards boards fuzz golden)
 ranvier_merge_folders(ranvier-tests on_hosts ranks support)
@@ -98,7 +98,7 @@ function(has_numpy result candidate)
 endfunction()
 find_program(RANVIER_TEST_PYTHON python3 HINTS /usr/bin VALIDATOR has_numpy REQUIRED)
 
-foreach(suite ${unit_suites} board_engine fuzz protocol store transcript)
+foreach(suite ${unit_suites} alone board_engine fuzz protocol store transcript)
   ranvier_add_test(${suite} ranvier-tests --test-suite=${suite})
 endforeach()
 foreach(device ref cpu cuda)

@@ -9,15 +9,15 @@ endfunction()
 
 # For the tests, which run the same code on the host.
 set(engine_sources ../engine/block_engine.cpp ../engine/block_program.cpp ../engine/delivery.cpp)
-set(firmware_sources firmware.cpp)
+set(firmware_sources bound_io.cpp firmware.cpp journal.cpp text_rows.cpp)
 add_library(ranvier_firmware STATIC ${firmware_sources} ${engine_sources})
 target_link_libraries(ranvier_firmware PUBLIC ranvier_server ranvier_reference)
 
 # Never built: it tells clang-tidy how to read the ports.
-set(stm32_sources stm32f4/chip_flash.cpp stm32f4/clocks.cpp)
+set(stm32_sources stm32f4/chip_flash.cpp stm32f4/clocks.cpp stm32f4/pins.cpp)
 add_library(firmware_ports OBJECT EXCLUDE_FROM_ALL builtins.cpp cortex_m.cpp mps2-an500.cpp nucleo-f446re.cpp stm32f405.cpp
                                                    ${stm32_sources})
-profile_definitions(definitions mps2-an500)
+profile_definitions(definitions stm32f405)
 target_compile_options(firmware_ports PRIVATE ${definitions} -DFOR_QEMU=0)
 set_target_properties(firmware_ports PROPERTIES RANVIER_APART ON)
 target_link_libraries(firmware_ports PRIVATE ranvier_firmware)
@@ -84,7 +84,7 @@ function(ranvier_add_firmware name)
 endfunction()
 
 file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/firmware)
-# The code has sector 5, which leaves the small sectors for data that is erased often.
+# The code has sector 5, which leaves the small sectors for the journal.
 set(stm32f4 VECTORS 0x08000000 CODE_ORIGIN 0x08020000 CODE_BYTES 128K RAM_BYTES 128K)
 ranvier_add_firmware(nucleo-f446re BOARD nucleo-f446re ${stm32f4} BINARY)
 ranvier_add_firmware(stm32f405 BOARD stm32f405 ${stm32f4} BINARY FLAGS -DFOR_QEMU=0)

@@ -15,6 +15,7 @@ constexpr std::uintptr_t systick_control = 0xe000e010;
 constexpr std::uintptr_t systick_reload = 0xe000e014;
 constexpr std::uintptr_t systick_value = 0xe000e018;
 constexpr std::uintptr_t interrupt_enable = 0xe000e100;
+constexpr std::uintptr_t interrupt_disable = 0xe000e180;
 constexpr std::uintptr_t vector_table_address = 0xe000ed08;
 constexpr std::uintptr_t reset_control = 0xe000ed0c;
 constexpr std::uintptr_t coprocessor_access = 0xe000ed88;
@@ -27,11 +28,13 @@ volatile uint64_t milliseconds = 0;
 uint64_t latest_microseconds = 0;
 
 [[noreturn]] void on_reset() {
-  // A bootloader that starts the firmware leaves its own vector table in use.
+  // A bootloader that starts the firmware may leave its own interrupts and vector table in use.
+  io(systick_control) = 0;
+  for (int word = 0; word < 4; ++word) io(interrupt_disable + 4 * word) = ~0U;
   io(vector_table_address) = reinterpret_cast<std::uintptr_t>(vectors_start);
   // From reset the FPU rounds to nearest and keeps subnormals, as the float opcodes require.
   set_bits(coprocessor_access, 0xf << 20);
-  asm volatile("dsb; isb" ::: "memory");
+  asm volatile("dsb; isb; cpsie i" ::: "memory");
   std::memcpy(data_start, data_image, data_end - data_start);
   std::memset(bss_start, 0, bss_end - bss_start);
   run_board();

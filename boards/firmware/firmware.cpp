@@ -1,5 +1,7 @@
 #include "firmware/firmware.hpp"
 
+#include <utility>
+
 #include "core/memory_plan.hpp"
 #include "core/saved_state.hpp"
 #include "core/slice_rows.hpp"
@@ -30,6 +32,10 @@ void Firmware::turn() {
     port_.try_next_baud_rate();
   }
   const uint64_t idle = server_.poll();
+  if (bound_generation_ != 0 && !server_.board().runs_alone()) {
+    io_.close();
+    bound_generation_ = 0;
+  }
   if (count == 0) port_.sleep(idle);
 }
 
@@ -100,6 +106,7 @@ bool Firmware::fits_where_staged(const core::ImageView& image, uint64_t bytes) c
 }
 
 void Firmware::commit() {
+  journal_.close();
   evict(committed_);
   committed_ = running_;
 }
@@ -165,7 +172,22 @@ Result Firmware::run(const core::Slice& slice, uint64_t& nanoseconds) {
   return {};
 }
 
+Result Firmware::check_alone(const core::ImageView& image) {
+  const Result bound = io_.check(image);
+  return bound.failed() ? bound : journal_.check(image);
+}
+
+uint64_t Firmware::note_stored(uint64_t identity, uint64_t steps_done) {
+  return ends_[running_].steps_done =
+             journal_.open(image(), engine(), identity, microseconds()).value_or(steps_done);
+}
+
 Result Firmware::step_alone() {
+  if (const uint64_t generation = server_.board().generation();
+      std::exchange(bound_generation_, generation) != generation) {
+    io_.close();
+    io_.open(image());
+  }
   const uint64_t step = ends_[running_].steps_done + 1;
   clear_inputs();
   for (const core::Group& group : image().groups) {
@@ -174,11 +196,15 @@ Result Firmware::step_alone() {
     port_.sense(image().name(group.name), step, row);
     for (int32_t& payload : row) payload = group.graded != 0 || payload == 0 ? payload : 1;
   }
+  io_.sense(image(), engine(), step);
   take_step();
-  if (overflow_.step != 0) return {};  // its spikes may be wrong, so they must not drive anything
+  if (overflow_.step != 0)
+    return {};  // its state may be wrong, so it must neither drive anything nor be kept
+  io_.act(image(), engine(), step);
   for (const core::Group& group : image().groups) {
     if (!group.is_input()) port_.act(image().name(group.name), step, engine().values(group.spikes()));
   }
+  journal_.keep(image(), engine(), step, microseconds());
   return {};
 }
 

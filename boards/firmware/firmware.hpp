@@ -2,6 +2,8 @@
 #pragma once
 
 #include "engine/engine.hpp"
+#include "firmware/bound_io.hpp"
+#include "firmware/journal.hpp"
 #include "firmware/noise_detector.hpp"
 #include "firmware/port.hpp"
 #include "server/server.hpp"
@@ -59,6 +61,8 @@ class Firmware final : Platform, Exchange {
   void unload() override { ends_[running_].is_started = false; }
   [[nodiscard]] bool has_image() const override { return ends_[running_].is_started; }
   Result run(const core::Slice& slice, uint64_t& nanoseconds) override;
+  Result check_alone(const core::ImageView& image) override;
+  uint64_t note_stored(uint64_t identity, uint64_t steps_done) override;
   Result step_alone() override;
   [[nodiscard]] ranvier_overflow last_overflow() const override { return overflow_; }
   Result read(std::span<const ranvier_piece> regions, uint64_t* words) override;
@@ -78,6 +82,9 @@ class Firmware final : Platform, Exchange {
   NoiseDetector noise_;
   wire::Header request_;
   uint64_t spoke_at_ = 0;  // when the request began, or the host was last told that it goes on
+  BoundIo io_{port_.peripherals()};
+  uint64_t bound_generation_ = 0;  // of the image that `io_` is open for
+  Journal journal_{port_.journal()};
   Server server_{*this};
   ranvier_overflow overflow_{};
 };

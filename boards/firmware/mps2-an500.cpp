@@ -15,6 +15,29 @@ constexpr uint32_t receiver_full = 2;
 constexpr std::uintptr_t leds = 0x40028000;
 constexpr std::uintptr_t buttons = 0x40028008;
 
+// A handle has bit 0 for the second of two, bit 1 for a button, and bit 2 if it is active low.
+class ButtonsAndLeds final : public Peripherals {
+ public:
+  [[nodiscard]] Offer offer() const override { return {PROFILE_pins, "", false}; }
+
+  Handle open_pin(const core::Binding& binding) override {
+    const std::string_view name = binding.pin_name();
+    const Handle pin = (name.ends_with('2') ? 1 : 0) | (name.starts_with('b') ? 2 : 0) |
+                       (binding.is_active_low != 0 ? 4 : 0);
+    if (!binding.is_input()) write_pin(pin, false);
+    return pin;
+  }
+
+  int32_t read_pin(Handle pin) override {
+    return static_cast<int32_t>((io((pin & 2) != 0 ? buttons : leds) >> (pin & 1) ^ pin >> 2) & 1);
+  }
+
+  void write_pin(Handle pin, bool is_on) override {
+    const uint32_t bit = (pin & 2) != 0 ? 0 : 1U << (pin & 1);
+    io(leds) = is_on != ((pin & 4) != 0) ? io(leds) | bit : io(leds) & ~bit;
+  }
+};
+
 class Mps2 final : public CortexPort {
  public:
   Mps2() : CortexPort(25, "mps2", "Ranvier firmware on an MPS2 AN500 (Cortex-M7)") {
@@ -26,6 +49,7 @@ class Mps2 final : public CortexPort {
   }
 
   Flash& flash() override { return store_; }
+  Peripherals* peripherals() override { return &pins_; }
 
   void send(Bytes bytes) override {
     for (const std::byte byte : bytes) {
@@ -50,6 +74,7 @@ class Mps2 final : public CortexPort {
 
  private:
   RamFlash store_{memory_at(0x60000000), 8 << 20};
+  ButtonsAndLeds pins_;
 };
 
 }  // namespace

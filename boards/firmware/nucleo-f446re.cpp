@@ -8,12 +8,17 @@ namespace {
 using namespace stm32f4;
 
 // USART2's clock of 45 MHz cannot be divided to 2,000,000 baud.
-constexpr BoardWiring nucleo{
-    "Ranvier firmware on a Nucleo-F446RE (Cortex-M4)", usart2, {115'200, 921'600, 1'500'000}};
+constexpr BoardWiring nucleo{"Ranvier firmware on a Nucleo-F446RE (Cortex-M4)",
+                             usart2,
+                             {115'200, 921'600, 1'500'000},
+                             {profile_offer, Pin::named("PA5"), Pin::named("PC13"), true, usart1}};
 
 }  // namespace
 
-void on_uart_interrupt() { nucleo.host.drain_into(host_queue); }
+void on_uart_interrupt() {
+  nucleo.host.drain_into(host_queue);
+  Pins::drain_stream();
+}
 
 void run_board() {
   const Clocks clocks = start_clocks({.core_mhz = 180, .has_crystal = false});

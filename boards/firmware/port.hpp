@@ -1,6 +1,7 @@
 // What a bare-metal board must supply. docs/contributing/porting.md is the guide.
 #pragma once
 
+#include "firmware/peripherals.hpp"
 #include "server/platform.hpp"
 
 namespace ranvier::board {
@@ -22,7 +23,13 @@ class Port {
   // Called between any two steps, requests, erases and writes.
   virtual void feed_watchdog() {}
 
-  // When the board runs on its own: fills the zeroed row that an input is about to emit,
+  // What a network file may bind.
+  virtual Peripherals* peripherals() { return nullptr; }
+  // Two further slots of mapped flash, which keep what the board has learnt.
+  virtual Flash* journal() { return nullptr; }
+
+  // For sensors that a network file cannot bind. When the board runs on its own: fills the zeroed row that an
+  // input is about to emit,
   virtual void sense(std::string_view /*input*/, uint64_t /*step*/, std::span<int32_t> /*row*/) {}
   // and takes each population's payloads after the step.
   virtual void act(std::string_view /*population*/, uint64_t /*step*/, std::span<const int32_t> /*spikes*/) {}

@@ -107,10 +107,21 @@ Result Board::boot_slot(int slot) {
     return Result(Status::bad_image, "it is damaged");
   const Bytes bytes = in_place ? store_.in_place(slot, stored.bytes) : staged_;
   if (const Result result = start(bytes, in_place ? slot : -1, 0); result.failed()) return result;
+  if (const Result result = check_alone(stored.period_us); result.failed()) return result;
+  store_.note_boot(slot);
+  return commit_stored(slot, stored.period_us);
+}
+
+Result Board::check_alone(uint64_t period_us) {
+  if (period_us == RANVIER_NO_PERIOD) return {};
+  return platform_.check_alone(loaded_.image);
+}
+
+Result Board::commit_stored(int slot, uint64_t period_us) {
   commit();
   loaded_.booted_slot = slot;
-  store_.note_boot(slot);
-  return set_period(stored.period_us);
+  loaded_.steps_done = platform_.note_stored(store_.identity(slot), loaded_.steps_done);
+  return set_period(period_us);
 }
 
 Result Board::boot() {
@@ -224,10 +235,9 @@ Result Board::trial(uint64_t nonce) {
 Result Board::confirm(uint64_t period_us) {
   if (const Result result = require_update(Update::on_trial); result.failed()) return result;
   if (const Result result = check_period(period_us); result.failed()) return result;
+  if (const Result result = check_alone(period_us); result.failed()) return result;
   if (const Result result = store_.confirm(period_us); result.failed()) return result;
-  commit();
-  loaded_.booted_slot = store_.target();
-  return set_period(period_us);
+  return commit_stored(store_.target(), period_us);
 }
 
 Result Board::require_no_overflow() const {
@@ -275,6 +285,10 @@ Result Board::set_period(uint64_t period_us) {
   if (period_us != RANVIER_NO_PERIOD) {
     if (!is_loaded()) return Result(Status::bad_request, "the board holds no image; flash one first");
     if (const Result result = require_no_overflow(); result.failed()) return result;
+    if (const Result result = check_alone(period_us); result.failed()) return result;
+    if (loaded_.booted_slot < 0 && core::Bindings(loaded_.image).keep_every_s() != 0)
+      return Result(Status::bad_request,
+                    "keep_every holds only for the image that boots, so flash the network");
     loaded_.missed_deadlines = 0;
   }
   loaded_.period_us = period_us;
@@ -290,7 +304,7 @@ Result Board::resume_period(uint64_t period_us, uint64_t missed_deadlines, const
 }
 
 uint64_t Board::run_alone() {
-  if (loaded_.period_us == RANVIER_NO_PERIOD || !is_loaded() || loaded_.overflow.step != 0) return never;
+  if (!runs_alone()) return never;
   const uint64_t before = platform_.microseconds();
   const uint64_t due = next_step_at_.value_or(before);
   if (before < due) return due - before;

@@ -39,6 +39,10 @@ class Board {
   void resume_alone() { next_step_at_.reset(); }
 
   [[nodiscard]] bool is_loaded() const { return platform_.has_image(); }
+  // Also while a lease pauses it.
+  [[nodiscard]] bool runs_alone() const {
+    return is_loaded() && loaded_.period_us != RANVIER_NO_PERIOD && loaded_.overflow.step == 0;
+  }
   [[nodiscard]] uint64_t generation() const { return is_loaded() ? loaded_.generation : 0; }
   [[nodiscard]] uint64_t steps_done() const { return loaded_.steps_done; }
   [[nodiscard]] const core::ImageView& image() const { return loaded_.image; }
@@ -76,6 +80,8 @@ class Board {
   void commit();
   void roll_back();
   Result boot_slot(int slot);
+  Result check_alone(uint64_t period_us);
+  Result commit_stored(int slot, uint64_t period_us);
   Result try_stored(uint64_t nonce);
   Result require_no_overflow() const;
   Result require_update(Update wanted) const;

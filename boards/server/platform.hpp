@@ -1,6 +1,7 @@
 // What the board server needs of the machine that it runs on. Arguments are checked before they get here.
 #pragma once
 
+#include "core/bindings.hpp"
 #include "core/capabilities.hpp"
 #include "core/requests.hpp"
 #include "server/flash.hpp"
@@ -46,6 +47,15 @@ class Platform {
   [[nodiscard]] virtual bool has_image() const = 0;
 
   virtual Result run(const core::Slice& slice, uint64_t& nanoseconds) = 0;
+  // Refuses an image whose bindings this board cannot serve on its own.
+  virtual Result check_alone(const core::ImageView& image) {
+    if (core::Bindings(image).is_empty()) return {};
+    return Result(Status::bad_request, "this board has no pins, serial stream or journal, so it cannot run ",
+                  "on its own a network that has 'pins', 'adc', 'serial' or 'keep_every'");
+  }
+  // Says that the image which has just been committed is the stored one with this identity. Returns the step
+  // that it goes on from, which is a later one if the board has kept what it learnt.
+  virtual uint64_t note_stored(uint64_t /*identity*/, uint64_t steps_done) { return steps_done; }
   // One step with the board's own sensors and outputs.
   virtual Result step_alone() = 0;
   // The first overflow in the latest `run` or `step_alone`, which may have ended early because of it.

@@ -16,6 +16,8 @@ class Store {
   // The bytes of the largest image that a slot holds.
   [[nodiscard]] uint64_t capacity() const { return flash_.geometry().slot_bytes - image_offset; }
   [[nodiscard]] ranvier_slot describe(int slot) const { return record(slot).slot; }
+  // Differs from one flash to the next, even of the same image.
+  [[nodiscard]] uint64_t identity(int slot) const { return record(slot).check; }
   [[nodiscard]] std::array<int, 2> newest_first() const;
   // Reads a confirmed image into room of its size. Returns false if the image is damaged.
   bool read(int slot, std::span<std::byte> image) const;

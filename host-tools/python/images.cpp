@@ -112,6 +112,7 @@ void bind_network(nb::module_& module) {
                      .def_rw("file", &Network::file)
                      .def_rw("seed", &Network::seed)
                      .def_rw("dt", &Network::dt)
+                     .def_rw("keep_every", &Network::keep_every)
                      .def_prop_rw(
                          "overflow",
                          [](const Network& self) {

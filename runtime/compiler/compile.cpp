@@ -7,6 +7,7 @@
 #include <numeric>
 #include <ranvier/image.hpp>
 
+#include "compiler/bindings.hpp"
 #include "compiler/core_bound.hpp"
 #include "compiler/declarations.hpp"
 #include "compiler/partition.hpp"
@@ -45,10 +46,11 @@ class Assembler {
     return wirings_;
   }
 
-  Image run() {
+  Image run(const Network& network) {
     lay_out_synapses();
     place_cores();
     add_segments();
+    add_bindings(network, board_, draft_);
     Image image(write_image(), origin_ + ": the compiled network cannot run", board_);
     require_memory(image);
     return image;
@@ -292,7 +294,7 @@ Image compile(const Network& network, const Plugins& plugins, const BoardProfile
   compiler::Declared declared = compiler::declare(network, plugins);
   Image image =
       compiler::Assembler(declared, board, options, network.file.empty() ? "network" : network.file.string())
-          .run();
+          .run(network);
   for (const std::string& warning : declared.warnings) spdlog::warn("{}", warning);
   for (const Plugins::Refusal& refusal : plugins.refusals()) {
     spdlog::warn("{} was refused: {}", refusal.library.string(), refusal.cause);

@@ -95,7 +95,8 @@ class Declarer {
     const Keys& keys = object.keys;
     const bool is_input = network_.inputs.contains(keys.name());
     if (is_input)
-      keys.allow_only({"shape", "graded", "real", "every", "limit", "names", "positions", "format"});
+      keys.allow_only({"shape", "graded", "real", "every", "limit", "names", "positions", "format", "pins",
+                       "active_low", "adc", "adc_zero", "serial"});
     const OperatorNode* emitter = operators_.find(keys.name());
     const Extents shape =
         emitter != nullptr ? operators_.fields[operators_.find_field(*emitter, "out")].shape : keys.shape();
@@ -283,7 +284,8 @@ class Declarer {
   }
 
   void add_probe(const Keys& keys, const SymbolTable& symbols) {
-    keys.allow_only({"target", "every", "format", "rows", "start", "stop"});
+    keys.allow_only(
+        {"target", "every", "format", "rows", "start", "stop", "pins", "active_low", "hold", "serial"});
     const std::string form = keys.text("format", "array", "array|events|changes|synapses");
     const Probe given{keys.name(),
                       keys.text("target"),

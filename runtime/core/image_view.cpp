@@ -10,6 +10,8 @@
 #include <cstring>
 #include <type_traits>
 
+#include "core/bindings.hpp"
+
 namespace ranvier::core {
 
 static_assert(std::endian::native == std::endian::little);
@@ -78,6 +80,7 @@ bool ImageView::has_floats() const { return std::ranges::any_of(code, is_float_o
 
 uint32_t ImageView::least_version() const {
   const bool is_later =
+      !Bindings(*this).is_empty() ||
       std::ranges::any_of(code, [](const Instruction& each) { return each.op >= opcodes_of_version_1; }) ||
       // An engine need not know that a parameter is real. If code reads it as a float, its opcodes say so.
       std::ranges::any_of(

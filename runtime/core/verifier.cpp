@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/bindings.hpp"
 #include "core/budget.hpp"
 #include "core/philox.hpp"
 #include "core/saved_state.hpp"
@@ -67,6 +68,7 @@ class Verifier {
         return {"a probe is malformed"};
       }
     }
+    if (const Fault fault = check_bindings(image_)) return fault;
     if (const Fault fault = check_saved_state(image_)) return fault;
     return check_placement();
   }

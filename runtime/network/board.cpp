@@ -15,10 +15,19 @@ constexpr std::pair<std::string_view, std::string_view> shipped_profiles[] = {
 #include "boards.inc"
 };
 
+template <class T>
+void read_optional(const TomlFile& file, const char* key, T& value, const char* kind) {
+  const toml::node* node = file.root().get(key);
+  if (node == nullptr) return;
+  if (!node->is<T>()) file.fail(*node, key, fmt::format("it must be {}", kind));
+  value = *node->value<T>();
+}
+
 BoardProfile parse_profile(std::string_view text, const std::string& origin) {
   const TomlFile file(text, origin, 1);
   const toml::table& root = file.root();
-  file.allow_only(root, {"format", "name", "chips", "cores_per_chip", "memory_bytes", "slot_bytes", "core"});
+  file.allow_only(root, {"format", "name", "chips", "cores_per_chip", "memory_bytes", "slot_bytes",
+                         "journal_bytes", "pins", "adc_pins", "has_stream", "core"});
   const auto name = root["name"].value<std::string>();
   if (!name) file.fail(root, "", "the key 'name' is missing, or is not text");
   at_place(origin + ": name", [&] { check_name(*name, "", sizeof(ranvier_board_status::profile) - 1); });
@@ -35,6 +44,11 @@ BoardProfile parse_profile(std::string_view text, const std::string& origin) {
       file.fail(*root.get("slot_bytes"), "slot_bytes", "it needs 'memory_bytes'");
     profile.slot_bytes = file.integer(root, "slot_bytes", 1, INT64_MAX);
   }
+  if (root.contains("journal_bytes"))
+    profile.journal_bytes = file.integer(root, "journal_bytes", 1, UINT32_MAX);
+  read_optional(file, "pins", profile.pins, "text");
+  read_optional(file, "adc_pins", profile.adc_pins, "text");
+  read_optional(file, "has_stream", profile.has_stream, "true or false");
   const toml::table& limits = file.as_table(*root.get("core"), "core");
   std::vector<std::string> keys;
   keys.reserve(core::resources.size());

@@ -116,7 +116,7 @@ Network Network::load(const std::filesystem::path& file) { return parse(read_tom
 
 Network Network::parse(std::string_view text, const std::filesystem::path& file) {
   const TomlFile toml(text, file, network_format);
-  std::vector<std::string> keys{"format", "seed", "overflow", "dt"};
+  std::vector<std::string> keys{"format", "seed", "overflow", "dt", "keep_every"};
   for (const auto& [section, member] : network_sections) keys.emplace_back(section);
   toml.allow_only(toml.root(), keys);
   Network network{file};
@@ -127,6 +127,8 @@ Network Network::parse(std::string_view text, const std::filesystem::path& file)
   if (const toml::node* overflow = toml.root().get("overflow"))
     network.overflow = read_overflow(toml, *overflow);
   if (const toml::node* dt = toml.root().get("dt")) network.dt = read_dt(toml, *dt);
+  if (toml.root().contains("keep_every"))
+    network.keep_every = toml.integer(toml.root(), "keep_every", 1, UINT32_MAX);
   return network;
 }
 

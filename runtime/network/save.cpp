@@ -114,6 +114,11 @@ class Saver {
       set_top_key("overflow", std::string(overflow_names.at(static_cast<std::size_t>(network_.overflow))));
     if (network_.dt || source_.root().contains("dt"))
       set_top_key("dt", network_.dt.value_or(Network::default_dt));
+    if (network_.keep_every) {
+      set_top_key("keep_every", std::int64_t{*network_.keep_every});
+    } else if (const toml::node* written = source_.root().get("keep_every")) {
+      editor_.remove(*written);
+    }
     for (const auto& [section, member] : network_sections) reserve_paths(section, network_.*member);
     for (const auto& [section, member] : network_sections) write_section(section, network_.*member);
     const std::string text = editor_.text();

@@ -11,7 +11,7 @@ from functools import partial
 
 from conformance import CASES
 from crowd import Crowd
-from program import PROGRAM
+from program import PROGRAM, ROOT
 from rigs import COUNTING, LEARNER, Noise, OnBoard, Tripwire, daemon
 
 
@@ -41,6 +41,13 @@ class Daemon(OnBoard):
 
     def test_flash_run_and_synmem(self):
         self.check_flash_run_and_synmem()
+
+    def test_it_runs_a_bound_network_only_for_a_host(self):
+        example = ROOT / "examples/board/tones.toml"
+        self.assertIn("no pins", self.ask("flash", example, "--period", "1ms", status=2).stderr)
+        self.assertIsNone(self.status()["newest_slot"])
+        self.ask("run", example, "--steps", 2, "--out", "out")
+        self.assertIn("no pins", self.ask("start", status=2).stderr)
 
     def test_a_boot_after_a_kill_starts_the_flashed_image_and_not_the_last_one_run(self):
         self.ask("flash", "net.toml", "--period", "500us")

@@ -1,15 +1,18 @@
 """The firmware of the two named boards, as users program it, under Renode."""
 
 import json
+import os
+import select
 import sys
 import tempfile
 import time
+import tty
 import unittest
 from pathlib import Path
 
 import numpy as np
 from conformance import SKIPPED
-from program import NETWORK, ranvier
+from program import NETWORK, ROOT, ranvier
 from renode import RENODE, Chip, Renode
 from rigs import FIRMWARE, OnBoard, Tripwire, daemon
 
@@ -24,6 +27,27 @@ probes.v.target = "out.v"
 FLOATS = """format = 2
 populations.p = {model = "izhikevich_delta", shape = [5], i_offset = 0.01, v = [-70, -65, -60, -55, -50]}
 probes.v.target = "p.v"
+"""
+BOUND = """format = 2
+inputs.keys = {shape = [2], pins = ["button", "PB5"]}
+inputs.levels = {shape = [3], graded = true, adc = ["PA1", "PB1", "PC5"], adc_zero = 100}
+inputs.lines = {shape = [3], graded = true, serial = true}
+populations.p = {model = "graded_vec", shape = [3], vth = 0}
+connections.c = {type = "linear", from = "lines", to = "p", weights = 2, pre = [0, 1, 2], post = [0, 1, 2]}
+probes.lamps = {target = "keys.spikes", pins = ["led", "PC7"]}
+probes.answers = {target = "p.spikes", serial = true}
+"""
+KEEPING = """format = 2
+keep_every = 3
+inputs.x = {shape = [1], pins = ["PB5"]}
+populations.p = {model = "lif", shape = [2]}
+[connections.c]
+type = "learning_dense"
+from = "x"
+to = "p"
+weights = 0
+sign_mode = "excitatory"
+dw = "x0"
 """
 STACK_BYTES = 10 << 10
 
@@ -59,6 +83,21 @@ class OnChip(OnBoard):
         self.ask("run", network, "--out", "ref", *options, device="ref")
         self.assertEqual(self.load("board/v.npy"), self.load("ref/v.npy"))
         self.assertGreater(len(np.unique(self.load("ref/v.npy"))), 10)
+
+    def open_stream(self):
+        stream = os.open(self.board.stream, os.O_RDWR | os.O_NOCTTY)
+        self.addCleanup(os.close, stream)
+        tty.setraw(stream)
+        self.lines_of(stream)
+        return stream
+
+    @staticmethod
+    def lines_of(stream):
+        """The numbers of each line that has come."""
+        text = b""
+        while select.select([stream], [], [], 1)[0]:
+            text += os.read(stream, 65536)
+        return [list(map(int, line.split(b","))) for line in text.splitlines()]
 
     def check_classifier(self, hidden):
         dice = np.random.default_rng(0)
@@ -121,23 +160,19 @@ class EachBoard:
         self.assertLessEqual({(3, False), (0, True)}, outcomes)
 
     def test_a_slow_wire_and_a_long_erase_do_not_lapse_the_lease(self):
-        stalls = []
-
-        def crawl(data, toward_board):
-            if toward_board and data[4:7] == b"\x01\x01\x14" and not stalls:  # the first request to store
-                stalls.append(self.board.tell("cpu IsHalted true"))
-                time.sleep(2)
-                self.board.tell("cpu IsHalted false")
-            time.sleep(len(data) / 960)
+        def crawl(data, _toward_board):
+            time.sleep(len(data) / 960)  # 9600 baud
             return data
 
+        self.board.stall_next_erase(4)  # longer than a lease
         self.assertIn("confirmed", self.ask("flash", "net.toml", device=self.relayed(crawl)).stdout)
-        self.assertTrue(stalls)
+        self.assertFalse(self.board.will_stall())
 
     def test_the_watchdog_resets_a_chip_that_hangs_and_no_other(self):
         self.ask("flash", "net.toml")
         self.ask("run", "--steps", 3, "--out", "out")
-        self.board.tell("pause", 'emulation RunFor "10"', "start")
+        self.board.pass_time(10)
+        self.board.tell("start")
         self.assertEqual(self.status()["steps_done"], 3)
         # A branch to itself, below the stack.
         self.board.tell("pause", "sysbus WriteWord 0x20000000 0xE7FE", "cpu PerformanceInMips 1")
@@ -146,9 +181,54 @@ class EachBoard:
         )
         self.assertEqual((self.status()["steps_done"], self.status()["loaded_slot"]), (0, "A"))
 
+    def test_pins_adc_channels_and_the_stream(self):
+        self.write("net.toml", BOUND)
+        self.ask("flash", "net.toml", "--period", "5ms")
+        for button, other in ((True, False), (False, True)):
+            self.board.drive("PC13", button == self.chip.is_pressed_high)
+            self.board.drive("PB5", other)
+            self.board.pass_time(0.02)
+            self.assertEqual((self.board.is_high(self.chip.led), self.board.is_high("PC7")), (button, other))
+        for channel, code in ((1, 0), (9, 1000), (15, 4095)):
+            self.board.tell(f"adc FeedSample {code} {channel} 100000")
+        stream = self.open_stream()
+        os.write(stream, b"\n1,2,3\nnoise\n-4 0 6\r\n")
+        time.sleep(0.5)
+        self.board.pass_time(0.1)
+        self.assertEqual([line[1:] for line in self.lines_of(stream)], [[2, 4, 6], [-8, 0, 12]])
+        self.board.tell("start")
+        self.ask("stop")
+        self.assertFalse(self.board.is_high("PC7"))
+        self.ask("get", "levels.spikes", "-o", "levels.npy")
+        self.assertEqual(self.load("levels.npy"), [-100, 900, 3995])
+
+    def test_the_example_lights_the_led_for_its_tone_with_no_host(self):
+        self.ask("flash", ROOT / "examples/board/tones.toml", "--period", "1ms")
+        self.board.cut_power()
+        self.board.pass_time(0.3)
+        for hertz, is_lit in ((120, False), (50, True), (0, False)):
+            codes = 2048 + 500 * np.sin(2 * np.pi * hertz * np.arange(400) / 1000)
+            np.savetxt(self.folder / "codes", codes, "%d")
+            self.board.tell(f"adc FeedSample @{self.folder}/codes 0 1")
+            self.board.pass_time(0.399)
+            self.assertEqual(self.board.is_high(self.chip.led), is_lit, hertz)
+            self.board.pass_time(0.001)
+
+    def test_it_keeps_what_it_learnt_across_a_loss_of_power(self):
+        self.write("net.toml", KEEPING)
+        self.ask("flash", "net.toml", "--period", "10ms")
+        for presses in (1, 2):
+            self.board.pass_time(0.1)
+            self.board.drive("PB5", True)
+            self.board.pass_time(0.2)
+            self.board.drive("PB5", False)
+            self.board.pass_time(3.1)
+            self.board.cut_power()
+            self.assertEqual(self.weights(), [[20 * presses]] * 2)
+
 
 class WeAct(EachBoard, OnChip):
-    chip = Chip("stm32f405", 1 << 20, 168_000_000, "usart1", "usart2")
+    chip = Chip("stm32f405", 1 << 20, 168_000_000, "usart1", "usart2", "PB2", True)
 
     def test_a_classifier_of_784_400_10(self):
         self.check_classifier(400)
@@ -173,7 +253,7 @@ class WeAct(EachBoard, OnChip):
 
 
 class Nucleo(EachBoard, OnChip):
-    chip = Chip("nucleo-f446re", 512 << 10, 180_000_000, "usart2", "usart1")
+    chip = Chip("nucleo-f446re", 512 << 10, 180_000_000, "usart2", "usart1", "PA5", False)
 
     def test_a_classifier_that_nearly_fills_its_slot(self):
         self.check_classifier(152)

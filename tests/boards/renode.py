@@ -13,6 +13,7 @@ from rigs import FIRMWARE
 
 RENODE = ROOT / "build-renode"  # where `./dev test-all` installs it
 FLASH = 0x08000000
+STALL_SECONDS = 0x1FFF0000  # a word that the firmware does not use
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Chip:
     core_hz: int
     host_usart: str
     stream_usart: str
+    led: str
+    is_pressed_high: bool  # its button, on PC13
 
 
 class Renode:
@@ -93,3 +96,34 @@ class Renode:
 
     def reset(self) -> None:
         self.tell("pause", "machine Reset", "start")
+
+    def stall_next_erase(self, seconds: int) -> None:
+        """Renode erases at once, so a hook lets the time pass when the firmware sets the bit STRT."""
+        hook = [
+            "from Antmicro.Renode.Time import TimeInterval",
+            "if offset == 16 and value >> 16 & 1:",
+            f"  stall = TimeInterval.FromSeconds(sysbus.ReadDoubleWord({STALL_SECONDS}))",
+            "  sysbus.GetCurrentCPU().SkipTime(stall)",
+            f"  sysbus.WriteDoubleWord({STALL_SECONDS}, 0)",
+        ]
+        script = "\\n".join(hook)
+        self.tell(
+            f"sysbus WriteDoubleWord {STALL_SECONDS:#x} {seconds}",
+            f"sysbus SetHookBeforePeripheralWrite flashController \"exec('{script}')\"",
+        )
+
+    def will_stall(self) -> bool:
+        return self.word(STALL_SECONDS) != 0
+
+    def pass_time(self, seconds: float) -> None:
+        """Leaves the chip paused."""
+        self.tell("pause", f'emulation RunFor "{seconds}"')
+
+    def is_high(self, pin: str) -> bool:
+        """What the chip drives on a pin such as "PA5", which must be an output."""
+        port, number = 0x40020000 + 0x400 * (ord(pin[1]) - ord("A")), int(pin[2:])
+        assert self.word(port) >> 2 * number & 3 == 1, f"{pin} is no output"
+        return bool(self.word(port + 0x14) >> number & 1)
+
+    def drive(self, pin: str, is_high: bool) -> None:
+        self.tell(f"port{pin[1]} OnGPIO {pin[2:]} {str(is_high).lower()}")

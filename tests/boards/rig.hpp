@@ -65,11 +65,12 @@ class StrictFlash final : public board::Flash {
   void change(std::uint64_t at, wire::Bytes bytes) {
     const bool cuts = operations_before_cut-- == 0;
     for (std::size_t i = 0; i < bytes.size(); ++i) {
+      const std::byte before = cells[at + i];
       const bool in_front = i < bytes.size() / 2;
       const std::array masks{0, in_front ? 255 : 0, in_front ? 0 : 255, dice_.between(0, 255), 255};
       const auto changed = static_cast<std::byte>(cuts ? masks[static_cast<int>(tear)] : 255);
       cells[at + i] = (cells[at + i] & ~changed) | (bytes[i] & changed);
-      is_erased_[at + i] = false;
+      is_erased_[at + i] = is_erased_[at + i] && cuts && cells[at + i] == before;
     }
     if (cuts) throw PowerCut();
   }
@@ -88,6 +89,27 @@ struct SlotRecord {
   std::uint64_t magic_and_version;
   ranvier_slot slot;
   std::uint64_t image_check, reserved, check;
+};
+
+// Pins by name, whose levels tests read and set.
+struct FakePins final : board::Peripherals {
+  [[nodiscard]] Offer offer() const override { return offered; }
+  Handle open_pin(const core::Binding& binding) override {
+    opened.emplace_back(binding.pin_name());
+    return static_cast<Handle>(opened.size() - 1);
+  }
+  std::int32_t read_pin(Handle pin) override { return levels[opened.at(pin)]; }
+  void write_pin(Handle pin, bool is_on) override { levels[opened.at(pin)] = is_on ? 1 : 0; }
+  board::StreamQueue* open_stream() override { return &received; }
+  void send_to_stream(wire::Bytes bytes) override {
+    sent.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  }
+
+  Offer offered{"led,button,PA0,PA1", "PA0,PA1", true};
+  Names opened;
+  std::map<std::string, int> levels;
+  board::StreamQueue received;
+  std::string sent;
 };
 
 class Rig final : board::Port {
@@ -116,6 +138,8 @@ class Rig final : board::Port {
 
   const BoardProfile profile = BoardProfile::load("stm32f405");
   StrictFlash store;
+  StrictFlash journal_flash{48 << 10};
+  FakePins pins;
   std::array<board::BlockEngine, 2> usual_engines;
   std::array<board::Engine*, 2> engines{&usual_engines[0], &usual_engines[1]};  // from the next reboot
   std::uint64_t now = 1;
@@ -173,6 +197,8 @@ class Rig final : board::Port {
     now += bytes.size() * microseconds_per_byte;
     carry(bytes, to_host_);
   }
+  board::Flash* journal() override { return &journal_flash; }
+  board::Peripherals* peripherals() override { return &pins; }
   void try_next_baud_rate() override { ++baud_changes; }
   void sense(std::string_view /*input*/, std::uint64_t step, std::span<std::int32_t> row) override {
     sensor(step, row);

@@ -29,11 +29,14 @@ struct Pin {
     set_field(moder, 2, static_cast<uint32_t>(mode));
   }
 
+  [[nodiscard]] bool is_high() const { return (io(base() + idr) >> number & 1) != 0; }
+  void drive(bool high) const { io(base() + bsrr) = 1U << (high ? number : number + 16); }
+
   std::uint8_t port;  // 0 is A
   std::uint8_t number;
 
  private:
-  static constexpr std::uintptr_t moder = 0, ospeedr = 8, pupdr = 0xc, afr = 0x20;
+  static constexpr std::uintptr_t moder = 0, ospeedr = 8, pupdr = 0xc, idr = 0x10, bsrr = 0x18, afr = 0x20;
 
   [[nodiscard]] std::uintptr_t base() const { return 0x40020000 + port * 0x400; }
 

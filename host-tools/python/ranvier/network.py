@@ -34,12 +34,14 @@ class Network:
     is checked against the plugins until the network is compiled.
 
     `overflow` is "stop", "saturate" or "wrap", for each population and connection without a key of that name.
-    `dt` is the step in ms, for models in real units; by default 0.1.
+    `dt` is the step in ms, for models in real units; by default 0.1. The attribute `keep_every` is the key of
+    that name in a network file, or None.
     """
 
     def __init__(self, seed: int = 0, *, overflow: str = "stop", dt: float | None = None) -> None:
         self.seed = seed
         self.dt = dt
+        self.keep_every: int | None = None
         self.overflow = overflow
         self.file: Path | None = None  # which messages name, and paths in text are relative to
         self.inputs: dict[str, Table] = {}
@@ -59,6 +61,7 @@ class Network:
     def _of(cls, loaded: _core.Network) -> Self:
         network = cls(loaded.seed, dt=loaded.dt)
         network.overflow = loaded.overflow
+        network.keep_every = loaded.keep_every
         network.file = Path(loaded.file).absolute()
         network._text = loaded.text
         for section in _SECTIONS:
@@ -136,6 +139,8 @@ class Network:
         declared.overflow = str(self.overflow)
         declared.text = self._text
         declared.dt = self.dt
+        if self.keep_every is not None:
+            declared.keep_every = whole("keep_every", self.keep_every, 1, 2**32 - 1)
         add_classes(plugins, self._classes())
         if self.file is not None:
             declared.file = self.file
