@@ -171,7 +171,8 @@ void BlockProgram::check_range(const Instruction& instruction, const Block& bloc
   if (workspace_.is_uniform[instruction.b] && workspace_.is_uniform[instruction.c] && *least <= *greatest) {
     const auto low = static_cast<uint32_t>(*least);
     const uint32_t span = static_cast<uint32_t>(*greatest) - low;
-    while (lane < count && static_cast<uint32_t>(checked[lane]) - low <= span) ++lane;
+    const auto fits = [&](uint32_t i) { return static_cast<uint32_t>(checked[i]) - low <= span; };
+    while (lane + 4 <= count && fits(lane) && fits(lane + 1) && fits(lane + 2) && fits(lane + 3)) lane += 4;
   }
   for (; lane < count; ++lane) {
     if (checked[lane] < least[lane] || checked[lane] > greatest[lane]) fail(instruction, block, lane);

@@ -8,8 +8,8 @@
 
 namespace ranvier::core {
 
-// The lanes of a block. Where memory is short, a block has only `embedded_lanes`.
-constexpr uint32_t wide_embedded_lanes = 32;
+// The lanes of a block. Where memory is short a block has fewer, down to `embedded_lanes`.
+constexpr uint32_t wide_embedded_lanes = 64;
 
 // The firmware takes an upload into RAM only if this much is left for messages.
 constexpr uint64_t upload_message_room = 1024;
@@ -47,10 +47,11 @@ MemoryPlan plan_memory(const ImageView& image, uint64_t room, Visit visit) {
     if (fits) plan = with_copy;
     visit(connection, learns || fits);
   }
-  if (const uint64_t more = 4 * longest * (wide_embedded_lanes - embedded_lanes);
-      plan.total_bytes() + more <= room) {
+  // Wider blocks gain little, so they get at most an eighth of the room, and leave the rest for messages.
+  for (; plan.lanes < wide_embedded_lanes; plan.lanes *= 2) {
+    const uint64_t more = 4 * longest * plan.lanes;
+    if (2 * more > room / 8 || plan.total_bytes() + more > room) break;
     plan.working_bytes += more;
-    plan.lanes = wide_embedded_lanes;
   }
   return plan;
 }
