@@ -36,6 +36,11 @@ void BlockEngine::lay_out(uint64_t room, std::byte* memory) {
   take(workspace_.finish_sums, 4 * core::finish_words(image()));
   take(workspace_.is_uniform, core::longest_program(image()));
   take(workspace_.registers, uint64_t{4} * core::longest_program(image()) * plan.lanes);
+  static_assert(sizeof(core::Slot) + 4 * sizeof(uint32_t) == 32, "as the plan counts");
+  take(block_.slot, sizeof(core::Slot) * plan.lanes);
+  for (uint32_t** list : {&block_.source, &block_.target, &block_.ordinal, &block_.tap})
+    take(*list, 4 * plan.lanes);
+  workspace_.spike_list = {reinterpret_cast<uint32_t*>(memory), core::listed_spikes_per_lane * plan.lanes};
 }
 
 Result BlockEngine::start(const core::ImageView& image, uint64_t room, std::span<std::byte> memory) {
@@ -58,20 +63,19 @@ Result BlockEngine::start(const core::ImageView& image, uint64_t room, std::span
 
 ranvier_overflow BlockEngine::step(uint64_t number) {
   workspace_.step = number;
-  Block block;
-  for (const core::Group& group : image().groups) update(group, block);
-  run_passes(true, block);
-  for (const core::Connection& connection : image().connections) deliver(workspace_, connection, block);
-  run_passes(false, block);
+  for (const core::Group& group : image().groups) update(group);
+  run_passes(true);
+  for (const core::Connection& connection : image().connections) deliver(workspace_, connection, block_);
+  run_passes(false);
   return std::exchange(workspace_.overflow, {});
 }
 
 // Cores never change a result, so a block may span several.
-void BlockEngine::update(const core::Group& group, Block& block) {
+void BlockEngine::update(const core::Group& group) {
   int32_t* const payloads = workspace_.values(group.spikes());
   for (const core::Phase& phase : core::slice(image().phases, group.phases)) {
     BlockProgram(workspace_, {phase.code, RANVIER_UPDATE, group.stream}, group.size)
-        .run_neurons(block, group.size, [&](core::Range neurons, const int32_t* emitted) {
+        .run_neurons(block_, group.size, [&](core::Range neurons, const int32_t* emitted) {
           int32_t* const own = payloads + neurons.first;
           if (group.graded != 0) return copy_lanes(own, emitted, neurons.count);
           for (uint32_t i = 0; i < neurons.count; ++i) own[i] = emitted[i] != 0 ? 1 : 0;
@@ -81,46 +85,46 @@ void BlockEngine::update(const core::Group& group, Block& block) {
   }
 }
 
-void BlockEngine::run_passes(bool early, Block& block) {
+void BlockEngine::run_passes(bool early) {
   for (const core::Connection& connection : image().connections) {
     for (const core::Pass& pass : core::slice(image().passes, connection.passes)) {
       if ((pass.early != 0) != early || workspace_.step_modulo(pass.period) != 0 ||
           (pass.gate != core::none && *workspace_.values(pass.gate) == 0))
         continue;
       for (int32_t iter = 0; std::cmp_less(iter, pass.repeat); ++iter)
-        run_pass(pass, {pass.code, pass.hook, connection.stream, &connection, iter}, block);
+        run_pass(pass, {pass.code, pass.hook, connection.stream, &connection, iter});
     }
   }
 }
 
-void BlockEngine::run_pass(const core::Pass& pass, const BlockProgram::Site& site, Block& block) {
+void BlockEngine::run_pass(const core::Pass& pass, const BlockProgram::Site& site) {
   const core::Connection& connection = *site.connection;
   if (pass.hook == RANVIER_SOURCE_PASS || pass.hook == RANVIER_TARGET_PASS) {
     const uint32_t neurons =
         image().groups[pass.hook == RANVIER_SOURCE_PASS ? connection.source : connection.target].size;
     BlockProgram(workspace_, site, neurons)
-        .run_neurons(block, neurons, [&](core::Range targets, const int32_t* terms) {
+        .run_neurons(block_, neurons, [&](core::Range targets, const int32_t* terms) {
           const Sums due = Ring(workspace_, connection).due_after(0, targets.first);
           for (uint32_t i = 0; i < targets.count; ++i) due.add(i, terms[i]);
         });
     return;
   }
   BlockProgram program(workspace_, site);
-  block.first = core::none;
-  block.count = 0;
+  block_.first = core::none;
+  block_.count = 0;
   reference::PassSynapses{image(), connection, pass, workspace_.state, workspace_.words(connection)}.for_each(
       [&](uint32_t source, uint32_t target, uint32_t ordinal, uint32_t tap, core::Slot slot) {
-        const uint32_t lane = block.count++;
-        block.source[lane] = source;
-        block.target[lane] = target;
-        block.ordinal[lane] = ordinal;
-        block.tap[lane] = tap;
-        block.slot[lane] = slot;
-        if (block.count != workspace_.lanes) return;
-        program.run(block);
-        block.count = 0;
+        const uint32_t lane = block_.count++;
+        block_.source[lane] = source;
+        block_.target[lane] = target;
+        block_.ordinal[lane] = ordinal;
+        block_.tap[lane] = tap;
+        block_.slot[lane] = slot;
+        if (block_.count != workspace_.lanes) return;
+        program.run(block_);
+        block_.count = 0;
       });
-  if (block.count != 0) program.run(block);
+  if (block_.count != 0) program.run(block_);
   if (uint64_t* words = workspace_.writable_words(connection);
       words != nullptr && pass.hook == RANVIER_KERNEL_PASS)
     reference::spread_kernel(image(), connection, words);

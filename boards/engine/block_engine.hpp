@@ -28,11 +28,12 @@ class BlockEngine final : public Engine {
  private:
   [[nodiscard]] const core::ImageView& image() const { return *workspace_.image; }
   void lay_out(uint64_t room, std::byte* memory);
-  void update(const core::Group& group, Block& block);
-  void run_passes(bool early, Block& block);
-  void run_pass(const core::Pass& pass, const BlockProgram::Site& site, Block& block);
+  void update(const core::Group& group);
+  void run_passes(bool early);
+  void run_pass(const core::Pass& pass, const BlockProgram::Site& site);
 
   Workspace workspace_;
+  Block block_;
 };
 
 }  // namespace ranvier::board

@@ -96,8 +96,8 @@ void BlockProgram::run_listed(const Instruction& instruction, const Block& block
     return workspace_.image->fields[site_.connection->fields.first + instruction.imm];
   };
   switch (instruction.op) {
-    case RANVIER_OP_SOURCE: std::copy_n(block.source.data(), count, out); break;
-    case RANVIER_OP_TARGET: std::copy_n(block.target.data(), count, out); break;
+    case RANVIER_OP_SOURCE: std::copy_n(block.source, count, out); break;
+    case RANVIER_OP_TARGET: std::copy_n(block.target, count, out); break;
     case RANVIER_OP_RANDOM:
       for (uint32_t i = 0; i < count; ++i) {
         out[i] = core::random_bits(site_.stream, workspace_.step, block.source[i], block.target[i],
@@ -124,9 +124,9 @@ void BlockProgram::run_listed(const Instruction& instruction, const Block& block
 void BlockProgram::access_variable(const Instruction& instruction, const Block& block, int32_t* out) const {
   const core::Variable variable = workspace_.image->variables[instruction.imm];
   int32_t* const values = workspace_.values(instruction.imm);
-  static constexpr Block::Numbers zeros{};
+  static constexpr std::array<uint32_t, core::wide_embedded_lanes> zeros{};
   const bool by_source = variable.side == RANVIER_SOURCES || site_.hook == RANVIER_SOURCE_PASS;
-  const Block::Numbers& lane = variable.side == RANVIER_UNIFORM ? zeros
+  const uint32_t* const lane = variable.side == RANVIER_UNIFORM ? zeros.data()
                                : variable.side == RANVIER_TAPS  ? block.tap
                                : by_source                      ? block.source
                                                                 : block.target;

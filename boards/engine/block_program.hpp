@@ -2,27 +2,10 @@
 // lane.
 #pragma once
 
-#include <array>
-
-#include "core/codec.hpp"
 #include "core/memory_plan.hpp"
 #include "engine/workspace.hpp"
 
 namespace ranvier::board {
-
-// The lanes of a block: consecutive neurons, or synapses that are listed one by one.
-struct Block {
-  using Numbers = std::array<std::uint32_t, core::wide_embedded_lanes>;
-
-  std::uint32_t count = 0;
-  std::uint32_t first = core::none;    // of consecutive neurons, which need not fill the lists
-  const std::int32_t* sums = nullptr;  // what a finish hook takes
-  Numbers source;
-  Numbers target;
-  Numbers ordinal;
-  Numbers tap;
-  std::array<core::Slot, core::wide_embedded_lanes> slot;
-};
 
 // All programs share the workspace's registers, so only the one that was made last may run.
 class BlockProgram {

@@ -35,7 +35,10 @@ std::optional<DirectWeight> direct_weight(const core::ImageView& image, const co
 // The sources that spike. A step's spikes usually fit the list, and are then found once for all cores.
 class SpikeList {
  public:
-  explicit SpikeList(std::span<const int32_t> payloads) : payloads_(payloads) { find_from(0); }
+  SpikeList(std::span<const int32_t> payloads, std::span<uint32_t> room)
+      : payloads_(payloads), sources_(room) {
+    find_from(0);
+  }
 
   [[nodiscard]] bool is_empty() const { return count_ == 0 && first_ == 0; }
 
@@ -53,21 +56,22 @@ class SpikeList {
   [[gnu::noinline]] void find_from(uint32_t first) {
     const int32_t* const payloads = payloads_.data();
     const auto size = static_cast<uint32_t>(payloads_.size());
+    const std::span<uint32_t> sources = sources_;
     uint32_t count = 0;
     uint32_t source = first;
     for (; source < size; ++source) {
       if (payloads[source] == 0) continue;
-      if (count == sources_.size()) break;
-      sources_[count++] = source;
+      if (count == sources.size()) break;
+      sources[count++] = source;
     }
     first_ = first, end_ = source, count_ = count;
   }
 
   std::span<const int32_t> payloads_;
+  std::span<uint32_t> sources_;
   uint32_t first_ = 0;  // the list covers the sources from this one to `end_`
   uint32_t end_ = 0;
   uint32_t count_ = 0;
-  std::array<uint32_t, 128> sources_;
 };
 
 class Delivery {
@@ -302,7 +306,7 @@ Ring::Ring(const Workspace& workspace, const core::Connection& connection)
 void deliver(Workspace& workspace, const core::Connection& connection, Block& block) {
   if (connection.segments.count == 0) return;
   const core::Group& source = workspace.image->groups[connection.source];
-  SpikeList spikes({workspace.values(source.spikes()), source.size});
+  SpikeList spikes({workspace.values(source.spikes()), source.size}, workspace.spike_list);
   if (!spikes.is_empty()) Delivery(workspace, connection, block).run(spikes);
 }
 

@@ -1,9 +1,22 @@
 // The memory of a running image, which the parts of the block engine share.
 #pragma once
 
+#include "core/codec.hpp"
 #include "core/requests.hpp"
 
 namespace ranvier::board {
+
+// The lanes of a block: consecutive neurons, or synapses that are listed one by one.
+struct Block {
+  std::uint32_t count = 0;
+  std::uint32_t first = core::none;    // of consecutive neurons, which need not fill the lists
+  const std::int32_t* sums = nullptr;  // what a finish hook takes
+  std::uint32_t* source = nullptr;
+  std::uint32_t* target = nullptr;
+  std::uint32_t* ordinal = nullptr;
+  std::uint32_t* tap = nullptr;
+  core::Slot* slot = nullptr;
+};
 
 struct Workspace {
   [[nodiscard]] std::int32_t* values(std::uint32_t variable) const {
@@ -34,6 +47,7 @@ struct Workspace {
   std::uint32_t lanes = 0;              // of a full block; a multiple of 4
   std::int32_t* registers = nullptr;    // [instruction][lane]
   bool* is_uniform = nullptr;           // for each instruction
+  std::span<std::uint32_t> spike_list;
   std::uint64_t step = 0;
   ranvier_overflow overflow{};
 };

@@ -11,6 +11,9 @@ namespace ranvier::core {
 // The lanes of a block. Where memory is short a block has fewer, down to `embedded_lanes`.
 constexpr uint32_t wide_embedded_lanes = 64;
 
+// For each lane the engine lists a synapse, in 32 bytes, and so many sources that spike.
+constexpr uint32_t listed_spikes_per_lane = 4;
+
 // The firmware takes an upload into RAM only if this much is left for messages.
 constexpr uint64_t upload_message_room = 1024;
 
@@ -31,9 +34,10 @@ struct MemoryPlan {
 template <class Visit>
 MemoryPlan plan_memory(const ImageView& image, uint64_t room, Visit visit) {
   const uint64_t longest = longest_program(image);
+  const uint64_t lane_bytes = 4 * longest + 32 + 4 * listed_spikes_per_lane;
   MemoryPlan plan{.state_bytes = padded_bytes(4 * image.state_words()),
                   .working_bytes = 8 * image.connections.size() + padded_bytes(4 * finish_words(image)) +
-                                   padded_bytes(longest) + 4 * longest * embedded_lanes,
+                                   padded_bytes(longest) + lane_bytes * embedded_lanes,
                   .message_bytes = least_message_room(image)};
   for (const Connection& connection : image.connections)
     plan.synmem_bytes += image.learns(connection) ? 8 * connection.words : 0;
@@ -49,7 +53,7 @@ MemoryPlan plan_memory(const ImageView& image, uint64_t room, Visit visit) {
   }
   // Wider blocks gain little, so they get at most an eighth of the room, and leave the rest for messages.
   for (; plan.lanes < wide_embedded_lanes; plan.lanes *= 2) {
-    const uint64_t more = 4 * longest * plan.lanes;
+    const uint64_t more = lane_bytes * plan.lanes;
     if (2 * more > room / 8 || plan.total_bytes() + more > room) break;
     plan.working_bytes += more;
   }

@@ -85,7 +85,7 @@ TEST_CASE("each layout of static synapses that has a loop of its own, and those 
     CAPTURE(seed);
     Dice dice(seed);
     // More spikes than the engine lists at once, now and then.
-    const std::uint64_t sources = dice.one_in(6) ? 420 : dice.between(1, 30);
+    const std::uint64_t sources = dice.one_in(8) ? 700 : dice.between(1, 30);
     const std::uint64_t targets = dice.between(1, 45);
     Network network;
     network.overflow = dice.pick({Overflow::stop, Overflow::wrap});

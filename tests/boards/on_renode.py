@@ -49,7 +49,6 @@ weights = 0
 sign_mode = "excitatory"
 dw = "x0"
 """
-STACK_BYTES = 10 << 10
 
 
 class OnChip(OnBoard):
@@ -68,11 +67,8 @@ class OnChip(OnBoard):
         self.board.program()
 
     def tearDown(self):
-        """A quarter of the stack stays unused."""
-        self.assertEqual(
-            {self.board.word(0x20000000 + at) for at in range(STACK_BYTES // 4, 0, -256)}, {0xA5A5A5A5}
-        )
         self.board.tell("pause")
+        self.assertGreater(self.board.unused_stack_bytes(), 2048)
 
     def ask(self, *arguments, **options):
         return super().ask(*arguments, "--timeout", 60, **options)
@@ -174,7 +170,7 @@ class EachBoard:
         self.board.pass_time(10)
         self.board.tell("start")
         self.assertEqual(self.status()["steps_done"], 3)
-        # A branch to itself, below the stack.
+        # A branch to itself, at the far end of the stack.
         self.board.tell("pause", "sysbus WriteWord 0x20000000 0xE7FE", "cpu PerformanceInMips 1")
         self.board.tell(
             "cpu SetRegister 15 0x20000000", 'emulation RunFor "9"', "cpu PerformanceInMips 100", "start"

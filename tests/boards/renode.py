@@ -94,6 +94,11 @@ class Renode:
         (self.folder / "ram.bin").write_bytes(b"\xa5" * (128 << 10))
         self.tell("pause", f"sysbus LoadBinary @{self.folder}/ram.bin 0x20000000", "machine Reset", "start")
 
+    def unused_stack_bytes(self) -> int:
+        """The stack grows down to the start of the RAM. Its first word is left to tests."""
+        stack = "self.Machine.SystemBus.ReadBytes(0x20000004, 10000)"
+        return self.number(f"python \"print '0x%X' % [b == 0xA5 for b in {stack}].index(False)\"")
+
     def reset(self) -> None:
         self.tell("pause", "machine Reset", "start")
 
