@@ -1,6 +1,7 @@
 // What the board server needs of the machine that it runs on. Arguments are checked before they get here.
 #pragma once
 
+#include "core/bindings.hpp"
 #include "core/capabilities.hpp"
 #include "core/requests.hpp"
 #include "server/flash.hpp"
@@ -23,14 +24,20 @@ class Platform {
   virtual uint64_t microseconds() = 0;
   virtual Flash& flash() = 0;
   [[nodiscard]] virtual uint64_t message_room() const = 0;
+  // Called often during a long request, so that neither the host nor a watchdog gives up.
+  virtual void keep_alive() {}
 
   // An update is `stage`, `start` and then `commit`, and `roll_back` may end it at any point. Until the
   // commit the earlier image is kept with its state, unless the new one's footprint exceeds `spare_memory`.
   [[nodiscard]] virtual uint64_t spare_memory() const = 0;
   // 8-aligned room for the next image, or none if it is too large.
   virtual std::span<std::byte> stage(uint64_t bytes) = 0;
-  // Makes the staged image the running one, before step 1 or from its checkpoint. A second call starts it
-  // afresh.
+  // Whether the staged image can stay in that room while it runs. If not, it runs from the store.
+  [[nodiscard]] virtual bool fits_where_staged(const core::ImageView& /*image*/, uint64_t /*bytes*/) const {
+    return true;
+  }
+  // Makes an image the running one, before step 1 or from its checkpoint. It is the staged one, or lies in a
+  // mapped store and needs none of the staged room. A second call starts it afresh.
   virtual Result start(const core::ImageView& image, Bytes bytes) = 0;
   // Frees the earlier image.
   virtual void commit() = 0;
@@ -40,6 +47,15 @@ class Platform {
   [[nodiscard]] virtual bool has_image() const = 0;
 
   virtual Result run(const core::Slice& slice, uint64_t& nanoseconds) = 0;
+  // Refuses an image whose bindings this board cannot serve on its own.
+  virtual Result check_alone(const core::ImageView& image) {
+    if (core::Bindings(image).is_empty()) return {};
+    return Result(Status::bad_request, "this board has no pins, serial stream or journal, so it cannot run ",
+                  "on its own a network that has 'pins', 'adc', 'serial' or 'keep_every'");
+  }
+  // Says that the image which has just been committed is the stored one with this identity. Returns the step
+  // that it goes on from, which is a later one if the board has kept what it learnt.
+  virtual uint64_t note_stored(uint64_t /*identity*/, uint64_t steps_done) { return steps_done; }
   // One step with the board's own sensors and outputs.
   virtual Result step_alone() = 0;
   // The first overflow in the latest `run` or `step_alone`, which may have ended early because of it.

@@ -7,6 +7,7 @@
 #include <numeric>
 #include <ranvier/image.hpp>
 
+#include "compiler/bindings.hpp"
 #include "compiler/core_bound.hpp"
 #include "compiler/declarations.hpp"
 #include "compiler/partition.hpp"
@@ -45,11 +46,12 @@ class Assembler {
     return wirings_;
   }
 
-  Image run() {
+  Image run(const Network& network) {
     lay_out_synapses();
     place_cores();
     add_segments();
-    Image image(write_image(), origin_ + ": the compiled network cannot run");
+    add_bindings(network, board_, draft_);
+    Image image(write_image(), origin_ + ": the compiled network cannot run", board_);
     require_memory(image);
     return image;
   }
@@ -78,13 +80,23 @@ class Assembler {
   }
 
   void require_memory(const Image& image) const {
-    const uint64_t needed = core::footprint(image.view(), image.bytes().size());
-    if (board_.memory_bytes == 0 || needed <= board_.memory_bytes) return;
+    if (board_.memory_bytes == 0) return;
+    const CoreMap::Memory use = memory_use(image.view(), image.bytes().size(), board_);
+    if (board_.slot_bytes != 0 && use.image_bytes > board_.slot_bytes) {
+      refuse(
+          "{}: the network does not fit the board {}: its image has {} bytes ({} of SynMem), and a slot of "
+          "the "
+          "board's flash holds {}",
+          origin_, quote(board_.name), use.image_bytes, image.view().synmem.size_bytes(), board_.slot_bytes);
+    }
+    if (use.ram_bytes <= board_.memory_bytes) return;
     refuse(
-        "{}: the network does not fit the board {}: it needs {} bytes of memory ({} for its image, {} for "
-        "SynMem that can change, {} for state), and the board has {}",
-        origin_, quote(board_.name), needed, image.bytes().size(), image.view().synmem.size_bytes(),
-        4 * image.view().state_words(), board_.memory_bytes);
+        "{}: the network does not fit the board {}: it needs {} bytes of RAM ({}{} for state, {} for SynMem "
+        "that "
+        "learns, {} for the engine and messages), and the board has {}",
+        origin_, quote(board_.name), use.ram_bytes,
+        board_.slot_bytes == 0 ? fmt::format("{} for its image, ", use.image_bytes) : "", use.state_bytes,
+        use.synmem_bytes, use.working_bytes, board_.memory_bytes);
   }
 
   void lay_out_synapse(core::Connection& connection, const Instance& instance) {
@@ -282,7 +294,7 @@ Image compile(const Network& network, const Plugins& plugins, const BoardProfile
   compiler::Declared declared = compiler::declare(network, plugins);
   Image image =
       compiler::Assembler(declared, board, options, network.file.empty() ? "network" : network.file.string())
-          .run();
+          .run(network);
   for (const std::string& warning : declared.warnings) spdlog::warn("{}", warning);
   for (const Plugins::Refusal& refusal : plugins.refusals()) {
     spdlog::warn("{} was refused: {}", refusal.library.string(), refusal.cause);
