@@ -59,6 +59,12 @@ std::vector<core::Known> intervals_of(Code code, Read read) {
                                  : reads                 ? read(i)
                                                          : core::leaf_interval(code[i]);
     known[i] = {core::is_product(op) ? exact.clamped() : exact.wrapped(), !exact.fits()};
+    // A variable that decays wholly in one step is x - (x + dither).
+    const core::Instruction& loss = code[op == RANVIER_OP_SUB ? code[i].b : i];
+    const bool is_sum = loss.op == RANVIER_OP_ADD || loss.op == RANVIER_OP_DITHER;
+    if (op == RANVIER_OP_SUB && is_sum && loss.a == code[i].a && !known[code[i].b].may_have_wrapped &&
+        known[loss.b].values.min >= 0)
+      known[i] = {{-known[loss.b].values.max, -known[loss.b].values.min}, false};
   }
   return known;
 }

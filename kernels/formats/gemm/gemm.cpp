@@ -15,10 +15,6 @@
 
 namespace ranvier::kernels {
 namespace {
-int knob(const char* n, int d) {
-  const char* t = std::getenv(n);
-  return t ? std::atoi(t) : d;
-}
 
 std::string shape_text(const GemmShape& s) {
   const auto axis = [](const device::GemmAxis& a) {
@@ -68,9 +64,9 @@ class GemmStorage final : public Storage {
     program_.buffers[codes_].is_constant = true;
     if (!program_.target.has_threads()) return {};
     share_among_warps();
-    // A grid barrier empties a block's cache. A batch's blocks have the work to hide that.
-    if (program_.workers == 1 || (program_.options.is_batched && !(shape_.has_target_slabs && knob("BC", 1))))
-      return {};
+    // A grid barrier empties a block's cache. A batch's blocks have the work to hide that, unless the layer
+    // is deep.
+    if (program_.workers == 1 || (program_.options.is_batched && !shape_.has_target_slabs)) return {};
     cache_ = program_.add_array(name + ":tile_weights", 4,
                                 {{"word", shape_.block_bytes() / 4 * shape_.slices * tile_blocks_}});
     program_.buffers[cache_].cache_of = connection_.target;
@@ -170,7 +166,7 @@ class GemmStorage final : public Storage {
   // With its channels last, every tile of a layer reads all the weights. A deep layer has too many for that
   // on a GPU, so its tiles each take a run of 32 channels. All kernels into a population must agree.
   [[nodiscard]] bool wants_slabs() const {
-    const std::uint64_t most_weight_bits = 8 * 1024 * knob("DEEP", 100);
+    const std::uint64_t most_weight_bits = std::uint64_t{8192} * (program_.options.is_batched ? 300 : 60);
     if (!program_.target.has_threads() || shape_.has_targets_last || shape_.channels() % 32 != 0)
       return false;
     bool is_deep = false;
@@ -256,7 +252,7 @@ class GemmStorage final : public Storage {
       for (const int parts : {1, std::max(1, std::min(warps / shares, shape_.depth() / 6))}) {
         // In clocks: the cache's and the issuing of all shares, or the turns of one warp.
         const double share = depth * (8 + 2.5 * octets) + 25 + octets * (is_whole(octets) ? 45 : 65);
-        const double turn = depth / parts * knob("LAT", 120) + 300 + 200 * octets;
+        const double turn = depth / parts * 120 + 300 + 200 * octets;
         const int turns = (shares * parts + warps - 1) / warps;
         const double cost =
             std::max(shares * share, turns * turn) + (parts == 1 ? 0 : 800 + parts * tiling.tile / 16.0);
