@@ -257,8 +257,9 @@ struct Spikes {
   }
 };
 
-// Lists the flags that are not 0, with their values as payloads, and calls body(list) for each batch.
-template <class Body>
+// Lists the flags that are not 0, with their values as payloads, and calls body(list) for each batch. On a
+// GPU a barrier follows each call, and with `WaitsFirst` one comes before it too.
+template <bool WaitsFirst = false, class Body>
 void with_flagged(auto& /*w*/, const int* flags, int count, Body body) {
   for (int first = 0; first < count; first += list_room) {
     Spikes list;

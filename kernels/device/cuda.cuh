@@ -402,7 +402,7 @@ inline int4 four_at(const int* flags, int first, int /*count*/) {
   return *reinterpret_cast<const int4*>(flags + first);
 }
 
-template <class Flags, class Body>
+template <bool WaitsFirst = false, class Flags, class Body>
 __forceinline__ void with_flagged(auto& w, const Flags flags, int count, Body body) {
   Scratch& scratch = scratch_of(w);
   // Each warp makes its own copy of a short list, and need not wait for the others.
@@ -416,7 +416,7 @@ __forceinline__ void with_flagged(auto& w, const Flags flags, int count, Body bo
       if (is_set) places[listed + __popc(bits & ((1U << thread() % 32) - 1))] = place;
       listed += __popc(bits);
     }
-    __syncwarp();
+    WaitsFirst ? sync_worker() : __syncwarp();
     if (listed != 0) body(Flagged<Flags>{listed, 0, flags, places});
     return sync_worker();
   }

@@ -80,14 +80,17 @@ struct FourSender {
     if (How.is_stored) *reinterpret_cast<Four*>(spikes + lane) = payloads;
   }
 
-  // Bit 8j + k of `fired` is for channel j of place k, and bit k of `own` says that the place is in the tile.
+  // Bit 8j + k of `fired` is for channel j of place k. each_own(visit) visits the places that are in the
+  // tile. A loop over a mask of those is no substitute: CUDA 13.0's assembler gets its test for 0 wrong.
   template <class Rows>
-  __forceinline__ void fire(auto& w, const Rows rows, const FourPlaces places, unsigned own,
+  __forceinline__ void fire(auto& w, const Rows rows, const FourPlaces places, auto each_own,
                             unsigned fired) const {
-#pragma unroll 1
-    for (unsigned left = !How.is_stored && is_seen ? own : 0; left != 0; left &= left - 1) {
-      const int place = __ffs(static_cast<int>(left)) - 1;
-      each_of_four([&](int j) { spikes[places.lane(place) + j] = fired >> (8 * j + place) & 1; });
+    if (!How.is_stored && is_seen) {
+      each_own([&](int place) RANVIER_BODY {
+        Four flags;
+        each_of_four([&](int j) { flags.of[j] = fired >> (8 * j + place) & 1; });
+        *reinterpret_cast<Four*>(spikes + places.lane(place)) = flags;
+      });
     }
 #pragma unroll 1
     for (unsigned left = is_recorded || Rows::pushes ? fired : 0; left != 0; left &= left - 1) {

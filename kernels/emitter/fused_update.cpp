@@ -68,8 +68,8 @@ const unsigned bytes = fired_bytes(payloads);
 {7}{8}sender.store(places.lane(place), payloads);
 return bytes;
 }};
-const auto fire = [&](const FourPlaces places, unsigned own, unsigned fired) RANVIER_BODY {{
-sender.fire(w, {9}, places, own, fired);
+const auto fire = [&](const FourPlaces places, auto each_own, unsigned fired) RANVIER_BODY {{
+sender.fire(w, {9}, places, each_own, fired);
 }};
 )",
                   port, group.is_graded, group.is_stored, group.is_queued, spikes,

@@ -311,7 +311,8 @@ using W = Worker<Config>;
     const Tiling& tiling = program_.groups[stage.source].tiling;
     const std::string size = out.integer("size", tiling.size);
     return fmt::format(
-        "with_flagged(w, {}, {}, [&](const auto& lanes) RANVIER_BODY {{\nconst auto& spikes = {};\n{}}});\n",
+        "with_flagged<true>(w, {}, {}, [&](const auto& lanes) RANVIER_BODY {{\nconst auto& spikes = "
+        "{};\n{}}});\n",
         flags, size,
         tiling.is_transposed() ? fmt::format("as_neurons(lanes, {})", out.tiling_of(stage.source)) : "lanes",
         body);

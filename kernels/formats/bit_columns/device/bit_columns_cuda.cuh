@@ -67,7 +67,7 @@ struct BitColumns {
   template <class Weight, class Body>
   __forceinline__ void for_columns(auto& w, const Tile tile, const int* tile_flags, Weight weight,
                                    Body body) const {
-    with_flagged(w, tile_flags, tile.count, [&](const Flagged& flagged) RANVIER_BODY {
+    with_flagged(w, tile_flags, tile.count, [&](const auto& flagged) RANVIER_BODY {
 #pragma unroll 1
       for (unsigned item = thread(); item < flagged.count * (Pitch / together); item += block_threads) {
         const int i = flagged.id(item / (Pitch / together)), target = tile.first + i;

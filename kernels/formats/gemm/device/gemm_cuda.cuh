@@ -156,15 +156,11 @@ struct Gemm {
     each_share(tile, [&](const Share& share) RANVIER_BODY {
       const FourPlaces all{first_lane(tile, share), Shape.target_pitch(), Work.is_whole ? 8 * Work.octets : 0,
                            Work.is_whole ? static_cast<int>(share.lane % 4) * 8 : 0};
-      unsigned own = 0;
-      each_place(tile, share, [&](int k, int lane, int count) RANVIER_BODY {
-        if (Work.is_whole || (count > 0 && static_cast<unsigned>(lane) < tile.count)) own |= 1 << k;
-      });
-      const auto each_own = [&](int first, int count, auto visit) RANVIER_BODY {
-#pragma unroll
-        for (int k = first; k < first + count; ++k) {
-          if ((own >> k & 1) != 0) visit(k);
-        }
+      const auto each_own = [&](int first, int number, auto visit) RANVIER_BODY {
+        each_place(tile, share, [&](int k, int lane, int count) RANVIER_BODY {
+          const bool is_own = Work.is_whole || (count > 0 && static_cast<unsigned>(lane) < tile.count);
+          if (k >= first && k < first + number && is_own) visit(k);
+        });
       };
       // The state of so many places fits the registers. A short product hides the wait for the first ones,
       // and a long one needs the registers itself.
@@ -201,7 +197,7 @@ struct Gemm {
         }
       };
       __builtin_expect(all_in_warp(!is_checked), 1) ? update_all(unchecked) : update_all(checked);
-      fire(all, own, fired);
+      fire(all, [&](auto visit) RANVIER_BODY { each_own(0, places, visit); }, fired);
     });
   }
 
