@@ -256,6 +256,6 @@ class Nucleo(EachBoard, OnChip):
 
 
 if __name__ == "__main__":
-    if not (FIRMWARE.exists() and RENODE.exists()):
+    if not (FIRMWARE.exists() and (RENODE / "bin/renode").exists()):
         sys.exit(SKIPPED)
     unittest.main()

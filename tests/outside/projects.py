@@ -73,6 +73,12 @@ class Package(Installed):
         self.assertNotIn(str(BUILD), said)
         self.assertNotIn(str(ROOT), (self.prefix / "lib/ranvier/cmake/ranvier-config.cmake").read_text())
 
+    @needs_firmware
+    def test_it_holds_the_firmware_that_users_program(self):
+        for name in ("nucleo-f446re.bin", "stm32f405.bin"):
+            packed = (self.prefix / "lib/ranvier/firmware" / name).read_bytes()
+            self.assertEqual(packed, (BUILD / "bin/firmware" / name).read_bytes())
+
     def test_it_needs_no_gpu_software(self):
         needs = self.shell(f"dpkg-deb --field {self.deb} Depends")
         self.assertIn("libspdlog", needs)

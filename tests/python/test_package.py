@@ -4,6 +4,7 @@ import gc
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -371,6 +372,11 @@ class Whole(InScratch):
             classes |= {f"{name}.{key}": members[key] for key in inner}
             found[name] = members.keys() - inner
         self.assertEqual(listed, found)
+
+    @unittest.skipUnless(shutil.which("arm-none-eabi-g++"), "nothing here builds the firmware")
+    def test_the_firmware_that_the_package_holds(self):
+        found = (Path(ranvier.__file__).parent / "lib/ranvier/firmware").glob("*.bin")
+        self.assertEqual(sorted(file.name for file in found), ["nucleo-f446re.bin", "stm32f405.bin"])
 
     def test_the_study_that_the_package_holds(self):
         study = Path(ranvier.__file__).parent / "share/ranvier/examples/clp/study.py"
