@@ -38,7 +38,7 @@ def declarations(scope: str) -> Iterator[tuple[str, str | None]]:
                 head, body = "", None
             else:
                 body += token
-        elif token == "{" and brackets == 0 and re.search(r"[^=]\s$", head) and "enum class" not in head:
+        elif token == "{" and brackets == 0 and re.search(r"[^=\s]\s+$", head) and "enum class" not in head:
             body, depth = "", 1
         else:
             head += token

@@ -79,7 +79,7 @@ class Network:
         self._declared(_plugins(plugin_path)).save(file)
 
     def add_input(self, name: str, shape: Shape, /, **keys: Value) -> Table:
-        """Adds an input, with the keys `format`, `graded`, `limit`, `real` and `every`. Returns its table."""
+        """Adds an input, with the keys of an input in a file, such as `graded`. Returns its table."""
         return self._add("inputs", name, {"shape": np.atleast_1d(shape).tolist()}, keys)
 
     def add_population(self, name: str, model: str | type[Neuron], shape: Shape, /, **keys: Value) -> Table:
