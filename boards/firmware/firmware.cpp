@@ -10,6 +10,7 @@ namespace ranvier::board {
 namespace {
 
 constexpr uint64_t busy_interval_us = 100'000;
+constexpr uint64_t journal_look_us = 100'000;  // the longest sleep, while a record may fall due
 
 }  // namespace
 
@@ -36,7 +37,9 @@ void Firmware::turn() {
     io_.close();
     bound_generation_ = 0;
   }
-  if (count == 0) port_.sleep(idle);
+  // A controller may be in the middle of a change that takes several requests.
+  if (!server_.is_leased()) keep_learnt();
+  if (count == 0) port_.sleep(journal_.is_open() ? std::min(idle, journal_look_us) : idle);
 }
 
 // On a slow wire a frame may take longer than a lease, so that time does not count against its host.
@@ -134,6 +137,7 @@ Result Firmware::start(const core::ImageView& image, Bytes bytes) {
   const std::size_t engine_bytes = core::padded_bytes(need.engine_bytes);
   resident.used = staged_bytes + engine_bytes;
   resident.image = image;
+  resident.has_overflowed = false;
   resident.steps_done = core::saved_step(image);
   const Result started =
       resident.engine->start(resident.image, room, from_end(end, staged_bytes, engine_bytes));
@@ -147,7 +151,17 @@ void Firmware::clear_inputs() {
   }
 }
 
-void Firmware::take_step() { overflow_ = engine().step(++ends_[running_].steps_done); }
+void Firmware::take_step() {
+  overflow_ = engine().step(++ends_[running_].steps_done);
+  ends_[running_].has_overflowed = overflow_.step != 0;
+}
+
+// The journal belongs to the committed image, and not to one on trial. After an overflow the state may be
+// wrong.
+void Firmware::keep_learnt() {
+  if (journal_.is_open() && running_ == committed_ && has_image() && !ends_[running_].has_overflowed)
+    journal_.keep(image(), engine(), ends_[running_].steps_done, microseconds());
+}
 
 Result Firmware::run(const core::Slice& slice, uint64_t& nanoseconds) {
   const uint64_t began = microseconds();
@@ -166,6 +180,7 @@ Result Firmware::run(const core::Slice& slice, uint64_t& nanoseconds) {
       if (int32_t* row = core::tapped_row(variable, slice, tap, step))
         core::fill_row(variable, tap, engine().values(tap.variable).data(), row);
     }
+    keep_learnt();
     keep_alive();
   }
   nanoseconds = (microseconds() - began) * 1000;
@@ -198,13 +213,11 @@ Result Firmware::step_alone() {
   }
   io_.sense(image(), engine(), step);
   take_step();
-  if (overflow_.step != 0)
-    return {};  // its state may be wrong, so it must neither drive anything nor be kept
+  if (overflow_.step != 0) return {};  // its state may be wrong, so it must not drive anything
   io_.act(image(), engine(), step);
   for (const core::Group& group : image().groups) {
     if (!group.is_input()) port_.act(image().name(group.name), step, engine().values(group.spikes()));
   }
-  journal_.keep(image(), engine(), step, microseconds());
   return {};
 }
 

@@ -28,6 +28,7 @@ class Firmware final : Platform, Exchange {
     Engine* engine = nullptr;
     std::size_t used = 0;
     bool is_started = false;
+    bool has_overflowed = false;  // in its latest step
     core::ImageView image;
     uint64_t steps_done = 0;
   };
@@ -41,6 +42,7 @@ class Firmware final : Platform, Exchange {
   [[nodiscard]] Engine& engine() const { return *ends_[running_].engine; }
   void clear_inputs();
   void take_step();
+  void keep_learnt();
   [[nodiscard]] const core::ImageView& image() const { return ends_[running_].image; }
 
   [[nodiscard]] Identity identity() const override { return port_.identity(); }

@@ -139,7 +139,7 @@ bool Journal::find_room(int& area, uint64_t& offset) {
 
 // If the flash fails, the next interval tries again.
 void Journal::keep(const core::ImageView& image, Engine& engine, uint64_t step, uint64_t now_us) {
-  if (every_us_ == 0 || now_us < due_at_) return;
+  if (now_us < due_at_) return;
   due_at_ = now_us + every_us_;
   const uint64_t words_check = check_of(image, fetch_from(image, engine));
   int area = 0;

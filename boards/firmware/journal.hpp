@@ -21,7 +21,8 @@ class Journal {
   std::optional<uint64_t> open(const core::ImageView& image, Engine& engine, uint64_t identity,
                                uint64_t now_us);
   void close() { every_us_ = 0; }
-  // After a step: appends a record if one is due, and anything has been learnt since the last.
+  [[nodiscard]] bool is_open() const { return every_us_ != 0; }
+  // While it is open: appends a record if one is due, and anything has been learnt since the last.
   void keep(const core::ImageView& image, Engine& engine, uint64_t step, uint64_t now_us);
 
  private:

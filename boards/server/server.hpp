@@ -24,6 +24,7 @@ class Server {
   uint64_t poll();
 
   [[nodiscard]] uint64_t controller() const { return controller_; }
+  [[nodiscard]] bool is_leased() const { return lease_ends_at_ != 0; }
   // For a platform that keeps the board's state across a restart.
   Board& board() { return board_; }
 

@@ -102,15 +102,18 @@ class Binder {
   void add_pins(const Keys& keys, const char* key, const Binding& all, const std::string& present) {
     const Names pins = keys.names(key);
     if (pins.size() != all.lanes.count)
-      keys.fail(key, "it names {} pins, and there are {} neurons; each has one", pins.size(),
-                all.lanes.count);
+      keys.fail(key, "it needs a pin for each neuron, which makes {}, and it names {}", all.lanes.count,
+                pins.size());
     for (uint32_t lane = all.lanes.first; const std::string& pin : pins) {
       Binding binding = all;
       at_place(keys.place(key), [&] { check_name(pin, ",", binding.pin.size()); });
       if (knows_board() && !core::lists_pin(present, pin)) {
-        keys.fail(key, "the board {} has no such pin as {}; it has {}", quote(board_.name), quote(pin),
+        keys.fail(key, "the board {} has no {} {} that a network may bind; it has {}", quote(board_.name),
+                  all.kind == Binding::Kind::adc_input ? "analog pin" : "pin", quote(pin),
                   present.empty() ? "none" : boost::replace_all_copy(present, ",", ", "));
       }
+      if (pin.starts_with(all.is_input() ? "led" : "button"))
+        keys.fail(key, "{} can only be {}", quote(pin), all.is_input() ? "an output" : "an input");
       claim(keys, key, "the pin " + quote(pin));
       binding.lanes = {lane++, 1};
       pin.copy(binding.pin.data(), binding.pin.size());

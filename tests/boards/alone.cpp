@@ -77,6 +77,15 @@ void learn_and_wait(Rig& rig, std::uint64_t seconds) {
   take_steps(rig, 1);
 }
 
+// Steps of the learner under a host, with a spike in the first.
+void teach(remote::Client& client, std::uint32_t steps) {
+  std::vector<std::int32_t> rows(steps);
+  rows[0] = 1;
+  const std::uint32_t input = client.image().groups[0].is_input() ? 0 : 1;
+  const std::array feeds{ranvier_feed{input, steps, rows.data()}};
+  client.run({client.steps_done(), steps, feeds, {}});
+}
+
 }  // namespace
 
 TEST_SUITE_BEGIN("alone");
@@ -194,11 +203,15 @@ TEST_CASE("wrong bindings are refused with their place") {
   };
   check_mentions(refused(R"(pins = ["PA0", "PA2"])", "every = 1"),
                  {"net.toml:2: inputs.x.pins", "'PA2'", "PA0, PA1"});
-  check_mentions(refused(R"(pins = ["PA0"])", "every = 1"), {"1 pins", "2 neurons"});
+  check_mentions(refused(R"(pins = ["PA0"])", "every = 1"), {"makes 2", "names 1"});
+  check_mentions(refused(R"(pins = ["PA0", "led"])", "every = 1"),
+                 {"inputs.x.pins", "'led' can only be an output"});
+  check_mentions(refused("every = 1", R"(pins = ["led", "button"])"),
+                 {"probes.out.pins", "'button' can only be an input"});
   check_mentions(refused(R"(pins = ["PA0", "PA1"])", R"(pins = ["led", "PA1"])"),
                  {"probes.out.pins", "already bound to 'x'"});
   check_mentions(refused(R"(adc = ["PA0", "PA1"])", "every = 1"), {"graded = true"});
-  check_mentions(refused(R"(graded = true, adc = ["PA0", "PB5"])", "every = 1"), {"'PB5'"});
+  check_mentions(refused(R"(graded = true, adc = ["PA0", "PB5"])", "every = 1"), {"no analog pin 'PB5'"});
   check_mentions(
       refused(R"(graded = true, limit = 2000, adc = ["PA0", "PA1"], adc_zero = 2048)", "every = 1"),
       {"limit", "2048"});
@@ -234,7 +247,7 @@ TEST_CASE("a board refuses to run on its own with a pin that it lacks, and keeps
 
 TEST_CASE("forged bindings are refused, or reach only what the image has") {
   const Image image =
-      build(relay(R"(graded = true, adc = ["PA0", "PA1"])", R"(pins = ["led", "button"], serial = true)"),
+      build(relay(R"(graded = true, adc = ["PA0", "PA1"])", R"(pins = ["led", "PB5"], serial = true)"),
             BoardProfile::load("stm32f405"));
   const auto text = std::as_bytes(image.view().probe_text);
   int accepted = 0;
@@ -246,6 +259,7 @@ TEST_CASE("forged bindings are refused, or reach only what the image has") {
       changed = static_cast<char>(changed ^ change);
       const std::vector<std::uint64_t> forged = fuzz::mended_image(bytes);
       Rig rig;
+      rig.pins.offered.pins = "led,PA0,PA1,PB5";
       rig.pins.levels["PA0"] = rig.pins.levels["PA1"] = 7;
       accepted += fuzz::accepts([&] { rig.client()->flash(std::as_bytes(std::span(forged)), own_period_us); })
                       ? 1
@@ -284,6 +298,58 @@ TEST_CASE("a board keeps what it learns, writes only when that has changed, and 
   flash_alone(rig, network);
   rig.reboot();
   CHECK(first_weight(rig) == 0);
+}
+
+TEST_CASE("a board keeps what it has learnt after it was stopped, and under a host") {
+  Rig rig;
+  flash_alone(rig, learner(4, 60));
+  learn_and_wait(rig, 1);
+  rig.client()->set_period(RANVIER_NO_PERIOD);
+  rig.now += 60'000'000;
+  rig.pass(1);
+  rig.reboot();
+  CHECK(first_weight(rig) == 1);
+
+  rig.client()->flash(build(learner(4, 60), rig.profile).bytes(), RANVIER_NO_PERIOD);
+  {
+    const auto client = rig.client();
+    client->attach(true);
+    teach(*client, 4);
+  }
+  rig.now += 60'000'000;
+  rig.pass(1);
+  rig.reboot();
+  CHECK(first_weight(rig) == 1);
+  CHECK(rig.client()->status().steps_done == 4);
+
+  // This host never lets go, since its requests are slow enough to fill the interval.
+  const auto client = rig.client();
+  client->attach(true);
+  rig.microseconds_per_byte = 5'000;
+  for (const std::uint64_t end = rig.now + 70'000'000; rig.now < end;) teach(*client, 4);
+  rig.microseconds_per_byte = 0;
+  rig.reboot();
+  CHECK(first_weight(rig) > 10);
+}
+
+TEST_CASE("neither an image on trial nor a state that has overflowed is kept") {
+  Rig rig;
+  Network network = learner(4, 60);
+  network.inputs["y"] = {{"shape", {1}}, {"graded", true}, {"serial", true}};
+  network.connections["d"] = {{"type", "linear"}, {"from", "y"}, {"to", "p"}, {"weights", 30000}};
+  flash_alone(rig, network);
+  const std::vector<std::byte> cells = rig.journal_flash.cells;
+  learn_and_wait(rig, 1);
+  type_in(rig, "\n2000000000\n");
+  take_steps(rig, 3);
+  REQUIRE(rig.client()->overflow().step != 0);
+  rig.now += 60'000'000;
+  rig.pass(1);
+  CHECK((rig.journal_flash.cells == cells));
+
+  // The record is overdue when this image takes its step on trial.
+  rig.client()->flash(amplifier(rig.profile, 1).bytes(), RANVIER_NO_PERIOD);
+  CHECK((rig.journal_flash.cells == cells));
 }
 
 TEST_CASE("a network that was only loaded leaves the journal of the flashed one") {
