@@ -187,9 +187,10 @@ Result Firmware::run(const core::Slice& slice, uint64_t& nanoseconds) {
   return {};
 }
 
-Result Firmware::check_alone(const core::ImageView& image) {
-  const Result bound = io_.check(image);
-  return bound.failed() ? bound : journal_.check(image);
+Result Firmware::check_alone(const core::ImageView& image) { return io_.check(image); }
+
+Result Firmware::check_keeping(const core::ImageView& image) {
+  return port_.journal() != nullptr ? journal_.check(image) : Platform::check_keeping(image);
 }
 
 uint64_t Firmware::note_stored(uint64_t identity, uint64_t steps_done) {

@@ -64,6 +64,7 @@ class Firmware final : Platform, Exchange {
   [[nodiscard]] bool has_image() const override { return ends_[running_].is_started; }
   Result run(const core::Slice& slice, uint64_t& nanoseconds) override;
   Result check_alone(const core::ImageView& image) override;
+  Result check_keeping(const core::ImageView& image) override;
   uint64_t note_stored(uint64_t identity, uint64_t steps_done) override;
   Result step_alone() override;
   [[nodiscard]] ranvier_overflow last_overflow() const override { return overflow_; }

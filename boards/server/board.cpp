@@ -236,6 +236,7 @@ Result Board::confirm(uint64_t period_us) {
   if (const Result result = require_update(Update::on_trial); result.failed()) return result;
   if (const Result result = check_period(period_us); result.failed()) return result;
   if (const Result result = check_alone(period_us); result.failed()) return result;
+  if (const Result result = platform_.check_keeping(loaded_.image); result.failed()) return result;
   if (const Result result = store_.confirm(period_us); result.failed()) return result;
   return commit_stored(store_.target(), period_us);
 }

@@ -49,9 +49,16 @@ class Platform {
   virtual Result run(const core::Slice& slice, uint64_t& nanoseconds) = 0;
   // Refuses an image whose bindings this board cannot serve on its own.
   virtual Result check_alone(const core::ImageView& image) {
-    if (core::Bindings(image).is_empty()) return {};
-    return Result(Status::bad_request, "this board has no pins, serial stream or journal, so it cannot run ",
-                  "on its own a network that has 'pins', 'adc', 'serial' or 'keep_every'");
+    if (core::Bindings(image).size() == 0) return {};
+    return Result(Status::bad_request,
+                  "this board has no pins or serial stream, so it cannot run on its own ",
+                  "a network that has 'pins', 'adc' or 'serial'");
+  }
+  // Refuses to store an image whose `keep_every` this board cannot honour.
+  virtual Result check_keeping(const core::ImageView& image) {
+    if (core::Bindings(image).keep_every_s() == 0) return {};
+    return Result(Status::bad_request,
+                  "keep_every: this board has no journal in which to keep what it learns");
   }
   // Says that the image which has just been committed is the stored one with this identity. Returns the step
   // that it goes on from, which is a later one if the board has kept what it learnt.

@@ -147,6 +147,8 @@ void check_keeping(uint32_t every_s, const BoardProfile& board, const core::Imag
   if (every_s == 0) refuse("it must be at least 1 second");
   if (bytes == core::journal_header_bytes) refuse("nothing in the network learns");
   if (board.slot_bytes == 0 && board.journal_bytes == 0) return;
+  if (board.journal_bytes == 0)
+    refuse("the board {} has no journal in which to keep what it learns", quote(board.name));
   if (bytes > board.journal_bytes) {
     refuse("what the network learns takes {} bytes, and the board {} keeps {}", bytes, quote(board.name),
            board.journal_bytes);

@@ -2,9 +2,9 @@
 
     build-python/bin/python tests/benchmarks/firmware.py [RANVIER]
 
-classifiers.py has the networks. The firmware runs on QEMU's MPS2 under -icount, where each instruction takes a
-fixed time. Its count is its own time for a run, so it includes copying the inputs and recording the outputs.
-It exits with 1 if the goal is missed.
+classifiers.py has the networks. The firmware runs on QEMU's MPS2 under -icount, where each instruction takes
+a fixed time. Its count is its own time for a run, so it includes copying the inputs and recording the
+outputs. It exits with 1 if the goal is missed.
 """
 
 import re

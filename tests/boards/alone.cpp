@@ -230,7 +230,7 @@ TEST_CASE("wrong bindings are refused with their place") {
   check_mentions(refusal([&] { build(network, board); }),
                  {"net.toml: keep_every", "nothing in the network learns"});
   check_mentions(refusal([&] { build(learner(2000, 5), board); }), {"within a year", "at least"});
-  check_mentions(refusal([&] { build(learner(2, 60), BoardProfile::load("mps2-an500")); }), {"keeps 0"});
+  check_mentions(refusal([&] { build(learner(2, 60), BoardProfile::load("mps2-an500")); }), {"no journal"});
 }
 
 TEST_CASE("a board refuses to run on its own with a pin that it lacks, and keeps its earlier image") {
@@ -350,6 +350,19 @@ TEST_CASE("neither an image on trial nor a state that has overflowed is kept") {
   // The record is overdue when this image takes its step on trial.
   rig.client()->flash(amplifier(rig.profile, 1).bytes(), RANVIER_NO_PERIOD);
   CHECK((rig.journal_flash.cells == cells));
+}
+
+TEST_CASE(
+    "a board with no journal refuses to store a network that it should keep, with or without a period") {
+  Rig rig;
+  rig.has_journal = false;
+  rig.reboot();
+  const Image image = build(learner(4, 60), rig.profile);
+  for (const std::uint64_t period_us : {own_period_us, std::uint64_t{RANVIER_NO_PERIOD}})
+    check_mentions(refusal([&] { rig.client()->flash(image.bytes(), period_us); }),
+                   {"keep_every", "no journal"});
+  rig.reboot();
+  CHECK(rig.client()->status().image_bytes == 0);
 }
 
 TEST_CASE("a network that was only loaded leaves the journal of the flashed one") {

@@ -139,6 +139,7 @@ class Rig final : board::Port {
   const BoardProfile profile = BoardProfile::load("stm32f405");
   StrictFlash store;
   StrictFlash journal_flash{48 << 10};
+  bool has_journal = true;  // from the next reboot
   FakePins pins;
   std::array<board::BlockEngine, 2> usual_engines;
   std::array<board::Engine*, 2> engines{&usual_engines[0], &usual_engines[1]};  // from the next reboot
@@ -197,7 +198,7 @@ class Rig final : board::Port {
     now += bytes.size() * microseconds_per_byte;
     carry(bytes, to_host_);
   }
-  board::Flash* journal() override { return &journal_flash; }
+  board::Flash* journal() override { return has_journal ? &journal_flash : nullptr; }
   board::Peripherals* peripherals() override { return &pins; }
   void try_next_baud_rate() override { ++baud_changes; }
   void sense(std::string_view /*input*/, std::uint64_t step, std::span<std::int32_t> row) override {
