@@ -28,6 +28,7 @@ class Firmware final : Platform, Exchange {
     Engine* engine = nullptr;
     std::size_t used = 0;
     bool is_started = false;
+    bool has_overflowed = false;  // in its latest step
     core::ImageView image;
     uint64_t steps_done = 0;
   };
@@ -41,6 +42,7 @@ class Firmware final : Platform, Exchange {
   [[nodiscard]] Engine& engine() const { return *ends_[running_].engine; }
   void clear_inputs();
   void take_step();
+  void keep_learnt();
   [[nodiscard]] const core::ImageView& image() const { return ends_[running_].image; }
 
   [[nodiscard]] Identity identity() const override { return port_.identity(); }
@@ -62,6 +64,7 @@ class Firmware final : Platform, Exchange {
   [[nodiscard]] bool has_image() const override { return ends_[running_].is_started; }
   Result run(const core::Slice& slice, uint64_t& nanoseconds) override;
   Result check_alone(const core::ImageView& image) override;
+  Result check_keeping(const core::ImageView& image) override;
   uint64_t note_stored(uint64_t identity, uint64_t steps_done) override;
   Result step_alone() override;
   [[nodiscard]] ranvier_overflow last_overflow() const override { return overflow_; }
