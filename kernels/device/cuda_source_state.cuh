@@ -30,15 +30,14 @@ struct Published {
     }
   }
 
-  __forceinline__ int operator[](I64 at) const {
-    U64 word;
-    do word = peek(words + at);
-    while (word >> 32 != tag);
+  // A read in two halves lets other loads start in between.
+  __forceinline__ U64 start_read(I64 at) const { return peek(words + at); }
+  __forceinline__ int end_read(I64 at, U64 word) const {
+    while (word >> 32 != tag) word = peek(words + at);
     return static_cast<int>(word);
   }
+  __forceinline__ int operator[](I64 at) const { return end_read(at, peek(words + at)); }
 };
-
-inline int load(int /*lanes*/, const Published copy, int source) { return copy[source]; }
 
 inline int load_element(int /*lanes*/, const Published copy, int source, int element, I64 /*stride*/) {
   return copy[element * copy.stride + source];

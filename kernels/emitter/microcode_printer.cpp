@@ -87,10 +87,13 @@ class MicrocodePrinter {
 
     PrintedProgram printed;
     if (hook_ == RANVIER_UPDATE) printed.before = "const bool has_carries = may_have_carries(w);\n";
-    // Accumulators are taken first, so that no later branch holds up their loads.
+    // Accumulators and published words are read first, so that nothing holds up their loads.
     for (uint32_t i = 0; i < code_.size(); ++i) {
       if (code_[i].op == RANVIER_OP_TAKE)
         printed.body += fmt::format("const auto {} = {};\n", value(i), expression(i));
+      if (reads_published(code_[i]))
+        printed.body +=
+            fmt::format("const U64 word{} = {}.start_read(source);\n", i, out_.group_start(code_[i].imm));
     }
     for (uint32_t i = 0; i < code_.size(); ++i) {
       const core::Instruction& instruction = code_[i];
@@ -149,6 +152,11 @@ class MicrocodePrinter {
   [[nodiscard]] const char* lanes() const { return hook_ == RANVIER_SOURCE_PASS ? "source" : "target"; }
   [[nodiscard]] uint32_t first_neuron() const {
     return hook_ == RANVIER_SOURCE_PASS ? 0 : program_.shard.first_neuron(stage_.group);
+  }
+
+  [[nodiscard]] bool reads_published(const core::Instruction& load) const {
+    return load.op == RANVIER_OP_LOAD && hook_ != RANVIER_SOURCE_PASS &&
+           image_.variables[load.imm].side == RANVIER_SOURCES && program_.buffers[load.imm].published != none;
   }
 
   std::string logical_target() {
@@ -287,6 +295,8 @@ class MicrocodePrinter {
     const core::Instruction& instruction = code_[index];
     if (has_invariants_ && stage_.invariant_registers.contains(index))
       return fmt::format("w.registers[{}]", stage_.invariant_registers.at(index));
+    if (reads_published(instruction))
+      return fmt::format("{}.end_read(source, word{})", out_.group_start(instruction.imm), index);
     switch (instruction.op) {
       case RANVIER_OP_CONST:
         return is_literal_[index] ? fmt::format("int{{{}}}", instruction.imm)

@@ -15,10 +15,18 @@ void plain_steps(Compilation& c) {
     const std::optional<SafeRegion>& region = program.groups[stage.group].safe_region;
     return !region || !region->needs_small_sums || region->allows_for_passes;
   };
-  program.has_plain_steps =
-      program.target.has_threads() && program.exchange_period > 1 && !program.options.times_stages &&
-      (program.check_period == 0 || std::cmp_greater_equal(program.check_period, program.exchange_period)) &&
-      std::ranges::all_of(program.entries[0].stages, is_plain);
+  program.has_plain_steps = program.target.has_threads() && program.exchange_period > 1 &&
+                            !program.options.times_stages &&
+                            std::ranges::all_of(program.entries[0].stages, is_plain);
+  if (!program.has_plain_steps) return;
+  // A group that is not safe from one meeting to the next makes its checks in every step, which costs less
+  // than tests.
+  program.check_period = 0;
+  for (std::uint32_t i = 0; i < program.groups.size(); ++i) {
+    const std::optional<SafeRegion> region = std::exchange(program.groups[i].safe_region, std::nullopt);
+    if (region && std::cmp_greater(region->steps, program.exchange_period))
+      set_safe_region(program, i, *region);
+  }
 }
 
 }  // namespace ranvier::kernels::passes

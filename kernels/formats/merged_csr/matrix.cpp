@@ -206,7 +206,7 @@ void MergedMatrix::size_teams(const Program& program) {
   });
   if (!is_pushed && (shares_threads || program.exchange_period >= 4))
     depth = std::clamp(reach, 8, shares_threads ? 8 : 16);
-  team = std::max(1, reach / depth);
+  team = std::max(1, reach / depth / (!is_pushed && shares_threads ? 2 : 1));
   if (!is_pushed || reach <= 128) return;
   // A block has few such teams, so each is as small as will hold a row.
   const int length = std::min(1024, static_cast<int>(typical * 1.25));

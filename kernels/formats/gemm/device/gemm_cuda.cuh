@@ -162,16 +162,6 @@ struct Gemm {
           if (k >= first && k < first + number && is_own) visit(k);
         });
       };
-      // The state of so many places fits the registers. A short product hides the wait for the first ones,
-      // and a long one needs the registers itself.
-      using Kept = decltype(load(all, 0));
-      constexpr int held = core::min(places, sizeof(Kept) <= 16 ? 8 : sizeof(Kept) <= 32 ? 2 : 1);
-      Kept kept[held] = {};
-      const auto load_from = [&](int first) RANVIER_BODY {
-        each_own(first, held, [&](int k) RANVIER_BODY { kept[k % held] = load(all, k); });
-      };
-      constexpr bool loads_early = part_depth * Shape.slices <= 6;
-      if (loads_early) load_from(0);
       const Totals totals = has_product ? product<false>(share, 0) : Totals{};
       Four sums[places];
 #pragma unroll
@@ -185,10 +175,14 @@ struct Gemm {
       }
       const int factor = takes ? 1 : 1 << to.shift;  // which joins the update's addition
       unsigned fired = 0;
+      // The state of so many places fits the registers.
+      using Kept = decltype(load(all, 0));
+      constexpr int held = core::min(places, sizeof(Kept) <= 16 ? 8 : sizeof(Kept) <= 32 ? 2 : 1);
       const auto update_all = [&](auto update) RANVIER_BODY {
 #pragma unroll
         for (int first = 0; first < places; first += held) {
-          if (first != 0 || !loads_early) load_from(first);
+          Kept kept[held] = {};
+          each_own(first, held, [&](int k) RANVIER_BODY { kept[k % held] = load(all, k); });
           __syncwarp();  // a thread may store where another has loaded
           each_own(first, held, [&](int k) RANVIER_BODY {
             each_of_four([&](int j) { sums[k].of[j] = mul(sums[k].of[j], factor); });
