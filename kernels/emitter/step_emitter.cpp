@@ -135,7 +135,8 @@ class StepEmitter {
       files.emplace_back("reductions");
     if (!program_.reductions.empty())
       files.push_back(program_.target.has_threads() ? target + "_collectives" : "collectives");
-    if (program_.target.has_threads()) files.push_back(target + "_source_state");
+    if (program_.target.has_threads())
+      files.insert(files.begin() + 1, {target + "_runs", target + "_source_state"});
     const bool has_small_tiles =
         program_.target.has_threads() &&
         std::ranges::all_of(program_.groups, [](const GroupPlan& group) { return group.tiling.tile <= 256; });
