@@ -30,7 +30,7 @@ class Explain(InFolder):
     def test_formats_reasons_stages_and_memory(self):
         for device in ("cpu", "cuda"):
             report = self.report(device, env=NO_GPU)
-            expected = {"fixed": "merged_csr", "full": "dense", "thin": "csr"}
+            expected = {"fixed": "merged_csr", "full": "dense", "thin": "csc" if device == "cuda" else "csr"}
             self.assertEqual(self.formats(device, env=NO_GPU), expected)
             self.assertIn("not merged_csr, because it learns", report["connections"]["thin"]["reason"])
             self.assertEqual(report["connections"]["full"]["stored_synapses"], 300_000)

@@ -56,7 +56,7 @@ TEST_CASE("convolutions and sparse learning build, also with timed stages") {
         image.view(), {}, kernels::cuda_target(is_timed ? 1 : 9, 40'000), {{"gemm"}, is_timed});
     const std::string source = generate(*compiled).source;
     CHECK(source.find("ConvRows<") != std::string::npos);
-    CHECK(source.find("CsrRows<") != std::string::npos);
+    CHECK(source.find("CscRows<") != std::string::npos);
     CHECK(builds_for_gpu(*compiled, 90));
   }
 }
