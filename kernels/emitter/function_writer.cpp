@@ -88,7 +88,7 @@ std::string FunctionWriter::group_start(uint32_t buffer) {
       return fmt::format("{} - tile.index / {} * {}", start, copies, integer("block", group.tiling.tile));
     }
     if (own.space == Space::shared) return "shared_of(w) + " + integer("shared", own.local);
-    const std::string start = "state + " + wide("offset", own.offset / 4);
+    std::string start = "state + " + wide("offset", own.offset / 4);
     if (!group.is_replicated) return start;
     const std::string first = integer("first_worker", group.tiling.first_worker);
     return fmt::format("{} + (w.id - {}) * {}", start, first, wide("tile_stride", own.tile_stride()));

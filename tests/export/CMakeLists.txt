@@ -2,8 +2,7 @@
 add_executable(draw-networks draw_networks.cpp ../support/random_networks.cpp)
 target_include_directories(draw-networks PRIVATE ..)
 target_link_libraries(draw-networks PRIVATE ranvier_runtime doctest::doctest)
-target_compile_definitions(draw-networks PRIVATE DOCTEST_CONFIG_DISABLE)
-target_compile_options(draw-networks PRIVATE -O0 -Wno-unused-parameter) # which those of disabled assertions are
+target_compile_options(draw-networks PRIVATE -O0)
 ranvier_merge_folders(draw-networks drawing export support)
 ranvier_add_plugin(small_chaos small_chaos.cpp FOLDER ${test_plugins})
 target_include_directories(plugin_small_chaos PRIVATE ../../runtime) # for the table of opcodes

@@ -1,5 +1,6 @@
 // draw-networks FOLDER STEPS FIRST END: writes the random networks of the seeds FIRST to END - 1, each as an
 // image and its inputs in a folder of its own.
+#define DOCTEST_CONFIG_IMPLEMENT  // the helpers of the tests use its assertions
 #include <spdlog/spdlog.h>
 
 #include <fstream>

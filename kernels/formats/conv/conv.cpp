@@ -78,10 +78,9 @@ class ConvStorage final : public RowStorage {
 double conv_cost(const Program& program, const core::Connection& connection) {
   const core::Kernel& k = connection.kernel;
   const double hits = std::max(1.0 * k.taps() / k.x.stride / k.y.stride, 1.0);
-  // A CPU adds whole vectors of channels, and the rest one by one.
-  const int vectors = k.columns() / 16;
-  const double adds =
-      program.target.has_threads() ? 32.0 * std::max(k.columns(), 32) : 2.0 * (vectors + k.columns() % 16);
+  // A CPU adds whole vectors of channels, and the rest in vectors of 8, 4, 2 and 1.
+  const int vectors = k.columns() / 16 + std::popcount(static_cast<unsigned>(k.columns() % 16));
+  const double adds = program.target.has_threads() ? 32.0 * std::max(k.columns(), 32) : 2.0 * vectors;
   return stage_cost +
          assumed_activity * program.image.groups[connection.source].size * (28 + hits * (8 + adds));
 }

@@ -113,7 +113,9 @@ double product_cost(const Program& program, const GemmShape& shape, double activ
       words / 16, static_cast<double>(shape.groups == 1 ? shape.x.taps : shape.x.taps * shape.y.taps));
   // A kernel's weights stay in the cache, and a matrix's do not.
   const double per_lane = shape.positions() == 1 ? 1.0 / 3 : 1.0 / 16;
-  return planes * shape.positions() * shape.groups * (20 + 6 * vectors + listed * (2 + lanes * per_lane));
+  constexpr double per_position = 64;  // its loop over the listed words ends unpredictably
+  return planes * shape.positions() * shape.groups *
+         (per_position + 6 * vectors + listed * (2 + lanes * per_lane));
 }
 
 }  // namespace ranvier::kernels
