@@ -35,7 +35,9 @@ configure_file(${XXHASH_HEADER} include/xxhash.h COPYONLY)
 set(root ${PROJECT_SOURCE_DIR})
 # A Cortex-M7 runs the M4's instructions, so one set of objects serves every board.
 set(processor -mthumb -mcpu=cortex-m4 -mfpu=fpv4-sp-d16 -mfloat-abi=softfp)
-set(arm_flags -std=c++20 -Os ${processor} -fno-exceptions -fno-rtti -fno-threadsafe-statics -ffunction-sections -DNDEBUG
+# Without -fno-delete-null-pointer-checks, g++ 12 can take a loop's own address for a null pointer and drop its function.
+set(arm_flags -std=c++20 -Os ${processor} -fno-delete-null-pointer-checks
+              -fno-exceptions -fno-rtti -fno-threadsafe-statics -ffunction-sections -DNDEBUG
               -fno-tree-loop-distribute-patterns -ffp-contract=off -Wall -Wextra -Wno-missing-field-initializers -Wno-psabi
               $<$<BOOL:${RANVIER_WERROR}>:-Werror> -I${root}/runtime -I${root}/runtime/abi -I${root}/kernels
               -I${root}/boards -isystem ${CMAKE_CURRENT_BINARY_DIR}/include)

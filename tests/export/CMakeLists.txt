@@ -12,7 +12,7 @@ ranvier_add_test(export.interface ${RANVIER_TEST_PYTHON} tests/export/interface.
 ranvier_add_test(export.host env RANVIER_TEST_SEEDS=1 ${bits} host Conformance Rules Delivery
                  Random.test_programs_on_small_values)
 ranvier_add_test(export.sanitizers ${bits} sanitizers Floats)
-ranvier_add_test(export.cortex-m4 ${bits} cortex-m4 Floats.test_models_in_real_units
+ranvier_add_test(export.cortex-m4 ${bits} cortex-m4 Floats.test_models_in_real_units Rules.test_rewiring
                  Delivery.test_dense_rows_of_each_width_with_any_number_of_spikes)
 foreach(processor sanitizers host-fast clang cortex-m4 cortex-m0 rv32imac rv32imafc avr)
   ranvier_add_long_test(export.${processor}.long env RANVIER_TEST_SEEDS=12 ${bits} ${processor})

@@ -3,6 +3,12 @@
  * sign, and a conversion to a signed type wraps. */
 typedef char rv_needs_twos_complement[(int32_t)UINT32_C(0xfffffffc) >> 1 == -2 ? 1 : -1];
 
+/* gcc 12 can give a loop's address the base 0, take that for a null pointer, and drop the calls of the
+ * function. The second option keeps this pragma from turning loops into calls of the C library. */
+#if defined(__GNUC__) && !defined(__clang__) && __GNUC__ >= 12
+#pragma GCC optimize("no-delete-null-pointer-checks", "no-tree-loop-distribute-patterns")
+#endif
+
 /*! FLASH */
 /* An AVR copies constants to its RAM unless they have this qualifier. */
 #if defined(__AVR__) && defined(__FLASH) && !defined(__STRICT_ANSI__)
