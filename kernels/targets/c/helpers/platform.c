@@ -3,12 +3,6 @@
  * sign, and a conversion to a signed type wraps. */
 typedef char rv_needs_twos_complement[(int32_t)UINT32_C(0xfffffffc) >> 1 == -2 ? 1 : -1];
 
-/* gcc 12 can give a loop's address the base 0, take that for a null pointer, and drop the calls of the
- * function. The second option keeps this pragma from turning loops into calls of the C library. */
-#if defined(__GNUC__) && !defined(__clang__) && __GNUC__ >= 12
-#pragma GCC optimize("no-delete-null-pointer-checks", "no-tree-loop-distribute-patterns")
-#endif
-
 /*! FLASH */
 /* An AVR copies constants to its RAM unless they have this qualifier. */
 #if defined(__AVR__) && defined(__FLASH) && !defined(__STRICT_ANSI__)
@@ -18,8 +12,11 @@ typedef char rv_needs_twos_complement[(int32_t)UINT32_C(0xfffffffc) >> 1 == -2 ?
 #endif
 
 /*! NOINLINE */
-/* A compiler that merged all stages into one function would take long over a network that has many. */
-#if defined(__GNUC__)
+/* A compiler that merged all stages into one function would take long over a network that has many.
+ * gcc 12 can also take a loop's own address for a null pointer, and would then drop the stage's call. */
+#if defined(__GNUC__) && __GNUC__ >= 8 && !defined(__clang__)
+#define rv_NOINLINE __attribute__((noipa))
+#elif defined(__GNUC__)
 #define rv_NOINLINE __attribute__((noinline))
 #else
 #define rv_NOINLINE
