@@ -104,7 +104,9 @@ class System(OnUlx3s):
         port = self.board.device.split("@")[0]
         self.ask("flash", "net.toml")
         for baud in (2_940_000, 3_060_000, 115_200, 3_000_000):
-            self.assertEqual(self.ask("get", "c.weights", device=f"{port}@{baud}").stdout, "1,2,3\n4,5,6\n")
+            # A byte at 115,200 baud is 5,200 clocks, so even one frame takes the simulator seconds.
+            done = self.ask("get", "c.weights", "--timeout", 120, device=f"{port}@{baud}")
+            self.assertEqual(done.stdout, "1,2,3\n4,5,6\n")
 
     def test_a_request_a_stray_store_and_the_watchdog_each_restart_it(self):
         start = "li a0, 0x80000000; li a1, 20; sw a1, 0x1c(a0); li a1, 1; sw a1, 0x34(a0)"

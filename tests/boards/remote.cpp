@@ -54,8 +54,7 @@ TEST_CASE("random networks of each kind end in the reference's state") {
   const BoardProfile board = Device(device_name()).profile();
   for (const std::uint64_t seed : seeds_from(0, seed_count(6))) {
     CAPTURE(seed);
-    const std::array draws{&random_builtin_network, &random_chaos_network, &random_rules_network};
-    const RandomNetwork drawn = draws[seed % draws.size()](seed, steps);
+    const RandomNetwork drawn = small_random_network(seed, steps);
     const Image image = build(drawn.network, board);
     Session reference(Device("ref"), image);
     Session subject = start(image);

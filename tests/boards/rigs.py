@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import os
 import random
 import re
@@ -142,19 +143,23 @@ class Noise:
 
 
 class Tripwire:
-    """Calls an action, once, just after so many bytes have gone toward the board."""
+    """Calls an action, once, just after so many bytes have gone toward the board, or a request has begun."""
 
-    def __init__(self, after=None, action=None):
+    def __init__(self, after=math.inf, action=None, request=math.inf):
         self.after = after
         self.action = action
-        self.count = 0
+        self.request = request
+        self.count = self.requests = 0
 
     def __call__(self, data, toward_board):
-        if self.after is not None and self.count >= self.after:
-            self.after = None
+        if self.count >= self.after or self.requests >= self.request:
+            self.after = self.request = math.inf
             self.action()
             return None
-        self.count += len(data) if toward_board else 0
+        if toward_board:
+            self.count += len(data)
+            for found in re.finditer(rb"\xa7RVW.{8}(.{4})", data, re.DOTALL):  # a frame's id
+                self.requests = int.from_bytes(found[1], "little")
         return data
 
 
@@ -269,12 +274,15 @@ class OnBoard(InFolder):
         """Kills the board at points all through a flash, and after every request near its end."""
         for gain in range(100):
             self.write(f"{gain}.toml", NETWORK.replace("6]]", f"{gain}]]"))
+        self.ask("flash", "99.toml")  # a flash over another image takes more requests
         counter = Tripwire()
         self.ask("flash", "0.toml", device=self.relayed(counter))
         held, outcomes = 0, set()
-        ending = range(counter.count - 7 * 64, counter.count + 1, 64)
-        for gain, point in enumerate([*range(100, ending[0], stride), *ending], 1):
-            trip = Tripwire(point, self.board.kill)
+        # A slow board is asked again and again, so bytes do not say where a request begins.
+        points = [{"after": count} for count in range(100, counter.count - 7 * 64, stride)]
+        points += [{"request": number} for number in range(max(counter.requests - 6, 1), counter.requests + 1)]
+        for gain, point in enumerate([*points, {}], 1):
+            trip = Tripwire(action=self.board.kill, **point)
             done = ranvier(
                 "flash", f"{gain}.toml", "--timeout", timeout, "--device", self.relayed(trip), cwd=self.folder
             )
@@ -283,6 +291,7 @@ class OnBoard(InFolder):
             found = self.weights()[1][2]
             self.assertIn(done.returncode, (0, 3), done.stderr)
             self.assertIn(found, (gain,) if done.returncode == 0 else (held, gain))
+            self.assertTrue(point or done.returncode == 0, done.stderr)
             outcomes.add((done.returncode, found == gain))
             held = found
         self.assertLessEqual({(3, False), (0, True)}, outcomes)

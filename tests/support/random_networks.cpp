@@ -13,12 +13,13 @@ struct Group {
 
 class Maker {
  public:
-  Maker(std::uint64_t seed, std::uint64_t steps) : dice_(seed) {
+  Maker(std::uint64_t seed, std::uint64_t steps, int most_neurons = 400)
+      : dice_(seed), most_neurons_(most_neurons) {
     out_.network.seed = seed;
     out_.network.overflow = seed % 3 == 2 ? Overflow::saturate : Overflow::wrap;
     for (const bool graded : {false, true}) {
       const std::string name = graded ? "graded" : "binary";
-      const int size = dice_.between(1, 150);
+      const int size = dice_.between(1, std::min(150, most_neurons_));
       out_.network.inputs[name] = {{"shape", {size}}, {"graded", graded}, {"every", dice_.between(1, 3)}};
       out_.inputs[name] = dice_.tensor({steps * 3 / 4, static_cast<std::uint64_t>(size)}, graded ? -40 : 1,
                                        graded ? 200 : 1, 4);
@@ -39,14 +40,24 @@ class Maker {
 
   RandomNetwork chaos() {
     for (int i = dice_.between(2, 3); i > 0; --i) {
-      const int block = dice_.pick({1, 5, 16, 50, 300});
+      const int block = std::min(dice_.pick({1, 5, 16, 50, 300}), most_neurons_);
       add_population({{"model", "chaos"},
                       {"seed", dice_.between(0, 1 << 30)},
                       {"block", block},
                       {"graded", dice_.one_in(2)}},
-                     {block * dice_.between(1, 400 / block)}, {"left", "right"}, {"x", "memory"});
+                     {block * dice_.between(1, most_neurons_ / block)}, {"left", "right"}, {"x", "memory"});
     }
     for (int i = dice_.between(3, 4); i > 0; --i) add_connection(&Maker::chaos_connection);
+    return out_;
+  }
+
+  RandomNetwork rules() {
+    chaos();
+    for (const std::string name : {"c0", "c2"}) {
+      out_.network.connections[name]["type"] = "wilder_chaos";
+      for (const char* member : {".gathered", ".spread"})
+        out_.network.probes[name + member] = {{"target", name + member}};
+    }
     return out_;
   }
 
@@ -74,7 +85,7 @@ class Maker {
   }
 
   void add_builtin_population() {
-    const int size = dice_.pick({1, 31, 33, dice_.between(2, 300)});
+    const int size = dice_.pick({1, 31, 33, dice_.between(2, std::min(300, most_neurons_))});
     switch (dice_.between(0, 6)) {
       case 0: add_population(leaky("lif"), {size}, {"a_in"}, {"u", "v"}); break;
       case 1: add_population(leaky("ternary_lif"), {size}, {"a_in"}, {"v"}); break;
@@ -172,6 +183,7 @@ class Maker {
   }
 
   Dice dice_;
+  int most_neurons_;
   RandomNetwork out_;
   std::vector<Group> groups_;
 };
@@ -221,13 +233,11 @@ RandomNetwork random_chaos_network(std::uint64_t seed, std::uint64_t steps) {
   return Maker(seed, steps).chaos();
 }
 RandomNetwork random_rules_network(std::uint64_t seed, std::uint64_t steps) {
-  RandomNetwork drawn = random_chaos_network(seed, steps);
-  for (const std::string name : {"c0", "c2"}) {
-    drawn.network.connections[name]["type"] = "wilder_chaos";
-    for (const char* member : {".gathered", ".spread"})
-      drawn.network.probes[name + member] = {{"target", name + member}};
-  }
-  return drawn;
+  return Maker(seed, steps).rules();
+}
+RandomNetwork small_random_network(std::uint64_t seed, std::uint64_t steps) {
+  Maker maker(seed, steps, 20);
+  return seed % 3 == 0 ? maker.builtin() : seed % 3 == 1 ? maker.chaos() : maker.rules();
 }
 
 }  // namespace test

@@ -16,6 +16,8 @@ RandomNetwork random_builtin_network(std::uint64_t seed, std::uint64_t steps);
 RandomNetwork random_chaos_network(std::uint64_t seed, std::uint64_t steps);
 // As that, with rules that reduce, rewire, and run at arrival.
 RandomNetwork random_rules_network(std::uint64_t seed, std::uint64_t steps);
+// Each of those kinds in turn, small enough for a board that is simulated clock by clock.
+RandomNetwork small_random_network(std::uint64_t seed, std::uint64_t steps);
 
 // RANVIER_TEST_SEEDS, or else the usual number.
 std::uint64_t seed_count(std::uint64_t usual);

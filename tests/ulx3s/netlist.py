@@ -35,7 +35,7 @@ def use_model(cell):
 
 def build_module(folder):
     sources = " ".join(copy_sources(folder))
-    script = f"read_slang -j 1 {sources} --top ranvier_cores; synth_ecp5 -json cores.json"
+    script = f"read_slang -j 1 {sources} --top ranvier_cores; synth_ecp5 -nowidelut -json cores.json"
     run(folder, YOSYS, "-q", "-p", script)
     top = json.loads((folder / "cores.json").read_text())["modules"]["ranvier_cores"]
     for cell in top["cells"].values():

@@ -1,7 +1,7 @@
 // Queues the terms of each delivery slot, and passes at most one a clock to each bank. Where several want the same
 // bank the lowest slot goes first. No slot starves, since all of them stop once any queue is crowded.
 module bank_arbiter #(
-    parameter int SLOTS = 8,
+    parameter int SLOTS = 6,
     parameter int BANK_BITS = 4,
     parameter int TERM_BITS = 43,
     parameter int DEPTH_BITS = 4,
@@ -24,8 +24,11 @@ module bank_arbiter #(
 
   logic [SLOTS-1:0] filled, granted, crowded;
   logic [BANKS-1:0] chosen;
+  logic [2:1] was_filled;  // so many clocks ago. `chosen` and `valid` say the same, but lie all over the chip
   logic [BANK_BITS-1:0] banks[SLOTS];
-  logic [TERM_BITS-1:0] heads[SLOTS], popped[SLOTS];
+  logic [TERM_BITS-1:0] heads[SLOTS];
+  // Yosys runs out of memory if it looks for a RAM with so many ports.
+  (* ram_style = "logic" *) logic [TERM_BITS-1:0] popped[SLOTS];
   logic [SLOT_BITS-1:0] winners[BANKS];
 
   for (genvar s = 0; s < SLOTS; s++) begin : each
@@ -58,20 +61,17 @@ module bank_arbiter #(
   always_ff @(posedge clk) begin
     has_room <= crowded == 0;
     chosen   <= 0;
-    if (filled != 0) begin
-      for (int s = SLOTS - 1; s >= 0; s--) begin
+    for (int s = SLOTS - 1; s >= 0; s--) begin
+      if (filled[s]) begin
         popped[s] <= heads[s];
-        for (int b = 0; b < BANKS; b++) begin
-          if (filled[s] && banks[s] == BANK_BITS'(b)) {chosen[b], winners[b]} <= {1'b1, SLOT_BITS'(s)};
-        end
+        for (int b = 0; b < BANKS; b++) if (banks[s] == BANK_BITS'(b)) {chosen[b], winners[b]} <= {1'b1, SLOT_BITS'(s)};
       end
     end
     valid <= chosen;
-    if (chosen != 0) begin
-      for (int b = 0; b < BANKS; b++) terms[b] <= popped[winners[b]];
-    end
+    for (int b = 0; b < BANKS; b++) if (chosen[b]) terms[b] <= popped[winners[b]];
+    was_filled <= {was_filled[1], filled != 0};
     if (rst) {chosen, valid} <= '0;
   end
 
-  assign idle = filled == 0 && chosen == 0 && valid == 0;
+  assign idle = filled == 0 && was_filled == 0;
 endmodule

@@ -26,6 +26,11 @@ module delivery_slot
 );
   localparam int OFFSET_BITS = $clog2(BITS);
 
+  // With its long steps first, a shifter drops the unwanted bits early and is smaller.
+  function automatic logic [63:0] from_bit(logic [63:0] bits, logic [5:0] first);
+    from_bit = bits >> {first[5:4], 4'd0} >> {first[3:2], 2'd0} >> first[1:0];
+  endfunction
+
   logic [BITS-1:0] synapse1;
   logic [6:0] position1;
   logic [31:0] bits2, field3, weight4;
@@ -37,11 +42,11 @@ module delivery_slot
   always_ff @(posedge clk) begin
     {valid1, valid2, valid3, valid4, valid5} <= {valid0, valid1, valid2, valid3, valid4};
     if (enabled) begin
-      synapse1 <= BITS'(word0 >> bit0);
+      synapse1 <= BITS'(from_bit(word0, bit0));
       position1 <= position0;
 
-      bits2 <= 32'(64'(synapse1) >> command.weight_offset[OFFSET_BITS-1:0]);
-      delay2 <= 12'(synapse1 >> command.delay_offset[OFFSET_BITS-1:0]) & delay_mask;
+      bits2 <= 32'(from_bit(64'(synapse1), 6'(command.weight_offset[OFFSET_BITS-1:0])));
+      delay2 <= 12'(from_bit(64'(synapse1), 6'(command.delay_offset[OFFSET_BITS-1:0]))) & delay_mask;
       place2 <= command.walk == WALK_INDEXED ? synapse1[14:0] & index_mask : 15'(position1);
 
       field3 <= (bits2 & weight_sign) != 0 ? bits2 | ~weight_mask : bits2 & weight_mask;

@@ -14,13 +14,12 @@ module lane
     input logic [31:0] immediate1,
     input logic [ 6:0] op1,
     input logic [ 6:0] op2,
-    input logic [31:0] immediate2,
-    input logic [15:0] number2,          // what TARGET or ITER yields
+    input logic [31:0] key2,             // that of XOR_KEY, or what TARGET or ITER yields, or 0
+    input logic [ 5:0] product_shift2,
     input logic [ 6:0] op3,
     input logic [ 6:0] op4,
-    input logic [61:0] dropped_bits4,    // those that a product's shift removes
-    input logic [31:0] dropped_bits5,
-    input logic [ 6:0] op6,
+    input logic [61:0] dropped_bits5,    // those that a product's shift removes
+    input logic [ 6:0] op5,
 
     output logic [14:0] address2,
     output logic [31:0] b2,
@@ -34,7 +33,8 @@ module lane
 );
   (* no_rw_check, ram_style = "block" *) logic [31:0] registers[8*REGISTER_COUNT];
   logic [31:0] a1, b1, c1, a2, c2, result7;
-  logic divides, adds, is_signed;  // in stage 2
+  logic divides, adds, is_signed, takes_bitwise, takes_c, shifts_in;  // in stage 2
+  logic [1:0] bitwise_kind;
 
   always_ff @(posedge clk) begin
     a1 <= registers[a_address0];
@@ -47,39 +47,34 @@ module lane
     divides <= op1 == OP_DIVIDE_STEP;
     adds <= op1 == OP_ADD || op1 == OP_CHECK_ADD;
     is_signed <= op1 != OP_MUL_HIGH;
+    takes_c <= op1 == OP_SELECT;
+    shifts_in <= op1 == OP_DIVIDE_STEP || op1 == OP_SHIFT_IN;
+    takes_bitwise <= !(op1 == OP_SELECT || op1 == OP_DIVIDE_STEP || op1 == OP_SHIFT_IN || op1 == OP_TARGET || op1 == OP_ITER);
+    bitwise_kind <= op1 == OP_AND ? 2'd0 : op1 == OP_OR ? 2'd1 : op1 == OP_XOR || op1 == OP_XOR_KEY ? 2'd2 : 2'd3;
   end
   assign address2 = a2[14:0];
 
   // Stages 2 and 3: all that needs no multiplier or shifter.
   logic count_fits;
-  logic [31:0] left;
+  logic [31:0] left, bitwise, doubled;
   logic [32:0] right, sum, sum3;
   logic [31:0] b3, plain3, plain4, plain5, plain6;
   logic [5:0] shift3, shift4, shift5;
-  logic is_above3, is_tested3, fails4, fails5, fails6;
+  logic is_above3, is_equal3, is_true3, is_tested3, fails4, fails5, fails6;
 
   always_comb begin
     left = divides ? {a2[30:0], c2[31]} : a2;
     right = {b2[31] && !divides, b2} ^ {33{!adds}};
     sum = {left[31] && !divides, left} + right + 33'(!adds);
     count_fits = b2[31:5] == 0;
+    doubled = divides ? {1'b0, left[30:0]} : {a2[30:0], b2[31]};
+    bitwise = bitwise_kind[1] ? (bitwise_kind[0] ? a2 : a2 ^ b2) : (bitwise_kind[0] ? a2 | b2 : a2 & b2);
   end
 
   always_ff @(posedge clk) begin
     if (enabled) begin
-      case (op2)
-        OP_AND: plain3 <= a2 & b2;
-        OP_OR: plain3 <= a2 | b2;
-        OP_XOR: plain3 <= a2 ^ b2;
-        OP_XOR_KEY: plain3 <= a2 ^ b2 ^ immediate2;
-        OP_EQ: plain3 <= 32'(a2 == b2);
-        OP_SELECT: plain3 <= a2 != 0 ? b2 : c2;
-        OP_TARGET, OP_ITER: plain3 <= 32'(number2);
-        OP_DIVIDE_STEP: plain3 <= {1'b0, left[30:0]};
-        OP_SHIFT_IN: plain3 <= {a2[30:0], b2[31]};
-        OP_STORE, OP_TAKE: plain3 <= b2;
-        default: plain3 <= a2;
-      endcase
+      plain3 <= ((takes_bitwise ? bitwise : 32'd0) | (takes_c ? c2 : 32'd0) | (shifts_in ? doubled : 32'd0)) ^ key2;
+      {is_equal3, is_true3} <= {a2 == b2, a2 != 0};
       {sum3, b3, is_above3, is_tested3} <= {sum, b2, $signed(c2) < $signed(a2), c2 != 0};
       // Bit 32 of a difference says that a is less than b.
       case (op3)
@@ -87,6 +82,9 @@ module lane
         OP_MIN: plain4 <= sum3[32] ? plain3 : b3;
         OP_MAX: plain4 <= sum3[32] ? b3 : plain3;
         OP_LT: plain4 <= 32'(sum3[32]);
+        OP_EQ: plain4 <= 32'(is_equal3);
+        OP_SELECT: plain4 <= is_true3 ? b3 : plain3;
+        OP_STORE, OP_TAKE: plain4 <= b3;
         OP_DIVIDE_STEP: plain4 <= sum3[32] ? plain3 : {1'b1, sum3[30:0]};
         default: plain4 <= plain3;
       endcase
@@ -100,7 +98,7 @@ module lane
         OP_SHL: shift3 <= count_fits ? 6'd32 - b2[5:0] : 6'd0;
         OP_SHR, OP_SAR: shift3 <= count_fits ? b2[5:0] : 6'd32;
         OP_MUL_HIGH: shift3 <= 6'd32;
-        OP_MULSHIFT_DOWN, OP_MULSHIFT_ZERO: shift3 <= immediate2[5:0];
+        OP_MULSHIFT_DOWN, OP_MULSHIFT_ZERO: shift3 <= product_shift2;
         default: shift3 <= 6'd0;
       endcase
       {plain5, plain6} <= {plain4, plain5};
@@ -131,31 +129,35 @@ module lane
     end
   end
 
-  // Stages 4 to 6: round, shift and saturate.
+  // Stages 4 to 6: shift, round and saturate.
   logic [63:0] wide5;
-  logic [31:0] shifted6;
-  logic rounds_up4;  // if the product is negative
-  logic exceeds6, is_negative6, failed6;
+  logic [31:0] shifted6, rounded6;
+  logic truncates5, rounds_up6, exceeds6, is_negative6, failed6;
+  logic saturates6, is_shifted6, checks6, checks_product6;
 
-  assign failed6 = fails6 && (op6 != OP_CHECK_MUL || exceeds6);
+  assign rounded6 = shifted6 + 32'(rounds_up6);
+  assign failed6 = fails6 && (!checks_product6 || exceeds6);
 
   always_ff @(posedge clk) begin
     if (enabled) begin
       case (op4)
         OP_SHL: wide5 <= {plain4, 32'd0};
         OP_SHR, OP_SAR: wide5 <= {{32{plain4[31] && op4 == OP_SAR}}, plain4};
-        default: wide5 <= product4 + (rounds_up4 && product4[63] ? 64'(dropped_bits4) : 64'd0);
+        default: wide5 <= product4;
       endcase
-      rounds_up4 <= op3 == OP_MULSHIFT_ZERO;
-      shifted6 <= 32'($signed(wide5) >>> shift5);
-      exceeds6 <= ((wide5[62:31] ^ {32{wide5[63]}}) & ~dropped_bits5) != 0;
+      truncates5 <= op4 == OP_MULSHIFT_ZERO;
+      rounds_up6 <= truncates5 && wide5[63] && (wide5[61:0] & dropped_bits5) != 0;
+      // With its long steps first, a shifter drops the unwanted bits early and is a quarter smaller.
+      shifted6 <= 32'($signed(wide5) >>> {shift5[5:4], 4'd0} >>> {shift5[3:2], 2'd0} >>> shift5[1:0]);
+      exceeds6 <= ((wide5[62:31] ^ {32{wide5[63]}}) & ~dropped_bits5[31:0]) != 0;
       is_negative6 <= wide5[63];
-      case (op6)
-        OP_MULSHIFT_DOWN, OP_MULSHIFT_ZERO: result7 <= exceeds6 ? {is_negative6, {31{!is_negative6}}} : shifted6;
-        OP_MUL, OP_MUL_HIGH, OP_SHL, OP_SHR, OP_SAR: result7 <= shifted6;
-        OP_CHECK_RANGE, OP_CHECK_ADD, OP_CHECK_SUB, OP_CHECK_MUL: result7 <= 32'(failed6);
-        default: result7 <= plain6;
-      endcase
+      saturates6 <= op5 == OP_MULSHIFT_DOWN || op5 == OP_MULSHIFT_ZERO;
+      is_shifted6 <= op5 == OP_MUL || op5 == OP_MUL_HIGH || op5 == OP_SHL || op5 == OP_SHR || op5 == OP_SAR;
+      checks6 <= op5 == OP_CHECK_RANGE || op5 == OP_CHECK_ADD || op5 == OP_CHECK_SUB || op5 == OP_CHECK_MUL;
+      checks_product6 <= op5 == OP_CHECK_MUL;
+      if (saturates6 && exceeds6) result7 <= {is_negative6, {31{!is_negative6}}};
+      else if (saturates6 || is_shifted6) result7 <= rounded6;
+      else result7 <= checks6 ? 32'(failed6) : plain6;
       failed7 <= failed6;
     end
   end

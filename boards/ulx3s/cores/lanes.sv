@@ -82,10 +82,9 @@ module lanes
   logic [7:2][7:0] active;  // the lanes that have an element, and whose turn it is
   logic [2:0] chosen1, chosen2;
   logic b_is_immediate1;
-  logic [31:0] immediate1, immediate2;
+  logic [31:0] immediate1, key2;
   logic [7:0] active1;
-  logic [61:0] dropped_bits4;
-  logic [31:0] dropped_bits5;
+  logic [61:0] dropped_bits5;
   logic [7:0] writes7;
   logic loads7, loads_word7, is_enabled;
 
@@ -104,9 +103,14 @@ module lanes
     active <= {active[6:2], valid[1] ? active1 : 8'd0};
     {chosen1, chosen2} <= {chosen, chosen1};
     b_is_immediate1 <= instruction[31];
-    {immediate1, immediate2} <= {instruction[63:32], immediate1};
-    dropped_bits4 <= op[3] == OP_CHECK_MUL ? 62'd0 : ~({62{1'b1}} << low_immediate[3][5:0]);
-    dropped_bits5 <= dropped_bits4[31:0];
+    immediate1 <= instruction[63:32];
+    case (op[1])
+      OP_XOR_KEY: key2 <= immediate1;
+      OP_TARGET: key2 <= {16'd0, group[1], 3'd0};
+      OP_ITER: key2 <= 32'(round);
+      default: key2 <= 0;
+    endcase
+    dropped_bits5 <= op[4] == OP_CHECK_MUL ? 62'd0 : ~({62{1'b1}} << low_immediate[4][5:0]);
     writes7 <= is_serial[6] ? active[6] : {8{valid[6]}};
     loads_word7 <= op[6] == OP_LOADX || op[6] == OP_LOAD_UNIFORM;
     loads7 <= op[6] == OP_LOADX || op[6] == OP_LOAD_UNIFORM || op[6] == OP_LOAD || op[6] == OP_TAKE;
@@ -128,13 +132,12 @@ module lanes
         .immediate1,
         .op1(op[1]),
         .op2(op[2]),
-        .immediate2,
-        .number2(op[2] == OP_ITER ? 16'(round) : {group[2], 3'(k)}),
+        .key2(op[2] == OP_TARGET ? key2 | 32'(k) : key2),
+        .product_shift2(low_immediate[2][5:0]),
         .op3(op[3]),
         .op4(op[4]),
-        .dropped_bits4,
         .dropped_bits5,
-        .op6(op[6]),
+        .op5(op[5]),
         .address2(address2[k]),
         .b2(b2[k]),
         .stored5(stored[k]),

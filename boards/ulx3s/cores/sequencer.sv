@@ -77,7 +77,8 @@ module sequencer
         end
       end
       FETCHING: begin
-        for (int w = 0; w < COMMAND_WORDS; w++) if (reply_valid && received == 11'(w)) words[64*w+:64] <= reply_word;
+        // A word takes whatever SynMem shows until its reply has come, since `reply_valid` arrives late in a clock.
+        for (int w = 0; w < COMMAND_WORDS; w++) if (received == 11'(w)) words[64*w+:64] <= reply_word;
         {clocks, answers} <= '0;
         if (received == 11'(COMMAND_WORDS)) phase <= command.kind == KIND_STOP ? STOPPED : ASKING;
       end

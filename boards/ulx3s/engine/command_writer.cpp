@@ -11,7 +11,7 @@ constexpr Command always(uint32_t kind, uint32_t count) {
 
 constexpr void set_synapse_bits(Command& command, uint32_t bits) {
   command.synapse_bits = bits;
-  command.per_word = bits == 0 ? 4 : 64 / bits;
+  command.per_word = bits == 0 ? 3 : 64 / bits;
   command.pair_pitch = 2 * command.per_word * command.pitch;
 }
 

@@ -1,17 +1,18 @@
 """The system on the board's pins, which are the same on revisions 2 and 3 of the ULX3S."""
 
 from litex.build.generic_platform import IOStandard, Misc, Pins, Subsignal
-from litex.build.io import DDROutput
+from litex.build.io import DDROutput, SDRInput, SDROutput, SDRTristate
 from litex.build.lattice import LatticeECP5Platform
 from litex.gen import LiteXModule
 from litex.soc.cores.clock import ECP5PLL
-from migen import Cat, ClockDomain, Instance, Signal
+from migen import Cat, ClockDomain, Instance, Module, Signal
 from migen.fhdl.specials import Tristate
 
 from .memory_map import MAP
 from .soc import System
 
 CRYSTAL_HZ = 25e6
+SDRAM_PHASE = 81  # degrees. docs/contributing/cores.md has the margins at its pins
 LVCMOS = IOStandard("LVCMOS33")
 PULL_UP = Misc("PULLMODE=UP")
 PINS = [
@@ -31,7 +32,7 @@ PINS = [
         LVCMOS,
         PULL_UP,
     ),
-    ("sdram_clock", 0, Pins("F19"), LVCMOS),
+    ("sdram_clock", 0, Pins("F19"), LVCMOS, Misc("SLEWRATE=FAST")),
     (
         "sdram",
         0,
@@ -52,10 +53,26 @@ PINS = [
 ]
 
 
+class TristateInPad:
+    """LiteX would turn all data pins round from one flip-flop in the fabric, too late for a write's first word."""
+
+    @staticmethod
+    def lower(pin: SDRTristate) -> Module:
+        module, out, is_off, level = Module(), Signal(), Signal(), Signal()
+        module.specials += [
+            SDROutput(pin.o, out, pin.clk),
+            Instance("OFS1P3BX", i_SCLK=pin.clk, i_PD=0, i_SP=1, i_D=~pin.oe, o_Q=is_off, attr={"keep"}),
+            SDRInput(level, pin.i, pin.clk),
+            Instance("TRELLIS_IO", p_DIR="BIDIR", io_B=pin.io, i_I=out, i_T=is_off, o_O=level),
+        ]
+        return module
+
+
 def new_platform() -> LatticeECP5Platform:
     platform = LatticeECP5Platform("LFE5U-85F-6BG381C", PINS, toolchain="trellis", name="ulx3s")
     # The user's logic gets the flash's pins only if the configuration port lets go of them.
     platform.add_platform_command("SYSCONFIG CONFIG_IOVOLTAGE=3.3 MASTER_SPI_PORT=DISABLE;")
+    platform.toolchain.special_overrides = {**platform.toolchain.special_overrides, SDRTristate: TristateInPad}
     return platform
 
 
@@ -69,7 +86,7 @@ class Board(LiteXModule):
         self.pll.clko_div_range = (2, 129)  # or LiteX feeds back 600 MHz, and an output bears 400
         self.pll.register_clkin(crystal, CRYSTAL_HZ)
         self.pll.create_clkout(self.cd_start, MAP["clock_hz"], margin=0)
-        self.pll.create_clkout(self.cd_sdram, MAP["clock_hz"], phase=90, margin=0, with_reset=False)
+        self.pll.create_clkout(self.cd_sdram, MAP["clock_hz"], SDRAM_PHASE, margin=0, with_reset=False)
         self.specials += DDROutput(1, 0, platform.request("sdram_clock"), self.cd_sdram.clk)
 
         self.system = system = System(platform, platform.request("sdram"), self.cd_start)

@@ -11,7 +11,7 @@ DUMMY_CLOCKS = 8
 
 
 class SpiFlash(LiteXModule):
-    """SPI mode 0 at half the system's clock. A read stays open, so the next word needs no new command."""
+    """SPI mode 0 at a third of the system's clock. A read stays open, so the next word needs no new command."""
 
     def __init__(self) -> None:
         self.bus = bus = wishbone.Interface()
@@ -25,15 +25,18 @@ class SpiFlash(LiteXModule):
         clocks_left = Signal(6)
         pause = Signal(3)  # the chip must stay deselected for 50 ns
         is_reading, is_sending_address = Signal(), Signal()
+        is_settling = Signal(reset=1)
         next_word = Signal(22, reset_less=True)
         address = bus.adr[:22]
 
         def stores_to(name: str) -> Signal:
             return bus.we & (address[:2] == MAP[name] // 4 % 4)
 
-        # The inputs are sampled as the clock falls, which leaves them a whole period to arrive.
+        # The pins may lie across the chip, so an answer can take 40 ns. The clock is low for two of the
+        # system's clocks, and the inputs are sampled as it falls again, which leaves them 50 ns.
         shift = [
-            self.clock.eq(~self.clock),
+            self.clock.eq(~self.clock & ~is_settling),
+            is_settling.eq(self.clock),
             If(
                 self.clock,
                 clocks_left.eq(clocks_left - 1),

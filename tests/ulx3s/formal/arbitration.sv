@@ -1,23 +1,23 @@
-// Whatever the eight queues hold, each term that leaves one reaches its own bank two clocks later, and a bank gets
+// Whatever the six queues hold, each term that leaves one reaches its own bank two clocks later, and a bank gets
 // nothing else. Some term leaves in every clock, and the arbiter is not idle while one is on its way.
 module arbitration (
     input logic         clk,
-    input logic [  7:0] wanted,
-    input logic [8*4-1:0] wanted_banks,
-    input logic [8*2-1:0] wanted_terms,
+    input logic [  5:0] wanted,
+    input logic [6*4-1:0] wanted_banks,
+    input logic [6*2-1:0] wanted_terms,
     input logic [  3:0] bank  // any, in each clock
 );
   logic rst = 1;
   logic has_room, idle;
-  logic [7:0] pushes, leaving;
-  logic [3:0] pushed_banks[8], bank1, bank2;
-  logic [1:0] pushed_terms[8], terms[16], term, term1, term2;
+  logic [5:0] pushes, leaving;
+  logic [3:0] pushed_banks[6], bank1, bank2;
+  logic [1:0] pushed_terms[6], terms[16], term, term1, term2;
   logic [15:0] valid;
   logic [2:1] is_due, is_checked = 0;
 
   always_comb begin
     term = 0;
-    for (int s = 0; s < 8; s++) begin
+    for (int s = 0; s < 6; s++) begin
       {pushed_banks[s], pushed_terms[s]} = {wanted_banks[4*s+:4], wanted_terms[2*s+:2]};
       leaving[s] = arbiter.granted[s] && arbiter.banks[s] == bank;
       if (leaving[s]) term = arbiter.heads[s];
