@@ -34,6 +34,14 @@ def pin(cell: dict[str, Any], site: Site) -> None:
     cell["attributes"]["BEL"] = f"X{LEFT_EDGES[group] + offset}/Y{row}/{name}"
 
 
+def first_site(unit: str, k: int, kind: str) -> Site:
+    if unit == "lane":
+        return LANE_ROWS[kind], 2 + 6 * k
+    if unit == "bank":
+        return BANK_ROWS[kind][k // 8], 1 + 5 * (k % 8)
+    return BANK_ROWS[kind][1], 4 + 5 * k  # a delivery slot's multipliers lie between those of two banks
+
+
 def pin_blocks(cells: Cells) -> None:
     """Keeps each unit's block RAMs and multipliers together. Yosys names each after a signal of its unit."""
     units = defaultdict(list)
@@ -41,14 +49,14 @@ def pin_blocks(cells: Cells) -> None:
     for name, cell in sorted(cells.items()):
         if cell["type"] not in (RAM, MULTIPLIER):
             continue
-        if found := re.search(r"each\[(\d+)\]\.(lane|bank)\.", name):
+        if found := re.search(r"each\[(\d+)\]\.(lane|bank|slot)\.", name):
             units[found[2], int(found[1]), cell["type"]].append(cell)
         elif found := re.search(r"(even|odd)_words\.0\.(\d+)", name):
             synmem[int(found[2]), found[1]] = cell
         elif name.startswith("VexRiscv.") and cell["type"] == RAM:
             processor.append(cell)
     for (unit, k, kind), members in units.items():
-        row, first = (LANE_ROWS[kind], 2 + 6 * k) if unit == "lane" else (BANK_ROWS[kind][k // 8], 1 + 5 * (k % 8))
+        row, first = first_site(unit, k, kind)
         for i, cell in enumerate(members):
             pin(cell, (row, first + i))
     for bits, site in zip(sorted(synmem), sorted(SYNMEM_SITES, key=lambda site: site[1]), strict=True):
