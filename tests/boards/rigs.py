@@ -280,7 +280,9 @@ class OnBoard(InFolder):
         held, outcomes = 0, set()
         # A slow board is asked again and again, so bytes do not say where a request begins.
         points = [{"after": count} for count in range(100, counter.count - 7 * 64, stride)]
-        points += [{"request": number} for number in range(max(counter.requests - 6, 1), counter.requests + 1)]
+        points += [
+            {"request": number} for number in range(max(counter.requests - 6, 1), counter.requests + 1)
+        ]
         for gain, point in enumerate([*points, {}], 1):
             trip = Tripwire(action=self.board.kill, **point)
             done = ranvier(

@@ -49,7 +49,8 @@ module lane
     is_signed <= op1 != OP_MUL_HIGH;
     takes_c <= op1 == OP_SELECT;
     shifts_in <= op1 == OP_DIVIDE_STEP || op1 == OP_SHIFT_IN;
-    takes_bitwise <= !(op1 == OP_SELECT || op1 == OP_DIVIDE_STEP || op1 == OP_SHIFT_IN || op1 == OP_TARGET || op1 == OP_ITER);
+    takes_bitwise <= !(op1 == OP_SELECT || op1 == OP_DIVIDE_STEP || op1 == OP_SHIFT_IN ||
+                       op1 == OP_TARGET || op1 == OP_ITER);
     bitwise_kind <= op1 == OP_AND ? 2'd0 : op1 == OP_OR ? 2'd1 : op1 == OP_XOR || op1 == OP_XOR_KEY ? 2'd2 : 2'd3;
   end
   assign address2 = a2[14:0];

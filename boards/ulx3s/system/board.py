@@ -54,7 +54,7 @@ PINS = [
 
 
 class TristateInPad:
-    """LiteX would turn all data pins round from one flip-flop in the fabric, too late for a write's first word."""
+    """LiteX would enable all data pins from one flip-flop in the fabric, too late for a write."""
 
     @staticmethod
     def lower(pin: SDRTristate) -> Module:
@@ -72,7 +72,10 @@ def new_platform() -> LatticeECP5Platform:
     platform = LatticeECP5Platform("LFE5U-85F-6BG381C", PINS, toolchain="trellis", name="ulx3s")
     # The user's logic gets the flash's pins only if the configuration port lets go of them.
     platform.add_platform_command("SYSCONFIG CONFIG_IOVOLTAGE=3.3 MASTER_SPI_PORT=DISABLE;")
-    platform.toolchain.special_overrides = {**platform.toolchain.special_overrides, SDRTristate: TristateInPad}
+    platform.toolchain.special_overrides = {
+        **platform.toolchain.special_overrides,
+        SDRTristate: TristateInPad,
+    }
     return platform
 
 

@@ -66,7 +66,7 @@ def pin_blocks(cells: Cells) -> None:
 
 
 def pad(cores: Cells, everything: list[Any]) -> None:
-    """Adds idle LUTs among the cores' own, to leave room for wires. nextpnr has no setting for the density."""
+    """Adds idle LUTs among the cores' own, to leave room for wires. nextpnr has no setting for that."""
     luts = [cell["connections"] for cell in cores.values() if cell["type"] == "LUT4"]
     readers = Counter(lut[port][0] for lut in luts for port in "ABCD")
     # Nets from one LUT to another are short, so what hangs on them stays close.

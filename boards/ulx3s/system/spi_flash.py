@@ -11,7 +11,7 @@ DUMMY_CLOCKS = 8
 
 
 class SpiFlash(LiteXModule):
-    """SPI mode 0 at a third of the system's clock. A read stays open, so the next word needs no new command."""
+    """SPI mode 0 at a third of the system's clock. A read stays open for the next word."""
 
     def __init__(self) -> None:
         self.bus = bus = wishbone.Interface()
