@@ -203,7 +203,7 @@ class Networks(OnUlx3s):
         self.check_cost_of_rows(140)
 
     def test_the_session_interface(self):
-        self.check_whole_session_interface()
+        self.check_whole_session_interface("remote_small")
 
     def test_floats_have_the_bits_of_ref(self):
         self.check_whole_session_interface("floats_on_board")

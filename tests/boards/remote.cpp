@@ -4,45 +4,59 @@
 
 using namespace test;
 
+namespace {
+
+// Records, fields and words, through writes, a new session and a resume.
+void check_session_interface(const RandomNetwork& drawn) {
+  const Image image = build(drawn.network, Device(device_name()).profile());
+  Session reference(Device("ref"), image);
+  const auto compare = [&](Session& subject) {
+    const Recordings expected = reference.step(8, drawn.inputs);
+    for (const auto& found : subject.step(8, drawn.inputs)) {
+      CHECK_MESSAGE(found.second.data == expected.at(found.first).data, found.first);
+    }
+    CHECK(subject.synmem("c0") == reference.synmem("c0"));
+  };
+  {
+    Session subject = start(image);
+    compare(subject);
+    for (Session* session : {&subject, &reference}) {
+      session->set("c0.weights", {{}, {0}});
+      session->reset();
+    }
+  }
+  Session resumed{Device(device_name())};
+  CHECK(resumed.steps_done() == 8);
+  compare(resumed);
+  CHECK(resumed.get("c0.weights") == reference.get("c0.weights"));
+
+  const Checkpoint board_state = resumed.checkpoint();
+  reference.step(3);
+  resumed.restore(reference.checkpoint());
+  compare(resumed);
+  reference.restore(board_state);
+  resumed.restore(board_state);
+  const std::vector<Request> parts{{"c0.weights", RowRange{0, 1}, true}, {"p2.spikes"}};
+  const Snapshot found = resumed.read(parts);
+  CHECK(found.step == 16);
+  CHECK(found.values == reference.read(parts).values);
+}
+
+}  // namespace
+
 TEST_SUITE_BEGIN("remote");
 
-TEST_CASE(
-    "a board gives the reference's records, fields and words, through writes, a new session and a resume") {
-  for (const std::uint64_t seed : {3, 6}) {
-    const RandomNetwork drawn = (seed == 3 ? random_builtin_network : random_chaos_network)(seed, 8);
-    const Image image = build(drawn.network, Device(device_name()).profile());
-    Session reference(Device("ref"), image);
-    const auto compare = [&](Session& subject) {
-      const Recordings expected = reference.step(8, drawn.inputs);
-      for (const auto& found : subject.step(8, drawn.inputs)) {
-        CHECK_MESSAGE(found.second.data == expected.at(found.first).data, found.first);
-      }
-      CHECK(subject.synmem("c0") == reference.synmem("c0"));
-    };
-    {
-      Session subject = start(image);
-      compare(subject);
-      for (Session* session : {&subject, &reference}) {
-        session->set("c0.weights", {{}, {0}});
-        session->reset();
-      }
-    }
-    Session resumed{Device(device_name())};
-    CHECK(resumed.steps_done() == 8);
-    compare(resumed);
-    CHECK(resumed.get("c0.weights") == reference.get("c0.weights"));
+TEST_CASE("a board gives the reference's results through the whole session interface") {
+  check_session_interface(random_builtin_network(3, 8));
+  check_session_interface(random_chaos_network(6, 8));
+}
 
-    const Checkpoint board_state = resumed.checkpoint();
-    reference.step(3);
-    resumed.restore(reference.checkpoint());
-    compare(resumed);
-    reference.restore(board_state);
-    resumed.restore(board_state);
-    const std::vector<Request> parts{{"c0.weights", RowRange{0, 1}, true}, {"p2.spikes"}};
-    const Snapshot found = resumed.read(parts);
-    CHECK(found.step == 16);
-    CHECK(found.values == reference.read(parts).values);
-  }
+TEST_SUITE_END();
+
+TEST_SUITE_BEGIN("remote_small");
+
+TEST_CASE("the same on networks that a simulated FPGA runs in minutes") {
+  for (const std::uint64_t seed : {3, 7}) check_session_interface(small_random_network(seed, 8));
 }
 
 TEST_SUITE_END();

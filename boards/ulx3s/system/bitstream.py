@@ -78,7 +78,7 @@ def route(seed: int, folder: Path) -> None:
     top["settings"] |= ROUTER
     (folder / "unpadded.json").write_text(json.dumps(netlist))
     files = "--json unpadded.json --textcfg ulx3s.config --report report.json"
-    run(NEXTPNR, f"{CHIP} {files} --no-pack --no-place", folder, "routing")
+    run(NEXTPNR, f"{CHIP} {files} --no-pack --no-place --tmg-ripup", folder, "routing")
     report = json.loads((folder / "report.json").read_text())
     for cell, name in RESOURCES.items():
         count = report["utilization"][cell]
