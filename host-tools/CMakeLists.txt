@@ -3,7 +3,8 @@ add_compile_options(${RANVIER_FEWER_CHECKS})
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.71)
 add_library(ranvier_inspector STATIC inspector/sampler.cpp inspector/http.cpp inspector/inspector.cpp
-                                     inspector/messages.cpp inspector/server.cpp inspector/summaries.cpp inspector/view.cpp)
+                                     inspector/messages.cpp inspector/server.cpp inspector/summaries.cpp inspector/view.cpp
+                                     inspector/curves.cpp inspector/fan_out.cpp inspector/subject.cpp)
 target_include_directories(ranvier_inspector PUBLIC .)
 target_link_libraries(ranvier_inspector PUBLIC ranvier_runtime PRIVATE PkgConfig::microhttpd nlohmann_json::nlohmann_json)
 file(GLOB page CONFIGURE_DEPENDS inspector/page/*)

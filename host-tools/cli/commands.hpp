@@ -47,6 +47,8 @@ struct Options {
   bool inspect = false;
   std::uint16_t port = 0;
   bool paused = false;
+  bool loop = false;
+  bool may_loop = false;  // the inputs are kept whole, so that the inspector can start them again
   bool json = false;
   std::string after_pass;
   bool source_code = false;

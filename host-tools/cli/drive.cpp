@@ -51,11 +51,13 @@ class Run {
       const auto receive = [&](Recordings& recordings) {
         is_in_slice_ = false;
         if (files_ != nullptr) files_->append(recordings);
-        if (inspector_ != nullptr) inspector_->after_slice(recordings);
+        if (inspector_ != nullptr) inspector_->after_slice({&recordings, 1});
         after_slice();
-        return caught_signal == 0;
+        return caught_signal == 0 && !is_pass_over_;
       };
       do {
+        if (std::exchange(is_pass_over_, false)) inputs_.begin_pass(session_);
+        if (inspector_ != nullptr) inspector_->note_inputs(inputs_.ends());
         const uint64_t step = session_.steps_done();
         const uint64_t steps = inputs_.window(first_ + options_.steps - step);
         session_.stream(steps, inputs_.rows(step, steps), receive, [&] { return before_slice(); });
@@ -93,6 +95,10 @@ class Run {
     uint64_t steps = std::min(first_ + options_.steps - step, saves_.steps_until_next(step));
     if (files_ != nullptr) steps = std::min(steps, files_->make_room(step, steps));
     if (inspector_ != nullptr) steps = std::min(steps, inspector_->before_slice());
+    if (steps != 0 && inspector_ != nullptr && inspector_->loops()) {
+      steps = std::min(steps, inputs_.steps_until_next_pass(step));
+      is_pass_over_ = steps == 0;
+    }
     if (steps != 0 && resets_.falls_due(step)) session_.reset();
     is_in_slice_ = true;
     return std::min(steps, resets_.steps_until_next(step));
@@ -159,6 +165,7 @@ class Run {
   Periodic saves_;
   Periodic resets_;
   bool is_in_slice_ = false;
+  bool is_pass_over_ = false;  // the inputs are about to start again
   Outcome outcome_;
   std::string first_message_;
 };

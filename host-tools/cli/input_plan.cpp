@@ -4,12 +4,14 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "core/arithmetic.hpp"
 #include "image/symbols.hpp"
 #include "session/event_list.hpp"
 #include "session/input_file.hpp"
+#include "session/input_rows.hpp"
 #include "support/text.hpp"
 
 namespace ranvier::cli {
@@ -38,15 +40,6 @@ void drop_rows(Tensor& tensor, uint64_t dropped, uint64_t rows, uint64_t row_siz
   tensor.shape = {rows - dropped, row_size};
 }
 
-Tensor copy_rows(const Tensor& tensor, uint64_t first, uint64_t end, uint64_t row_size) {
-  const auto copy = [&]<class T>(const std::vector<T>& numbers) {
-    return numbers.empty()
-               ? numbers
-               : std::vector<T>(numbers.data() + first * row_size, numbers.data() + end * row_size);
-  };
-  return {{end - first, row_size}, copy(tensor.values), copy(tensor.reals)};
-}
-
 }  // namespace
 
 void InputPlan::read_files(const Options& options, const std::string& origin, const Image& image) {
@@ -54,6 +47,7 @@ void InputPlan::read_files(const Options& options, const std::string& origin, co
   for (const auto& [name, file] : input_files(options)) {
     const InputPort port =
         at_place(origin + ": --input", [&, &name = name] { return find_input(image, name); });
+    if (pass_unit_ <= UINT32_MAX) pass_unit_ = std::lcm(pass_unit_, uint64_t{port.every});
     if (is_event_input(image, name)) {
       lists_[name] = {port.every, read_input_events(image, name, file)};
       continue;
@@ -62,9 +56,10 @@ void InputPlan::read_files(const Options& options, const std::string& origin, co
     source.recording = RecordedInput::open(options, image, name, file);
     if (source.recording) {
       recordings.push_back(&source.recording->events());
-      recorded_size_ += port.size;
+      windowed_size_ += port.size;
       continue;
     }
+    if (may_loop_) windowed_size_ += port.size;
     source.whole = read_input_file(image, name, file);
     source.rows = at_place(file, [&, &name = name] { return check_input(image, name, source.whole); });
   }
@@ -81,7 +76,7 @@ void InputPlan::read_files(const Options& options, const std::string& origin, co
 
 uint64_t InputPlan::place_list(const Options& options, const std::string& name, const std::string& file,
                                uint64_t steps_done, const RunPosition& resumed) {
-  auto& [every, events] = lists_.at(name);
+  auto& [every, events, shift, last_step] = lists_.at(name);
   const uint64_t hash = hash_events(events);
   const auto earlier = std::ranges::find(resumed.inputs, name, &RunPosition::Input::name);
   const bool goes_on = !options.reset && earlier != resumed.inputs.end() && earlier->hash == hash;
@@ -90,8 +85,9 @@ uint64_t InputPlan::place_list(const Options& options, const std::string& name, 
                                             : 0;
   position_.inputs.push_back({name, hash, start_step});
   last_row_step_ = UINT64_MAX;
-  const uint64_t shift = core::rows_due(every, start_step) * every;
+  shift = core::rows_due(every, start_step) * every;
   for (InputEvent& event : events) event.step += shift;
+  last_step = events.empty() ? shift : events.back().step + every - 1;
 
   const std::size_t passed = events_between(events, 0, steps_done).size();
   const std::size_t emitted = events_between(events, steps_done, options.steps).size();
@@ -123,7 +119,8 @@ uint64_t InputPlan::place_list(const Options& options, const std::string& name, 
 }
 
 InputPlan::InputPlan(const Options& options, const std::string& origin, const Image& image,
-                     uint64_t steps_done, const RunPosition& resumed) {
+                     uint64_t steps_done, const RunPosition& resumed)
+    : may_loop_(options.may_loop), pass_unit_(std::max<uint64_t>(options.reset_every, 1)) {
   read_files(options, origin, image);
   uint64_t before_row_0 = UINT64_MAX;  // the step before the first row 0 of any input
   for (const auto& [name, file] : input_files(options)) {
@@ -134,6 +131,7 @@ InputPlan::InputPlan(const Options& options, const std::string& origin, const Im
     Source& source = sources_.at(name);
     const auto due_by = [&](uint64_t step) { return core::rows_due(source.every, step); };
     if (source.recording) source.rows = source.recording->events().rows();
+    if (source.recording && may_loop_) source.recording->keep_start();
     const uint64_t rows = source.rows;
     const uint64_t hash = source.recording ? source.recording->events().hash() : hash_rows(source.whole);
     RunPosition::Input& input = position_.inputs.emplace_back(RunPosition::Input{name, hash, steps_done});
@@ -146,7 +144,7 @@ InputPlan::InputPlan(const Options& options, const std::string& origin, const Im
     if (rows != 0) last_row_step_ = std::max(last_row_step_, row_0_step + (rows - 1) * source.every);
 
     const uint64_t used = std::min<uint64_t>(rows, due_by(steps_done) - due_by(input.start_step));
-    if (recorded_size_ == 0) {
+    if (windowed_size_ == 0) {
       if (used != 0) drop_rows(source.whole, used, rows, source.size);
       rows_[name] = std::move(source.whole);
     }
@@ -168,6 +166,7 @@ InputPlan::InputPlan(const Options& options, const std::string& origin, const Im
     if (!sources_.contains(name) && !lists_.contains(name))
       spdlog::warn("the input {} has no file, so it is silent; give one with --input", quote(name));
   }
+  pass_start_ = before_row_0;
   if (options.reset_every == 0) return;
   const uint64_t counted_from = !options.inputs.empty() ? before_row_0
                                 : options.reset         ? steps_done
@@ -176,16 +175,54 @@ InputPlan::InputPlan(const Options& options, const std::string& origin, const Im
 }
 
 void InputPlan::schedule(Session& session) {
-  for (const auto& [name, list] : std::exchange(lists_, {})) session.schedule(name, list.events);
+  for (auto& [name, list] : lists_) {
+    session.schedule(name, list.events);
+    if (!may_loop_) list.events = std::vector<InputEvent>();
+  }
+}
+
+inspector::InputEnds InputPlan::ends() const {
+  inspector::InputEnds found{.can_loop = may_loop_ && !position_.inputs.empty()};
+  for (const auto& [name, source] : sources_)
+    found.last_steps[name] = (core::rows_due(source.every, source.start_step) + source.rows) * source.every;
+  for (const auto& [name, list] : lists_) found.last_steps[name] = list.last_step;
+  return found;
+}
+
+uint64_t InputPlan::steps_until_next_pass(uint64_t step) const {
+  uint64_t end = std::max(step, pass_start_ + 1);
+  for (const auto& [name, last_step] : ends().last_steps) end = std::max(end, last_step);
+  return pass_start_ + (end - pass_start_ + pass_unit_ - 1) / pass_unit_ * pass_unit_ - step;
+}
+
+void InputPlan::begin_pass(Session& session) {
+  pass_start_ = session.steps_done();
+  for (RunPosition::Input& input : position_.inputs) input.start_step = pass_start_;
+  for (auto& [name, source] : sources_) {
+    source.start_step = pass_start_;
+    if (source.recording) source.recording->rewind();
+    if (source.rows != 0) {
+      last_row_step_ = std::max<uint64_t>(
+          last_row_step_, (core::rows_due(source.every, pass_start_) + source.rows - 1) * source.every + 1);
+    }
+  }
+  for (auto& [name, list] : lists_) {
+    const uint64_t further = core::rows_due(list.every, pass_start_) * list.every - list.shift;
+    for (InputEvent& event : list.events) event.step += further;
+    list.shift += further;
+    list.last_step += further;
+  }
+  rows_step_.reset();
+  schedule(session);
 }
 
 uint64_t InputPlan::window(uint64_t steps) const {
-  return recorded_size_ == 0 ? steps
-                             : std::min(steps, std::max<uint64_t>(nir::window_values / recorded_size_, 1));
+  return windowed_size_ == 0 ? steps
+                             : std::min(steps, std::max<uint64_t>(nir::window_values / windowed_size_, 1));
 }
 
 const Inputs& InputPlan::rows(uint64_t step, uint64_t steps) {
-  if (recorded_size_ == 0 || std::exchange(rows_step_, step) == step) return rows_;
+  if (windowed_size_ == 0 || std::exchange(rows_step_, step) == step) return rows_;
   for (auto& [name, source] : sources_) {
     const auto used_by = [&own = source](uint64_t last) {
       return std::min<uint64_t>(own.rows,

@@ -4,6 +4,7 @@
 #include "checkpoint/run_position.hpp"
 #include "cli/commands.hpp"
 #include "cli/recorded_input.hpp"
+#include "inspector/inspector.hpp"
 
 namespace ranvier::cli {
 
@@ -22,6 +23,11 @@ class InputPlan {
   const Inputs& rows(std::uint64_t step, std::uint64_t steps);
   // Hands the lists of events over to the session. Call it once.
   void schedule(Session& session);
+  [[nodiscard]] inspector::InputEnds ends() const;
+  // A pass emits every input once. The next may begin when all have ended, in a step that keeps the inputs
+  // and the resets as they were to each other. Only if the options say `may_loop`.
+  [[nodiscard]] std::uint64_t steps_until_next_pass(std::uint64_t step) const;
+  void begin_pass(Session& session);
   // --reset-every resets after the steps that leave this remainder.
   [[nodiscard]] std::uint64_t reset_phase() const { return position_.reset_phase; }
   // For a checkpoint of this step. After a finished run that has used every row, the next starts at row 0,
@@ -43,6 +49,8 @@ class InputPlan {
   struct List {
     std::uint64_t every = 1;
     std::vector<InputEvent> events;
+    std::uint64_t shift = 0;  // from the file's steps to the session's
+    std::uint64_t last_step = 0;
   };
 
   void read_files(const Options& options, const std::string& origin, const Image& image);
@@ -54,9 +62,12 @@ class InputPlan {
   std::map<std::string, List> lists_;
   Inputs rows_;
   std::optional<std::uint64_t> rows_step_;  // the step after which `rows_` begins
-  std::uint64_t recorded_size_ = 0;         // the values in one row of all recordings together
+  std::uint64_t windowed_size_ = 0;  // the values in one row of all inputs that come a window at a time
   RunPosition position_;
   std::uint64_t last_row_step_ = 0;
+  bool may_loop_ = false;
+  std::uint64_t pass_start_ = 0;  // the step after which this pass began
+  std::uint64_t pass_unit_ = 1;   // a pass lasts a multiple of this
 };
 
 }  // namespace ranvier::cli

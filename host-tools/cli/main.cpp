@@ -60,6 +60,8 @@ class CommandLine : Arguments {
     inspecting.add_option("--steps", options.steps, "Pause after this many steps")
         ->transform(count_between(1, 1ULL << 62));
     add_run_options(inspecting);
+    inspecting.add_flag("--loop", options.loop, "Start the inputs again whenever all have ended")
+        ->needs("--input");
     add_inspector_options(inspecting, "The time from one step to the next; default 1ms");
 
     CLI::App& plotting = add("plot", "Draw each probe of a run as DIR/NAME.png", &plot_run);

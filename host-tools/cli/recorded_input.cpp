@@ -60,6 +60,11 @@ RecordedInput::RecordedInput(nir::EventRows events, Image image, std::string inp
       file_(std::move(file)),
       one_(one) {}
 
+void RecordedInput::rewind() {
+  events_ = *start_;
+  is_rewound_ = true;
+}
+
 void RecordedInput::fill(std::uint64_t first, std::uint64_t count, Tensor& rows) {
   const int largest = events_.count(first, count, rows);
   const core::Group* group = find_input(image_, input_).group;
@@ -76,7 +81,7 @@ void RecordedInput::fill(std::uint64_t first, std::uint64_t count, Tensor& rows)
   }
   if (one_ != 1) std::ranges::for_each(rows.values, [&](int& value) { value *= one_; });
   at_place(place, [&] { check_input(image_, input_, rows); });
-  if (first + count != events_.rows()) return;
+  if (first + count != events_.rows() || is_rewound_) return;
   if (const std::uint64_t early = events_.early_events(); early != 0)
     spdlog::warn("{}: {} events come before the origin, and are left out", file_, early);
   if (const std::uint64_t late = events_.late_events(); late != 0)

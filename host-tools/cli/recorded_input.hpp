@@ -17,9 +17,14 @@ class RecordedInput {
   nir::EventRows& events() { return events_; }
   // Refuses counts that the input cannot emit.
   void fill(std::uint64_t first, std::uint64_t count, Tensor& rows);
+  // `rewind` goes back to where `keep_start` was called, which must be before any `fill`.
+  void keep_start() { start_ = std::make_unique<nir::EventRows>(events_); }
+  void rewind();
 
  private:
   nir::EventRows events_;
+  std::unique_ptr<nir::EventRows> start_;
+  bool is_rewound_ = false;
   Image image_;
   std::string input_;
   std::string file_;

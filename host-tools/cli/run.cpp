@@ -29,8 +29,15 @@ inspector::Settings page_settings(const Options& options, Period usual_period) {
           [] { return caught_signal != 0; }};
 }
 
+// An image does not record the length of a step.
+std::optional<double> stated_dt(const std::filesystem::path& file) {
+  std::error_code absent;
+  if (!std::filesystem::is_regular_file(file, absent) || Image::is_image(file)) return std::nullopt;
+  return Network::load(file).dt;
+}
+
 void show(Inspector& inspector, Session& session, const Options& options) {
-  inspector.show(session, std::filesystem::path(options.network).filename());
+  inspector.show(session, {std::filesystem::path(options.network).filename(), stated_dt(options.network)});
 }
 
 void announce(const Inspector& inspector) {
@@ -60,7 +67,10 @@ void observe(const Options& options, Inspector& inspector, Progress& progress, H
   log.release();
   announce(inspector);
   for (bool is_attached = true; caught_signal == 0;) {
-    if (is_attached && inspector.observe()) break;
+    if (is_attached && inspector.observe()) {
+      inspector.wait();
+      continue;
+    }
     try {
       attach();
       is_attached = true;
@@ -129,9 +139,11 @@ int inspect(const Options& options) {
   }
   Options endless = options;
   endless.steps = std::uint64_t{1} << 61;
+  endless.may_loop = true;
   Launched launched = launch(endless, progress);
   detach_probes(launched.session);
   show(inspector, launched.session, options);
+  inspector.set_loops(options.loop);
   if (options.steps != 0) inspector.pause_after(options.steps);
   catch_interrupts();
   progress.clear();

@@ -67,7 +67,7 @@ class Exchange final : public Peer {
   }
 
   // Waits for the answer, and gives it to the library.
-  MHD_Result respond() {
+  MHD_Result respond(bool is_embeddable) {
     // A client may close its sending half and still await the answer.
     const Message message = await_message(0);
     if (!message.make) return MHD_NO;
@@ -83,7 +83,8 @@ class Exchange final : public Peer {
     };
     add("Content-Type", message.type + "; charset=utf-8");
     add("Cache-Control", "no-store");
-    add("Content-Security-Policy", "default-src 'self'; frame-ancestors 'none'; form-action 'none'");
+    add("Content-Security-Policy", fmt::format("default-src 'self'; {}form-action 'none'",
+                                               is_embeddable ? "" : "frame-ancestors 'none'; "));
     add("X-Content-Type-Options", "nosniff");
     add("Cross-Origin-Resource-Policy", "same-origin");
     // No keep-alive, and no chunks round the events.
@@ -212,7 +213,7 @@ struct HttpServer::Daemon {
     } else {
       self.dispatch(exchange, method, {false, path, query_of(connection)});
     }
-    return exchange->respond();
+    return exchange->respond(self.is_embeddable);
   } catch (const std::exception&) {
     return MHD_NO;  // closes the connection
   }
@@ -242,12 +243,14 @@ struct HttpServer::Daemon {
   }
 
   Handler handler;
+  bool is_embeddable;
   int niceness = getpriority(PRIO_PROCESS, 0) + 10;  // the run comes first
   std::atomic<int> senders = 0;                      // exchanges with something to send
   std::unique_ptr<MHD_Daemon, void (*)(MHD_Daemon*)> library{nullptr, &MHD_stop_daemon};
 };
 
-HttpServer::HttpServer(std::uint16_t port, Handler handler) : daemon_(new Daemon{std::move(handler)}) {
+HttpServer::HttpServer(std::uint16_t port, bool is_embeddable, Handler handler)
+    : daemon_(new Daemon{std::move(handler), is_embeddable}) {
   sockaddr_in address{AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
   daemon_->library.reset(MHD_start_daemon(
       MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, port, nullptr, nullptr,

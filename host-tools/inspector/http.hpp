@@ -41,8 +41,8 @@ class HttpServer {
   // status 400.
   using Handler = std::function<void(const HttpRequest&, const std::shared_ptr<Peer>&)>;
 
-  // Port 0 takes a free one.
-  HttpServer(std::uint16_t port, Handler handler);
+  // Port 0 takes a free one. Unless `is_embeddable`, browsers show its pages in no other page's frame.
+  HttpServer(std::uint16_t port, bool is_embeddable, Handler handler);
   // Waits up to half a second for answers and events that are still being sent.
   ~HttpServer();
 

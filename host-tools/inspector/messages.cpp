@@ -1,11 +1,11 @@
 #include "inspector/messages.hpp"
-#include "inspector/variable_numbers.hpp"
 
 #include <nlohmann/json.hpp>
 
 #include "core/budget.hpp"
 #include "image/slots.hpp"
 #include "inspector/summaries.hpp"
+#include "inspector/variable_numbers.hpp"
 #include "session/address.hpp"
 #include "session/fields.hpp"
 #include "session/recorder.hpp"
@@ -101,6 +101,19 @@ Json to_json(const Grid& grid) {
           {"cells", std::move(cells)}};
 }
 
+Json to_json(const CurvePart& part) {
+  return {{"kept_from", part.kept_from}, {"first_step", part.first_step}, {"values", part.values}};
+}
+
+Json to_json(const Rates& rates) {
+  Json out{{"steps", rates.steps}, {"groups", Json::array()}, {"connections", Json::array()}};
+  for (const auto& [spikes, silent] : rates.groups)
+    out["groups"].push_back({{"spikes", spikes}, {"silent", silent}});
+  for (const auto& [events, synapses] : rates.connections)
+    out["connections"].push_back({{"events", events}, {"synapses", synapses}});
+  return out;
+}
+
 Json render_heat(const Frame& frame) {
   const Grid grid =
       gather_grid(frame, *frame.heat, frame.view.sources, std::min(frame.sampled_sources, most_cells));
@@ -187,15 +200,17 @@ std::int64_t integer_in(const Json& value, const char* key, std::int64_t min, st
 
 }  // namespace
 
-std::string describe_network(const Image& whole, const DeviceInfo& device, const std::string& title,
-                             uint64_t generation) {
+std::string describe_network(const Subject& subject, const Caption& caption, uint64_t generation) {
+  const Image& whole = subject.image();
   const core::ImageView& image = whole.view();
   const CoreMap map = whole.map();
   const VariableNumbers numbers(image);
   Json out{{"format", 1},
            {"generation", generation},
-           {"title", title},
-           {"device", device.name},
+           {"title", caption.title},
+           {"dt", caption.dt ? Json(*caption.dt) : Json()},
+           {"members", subject.members()},
+           {"device", subject.device().name},
            {"profile", map.board.name},
            {"limits", map.board.core},
            {"groups", Json::array()},
@@ -232,7 +247,10 @@ std::string render_frame(const Status& status, const Frame* frame) {
   Json out{{"generation", status.generation},
            {"state", status.state},
            {"period_us", status.period.count()},
-           {"trouble", status.trouble}};
+           {"trouble", status.trouble},
+           {"member", status.member},
+           {"can_loop", status.inputs.can_loop},
+           {"loops", status.loops}};
   if (frame == nullptr) return text_of(out);
   out["step"] = frame->gather.step;
   out["activity"] = measure_activity(*frame);
@@ -247,11 +265,18 @@ std::string render_frame(const Status& status, const Frame* frame) {
     out["raster"] = {{"steps", raster.steps}, {"rows", raster.rows}, {"dots", raster.dots}};
   }
   add_variables(*frame, out);
+  if (frame->fan_outs) out["rates"] = to_json(measure_rates(*frame));
+  if (frame->variable_curve) out["variable_curve"] = to_json(*frame->variable_curve);
+  if (frame->synapse_curve) out["synapse_curve"] = to_json(*frame->synapse_curve);
+  out["ended_inputs"] = Json::object();
+  for (const auto& [name, last_step] : status.inputs.last_steps) {
+    if (last_step <= frame->gather.step) out["ended_inputs"][name] = last_step;
+  }
   return text_of(out);
 }
 
 Command Command::parse(const std::string& text) {
-  const std::vector<std::string> verbs{"pause", "run", "step", "pace", "learn", "set"};
+  const std::vector<std::string> verbs{"pause", "run", "step", "pace", "learn", "set", "loop", "member"};
   Json json = Json::parse(text, nullptr, false);
   if (!json.is_object()) refuse("a command is a JSON object");
   const auto take = [&](const char* key) {
@@ -265,7 +290,9 @@ Command Command::parse(const std::string& text) {
   Command command{static_cast<Verb>(found - verbs.begin())};
   if (command.verb == Verb::step) command.value = integer_in(take("steps"), "steps", 1, INT32_MAX);
   if (command.verb == Verb::pace) command.value = integer_in(take("period_us"), "period_us", 0, INT32_MAX);
-  if (command.verb == Verb::learn) command.value = integer_in(take("value"), "value", 0, 1);
+  if (command.verb == Verb::learn || command.verb == Verb::loop)
+    command.value = integer_in(take("value"), "value", 0, 1);
+  if (command.verb == Verb::member) command.value = integer_in(take("value"), "value", 0, INT32_MAX);
   if (command.verb == Verb::set) {
     const Json number = take("value");
     command.written = number.is_number() ? number.get<double>() : NAN;
@@ -278,21 +305,23 @@ Command Command::parse(const std::string& text) {
   return command;
 }
 
-void Command::edit(Session& session) const {
-  const core::ImageView& image = session.metadata().view();
-  if (verb == Verb::learn) {
-    bool has_any = false;
-    for (const core::Connection& connection : image.connections) {
-      for (const core::Variable& variable : core::slice(image.variables, connection.variables)) {
-        if (variable.role != RANVIER_PARAMETER || image.name(variable.name) != "learning") continue;
-        session.set(fmt::format("{}.learning", image.name(connection.name)),
-                    {{}, {static_cast<std::int32_t>(value)}});
-        has_any = true;
-      }
+void Command::edit(const Subject& subject) const {
+  if (verb == Verb::set) return subject.edit(name, [&](Session& session) { write(session); });
+  const core::ImageView& image = subject.image().view();
+  bool has_any = false;
+  for (const core::Connection& connection : image.connections) {
+    for (const core::Variable& variable : core::slice(image.variables, connection.variables)) {
+      if (variable.role != RANVIER_PARAMETER || image.name(variable.name) != "learning") continue;
+      const std::string key = fmt::format("{}.learning", image.name(connection.name));
+      subject.edit(key,
+                   [&](Session& session) { session.set(key, {{}, {static_cast<std::int32_t>(value)}}); });
+      has_any = true;
     }
-    if (!has_any) refuse("no connection of this network learns");
-    return;
   }
+  if (!has_any) refuse("no connection of this network learns");
+}
+
+void Command::write(Session& session) const {
   const Member member = ranvier::describe(session.metadata(), name);
   if (member.is_real && std::isnan(written)) refuse("'value' must be a number");
   const Tensor number =

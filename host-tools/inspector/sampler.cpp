@@ -36,33 +36,29 @@ Tensor spikes_at(const Gather& gather, std::size_t at, uint32_t neurons) {
 
 }  // namespace
 
-Sampler::Sampler(Session& session) : session_(session), image_(session.image().view()) {
+Sampler::Sampler(const Subject& subject) : subject_(subject), image_(subject.image().view()) {
   if (image_.groups.size() > most_probed_groups) return;
-  std::string prefix = "inspector ";
-  const std::vector<Probe> own = session.image().probes();
-  while (std::ranges::any_of(own, [&](const Probe& probe) { return probe.name.starts_with(prefix); })) {
-    prefix = fmt::format("{} ", std::hash<std::string>()(prefix));
-  }
   uint64_t words = 1;
   for (const core::Group& group : image_.groups) {
-    probes_.push_back({prefix + std::to_string(probes_.size()),
-                       fmt::format("{}.spikes", image_.name(group.name)), 1, Probe::Form::events});
+    probes_.push_back(
+        {unused_probe_name(), fmt::format("{}.spikes", image_.name(group.name)), 1, Probe::Form::events});
     words += group.graded != 0 ? group.size : group.size / 32;
   }
+  words *= std::max<std::size_t>(subject.members(), 1);  // a batch's probes record every member
   burst_steps_ = longest_burst_ = std::clamp<uint64_t>(burst_words / words, 1, raster_steps);
 }
 
 void Sampler::record_spikes(bool is_on) {
   if (is_on == is_recording_) return;
   is_recording_ = is_on;
-  for (const Probe& probe : probes_) is_on ? session_.attach(probe) : session_.detach(probe.name);
+  for (const Probe& probe : probes_) is_on ? subject_.attach(probe) : subject_.detach(probe.name);
 }
 
-void Sampler::take_spikes(Recordings& recordings) {
+void Sampler::take_spikes(std::span<Recordings> slice) {
   if (!is_recording_) return;
   Burst burst;
   for (const Probe& probe : probes_) {
-    Recording found = std::move(recordings.extract(probe.name).mapped());
+    Recording found = subject_.take(slice, probe.name);
     burst.first_step = found.first_step;
     burst.steps = found.records;
     burst.events.push_back(std::move(found.data));
@@ -75,7 +71,15 @@ void Sampler::take_spikes(Recordings& recordings) {
   keep(std::move(burst));
 }
 
+void Sampler::forget() {
+  bursts_.clear();
+  marks_.clear();
+}
+
 void Sampler::keep(Burst burst) {
+  // A session that has gone back to a checkpoint takes its steps again.
+  if (!bursts_.empty() && burst.first_step < bursts_.back()->first_step + bursts_.back()->steps)
+    bursts_.clear();
   bursts_.push_back(std::make_shared<const Burst>(std::move(burst)));
   uint64_t steps = 0;
   uint64_t events = 0;
@@ -95,7 +99,7 @@ std::shared_ptr<const Mark> Sampler::find_mark(const View& view) {
   }
   Mark mark{view.mark, view.field->connection, {}};
   mark.gather.add(core::connection_region(image_, *mark.connection));
-  session_.fetch(mark.gather);
+  subject_.shown().fetch(mark.gather);
   if (marks_.size() == most_marks) marks_.pop_front();
   return marks_.emplace_back(std::make_shared<const Mark>(std::move(mark)));
 }
@@ -149,33 +153,46 @@ void Sampler::add_variables(Frame& frame) const {
   }
 }
 
+void Sampler::add_fan_outs(Frame& frame) {
+  if (!fan_outs_) {
+    std::vector<FanOut> all;
+    all.reserve(image_.connections.size());
+    for (const core::Connection& connection : image_.connections) all.emplace_back(frame.image, connection);
+    fan_outs_ = std::make_shared<const std::vector<FanOut>>(std::move(all));
+  }
+  frame.fan_outs = fan_outs_;
+  for (const core::Connection& connection : image_.connections) {
+    if (!connection.has_slots()) continue;
+    Excerpt slots(frame.image, connection, {0, image_.groups[connection.target].size});
+    const std::size_t at = frame.gather.add(slots.regions());
+    frame.rewired.emplace(core::index_of(image_, connection), Frame::Part{std::move(slots), at});
+  }
+}
+
 void Sampler::read_reals(Frame& frame) const {
   if (!frame.view.variable || *frame.view.variable < image_.variables.size()) return;
-  const OperatorGraph& graph = frame.image.operators();
-  const uint32_t field = *frame.view.variable - image_.variables.size();
-  const auto node = std::ranges::find_if(
-      graph.nodes, [&](const OperatorNode& each) { return each.fields.contains(field); });
   try {
-    frame.reals = session_.get(node->name + "." + graph.fields[field].name).reals;
+    frame.reals = subject_.shown().get(operator_field_name(frame.image, *frame.view.variable)).reals;
   } catch (const InputError& error) {
     frame.absence = error.what();  // another host runs the operators
   }
 }
 
-std::shared_ptr<const Frame> Sampler::sample(const View& view, uint32_t columns) {
-  const auto frame = std::make_shared<Frame>(Frame{session_.image(), view});
+std::shared_ptr<Frame> Sampler::sample(const View& view, uint32_t columns) {
+  auto frame = std::make_shared<Frame>(Frame{subject_.image(), view});
   frame->mark = find_mark(view);
   if (view.field) add_field(*frame, columns);
   add_variables(*frame);
+  if (view.shows_rates) add_fan_outs(*frame);
   const auto has_spikes_of = [&](uint64_t step) {
     return !bursts_.empty() && bursts_.back()->first_step + bursts_.back()->steps == step + 1;
   };
   std::vector<std::size_t> spikes;
-  if (!is_recording_ || !has_spikes_of(session_.steps_done())) {
+  if (!is_recording_ || !has_spikes_of(subject_.steps_done())) {
     for (const core::Group& group : image_.groups)
       spikes.push_back(frame->gather.add(core::variable_region(image_, group.spikes())));
   }
-  session_.fetch(frame->gather);
+  subject_.shown().fetch(frame->gather);
   if (!has_spikes_of(frame->gather.step)) {
     Burst burst{frame->gather.step, 1, {}};
     for (std::size_t i = 0; i < spikes.size(); ++i)

@@ -6,8 +6,8 @@
 #include <ranvier/session.hpp>
 
 #include "image/gather.hpp"
+#include "inspector/fan_out.hpp"
 #include "inspector/view.hpp"
-#include "session/excerpt.hpp"
 
 namespace ranvier::inspector {
 
@@ -46,14 +46,18 @@ struct Frame {
   std::string absence = {};                             // or why it cannot be read
   std::shared_ptr<const Mark> mark = {};
   std::deque<std::shared_ptr<const Burst>> bursts = {};
+  std::shared_ptr<const std::vector<FanOut>> fan_outs = {};  // of each connection, if the view shows rates
+  std::map<std::uint32_t, Part> rewired = {};                // and the slots of each that rewires
+  std::optional<CurvePart> variable_curve = {};
+  std::optional<CurvePart> synapse_curve = {};
 };
 
 class Sampler {
  public:
-  explicit Sampler(Session& session);
+  explicit Sampler(const Subject& subject);
 
   // `columns` is how many sources to sample, if the view has too many to read.
-  std::shared_ptr<const Frame> sample(const View& view, std::uint32_t columns);
+  std::shared_ptr<Frame> sample(const View& view, std::uint32_t columns);
 
   // While this is on, the session's slices record every spike. Otherwise a frame has only its own step's.
   void record_spikes(bool is_on);
@@ -61,16 +65,19 @@ class Sampler {
   // How many steps of spikes to record before each frame.
   [[nodiscard]] std::uint64_t burst_steps() const { return burst_steps_; }
   // Removes the sampler's own probes from a slice's recordings, and keeps their spikes.
-  void take_spikes(Recordings& recordings);
+  void take_spikes(std::span<Recordings> slice);
+  // Drops the spikes and the marks, which are of another member of the batch.
+  void forget();
 
  private:
   void add_field(Frame& frame, std::uint32_t columns) const;
   void add_variables(Frame& frame) const;
+  void add_fan_outs(Frame& frame);
   void read_reals(Frame& frame) const;
   std::shared_ptr<const Mark> find_mark(const View& view);
   void keep(Burst burst);
 
-  Session& session_;
+  const Subject& subject_;
   const core::ImageView& image_;
   std::vector<Probe> probes_;
   bool is_recording_ = false;
@@ -78,6 +85,7 @@ class Sampler {
   std::uint64_t burst_steps_ = 1;
   std::deque<std::shared_ptr<const Burst>> bursts_;
   std::deque<std::shared_ptr<const Mark>> marks_;
+  std::shared_ptr<const std::vector<FanOut>> fan_outs_;
 };
 
 }  // namespace ranvier::inspector

@@ -44,10 +44,10 @@ void serve_file(const std::string& path, Peer& peer) {
 }  // namespace
 
 // The generation starts at random, so that a page left open notices a new inspector on its port.
-Server::Server(std::uint16_t port)
+Server::Server(std::uint16_t port, bool is_embeddable)
     : token_(draw_token()),
       generation_(std::random_device()()),
-      http_(port, [this](const HttpRequest& request, const std::shared_ptr<Peer>& peer) {
+      http_(port, is_embeddable, [this](const HttpRequest& request, const std::shared_ptr<Peer>& peer) {
         handle(request, peer);
       }) {}
 
@@ -64,10 +64,10 @@ std::string Server::address() const {
   return fmt::format("http://127.0.0.1:{}/#token={}", http_.port(), token_);
 }
 
-std::uint64_t Server::present(const Image& image, const DeviceInfo& device, const std::string& title) {
+std::uint64_t Server::present(const Subject& subject, const Caption& caption) {
   const std::scoped_lock lock(mutex_);
-  image_ = image;
-  description_ = describe_network(image, device, title, ++generation_);
+  image_ = subject.image();
+  description_ = describe_network(subject, caption, ++generation_);
   return generation_;
 }
 
@@ -90,7 +90,7 @@ void Server::handle(const HttpRequest& request, const std::shared_ptr<Peer>& pee
   const auto token = query.extract("token");
   if (!(token && is_same_secret(token.mapped(), token_)) &&
       !is_same_secret(request.authorization, "Bearer " + token_))
-    return peer->refuse(403, "this needs the token; open the address that the command printed");
+    return peer->refuse(403, "this needs the token; open the whole address of the inspector");
   if (request.is_post && request.path != "/command") return peer->refuse(404, "commands go to /command");
   const std::optional<Command> command =
       request.is_post ? std::optional(Command::parse(request.body)) : std::nullopt;

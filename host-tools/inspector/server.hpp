@@ -17,6 +17,8 @@ struct Viewer {
   View view;
   std::uint64_t generation = 0;  // of the image that the view was checked against
   std::uint64_t revision = 0;    // of its last frame
+  CurveCursor variable_cursor = {};
+  CurveCursor synapse_cursor = {};
 };
 
 struct PendingCommand {
@@ -26,13 +28,13 @@ struct PendingCommand {
 
 class Server {
  public:
-  explicit Server(std::uint16_t port);
+  Server(std::uint16_t port, bool is_embeddable);
   ~Server();
 
   // The page's address, with the token.
   [[nodiscard]] std::string address() const;
   // Makes this the network that pages see. Returns the new generation.
-  std::uint64_t present(const Image& image, const DeviceInfo& device, const std::string& title);
+  std::uint64_t present(const Subject& subject, const Caption& caption);
 
   // Appends the viewers that have arrived, and returns the commands that wait.
   std::vector<PendingCommand> collect(std::vector<Viewer>& viewers);

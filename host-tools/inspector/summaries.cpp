@@ -126,6 +126,42 @@ Raster make_raster(const Frame& frame, uint32_t group) {
   return raster;
 }
 
+Rates measure_rates(const Frame& frame) {
+  const core::ImageView& image = frame.image.view();
+  Rates rates;
+  std::vector<std::vector<uint32_t>> senders(image.groups.size());  // the neuron of each spike
+  for (const auto& burst : frame.bursts) {
+    if (burst->first_step == 0) continue;  // the state before the first step
+    rates.steps += burst->steps;
+    for (std::size_t group = 0; group < burst->events.size(); ++group)
+      for_each_spike(burst->events[group],
+                     [&](uint32_t, uint32_t neuron) { senders[group].push_back(neuron); });
+  }
+  for (std::size_t group = 0; group < senders.size(); ++group) {
+    std::vector<bool> has_spiked(image.groups[group].size);
+    uint64_t silent = has_spiked.size();
+    for (const uint32_t neuron : senders[group]) {
+      silent -= has_spiked[neuron] ? 0 : 1;
+      has_spiked[neuron] = true;
+    }
+    rates.groups.push_back({senders[group].size(), silent});
+  }
+  const auto count = [&](const FanOut& fan_out, uint32_t source) {
+    Rates::Connection& counted = rates.connections.emplace_back(Rates::Connection{0, fan_out.synapses()});
+    if (source == core::none) return;
+    for (const uint32_t neuron : senders[source]) counted.events += fan_out.of(neuron);
+  };
+  for (uint32_t i = 0; i < image.connections.size(); ++i) {
+    if (const auto slots = frame.rewired.find(i); slots != frame.rewired.end()) {
+      count(FanOut(slots->second.excerpt, frame.gather.words.data() + slots->second.at),
+            image.connections[i].source);
+    } else {
+      count((*frame.fan_outs)[i], image.connections[i].source);
+    }
+  }
+  return rates;
+}
+
 std::vector<double> measure_activity(const Frame& frame) {
   const core::ImageView& image = frame.image.view();
   std::vector<double> fractions(image.cores.size());

@@ -54,6 +54,23 @@ struct Raster {
 };
 Raster make_raster(const Frame& frame, std::uint32_t group);
 
+// Totals over the steps of the raster.
+struct Rates {
+  struct Group {
+    std::uint64_t spikes = 0;
+    std::uint64_t silent = 0;  // neurons that did not spike
+  };
+  struct Connection {
+    std::uint64_t events = 0;  // synapses that a spike was sent to
+    std::uint64_t synapses = 0;
+  };
+
+  std::uint64_t steps = 0;
+  std::vector<Group> groups;
+  std::vector<Connection> connections;
+};
+Rates measure_rates(const Frame& frame);
+
 // For each core, the fraction of its neurons that spike in a step.
 std::vector<double> measure_activity(const Frame& frame);
 

@@ -2,8 +2,8 @@
 
 #include <charconv>
 #include <map>
-#include "inspector/variable_numbers.hpp"
 
+#include "inspector/variable_numbers.hpp"
 #include "support/text.hpp"
 
 namespace ranvier::inspector {
@@ -50,7 +50,8 @@ void parse_field(Query& query, const core::ImageView& image, const core::Connect
   Members fields = members_of(image, connection);
   std::erase_if(fields, [](const auto& member) { return member.second.variable != nullptr; });
   if (fields.empty()) refuse("the connection {} has no fields", quote(image.name(connection.name)));
-  view.field = fields[query.take("field", fields.size()).value_or(0)].second;
+  const auto& [name, field] = fields[query.take("field", fields.size()).value_or(0)];
+  view.field = field;
   const uint32_t targets = image.groups[connection.target].size;
   const uint32_t sources = image.groups[connection.source].size;
   view.targets = query.take_range("post", "posts", targets);
@@ -58,11 +59,42 @@ void parse_field(Query& query, const core::ImageView& image, const core::Connect
   view.shows_change = query.take("change", 2) == 1U;
   view.mark = query.take("mark", core::none).value_or(0);
   view.shows_pictures = query.take("pictures", 2) == 1U;
-  if (const auto post = query.take("synapse_post", targets))
-    view.synapse = {*post, query.take("synapse_pre", sources).value_or(0)};
+  const auto post = query.take("synapse_post", targets);
+  if (!post) return;
+  const uint32_t pre = query.take("synapse_pre", sources).value_or(0);
+  view.synapse = {*post, pre};
+  if (query.take("synapse_curve", 2) == 1U && image.learns(connection))
+    view.synapse_curve = {fmt::format("{}.{}", image.name(connection.name), name), *post, pre};
+}
+
+// "OBJECT.VARIABLE", or nothing if users cannot name the variable or steps cannot change it.
+std::optional<std::string> changing_variable(const Image& whole, uint32_t index) {
+  const core::ImageView& image = whole.view();
+  if (index >= image.variables.size()) return operator_field_name(whole, index);
+  const core::Variable& variable = image.variables[index];
+  if (!is_visible(variable) || variable.role == RANVIER_PARAMETER || variable.role == RANVIER_TABLE)
+    return std::nullopt;
+  const auto named = [&](const auto& owner) {
+    return fmt::format("{}.{}", image.name(owner.name), image.name(variable.name));
+  };
+  for (const core::Group& group : image.groups) {
+    if (group.variables.contains(index)) return named(group);
+  }
+  for (const core::Connection& connection : image.connections) {
+    if (connection.variables.contains(index)) return named(connection);
+  }
+  return std::nullopt;
 }
 
 }  // namespace
+
+std::string operator_field_name(const Image& whole, uint32_t variable) {
+  const OperatorGraph& graph = whole.operators();
+  const uint32_t field = variable - whole.view().variables.size();
+  const auto node = std::ranges::find_if(
+      graph.nodes, [&](const OperatorNode& each) { return each.fields.contains(field); });
+  return node->name + "." + graph.fields[field].name;
+}
 
 View View::parse(const HttpQuery& pairs, const Image& whole) {
   const core::ImageView& image = whole.view();
@@ -80,7 +112,11 @@ View View::parse(const HttpQuery& pairs, const Image& whole) {
     view.element =
         query.take("element", *index < own ? image.variables[*index].words() : fields[*index - own].size())
             .value_or(0);
+    if (query.take("variable_curve", 2) == 1U) {
+      if (const auto name = changing_variable(whole, *index)) view.variable_curve = {*name, view.element};
+    }
   }
+  view.shows_rates = query.take("rates", 2) == 1U;
   query.require_all_taken();
   return view;
 }

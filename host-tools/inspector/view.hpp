@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "image/symbols.hpp"
+#include "inspector/curves.hpp"
 #include "inspector/http.hpp"
 
 namespace ranvier::inspector {
@@ -22,6 +23,13 @@ struct View {
   std::optional<std::uint32_t> group;                              // of the raster
   std::optional<std::uint32_t> variable;  // the operators' fields are numbered after the image's variables
   std::uint32_t element = 0;
+  bool shows_rates = false;
+  // What the page wants of every step. Nothing for a value that steps cannot change.
+  std::optional<CurveTarget> variable_curve;
+  std::optional<CurveTarget> synapse_curve;
 };
+
+// "OPERATOR.FIELD", of a number that follows those of the image's variables.
+std::string operator_field_name(const Image& whole, std::uint32_t variable);
 
 }  // namespace ranvier::inspector

@@ -86,6 +86,12 @@ ProbeFiles::NewFolder::~NewFolder() {
 
 ProbeFiles::ProbeFiles(fs::path folder, const Image& image, const std::vector<Probe>& probes,
                        uint64_t steps_done, std::optional<uint64_t> resumed)
+    : ProbeFiles(
+          std::move(folder), [&](const Probe& probe) { return describe(image, probe.target); }, probes,
+          steps_done, resumed) {}
+
+ProbeFiles::ProbeFiles(fs::path folder, const std::function<Member(const Probe&)>& describe_target,
+                       const std::vector<Probe>& probes, uint64_t steps_done, std::optional<uint64_t> resumed)
     : folder_(std::move(folder)),
       first_step_(steps_done),
       next_publication_(Clock::now() + publication_period) {
@@ -106,7 +112,7 @@ ProbeFiles::ProbeFiles(fs::path folder, const Image& image, const std::vector<Pr
 
   allow_all_open_files();
   for (const Probe& probe : probes) {
-    RecordFile& file = files_.emplace_back(folder_, image, probe, steps_done);
+    RecordFile& file = files_.emplace_back(folder_, describe_target(probe), probe, steps_done);
     has_earlier_results_ |= is_present(file.recorded().file);
     const auto earlier = kept.extract(probe.name);
     if (earlier.empty()) {
@@ -349,21 +355,22 @@ bool ProbeFiles::writes(const fs::path& file) const {
 }
 
 void record(Session& session, uint64_t steps, const Inputs& inputs, const fs::path& folder,
-            const std::function<bool()>& go_on) {
+            const std::function<bool(Recordings&)>& receive, const std::function<uint64_t()>& limit) {
   const std::vector<Probe> probes = session.probes();
   const uint64_t first = session.steps_done();
   check_room(folder, session.image(), probes, first, steps);
   ProbeFiles files(folder, session.image(), probes, first);
   files.start();
-  const auto receive = [&](const Recordings& slice) {
+  const auto write = [&](Recordings& slice) {
     files.append(slice);
-    return go_on();
+    return receive(slice);
   };
-  const auto limit = [&] {
-    return files.make_room(session.steps_done(), first + steps - session.steps_done());
+  const auto make_room = [&] {
+    const uint64_t room = files.make_room(session.steps_done(), first + steps - session.steps_done());
+    return std::min(room, limit());
   };
   try {
-    session.stream(steps, inputs, receive, limit);
+    session.stream(steps, inputs, write, make_room);
   } catch (const std::exception&) {
     try {
       if (files.has_records()) files.commit();

@@ -21,6 +21,10 @@ class ProbeFiles {
   // `steps_done`. If the folder's records led to that state, they are extended.
   ProbeFiles(std::filesystem::path folder, const Image& image, const std::vector<Probe>& probes,
              std::uint64_t steps_done = 0, std::optional<std::uint64_t> resumed = {});
+  // Needs no image, since `describe_target` tells what each probe records.
+  ProbeFiles(std::filesystem::path folder, const std::function<Member(const Probe&)>& describe_target,
+             const std::vector<Probe>& probes, std::uint64_t steps_done = 0,
+             std::optional<std::uint64_t> resumed = {});
 
   // Comes before any step or record. Drops what an extended run had recorded after its checkpoint.
   void start();
@@ -80,9 +84,9 @@ class ProbeFiles {
   bool is_committed_ = false;
 };
 
-// Records the session's probes in a folder. `go_on` is asked between slices. If a step or a write fails, the
-// whole records so far are kept.
+// Records the session's probes in a folder. The callbacks are those of Session::stream. If a step or a write
+// fails, the whole records so far are kept.
 void record(Session& session, std::uint64_t steps, const Inputs& inputs, const std::filesystem::path& folder,
-            const std::function<bool()>& go_on);
+            const std::function<bool(Recordings&)>& receive, const std::function<std::uint64_t()>& limit);
 
 }  // namespace ranvier::plot

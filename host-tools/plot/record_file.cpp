@@ -27,24 +27,6 @@ uint64_t first_due(const Probe& probe, uint64_t steps_done) {
   return (std::max(steps_done, probe.start - 1) / probe.every + 1) * probe.every;
 }
 
-Recorded describe_records(const fs::path& folder, const Probe& probe, const Member& member) {
-  using enum Recorded::Kind;
-  Recorded recorded{.file = folder / (probe.name + ".npy"),
-                    .name = probe.name,
-                    .target = probe.target,
-                    .kind = member.is_field                     ? field
-                            : probe.target.ends_with(".spikes") ? spikes
-                                                                : variable,
-                    .form = probe.form,
-                    .shape = member.shape.empty() ? Extents{1} : member.shape,
-                    .every = probe.every};
-  if (probe.rows) {
-    recorded.first_row = probe.rows->first;
-    recorded.shape[0] = probe.rows->count;
-  }
-  return recorded;
-}
-
 // An entry of a list of changes is its step, its element or its post and pre, and its value. Keys sort as the
 // entries of one step do.
 uint64_t key_of(std::span<const int64_t> entry) {
@@ -68,6 +50,24 @@ std::vector<double> list_as_doubles(std::span<const int64_t> list, std::size_t c
   return numbers;
 }
 
+Recorded describe_records(const fs::path& folder, const Probe& probe, const Member& member) {
+  using enum Recorded::Kind;
+  Recorded recorded{.file = folder / (probe.name + ".npy"),
+                    .name = probe.name,
+                    .target = probe.target,
+                    .kind = member.is_field                     ? field
+                            : probe.target.ends_with(".spikes") ? spikes
+                                                                : variable,
+                    .form = probe.form,
+                    .shape = member.shape.empty() ? Extents{1} : member.shape,
+                    .every = probe.every};
+  if (probe.rows) {
+    recorded.first_row = probe.rows->first;
+    recorded.shape[0] = probe.rows->count;
+  }
+  return recorded;
+}
+
 uint64_t records_due(const Probe& probe, uint64_t steps_done, uint64_t steps) {
   const uint64_t before = std::max(steps_done, probe.start - 1);
   const uint64_t last = std::min(steps_done + steps, probe.stop);
@@ -84,9 +84,9 @@ bool is_record_file(const fs::path& file) {
   return peek_file(file, magic_and_length) == npy_header(NpyType::uint8, {}).substr(0, magic_and_length);
 }
 
-RecordFile::RecordFile(const fs::path& folder, const Image& image, Probe probe, uint64_t steps_done)
+RecordFile::RecordFile(const fs::path& folder, Member member, Probe probe, uint64_t steps_done)
     : probe_(std::move(probe)),
-      member_(describe(image, probe_.target)),
+      member_(std::move(member)),
       recorded_(describe_records(folder, probe_, member_)),
       type_(is_list()           ? member_.is_real ? NpyType::float64 : NpyType::int64
             : member_.is_binary ? NpyType::uint8

@@ -15,13 +15,16 @@ std::vector<std::int64_t> list_with_steps(const Recording& recording, const Prob
 // Such a list of reals, as its file holds it.
 std::vector<double> list_as_doubles(std::span<const std::int64_t> list, std::size_t columns);
 
+// The index's entry for a probe, before its first record.
+Recorded describe_records(const std::filesystem::path& folder, const Probe& probe, const Member& member);
+
 // How many records the probe takes in the steps that follow `steps_done`.
 std::uint64_t records_due(const Probe& probe, std::uint64_t steps_done, std::uint64_t steps);
 
 class RecordFile {
  public:
   // Touches no file yet: `create` or `reopen` comes next.
-  RecordFile(const std::filesystem::path& folder, const Image& image, Probe probe, std::uint64_t steps_done);
+  RecordFile(const std::filesystem::path& folder, Member member, Probe probe, std::uint64_t steps_done);
 
   // Starts an empty file under a hidden name.
   void create();

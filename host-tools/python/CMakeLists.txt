@@ -13,9 +13,9 @@ function(ranvier_add_extension name)
 endfunction()
 
 ranvier_add_extension(_core arrays.cpp batches.cpp devices.cpp events.cpp explain.cpp export.cpp images.cpp module.cpp
-                      nir.cpp runs.cpp)
+                      nir.cpp playback.cpp recorded.cpp runs.cpp watch.cpp)
 target_compile_options(nanobind-static PRIVATE -Wno-shadow)
-target_link_libraries(_core PRIVATE ranvier_explain ranvier_export ranvier_plot ranvier_nir)
+target_link_libraries(_core PRIVATE ranvier_explain ranvier_export ranvier_inspector ranvier_plot ranvier_nir)
 
 ranvier_add_extension(_sdk sdk/hooks.cpp sdk/members.cpp sdk/models.cpp sdk/module.cpp sdk/values.cpp)
 target_include_directories(_sdk PRIVATE ..)

@@ -6,16 +6,17 @@
 namespace ranvier::python {
 namespace {
 
-struct OpenBatch : InTurns<Batch> {
-  OpenBatch(Image loaded, Batch batch) : InTurns("batch", std::move(batch)), image(std::move(loaded)) {}
-
-  const Image image;
+struct OpenBatch : Steppable<Batch> {
+  OpenBatch(Image loaded, Batch batch) : Steppable("batch", std::move(loaded), std::move(batch)) {}
 };
 
 void open_batch(OpenBatch* self, OpenDevice& from, const Image& image, std::size_t members,
                 std::vector<std::uint64_t> seeds) {
-  const nb::gil_scoped_release unlocked;
-  new (self) OpenBatch(image, Batch(from.take().value(), image, members, std::move(seeds)));
+  Batch batch = [&] {
+    const nb::gil_scoped_release unlocked;
+    return Batch(from.take().value(), image, members, std::move(seeds));
+  }();
+  new (self) OpenBatch(image, std::move(batch));
 }
 
 std::vector<Recorded> step_batch(OpenBatch& self, std::uint64_t steps, const std::vector<nb::dict>& given) {
@@ -24,15 +25,15 @@ std::vector<Recorded> step_batch(OpenBatch& self, std::uint64_t steps, const std
   for (const nb::dict& own : given)
     inputs.push_back(
         at_place(fmt::format("member {}", inputs.size()), [&] { return to_inputs(self.image, own); }));
-  std::exception_ptr raised;
   std::vector<Recorded> all;
-  self.use_alone([&](Batch& batch) {
+  const std::exception_ptr raised = self.use_alone([&](Batch& batch) {
     for (std::size_t i = 0; i < inputs.size(); ++i)
       at_place(fmt::format("member {}", i),
                [&] { require_all_emitted(self.image, batch.steps_done(), steps, inputs[i]); });
-    const Probes probes = std::make_shared<std::vector<Probe>>(batch.probes());
-    for (Recordings& own : batch.step(steps, inputs, [&] { return !(raised = self.pause()); }))
-      all.push_back({self.image, probes, std::move(own)});
+    all.assign(batch.size(), {self.probes, {}});
+    Call call(self, self.watch.get(), batch, steps, inputs);
+    call.gather(all);
+    return call.raised;
   });
   if (raised) std::rethrow_exception(raised);
   return all;
@@ -52,10 +53,8 @@ void write_batch(OpenBatch& self, std::optional<std::size_t> member, const std::
 }  // namespace
 
 void bind_batch(nb::module_& module) {
-  nb::class_<OpenBatch>(module, "Batch")
+  bind_steppable<OpenBatch>(module, "Batch")
       .def("__init__", &open_batch, "device"_a, "image"_a, "members"_a, "seeds"_a)
-      .def(
-          "close", [](OpenBatch& self) { self.take(); }, Unlocked())
       .def("step", &step_batch)
       .def("read",
            [](OpenBatch& self, std::size_t member, const std::string& name) {
@@ -67,12 +66,12 @@ void bind_batch(nb::module_& module) {
       .def("attach",
            [](OpenBatch& self, const std::string& name, const std::string& target, std::uint64_t every,
               const std::string& format) {
-             self.use_alone(
+             self.change_probes(
                  [&](Batch& batch) { batch.attach({name, target, every, form_named(name, format)}); });
            })
       .def("detach",
            [](OpenBatch& self, const std::string& name) {
-             self.use_alone([&](Batch& batch) { batch.detach(name); });
+             self.change_probes([&](Batch& batch) { batch.detach(name); });
            })
       .def("restore",
            [](OpenBatch& self, const Checkpoint& checkpoint) {

@@ -2,8 +2,6 @@
 #include <algorithm>
 #include <utility>
 
-#include <ranvier/overflow.hpp>
-
 #include "image/symbols.hpp"
 #include "plot/probe_files.hpp"
 #include "python/runs.hpp"
@@ -23,37 +21,21 @@ std::optional<RowRange> to_range(const Rows& rows) {
   return rows ? std::optional(RowRange{rows->first, rows->second}) : std::nullopt;
 }
 
-struct OpenSession : InTurns<Session> {
-  OpenSession(Image loaded, Session session)
-      : InTurns("session", std::move(session)), image(std::move(loaded)) {
-    change_probes([](Session&) {});
-  }
+struct OpenSession : Steppable<Session> {
+  OpenSession(Image loaded, Session session) : Steppable("session", std::move(loaded), std::move(session)) {}
 
-  template <class Change>
-  void change_probes(Change change) {
-    use_alone([&](Session& session) {
-      change(session);
-      probes = std::make_shared<std::vector<Probe>>(session.probes());
-    });
-  }
-
-  const Image image;                    // of a board that was attached to, only its metadata
-  Probes probes;                        // [in turn] shared with records, so that a step need not copy them
   std::optional<Recorded> interrupted;  // [with the GIL]
 };
 
 Recorded step(OpenSession& self, uint64_t steps, const nb::dict& given) {
   const Inputs inputs = to_inputs(self.image, given);
-  std::exception_ptr raised;
-  Recorded recorded = self.use_alone([&](Session& session) {
+  Recorded recorded;
+  const std::exception_ptr raised = self.use_alone([&](Session& session) {
     require_all_emitted(self.image, session.steps_done(), steps, inputs);
-    try {
-      return Recorded{self.image, self.probes,
-                      session.step(steps, inputs, [&] { return !(raised = self.pause()); })};
-    } catch (const OverflowError& error) {
-      raised = std::current_exception();
-      return Recorded{self.image, self.probes, std::move(error.recordings())};
-    }
+    recorded.probes = self.probes;
+    Call call(self, self.watch.get(), session, steps, {&inputs, 1});
+    call.gather({&recorded, 1});
+    return call.raised;
   });
   self.interrupted.reset();
   if (!raised) return recorded;
@@ -63,10 +45,13 @@ Recorded step(OpenSession& self, uint64_t steps, const nb::dict& given) {
 
 void record(OpenSession& self, uint64_t steps, const nb::dict& given, const fs::path& folder) {
   const Inputs inputs = to_inputs(self.image, given);
-  std::exception_ptr raised;
-  self.use_alone([&](Session& session) {
+  const std::exception_ptr raised = self.use_alone([&](Session& session) {
     require_all_emitted(self.image, session.steps_done(), steps, inputs);
-    plot::record(session, steps, inputs, folder, [&] { return !(raised = self.pause()); });
+    Call call(self, self.watch.get(), session, steps, {&inputs, 1});
+    plot::record(
+        session, steps, inputs, folder, [&](Recordings& slice) { return call.after_slice({&slice, 1}); },
+        [&] { return call.before_slice(); });
+    return call.raised;
   });
   if (raised) std::rethrow_exception(raised);
 }
@@ -82,53 +67,15 @@ void schedule_file(OpenSession& self, const std::string& input, const fs::path& 
   self.use([&](Session& session) { session.schedule(input, read_input_events(self.image, input, file)); });
 }
 
-void bind_recorded(nb::module_& module) {
-  nb::class_<Recorded>(module, "Recorded")
-      .def("probes", [](const Recorded& self) { return *self.probes; })
-      .def(
-          "array",
-          [](Recorded& self, const std::string& name) {
-            const Probe& probe = self.probe(name);
-            Recording& recording = self.recordings.at(name);
-            auto& [shape, values, reals] = recording.data;
-            if (probe.form != Probe::Form::array) {
-              std::vector<std::int64_t> list = plot::list_with_steps(recording, probe);
-              if (!describe(self.image, probe.target).is_real) return to_array(shape, std::move(list));
-              return to_array(shape, plot::list_as_doubles(list, shape[1]));
-            }
-            const auto view = [&]<class T>(std::vector<T>& held) {
-              return Array(held.data(), shape.size(), shape.data(), nb::find(self), nullptr, nb::dtype<T>());
-            };
-            // With no records, only the target tells the type.
-            const bool is_real = values.empty() && describe(self.image, probe.target).is_real;
-            return is_real ? view(reals) : view(values);
-          },
-          nb::rv_policy::reference)
-      .def("steps",
-           [](const Recorded& self, const std::string& name) {
-             const uint64_t every = self.probe(name).every;
-             const Recording& recording = self.recordings.at(name);
-             return std::vector{recording.first_step, recording.first_step + recording.records * every,
-                                every};
-           })
-      .def(
-          "save",
-          [](const Recorded& self, const fs::path& folder, const std::vector<Probe>& chosen) {
-            plot::ProbeFiles files(folder, self.image, chosen);
-            files.start();
-            files.append(self.recordings);
-            files.commit();
-          },
-          Unlocked());
-}
-
 std::optional<Period> to_period(std::optional<uint64_t> microseconds) {
   return microseconds ? std::optional(Period(*microseconds)) : std::nullopt;
 }
 
 void bind_device(nb::module_& module) {
-  nb::class_<DeviceInfo>(module, "DeviceInfo", "A device, as `ranvier devices` lists it.")
-      .def_ro("name", &DeviceInfo::name)
+  nb::class_<DeviceInfo> device_info(module, "DeviceInfo", "A device, as `ranvier devices` lists it.");
+  pickle_as<&DeviceInfo::name, &DeviceInfo::description, &DeviceInfo::profile, &DeviceInfo::available>(
+      device_info);
+  device_info.def_ro("name", &DeviceInfo::name)
       .def_ro("description", &DeviceInfo::description, "Or why it is not available.")
       .def_ro("profile", &DeviceInfo::profile)
       .def_ro("available", &DeviceInfo::available)
@@ -193,7 +140,7 @@ void bind_device(nb::module_& module) {
           "flash",
           [](OpenDevice& self, const Image& image, std::optional<uint64_t> period, bool discard) {
             const auto go_on = [&] {
-              if (const std::exception_ptr raised = self.pause()) std::rethrow_exception(raised);
+              if (const std::exception_ptr raised = self.pause(heed_signals)) std::rethrow_exception(raised);
               return true;
             };
             self.use_alone([&](Device& device) { device.flash(image, to_period(period), {discard, go_on}); });
@@ -274,10 +221,8 @@ auto in_turn(OpenSession& self) {
 }
 
 void bind_session(nb::module_& module) {
-  nb::class_<OpenSession>(module, "Session")
+  bind_steppable<OpenSession>(module, "Session")
       .def("__init__", &open_session, "device"_a, "image"_a.none(), "observes"_a)
-      .def(
-          "close", [](OpenSession& self) { self.take(); }, Unlocked())
       .def("step", &step)
       .def("record", &record)
       .def("schedule", &schedule, "input"_a, "table"_a.none())
@@ -306,9 +251,12 @@ void bind_session(nb::module_& module) {
            [](OpenSession& self) {
              return self.use([](Session& session) { return session.device().info(); });
            })
+      .def("is_field", [](const OpenSession& self,
+                          const std::string& name) { return describe(self.image, name).is_field; })
       .def("raw_state", &raw_state)
       .def("set_raw_state", &set_raw_state, "state"_a, "steps_done"_a.none())
-      .def("probes", &in_turn<&Session::probes>)
+      .def("probes",
+           [](OpenSession& self) { return self.use([&](Session&) { return probes_of(self.probes); }); })
       .def("reset", &in_turn<&Session::reset>)
       .def("checkpoint", &in_turn<&Session::checkpoint>)
       .def("counters", &in_turn<&Session::counters>)
@@ -319,7 +267,6 @@ void bind_session(nb::module_& module) {
 }  // namespace
 
 void bind_devices(nb::module_& module) {
-  bind_recorded(module);
   bind_device(module);
   bind_session(module);
   bind_batch(module);

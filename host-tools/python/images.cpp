@@ -1,13 +1,14 @@
-// Networks, plugins, images, maps, checkpoints and pictures: all that needs no device.
+// Networks, plugins, images, maps and checkpoints: all that needs no device.
 #include <ranvier/abi/plugin.h>
 
 #include <algorithm>
+#include <cstring>
 #include <set>
 
+#include "checkpoint/bytes.hpp"
 #include "compiler/declarations.hpp"
 #include "image/symbols.hpp"
 #include "network/sections.hpp"
-#include "plot/figures.hpp"
 #include "plot/map_text.hpp"
 #include "python/bindings.hpp"
 #include "support/files.hpp"
@@ -138,13 +139,21 @@ void bind_network(nb::module_& module) {
   module.def(
       "compile",
       [](const Network& declared, const Plugins& plugins, const BoardProfile& board) {
-        return compile(declared, plugins, board, {0, [](std::string_view, double) { heed_signals(); }});
+        Progress progress;
+        return compile(declared, plugins, board, {0, [&](std::string_view activity, double fraction) {
+                                                    progress.show(activity, fraction);
+                                                  }});
       },
       Unlocked());
 }
 
 void bind_map(nb::module_& module) {
-  nb::class_<BoardProfile>(module, "BoardProfile", "A board's chips and cores, and the limits of a core.")
+  using Board = BoardProfile;
+  nb::class_<Board> board(module, "BoardProfile", "A board's chips and cores, and the limits of a core.");
+  pickle_as<&Board::name, &Board::chips, &Board::cores_per_chip, &Board::core, &Board::memory_bytes,
+            &Board::slot_bytes, &Board::journal_bytes, &Board::fast_state_words, &Board::fast_synmem_words,
+            &Board::pins, &Board::adc_pins, &Board::has_stream>(board);
+  board
       .def_static(
           "load", [](const fs::path& name) { return BoardProfile::load(name); }, "name_or_path"_a,
           "A shipped profile by its name, or a file by its path.")
@@ -161,14 +170,23 @@ void bind_map(nb::module_& module) {
       .def_ro("memory_bytes", &BoardProfile::memory_bytes, "Of the whole board; 0 for no limit.");
 
   nb::class_<CoreMap> map(module, "CoreMap", "Where each neuron lies. It prints as `ranvier map` does.");
-  nb::class_<CoreMap::Core>(map, "Core", "A run of one population's neurons, with their incoming synapses.")
-      .def_ro("chip", &CoreMap::Core::chip)
+  using Core = CoreMap::Core;
+  using Feed = CoreMap::Feed;
+  using Memory = CoreMap::Memory;
+  nb::class_<Core> core(map, "Core", "A run of one population's neurons, with their incoming synapses.");
+  nb::class_<Feed> feed(map, "Connection", "A connection, with the DA that it feeds and its size.");
+  pickle_as<&Core::chip, &Core::slot, &Core::population, &Core::first_neuron, &Core::use>(core);
+  pickle_as<&Feed::connection, &Feed::type, &Feed::from, &Feed::population, &Feed::accumulator,
+            &Feed::synapses, &Feed::synapse_bits, &Feed::synmem_words>(feed);
+  pickle_as<&Memory::image_bytes, &Memory::ram_bytes, &Memory::state_bytes, &Memory::synmem_bytes,
+            &Memory::working_bytes, &Memory::read_only>(nb::class_<Memory>(module, "MapMemory"));
+  pickle_as<&CoreMap::hash, &CoreMap::board, &CoreMap::cores, &CoreMap::feeds, &CoreMap::memory>(map);
+  core.def_ro("chip", &CoreMap::Core::chip)
       .def_ro("core", &CoreMap::Core::slot, "Its number on the chip.")
       .def_ro("population", &CoreMap::Core::population)
       .def_ro("first_neuron", &CoreMap::Core::first_neuron)
       .def_ro("use", &CoreMap::Core::use, "What it holds, under the keys of the board's limits.");
-  nb::class_<CoreMap::Feed>(map, "Connection", "A connection, with the DA that it feeds and its size.")
-      .def_ro("name", &CoreMap::Feed::connection)
+  feed.def_ro("name", &CoreMap::Feed::connection)
       .def_ro("type", &CoreMap::Feed::type)
       .def_ro("source", &CoreMap::Feed::from)
       .def_ro("target", &CoreMap::Feed::population)
@@ -187,16 +205,45 @@ void bind_map(nb::module_& module) {
            [](const CoreMap& self) { return plot::map_summary(self) + "\n\n" + plot::map_tables(self); });
 }
 
+nb::bytes image_bytes(const Image& image) {
+  if (image.is_metadata())
+    refuse("the ranks hold this image's synapses, so it cannot be pickled; pickle what `compile` gives");
+  return nb::bytes(static_cast<const void*>(image.bytes().data()), image.bytes().size());
+}
+
+Image image_from_bytes(const nb::bytes& bytes, const BoardProfile& board) {
+  std::vector<std::uint64_t> words(bytes.size() / sizeof(std::uint64_t));
+  if (!words.empty()) std::memcpy(words.data(), bytes.data(), words.size() * sizeof(std::uint64_t));
+  const nb::gil_scoped_release unlocked;
+  return {std::move(words), "the pickled image is damaged", board};
+}
+
+nb::typed<nb::object, Image> stored_in(const Checkpoint& checkpoint, nb::pointer_and_handle<Image> image) {
+  nb::object stored = nb::cast([&] {
+    const nb::gil_scoped_release unlocked;
+    return checkpoint.stored_in(*image.p);
+  }());
+  stored.attr("__dict__").attr("update")(image.h.attr("__dict__"));
+  return stored;
+}
+
 void bind_image(nb::module_& module) {
-  nb::class_<Probe>(module, "Probe", "What a probe records, and when.")
-      .def_ro("name", &Probe::name)
+  nb::enum_<Probe::Form> forms(module, "ProbeForm");
+  for (std::size_t i = 0; i < form_names.size(); ++i)
+    forms.value(form_names.at(i), static_cast<Probe::Form>(i));
+  pickle_as<&RowRange::first, &RowRange::count>(nb::class_<RowRange>(module, "RowRange"));
+  nb::class_<Probe> bound_probe(module, "Probe", "What a probe records, and when.");
+  pickle_as<&Probe::name, &Probe::target, &Probe::every, &Probe::form, &Probe::rows, &Probe::start,
+            &Probe::stop>(bound_probe);
+  bound_probe.def_ro("name", &Probe::name)
       .def_ro("target", &Probe::target)
       .def_ro("every", &Probe::every)
       .def_prop_ro("format", [](const Probe& probe) { return form_names[static_cast<int>(probe.form)]; })
       .def("__repr__", [](const Probe& probe) {
         return fmt::format("<Probe {} of {}>", quote(probe.name), probe.target);
       });
-  nb::class_<Image>(module, "Image",
+  // Its attributes hold what the Python side knows of it and its bytes do not: the step's length, and units.
+  nb::class_<Image>(module, "Image", nb::dynamic_attr(),
                     "A compiled network. It runs on any device, and needs only its operators' plugins.")
       .def_static("load", &Image::load, "file"_a, Unlocked(), "Reads and verifies an image.")
       .def("save", &Image::save, "file"_a, Unlocked(), "Writes the file that `ranvier compile` would.")
@@ -212,8 +259,16 @@ void bind_image(nb::module_& module) {
       .def("save", &Checkpoint::save, "file"_a, Unlocked(),
            "An earlier file stays whole until this one is written.")
       .def_prop_ro("steps_done", &Checkpoint::steps_done)
-      .def("stored_in", &Checkpoint::stored_in, "image"_a, Unlocked(),
-           "The same image, starting from this state.");
+      .def("stored_in", &stored_in, "image"_a, "The same image, starting from this state.");
+  module.def("image_bytes", &image_bytes);
+  module.def("image_from_bytes", &image_from_bytes);
+  module.def("checkpoint_bytes", [](const Checkpoint& checkpoint) {
+    const std::string bytes = checkpoint_bytes(checkpoint);
+    return nb::bytes(bytes.data(), bytes.size());
+  });
+  module.def("checkpoint_from_bytes", [](const nb::bytes& bytes) {
+    return checkpoint_from_bytes({bytes.c_str(), bytes.size()}, "the checkpoint");
+  });
 }
 
 }  // namespace
@@ -226,14 +281,6 @@ void bind_images(nb::module_& module) {
     PendingFile pending(file);
     pending.append(std::string_view(content.c_str(), content.size()));
     pending.commit();
-  });
-  module.def("draw", [](const fs::path& folder, const std::string& name) {
-    std::string png;
-    {
-      const nb::gil_scoped_release unlocked;
-      png = plot::draw(plot::read_index(folder, {name}).at(0)).png();
-    }
-    return nb::bytes(png.data(), png.size());
   });
 }
 

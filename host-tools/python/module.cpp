@@ -62,6 +62,32 @@ void heed_signals() {
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }
 
+Progress::~Progress() {
+  if (bar_ == nullptr) return;
+  const nb::gil_scoped_acquire gil;
+  PyObject* closed = PyObject_CallMethod(bar_, "close", nullptr);
+  if (closed == nullptr) PyErr_WriteUnraisable(bar_);
+  Py_XDECREF(closed);
+  Py_DECREF(bar_);
+}
+
+void Progress::show(std::string_view activity, double fraction) {
+  using namespace std::chrono_literals;
+  const nb::gil_scoped_acquire gil;
+  heed_signals();
+  const auto now = std::chrono::steady_clock::now();
+  if (!next_) next_ = now + 1s;
+  if (now < *next_) return;
+  next_ = now + 250ms;
+  if (bar_ == nullptr) bar_ = nb::module_::import_("ranvier.progress").attr("Bar")().release().ptr();
+  nb::handle(bar_).attr("show")(decoded(activity), fraction);
+}
+
+void Progress::show(std::string_view activity, std::uint64_t done, std::uint64_t total) {
+  show(fmt::format("{} {} of {}", activity, done, total),
+       static_cast<double>(done) / static_cast<double>(std::max<std::uint64_t>(total, 1)));
+}
+
 }  // namespace ranvier::python
 
 NB_MODULE(_core, module) {
@@ -82,6 +108,7 @@ NB_MODULE(_core, module) {
   // A daemon thread may hold a session to the end, which is no leak.
   nb::set_leak_warnings(false);
   bind_images(module);
+  bind_recorded(module);
   bind_devices(module);
   bind_events(module);
   bind_explain(module);

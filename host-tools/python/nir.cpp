@@ -5,9 +5,7 @@
 
 #include "nir/fractions.hpp"
 #include "nir/import.hpp"
-#include "plot/confusion.hpp"
 #include "python/turns.hpp"
-#include "support/files.hpp"
 
 namespace ranvier::python {
 namespace {
@@ -68,12 +66,6 @@ void bind_measures(nb::module_& module) {
       .def_ro("size", &nir::Measures::size)
       .def_ro("activity", &nir::Measures::activity)
       .def_ro("why_absent", &nir::Measures::why_absent);
-  module.def("draw_confusion",
-             [](const std::vector<int>& labels, const std::vector<int>& answers, const fs::path& file) {
-               PendingFile picture(file);
-               picture.append(plot::draw_confusion(labels, answers).png());
-               picture.commit();
-             });
 }
 
 void bind_data_sets(nb::module_& module) {
@@ -116,8 +108,9 @@ void bind_data_sets(nb::module_& module) {
          std::size_t batch) {
         const nb::gil_scoped_release unlocked;
         Session session(device.take().value(), image);
-        const auto progress = [&](std::string_view, std::size_t done, std::size_t total) {
-          heed_signals();
+        Progress bar;
+        const auto progress = [&](std::string_view work, std::size_t done, std::size_t total) {
+          bar.show(work, done, total);
           shown(done, total);
           return true;
         };
@@ -167,8 +160,9 @@ void bind_nir(nb::module_& module) {
         std::optional<nir::Item> root;
         if (!tree.is_none()) root = to_item(tree);
         if (samples) options.samples = *samples;
-        options.progress = [](std::string_view, std::size_t, std::size_t) {
-          heed_signals();
+        Progress bar;
+        options.progress = [&](std::string_view activity, std::size_t done, std::size_t total) {
+          bar.show(activity, done, total);
           return true;
         };
         const nb::gil_scoped_release unlocked;

@@ -1,7 +1,11 @@
 #include "python/runs.hpp"
 
+#include <algorithm>
+#include <ranvier/overflow.hpp>
+
 #include "image/symbols.hpp"
 #include "session/event_list.hpp"
+#include "session/recordings.hpp"
 #include "support/real_tensors.hpp"
 
 namespace ranvier::python {
@@ -26,6 +30,57 @@ void require_no_later_events(const Image& image, const std::string& input, const
 }
 
 }  // namespace
+
+Call::Call(Turns& turns, Watch* watch, inspector::Subject subject, uint64_t steps,
+           std::span<const Inputs> inputs)
+    : turns_(turns),
+      watch_(steps != 0 ? watch : nullptr),
+      subject_(subject),
+      inputs_(inputs),
+      first_(subject.steps_done()),
+      steps_(steps) {
+  if (watch_ != nullptr) watch_->begin_call(steps, inputs, [this] { return go_on(); });
+}
+
+Call::~Call() {
+  if (watch_ != nullptr) watch_->end_call();
+}
+
+uint64_t Call::before_slice() { return watch_ != nullptr ? watch_->before_slice() : steps_; }
+
+bool Call::after_slice(std::span<Recordings> slice) {
+  if (watch_ != nullptr) watch_->after_slice(slice);
+  return subject_.steps_done() - first_ == steps_ || go_on();
+}
+
+// A slice may be a single step, which takes less time than a pause.
+bool Call::go_on() {
+  const auto now = std::chrono::steady_clock::now();
+  if (raised || now < next_pause_) return !raised;
+  next_pause_ = now + std::chrono::milliseconds(2);
+  const uint64_t done = subject_.steps_done() - first_;
+  raised = turns_.pause([&] { progress_.show("step", done, steps_); });
+  return !raised;
+}
+
+void Call::gather(std::span<Recorded> all) try {
+  for (const AttachedProbe& attached : *all[0].probes) require_countable(attached.probe, steps_);
+  const auto receive = [this, &all](std::span<Recordings> slice) {
+    const bool goes_on = after_slice(slice);
+    for (std::size_t member = 0; member < all.size(); ++member) {
+      Recordings& whole = all[member].recordings;
+      if (whole.empty()) {
+        whole.swap(slice[member]);
+        continue;
+      }
+      for (auto& [name, part] : slice[member]) append(all[member].find(name).probe, whole.at(name), part);
+    }
+    return goes_on;
+  };
+  subject_.stream(steps_, inputs_, receive, [this] { return before_slice(); });
+} catch (const OverflowError&) {
+  raised = std::current_exception();
+}
 
 Inputs to_inputs(const Image& image, const nb::dict& given) {
   Inputs inputs;

@@ -1,6 +1,8 @@
 // A device or a session, which Python's threads use in turn and may close.
 #pragma once
 
+#include <unistd.h>
+
 #include <mutex>
 
 #include "python/bindings.hpp"
@@ -8,17 +10,79 @@
 
 namespace ranvier::python {
 
-template <class T>
-class InTurns {
+class Turns {
  public:
-  InTurns(const char* noun, T held) : noun_(noun), held_(std::move(held)) {}
+  explicit Turns(const char* noun) : noun_(noun) {}
+
+  // [within use_alone] Lets other threads have their turn during `action`. Returns what that has thrown.
+  template <class Action>
+  std::exception_ptr pause(Action action) {
+    std::exception_ptr raised;
+    unlock();
+    try {
+      action();
+    } catch (...) {
+      raised = std::current_exception();
+    }
+    lock();
+    return raised;
+  }
+
+  // [without the GIL] Runs `action` in a turn, unless that would be in the middle of a run.
+  template <class Action>
+  bool if_idle(Action action) {
+    const std::lock_guard turn(*this);
+    if (!is_busy_) action();
+    return !is_busy_;
+  }
+
+  // [in turn] How often Python has used it.
+  [[nodiscard]] std::uint64_t uses() const { return uses_; }
+
+  // A fair lock: a waiting thread holds `queue_`, so a run that unlocks cannot lock again before it.
+  void lock() {
+    const std::lock_guard waiting(queue_);
+    turn_.lock();
+  }
+  void unlock() { turn_.unlock(); }
+
+ protected:
+  // The child of a fork has none of the threads, and shares the links with its parent. So it may neither use
+  // nor close what it has inherited.
+  [[nodiscard]] bool is_inherited() const { return getpid() != process_; }
+
+  void require_idle() const {
+    if (is_busy_) refuse("the {} is in the middle of a run, during which it can only be read and set", noun_);
+  }
+
+  const char* noun_;
+  bool is_busy_ = false;
+  std::uint64_t uses_ = 0;
+
+ private:
+  pid_t process_ = getpid();
+  std::mutex queue_;
+  std::mutex turn_;
+};
+
+template <class T>
+class InTurns : public Turns {
+ public:
+  InTurns(const char* noun, T held) : Turns(noun), held_(std::make_unique<T>(std::move(held))) {}
+  InTurns(const InTurns&) = delete;
+  InTurns& operator=(const InTurns&) = delete;
+  ~InTurns() {
+    if (is_inherited()) std::ignore = held_.release();
+  }
 
   // Runs action(T&) without the GIL. It may come between two slices of another call's run.
   template <class Action>
   auto use(Action action) {
+    if (is_inherited()) refuse("the {} was opened before this process was forked; open another here", noun_);
     const nb::gil_scoped_release unlocked;
     const std::lock_guard turn(*this);
     if (!held_) refuse("the {} is closed", noun_);
+    ++uses_;
     return action(*held_);
   }
 
@@ -33,43 +97,17 @@ class InTurns {
     });
   }
 
-  // [within use_alone] Lets other threads and signal handlers have their turn. Returns what a handler raised.
-  std::exception_ptr pause() {
-    std::exception_ptr raised;
-    unlock();
-    try {
-      heed_signals();
-    } catch (...) {
-      raised = std::current_exception();
-    }
-    lock();
-    return raised;
-  }
-
   // Closes the device or session, and hands it over if it was open. [without the GIL]
   std::optional<T> take() {
+    if (is_inherited()) return std::nullopt;
     const std::lock_guard turn(*this);
     require_idle();
-    return std::exchange(held_, std::nullopt);
+    const std::unique_ptr<T> held = std::move(held_);
+    return held ? std::optional(std::move(*held)) : std::nullopt;
   }
-
-  // A fair lock: a waiting thread holds `queue_`, so a run that unlocks cannot lock again before it.
-  void lock() {
-    const std::lock_guard waiting(queue_);
-    turn_.lock();
-  }
-  void unlock() { turn_.unlock(); }
 
  private:
-  void require_idle() const {
-    if (is_busy_) refuse("the {} is in the middle of a run, during which it can only be read and set", noun_);
-  }
-
-  const char* noun_;
-  std::optional<T> held_;
-  std::mutex queue_;
-  std::mutex turn_;
-  bool is_busy_ = false;
+  std::unique_ptr<T> held_;
 };
 
 }  // namespace ranvier::python

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "checkpoint/bytes.hpp"
 #include "checkpoint/state.hpp"
 #include "core/saved_state.hpp"
 #include "support/files.hpp"
@@ -19,30 +20,23 @@ constexpr std::string_view checkpoint_magic = "\x89RVCKP\r\n";
 
 class Writer {
  public:
-  // A checkpoint may take the place of the one that was resumed.
-  explicit Writer(const std::filesystem::path& file)
-      : file_(file, Checkpoint::is_checkpoint(file) ? IfRead::replace : IfRead::refuse) {
-    XXH64_reset(&hash_, 0);
-  }
+  using Sink = std::function<void(std::span<const std::byte>)>;
+
+  explicit Writer(Sink sink) : sink_(std::move(sink)) { XXH64_reset(&hash_, 0); }
 
   void bytes(std::span<const std::byte> data) {
     XXH64_update(&hash_, data.data(), data.size());
-    file_.append(data);
+    sink_(data);
   }
   void number(uint64_t value) { bytes(std::as_bytes(std::span(&value, 1))); }
   void text(std::string_view value) {
     number(value.size());
     bytes(std::as_bytes(std::span(value)));
   }
-
-  void commit() {
-    number(XXH64_digest(&hash_));
-    file_.sync();
-    file_.commit();
-  }
+  void checksum() { number(XXH64_digest(&hash_)); }
 
  private:
-  PendingFile file_;
+  Sink sink_;
   XXH64_state_t hash_;
 };
 
@@ -67,6 +61,30 @@ void write_position(Writer& out, const RunPosition& position) {
   }
   out.number(position.reset_phase);
   out.number(position.edited_from);
+}
+
+void write_checkpoint(const Checkpoint::Contents& contents, const RunPosition& position, Writer::Sink sink) {
+  Writer out(std::move(sink));
+  out.bytes(std::as_bytes(std::span(checkpoint_magic)));
+  out.number(contents.version);  // a copy of an old file keeps the version that its traits have
+  out.number(contents.steps_done);
+  out.number(contents.fingerprint.traits.size());
+  for (const Trait& trait : contents.fingerprint.traits) {
+    for (const std::string* part : {&trait.object, &trait.aspect, &trait.value}) out.text(*part);
+  }
+  out.number(contents.arrays.size());
+  for (const std::string& array : contents.arrays) out.text(array);
+  out.text(contents.operator_state);
+  if (contents.version > 1) {
+    out.number(contents.keys.size());
+    for (const std::string& array : contents.keys) out.text(array);
+    write_position(out, position);
+  }
+  out.checksum();
+}
+
+void require_checkpoint(std::string_view start, uint64_t /*length*/) {
+  if (!start.starts_with(checkpoint_magic)) refuse("it is not a checkpoint; --save writes one");
 }
 
 void parse(const std::string_view whole, Checkpoint::Contents& contents) {
@@ -99,14 +117,18 @@ void parse(const std::string_view whole, Checkpoint::Contents& contents) {
 
 }  // namespace
 
-Checkpoint Checkpoint::load(const std::filesystem::path& file) {
-  const auto contents = std::make_shared<Contents>();
-  contents->origin = file.string();
-  const std::string bytes = read_checked_file(file, [](std::string_view start, uint64_t /*length*/) {
-    if (!start.starts_with(checkpoint_magic)) refuse("it is not a checkpoint; --save writes one");
+Checkpoint checkpoint_from_bytes(std::string_view bytes, const std::string& origin) {
+  const auto contents = std::make_shared<Checkpoint::Contents>();
+  contents->origin = origin;
+  at_place(origin, [&] {
+    require_checkpoint(bytes, bytes.size());
+    parse(bytes, *contents);
   });
-  at_place(contents->origin, [&] { parse(bytes, *contents); });
   return Checkpoint(contents);
+}
+
+Checkpoint Checkpoint::load(const std::filesystem::path& file) {
+  return checkpoint_from_bytes(read_checked_file(file, require_checkpoint), file.string());
 }
 
 bool Checkpoint::is_checkpoint(const std::filesystem::path& file) {
@@ -125,24 +147,20 @@ std::optional<uint64_t> saved_step(const std::filesystem::path& file) {
 
 void save_checkpoint(const Checkpoint& checkpoint, const RunPosition& position,
                      const std::filesystem::path& file) {
-  const Checkpoint::Contents& contents = checkpoint.contents();
-  Writer out(file);
-  out.bytes(std::as_bytes(std::span(checkpoint_magic)));
-  out.number(contents.version);  // a copy of an old file keeps the version that its traits have
-  out.number(contents.steps_done);
-  out.number(contents.fingerprint.traits.size());
-  for (const Trait& trait : contents.fingerprint.traits) {
-    for (const std::string* part : {&trait.object, &trait.aspect, &trait.value}) out.text(*part);
-  }
-  out.number(contents.arrays.size());
-  for (const std::string& array : contents.arrays) out.text(array);
-  out.text(contents.operator_state);
-  if (contents.version > 1) {
-    out.number(contents.keys.size());
-    for (const std::string& array : contents.keys) out.text(array);
-    write_position(out, position);
-  }
-  out.commit();
+  // A checkpoint may take the place of the one that was resumed.
+  PendingFile pending(file, Checkpoint::is_checkpoint(file) ? IfRead::replace : IfRead::refuse);
+  write_checkpoint(checkpoint.contents(), position,
+                   [&](std::span<const std::byte> data) { pending.append(data); });
+  pending.sync();
+  pending.commit();
+}
+
+std::string checkpoint_bytes(const Checkpoint& checkpoint) {
+  std::string bytes;
+  write_checkpoint(checkpoint.contents(), position_of(checkpoint), [&](std::span<const std::byte> data) {
+    bytes.append(reinterpret_cast<const char*>(data.data()), data.size());
+  });
+  return bytes;
 }
 
 void Checkpoint::save(const std::filesystem::path& file) const {

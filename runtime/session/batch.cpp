@@ -57,10 +57,14 @@ class Batch::Members {
     for (std::size_t member = 0; member < all.size(); ++member) select(member), change();
   }
 
+  [[nodiscard]] bool share(const std::string& name) const {
+    const Symbol symbol = resolve(running.image, name);
+    return symbol.variable == nullptr && !running.view.learns(*symbol.connection);
+  }
+
   void change(std::optional<std::size_t> member, const std::string& name,
               const std::function<void()>& write) {
-    const Symbol symbol = resolve(running.image, name);
-    const bool is_shared = symbol.variable == nullptr && !running.view.learns(*symbol.connection);
+    const bool is_shared = share(name);
     if (member && is_shared)
       refuse("{}: the members of a batch share the synapses that do not learn, so set it for all", name);
     if (!member) return change_all(is_shared, write);
@@ -69,7 +73,8 @@ class Batch::Members {
   }
 
   void stream(uint64_t steps, std::span<const Inputs> inputs,
-              const std::function<bool(std::vector<Recordings>&)>& receive) {
+              const std::function<bool(std::vector<Recordings>&)>& receive,
+              const std::function<uint64_t()>& limit) {
     require_usable();
     if (!inputs.empty() && inputs.size() != all.size())
       refuse("the batch has {} members, and there are inputs for {}", all.size(), inputs.size());
@@ -82,7 +87,7 @@ class Batch::Members {
       });
     });
     for (bool more = true; more;) {
-      uint64_t length = start + steps - done;
+      uint64_t length = std::min(start + steps - done, limit ? limit() : steps);
       for_each([&](std::size_t) { length = running.slice_length(length, all.size()); });
       std::vector<Recordings> recordings(all.size());
       const auto [overflow, failed] = run_slice(start, length, recordings);
@@ -203,8 +208,9 @@ Batch& Batch::operator=(Batch&&) noexcept = default;
 Batch::~Batch() = default;
 
 void Batch::stream(uint64_t steps, std::span<const Inputs> inputs,
-                   const std::function<bool(std::vector<Recordings>&)>& receive) {
-  members_->stream(steps, inputs, receive);
+                   const std::function<bool(std::vector<Recordings>&)>& receive,
+                   const std::function<uint64_t()>& limit) {
+  members_->stream(steps, inputs, receive, limit);
 }
 
 std::vector<Recordings> Batch::step(uint64_t steps, std::span<const Inputs> inputs,
@@ -231,6 +237,11 @@ void Batch::set(std::optional<std::size_t> member, const std::string& name, cons
 
 void Batch::set_key(std::optional<std::size_t> member, const std::string& name, const RealTensor& values) {
   members_->change(member, name, [&] { members_->session.set_key(name, values); });
+}
+
+void Batch::edit(std::size_t member, const std::string& name, const std::function<void(Session&)>& write) {
+  members_->change(members_->share(name) ? std::nullopt : std::optional(member), name,
+                   [&] { write(members_->session); });
 }
 
 void Batch::attach(const Probe& probe) {

@@ -9,6 +9,7 @@
 
 #include "devices/remote_rows.hpp"
 #include "image/notes.hpp"
+#include "session/recordings.hpp"
 #include "session/running.hpp"
 #include "support/numbers.hpp"
 
@@ -22,7 +23,21 @@ using std::uint64_t;
 constexpr std::chrono::milliseconds slice_time{100};
 constexpr double slice_bytes = 128 << 20;
 
-void append(Recording& whole, Recording& part, bool is_list) {
+Image image_of_board(const Device& board, const void* held, uint64_t bytes) {
+  const auto* words = static_cast<const uint64_t*>(held);
+  return {{words, words + bytes / 8}, board.info().name + ": its image is damaged"};
+}
+
+}  // namespace
+
+void require_countable(const Probe& probe, uint64_t steps) {
+  if (probe.form != Probe::Form::array && steps / probe.every >= INT32_MAX)
+    refuse("probe {}: one call numbers fewer than {} records; stream a longer run", quote(probe.name),
+           INT32_MAX);
+}
+
+void append(const Probe& probe, Recording& whole, Recording& part) {
+  const bool is_list = probe.form != Probe::Form::array;
   const std::size_t real_columns = part.data.reals.empty() ? 0 : 1;
   for (std::size_t i = 0; is_list && i < part.data.values.size(); i += part.data.shape[1] - real_columns) {
     part.data.values[i] += static_cast<std::int32_t>(whole.records);
@@ -32,13 +47,6 @@ void append(Recording& whole, Recording& part, bool is_list) {
   whole.data.shape[0] += part.data.shape[0];
   whole.records += part.records;
 }
-
-Image image_of_board(const Device& board, const void* held, uint64_t bytes) {
-  const auto* words = static_cast<const uint64_t*>(held);
-  return {{words, words + bytes / 8}, board.info().name + ": its image is damaged"};
-}
-
-}  // namespace
 
 uint64_t Session::Running::slice_length(uint64_t remaining, uint64_t members) const {
   uint64_t steps = std::min(remaining, paced_steps);
@@ -186,16 +194,12 @@ Recordings Session::Running::end_slice(const Session& session) {
 }
 
 void Session::Running::require_countable(uint64_t steps) const {
-  for (const auto& [name, recorder] : recorders) {
-    if (recorder.probe().form != Probe::Form::array && steps / recorder.probe().every >= INT32_MAX)
-      refuse("probe {}: one call numbers fewer than {} records; stream a longer run", quote(name), INT32_MAX);
-  }
+  for (const auto& [name, recorder] : recorders) ranvier::require_countable(recorder.probe(), steps);
 }
 
 void Session::Running::extend(Recordings& whole, Recordings& slice) const {
   if (whole.empty()) return whole.swap(slice);
-  for (auto& [name, part] : slice)
-    append(whole.at(name), part, recorders.at(name).probe().form != Probe::Form::array);
+  for (auto& [name, part] : slice) append(recorders.at(name).probe(), whole.at(name), part);
 }
 
 Session::Session(Device device, Image image) : running_(new Running{std::move(image), std::move(device)}) {

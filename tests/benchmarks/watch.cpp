@@ -91,7 +91,7 @@ Window run_for(Session& session, Seconds length, inspector::Inspector* watcher) 
       std::uint64_t{1} << 40, {},
       [&](Recordings& recordings) {
         slice_ended = Clock::now();
-        if (watcher != nullptr) watcher->after_slice(recordings);
+        if (watcher != nullptr) watcher->after_slice({&recordings, 1});
         return slice_ended - began < length;
       },
       [&] {
@@ -119,7 +119,7 @@ int main(int argc, char** argv) try {
       compile(Network::load("examples/benchmarks/stdp-dense.toml"), Plugins(), device.profile());
   Session session(std::move(device), image);
   inspector::Inspector watcher({});
-  watcher.show(session, "stdp-dense");
+  watcher.show(session, {"stdp-dense"});
 
   std::array<std::vector<double>, 6> figures;
   for (int pair = -1; pair < pairs; ++pair) {

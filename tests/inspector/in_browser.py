@@ -1,9 +1,11 @@
 """The inspector's page in Chromium. RANVIER_SCREENSHOTS names a folder for pictures of it."""
 
+import csv
 import json
 import os
 import re
 import shutil
+import subprocess
 import sys
 import unittest
 
@@ -14,6 +16,7 @@ from rigs import daemon
 from served import WithInspector
 
 CHROMIUM = shutil.which("chromium")
+PYTHON = ROOT / "build-python/bin/python"  # which has the package
 CLP = ROOT / "examples/clp"
 expect.set_options(timeout=60_000)
 
@@ -66,6 +69,17 @@ class Page(WithInspector):
         return self.page.locator("#heat").evaluate(
             "(heat, {x, y}) => [...heat.getContext('2d').getImageData(x, y, 1, 1).data]", place
         )
+
+    def exported(self, panel):
+        with self.page.expect_download() as download:
+            self.page.click(f"#export-{panel}")
+        with open(download.value.path(), newline="") as file:
+            return list(csv.reader(file))
+
+    def advance(self, steps, end):
+        self.page.fill("#steps", str(steps))
+        self.page.click("#advance")
+        self.reaches(end)
 
     def save_digits(self, first, end):
         images, labels, order = (
@@ -224,6 +238,112 @@ class Page(WithInspector):
         expect(page.locator("#value")).to_have_text("6")
         self.assertEqual(page.input_value("#post"), "520")
 
+    def test_an_input_ends_and_loops_and_the_panels_export_what_they_show(self):
+        self.write(
+            "net.toml",
+            """format = 2
+            dt = 2
+            inputs."-x" = {shape = [2]}
+            populations.n = {model = "if_curr_delta", shape = [3], tau_refrac = 2}
+            probes = {v = {target = "n.v"}, w = {target = "c.weights"}, spikes = {target = "n.spikes"}}
+            [connections.c]
+            type = "pair_stdp"
+            from = "-x"
+            to = "n"
+            pre = [0, 1, 1]
+            post = [0, 0, 2]
+            weights = 6
+            w_max = 9""",
+        )
+        rows = [[1, 0], [0, 1], [1, 1]]
+        np.save(self.folder / "x.npy", rows)
+        np.save(self.folder / "looped.npy", rows + [[0, 0]] * 7 + rows * 200)
+        self.call(
+            "run", "net.toml", "--device", "ref", "--steps", 610, "--input=-x=looped.npy", "--out", "out"
+        )
+        v, w, spikes = (np.load(self.folder / f"out/{name}.npy") for name in ("v", "w", "spikes"))
+        self.serve("inspect", "net.toml", "--device", "ref", "--input=-x=x.npy", "--paused", "--period", 0)
+        page = self.open()
+        self.reaches(0)
+        page.click("#heat", position=self.place_of(0, 1, 3, 2))
+        expect(page.locator("#value")).to_have_text("6")
+        expect(page.locator("#ended")).to_be_hidden()
+        self.advance(10, 10)
+        self.shows("#ended", "silent: -x after step 3. Press Loop inputs")
+        self.photograph("ended")
+        page.click("#loop")
+        expect(page.locator("#ended")).to_be_hidden()
+        self.advance(300, 310)
+        page.click("#fit")  # a new view, which the curves outlast
+        self.advance(300, 610)
+        self.photograph("looping")
+
+        for panel, expected in ("trace", v[:, 0]), ("history", w[:, 0, 1]):
+            titles, *points = self.exported(panel)
+            self.assertEqual(titles, ["step", "value"])
+            np.testing.assert_array_equal(np.array(points, float), np.c_[1:611, expected])
+        page.select_option("#reach", "200")
+        self.assertEqual(len(self.exported("trace")), 1 + 200)
+        weights = [[post, pre, w[-1, post, pre]] for post, pre in ((0, 0), (0, 1), (2, 1))]
+        self.assertEqual(np.array(self.exported("heat")[1:], float).tolist(), weights)
+        steps = int(re.search(r"\d+", page.inner_text("#window"))[0])
+        dots = np.argwhere(spikes[-steps:]) + [611 - steps, 0]
+        self.assertEqual(np.array(self.exported("raster")[1:], int).tolist(), dots.tolist())
+        _, source, cells, connection = self.exported("rates")
+        self.assertEqual((source[0], connection[5]), ("'-x", "0.5"))
+        np.testing.assert_allclose(np.array(cells[2:4], float), [500 * spikes[-steps:].mean(), 1 / 3])
+        self.assertAlmostEqual(float(connection[4]), 2, delta=0.02)
+        self.shows("#rates", re.compile(r"Hz.*n[\d.]+33.3%.*c2(\.0\d)?50%"))
+
+    @unittest.skipUnless(PYTHON.exists(), "./dev wheel installs the package")
+    def test_a_notebooks_frame_shows_a_batch_that_rewires(self):
+        program = f"""
+import runpy, sys, ranvier
+network = runpy.run_path({str(ROOT / "examples/python/rewiring.py")!r})["build"]()
+batch = ranvier.open_batch(network, device="ref", seeds=[1, 2])
+print(batch.inspect()._repr_html_(), flush=True)
+for line in sys.stdin:
+    print(eval(line), flush=True)
+"""
+        kernel = subprocess.Popen(
+            [PYTHON, "-c", program], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        )
+        self.addCleanup(kernel.communicate)
+        self.addCleanup(kernel.kill)
+
+        def cell(code):
+            print(code, file=kernel.stdin, flush=True)
+            return kernel.stdout.readline()
+
+        self.write("notebook.html", frame := kernel.stdout.readline())
+        notebook = self.browser.new_page(viewport={"width": 1000, "height": 860})
+        self.addCleanup(notebook.close)
+        notebook.goto((self.folder / "notebook.html").as_uri())
+        self.page = notebook.frames[1]
+        self.reaches(0)
+        self.page.fill("#member", "1")
+        with notebook.expect_response("**/command"):
+            self.page.press("#member", "Enter")
+        cell("batch.step(1000)")
+        self.reaches(1000)
+        self.shows("#state", "paused")
+        self.advance(5, 1005)
+        self.assertEqual(cell("batch.steps_done"), "1005\n")
+        with notebook.expect_download() as download:
+            self.page.click("#export-heat")
+        post, pre, value = np.loadtxt(download.value.path(), delimiter=",", skiprows=1).T
+        shown = np.zeros((8, 60))
+        shown[post.astype(int), pre.astype(int)] = value
+        first, second = json.loads(cell("batch.get('feed.weights').tolist()"))
+        np.testing.assert_allclose(shown, second, rtol=1e-6)
+        self.assertNotEqual(first, second)
+        if folder := os.environ.get("RANVIER_SCREENSHOTS"):
+            notebook.screenshot(path=f"{folder}/notebook.png")
+
+        self.write("notebook.html", re.sub(r"#token=\w+", "", frame))
+        notebook.reload()
+        expect(notebook.frames[1].locator("#state")).to_contain_text("no token")
+
     def test_names_stay_text_and_a_page_without_the_token_shows_nothing(self):
         name = '<img src=x onerror="alert(1)"><i>'
         key, other = json.dumps(name), json.dumps("</select>" + name)
@@ -238,13 +358,13 @@ class Page(WithInspector):
         self.reaches(7)
         page.click("#heat")
         page.hover("#cores", position={"x": 9, "y": 9})
-        for element in ("#group", "#connection", "#variable", "#parameters", "#graph", "#tip"):
+        for element in ("#group", "#connection", "#variable", "#parameters", "#graph", "#tip", "#rates"):
             self.shows(element, name)
         self.shows("#title", "<i>net.toml")
         expect(page.locator("i, img[src=x]")).to_have_count(0)
 
         page = self.open(self.address.split("#")[0])
-        self.shows("#state", "open the address that the command printed")
+        self.shows("#state", "open the inspector's whole address")
         expect(page.locator("body")).not_to_contain_text("net.toml")
         expect(page.locator("#run")).to_be_disabled()
         expect(page.locator("#written")).to_be_disabled()

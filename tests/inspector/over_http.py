@@ -122,6 +122,104 @@ class Server(WithInspector):
             self.assertEqual(raster["steps"][-1], frame["step"])
             self.assertEqual(raster["dots"], np.flatnonzero(spikes[raster["steps"]]).tolist())
 
+    def test_inputs_that_have_ended_are_named_and_loop_in_step_with_each_other(self):
+        self.write(
+            "net.toml",
+            """format = 2
+            inputs.a = {shape = [2], every = 3}
+            inputs.b = {shape = [2], format = "events"}
+            inputs.c = {shape = [2]}
+            populations.p = {model = "lif", shape = [1]}""",
+        )
+        self.write("a.csv", "1,0\n0,1\n")
+        self.write("b.csv", "7,1\n")
+        np.save(
+            self.folder / "c.npy",
+            np.array([(0, 1, 1), (1000, 0, 1)], [("t", "i8"), ("x", "i2"), ("p", "i2")]),
+        )
+        files = "--input", "a=a.csv", "--input", "b=b.csv", "--input", "c=c.npy"
+        one_pass = [[(1, 0), (4, 1)], [(7, 1)], [(1, 1), (2, 0)]]
+        for options, starts in ([], [0, 12, 21]), (["--loop", "--reset-every", 4], [0, 12, 24]):
+            self.serve("inspect", "net.toml", "--device", DEVICE, "--paused", *files, *options)
+            streams = [self.frames(f"group={group}") for group in range(3)]
+            self.assertEqual([next(stream)["ended_inputs"] for stream in streams], [{}] * 3)
+            self.order("step", steps=10)
+            frame = next(frame for frame in streams[0] if frame["step"] == 10)
+            self.assertEqual(
+                (frame["ended_inputs"], frame["loops"]), ({"a": 6, "b": 7, "c": 2}, bool(options))
+            )
+            self.order("loop", value=1)
+            self.order("step", steps=20)
+            for stream, spikes in zip(streams, one_pass, strict=True):
+                expected = [(start + step, neuron) for start in starts for step, neuron in spikes]
+                self.assertEqual(self.spikes(stream, 30), [spike for spike in expected if spike[0] <= 30])
+            self.interrupt()
+
+        self.serve(
+            "run",
+            "net.toml",
+            "--device",
+            DEVICE,
+            "--steps",
+            20,
+            "--out",
+            "out",
+            "--inspect",
+            "--paused",
+            *files,
+        )
+        self.assertIn("no input that could start again", self.order("loop", 400, value=1))
+        self.order("step", steps=3)
+        self.assertEqual(self.frame(lambda frame: frame["step"] == 3, query="")["ended_inputs"], {"c": 2})
+
+    def test_curves_have_every_step_and_rates_count_the_rasters_spikes(self):
+        self.write(
+            "net.toml",
+            PLASTIC
+            + """populations.picture = {model = "poisson", shape = [5, 4, 2], probability = 0.2}
+            populations.features = {model = "lif", shape = [3, 2, 3], du = 4095, dv = 4095}
+            connections.k = {type = "conv", from = "picture", to = "features", weights = "k.npy"}
+            probes.v = {target = "b.v"}
+            probes.a = {target = "a.spikes"}
+            probes.picture = {target = "picture.spikes"}""",
+        )
+        np.save(self.folder / "k.npy", np.full((3, 3, 3, 2), 2))
+        self.serve(
+            "run", "net.toml", "--device", DEVICE, "--steps", 500, "--out", "out", "--inspect", "--paused"
+        )
+        groups = json.load(self.request("/network"))["groups"]
+        v = next(each["index"] for each in groups[1]["variables"] if each["name"] == "v")
+        stream = self.frames(
+            f"variable={v}&element=29&variable_curve=1&connection=0&synapse_post=3&synapse_pre=5&synapse_curve=1"
+        )
+        counted = self.frames("rates=1")
+        next(stream), next(counted)
+        self.order("step", steps=499)
+        curves = self.curves(stream, 499)
+        rates = next(frame for frame in counted if frame["step"] == 499)["rates"]
+        self.order("run")
+        self.assertEqual(self.server.wait(60), 0)
+        out = {file.stem: np.load(file)[:499] for file in (self.folder / "out").glob("*.npy")}
+        self.assertEqual(
+            curves, {"variable_curve": out["v"][:, 29].tolist(), "synapse_curve": out["w"][:, 3, 5].tolist()}
+        )
+
+        a, b, picture = (
+            out[name][-rates["steps"] :].sum(axis=0, dtype=int) for name in ("a", "spikes", "picture")
+        )
+        self.assertEqual(rates["groups"][1], {"spikes": b.sum(), "silent": np.sum(b == 0)})
+        self.call("synmem", "get", "d.weights", "--list", "--network", "net.toml", "-o", "d.npy")
+        sources = np.load(self.folder / "d.npy")[:, 1]
+        windows = np.outer([1, 2, 3, 2, 1], [1, 2, 2, 1])[..., None]  # of the kernel, that cover each pixel
+        self.assertEqual(
+            rates["connections"],
+            [
+                {"events": 30 * a.sum(), "synapses": 1200},
+                {"events": b[sources].sum(), "synapses": len(sources)},
+                {"events": 3 * (windows * picture).sum(), "synapses": 18 * 18},
+            ],
+        )
+
     def test_strangers_and_wrong_writes_are_refused_and_change_nothing(self):
         self.write("net.toml", PLASTIC)
         self.serve("inspect", "net.toml", "--device", DEVICE, "--paused")
@@ -143,6 +241,7 @@ class Server(WithInspector):
         ]:
             self.assertEqual(self.request(path, body, **headers).status, 403, headers)
         self.assertEqual(self.request("/", Host=f"localhost:{self.port}").status, 200)
+        self.assertIn("frame-ancestors 'none'", self.request("/").headers["Content-Security-Policy"])
         for path in ("/", "/app.js", "/style.css"):
             self.assertEqual(self.request(path, Authorization=None).status, 200, path)
         for query in ("{}", "{}&connection=0", "connection=0&{}", "connection=0&{}&group=1"):

@@ -19,7 +19,10 @@ class WithInspector(OnBoard):
         )
         self.addCleanup(self.server.communicate)
         self.addCleanup(self.server.kill)
-        line = self.server.stdout.readline()
+        self.turn_to(self.server.stdout.readline())
+
+    def turn_to(self, line):
+        """Takes a line that ends in an inspector's address."""
         self.assertRegex(line, r"http://127\.0\.0\.1:\d+/#token=[0-9a-f]{32}$")
         self.address = line.split()[-1]
         self.token = self.address.split("=")[1]
@@ -49,6 +52,22 @@ class WithInspector(OnBoard):
 
     def frame(self, condition=lambda _: True, **view):
         return next(filter(condition, self.frames(**view)))
+
+    def curves(self, stream, last_step):
+        """Joins the parts of each curve from step 1 on, which must neither overlap nor leave a gap."""
+        joined = {}
+        for frame in stream:
+            for key in frame.keys() & {"variable_curve", "synapse_curve"}:
+                self.assertEqual(frame[key]["first_step"], len(joined.setdefault(key, [])) + 1)
+                joined[key] += frame[key]["values"]
+            if frame["step"] == last_step:
+                return joined
+        self.fail("the frames have ended")
+
+    def spikes(self, stream, step):
+        """The step and the neuron of each dot in the raster of that step."""
+        raster = next(frame for frame in stream if frame["step"] == step)["raster"]
+        return [(raster["steps"][dot // raster["rows"]], dot % raster["rows"]) for dot in raster["dots"]]
 
     def interrupt(self, status=0):
         self.server.send_signal(signal.SIGINT)

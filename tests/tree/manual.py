@@ -1,5 +1,6 @@
 """The manual's commands run as they are printed, and what it names exists."""
 
+import json
 import os
 import re
 import shutil
@@ -13,6 +14,7 @@ from program import PROGRAM, ROOT, commands
 from rigs import FIRMWARE, OnBoard, daemon, qemu
 
 PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]}
+NOTEBOOKS = {path: json.loads(path.read_text())["cells"] for path in ROOT.glob("docs/notebooks/*.ipynb")}
 
 
 def listings(page):
@@ -31,7 +33,13 @@ def anchors(text):
 
 class Names(unittest.TestCase):
     def test_links_lead_somewhere(self):
-        for page, text in PAGES.items():
+        in_notebooks = {
+            path: "".join(
+                line for cell in cells if cell["cell_type"] == "markdown" for line in cell["source"]
+            )
+            for path, cells in NOTEBOOKS.items()
+        }
+        for page, text in (PAGES | in_notebooks).items():
             prose = re.sub(r"```.*?```|`[^`\n]*`", "", text, flags=re.S)
             for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose):
                 target = (page.parent / file).resolve() if file else page
@@ -43,8 +51,12 @@ class Names(unittest.TestCase):
     def test_the_index_lists_every_page(self):
         docs = ROOT / "docs"
         listed = re.findall(r"^\| \[.*?\]\((\S+)\)", PAGES[docs / "README.md"], re.M)
-        pages = [str(page.relative_to(docs)) for page in PAGES if page.name != "README.md"]
+        pages = [str(page.relative_to(docs)) for page in PAGES | NOTEBOOKS if page.name != "README.md"]
         self.assertCountEqual(listed, pages)
+
+    def test_notebooks_have_no_outputs(self):
+        for path, cells in NOTEBOOKS.items():
+            self.assertFalse(any(cell.get("outputs") or cell.get("execution_count") for cell in cells), path)
 
     def test_the_signatures_are_those_of_the_source(self):
         for page, text in signatures.pages().items():

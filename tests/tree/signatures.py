@@ -134,9 +134,10 @@ def python_definitions(file: Path) -> dict[str, list[str]]:
     return found
 
 
-def python_sections() -> str:
+def python_sections(files: dict[str, str]) -> str:
+    """Takes the file of each module."""
     page = ""
-    for module, file in (("ranvier", "__init__"), ("ranvier.nir", "nir"), ("ranvier.events", "events")):
+    for module, file in files.items():
         path = PACKAGE / f"{file}.py"
         exported = ast.literal_eval(re.search(r"^__all__ = (\[.*?\])", path.read_text(), re.S | re.M)[1])
         definitions = python_definitions(path)
@@ -166,11 +167,19 @@ def pages() -> dict[Path, str]:
         "# Signatures of the Python package\n\n[Python](python.md) has examples, the types of arguments, and "
         "[the classes of the extension module](python.md#images-maps-and-devices).\n"
     )
+    models = (
+        "# Signatures of the SDK in Python\n\n[Its page](python-models.md) explains how these fit together.\n"
+    )
     folder = ROOT / "docs/reference"
     return {
         folder / "api-signatures.md": api + note + cpp_sections("runtime/api", "host-tools/nir/include"),
         folder / "sdk-signatures.md": sdk + note + cpp_sections("runtime/sdk"),
-        folder / "python-signatures.md": python + note + python_sections(),
+        folder / "python-signatures.md": python
+        + note
+        + python_sections({"ranvier": "__init__", "ranvier.nir": "nir", "ranvier.events": "events"}),
+        folder / "python-models-signatures.md": models
+        + note
+        + python_sections({"ranvier.models": "models/__init__"}),
     }
 
 

@@ -1,38 +1,48 @@
 // The page's entry: what the user has selected, and which panel draws which part of a frame.
-import { drawHistogram, drawRaster, drawSpans, MARGIN, Trace } from "./charts.js";
+import { drawHistogram, drawRaster, drawSpans, MARGIN } from "./charts.js";
 import { colorScale, hue, usualRange } from "./colors.js";
 import { listNumbers, showState, startControls, variablesOf } from "./controls.js";
 import { CoreMap } from "./cores.js";
+import { Curve } from "./curve.js";
 import { $, clamp, fillSelect, grouped, refreshTip } from "./dom.js";
+import { curveTable, download, heatTable, rasterTable, ratesTable } from "./export.js";
 import { drawGraph } from "./graph.js";
 import { HeatMap } from "./heatmap.js";
 import { command, fetchNetwork, Frames, notify } from "./link.js";
 import { Pictures, usualWidth } from "./pictures.js";
+import { showRates } from "./rates.js";
 import { showSynapse } from "./synapse.js";
+
+// A device records all of a variable or none, so a larger one has every step only once the user has chosen it.
+const SMALL_VARIABLE = 4096;
 
 let network, frame, highlight, showTotals;
 let chosen = {};
 
-const frames = new Frames(show, lose);
+const frames = new Frames(extendCurves, show, lose);
 const heatMap = new HeatMap($("heat"), () => frames.watch(view(), 120), pick);
 const pictures = new Pictures($("pictures"), pick);
 const coreMap = new CoreMap($("cores"), chooseGroup);
-const [history, trace] = [new Trace($("history")), new Trace($("trace"))];
+const [history, trace] = [new Curve($("history")), new Curve($("trace"))];
 
-const connection = () => network.connections[chosen.connection];
+const connection = () => network?.connections[chosen.connection];
 const field = () => connection()?.fields[chosen.field];
-const objects = () => [network.groups[chosen.group], connection()].filter(Boolean);
+const objects = () => [network?.groups[chosen.group], connection()].filter(Boolean);
 const variable = () => variablesOf(objects()).find(({ index }) => index === chosen.variable);
 
 function view() {
-  const keys = {};
+  const keys = { rates: 1 };
+  const every = $("every").checked;
   if (field()) {
     Object.assign(keys, heatMap.visible, { connection: chosen.connection, field: chosen.field, mark: chosen.mark });
     Object.assign(keys, { change: Number(chosen.change), pictures: Number($("pictured").checked) });
-    if (heatMap.picked) Object.assign(keys, { synapse_post: heatMap.picked.post, synapse_pre: heatMap.picked.pre });
+    if (heatMap.picked) Object.assign(keys, { synapse_post: heatMap.picked.post, synapse_pre: heatMap.picked.pre, synapse_curve: Number(every) });
   }
   if (network.groups.length && !network.groups[chosen.group].real) keys.group = chosen.group;
-  if (variable()) Object.assign(keys, { variable: chosen.variable, element: chosen.element });
+  if (variable()) {
+    const isWanted = every && (chosen.isDeliberate || variable().size <= SMALL_VARIABLE);
+    Object.assign(keys, { variable: chosen.variable, element: chosen.element, variable_curve: Number(isWanted) });
+  }
   return keys;
 }
 
@@ -41,7 +51,7 @@ function choose(changes) {
   const variables = variablesOf(objects()).filter(({ name }) => name !== "spikes");
   if (!variables.some(({ index }) => index === chosen.variable)) {
     const usual = ["v", "class", "out"].map((name) => variables.find((each) => each.name === name)).find(Boolean);
-    Object.assign(chosen, { variable: (usual ?? variables.find(({ role }) => role === "state") ?? variables[0])?.index, element: 0 });
+    Object.assign(chosen, { variable: (usual ?? variables.find(({ role }) => role === "state") ?? variables[0])?.index, element: 0, isDeliberate: false });
   }
   fillSelect($("variable"), variables.map(({ index, path }) => [index, path]), chosen.variable);
   fillSelect($("field"), connection()?.fields.map(({ name }, index) => [index, name]) ?? [], chosen.field);
@@ -98,7 +108,7 @@ function describeHeat(heat) {
   return parts.join("  ·  ");
 }
 
-function showField({ heat, pictures: rows, synapse, step }) {
+function showField({ heat, pictures: rows, synapse }) {
   const color = heat && colorScale(...usualRange(heat), chosen.change);
   if (heat) heatMap.show(heat, color);
   else heatMap.draw();
@@ -112,7 +122,12 @@ function showField({ heat, pictures: rows, synapse, step }) {
     pictures.say(heat && $("pictured").checked ? "A row of more than 65,536 sources is too long." : "Tick the box to draw each target's row.");
   }
   showSynapse(network, connection(), field(), synapse);
-  if (synapse?.count) history.add([chosen.connection, chosen.field, synapse.post, synapse.pre].join(), step, synapse.value);
+  history.draw();
+}
+
+function extendCurves({ generation, member, step, synapse, synapse_curve: ofSynapse, variable: reading, variable_curve: ofVariable }) {
+  if (synapse) history.add([generation, member, chosen.connection, chosen.field, synapse.post, synapse.pre].join(), step, synapse.value ?? null, ofSynapse);
+  if (reading) trace.add([generation, member, reading.index, reading.element].join(), step, reading.value, ofVariable);
 }
 
 function show(next) {
@@ -123,9 +138,10 @@ function show(next) {
     return pick({ post: next.synapse.nearest, pre: next.synapse.pre });
   }
   frame = next;
-  const { raster, variable: reading, step } = frame;
+  const { raster, variable: reading } = frame;
   showTotals(frame.totals);
   showField(frame);
+  showRates(network, frame.rates);
   coreMap.show(network, frame.activity, frame.synapse?.core);
   refreshTip();
   drawRaster($("raster"), raster, network.groups[chosen.group]?.size, hue(chosen.group));
@@ -135,7 +151,7 @@ function show(next) {
   $("assign").hidden = $("trace").hidden = !reading;
   if (!reading) return;
   $("reading").textContent = `= ${reading.value === null ? "not finite" : grouped(reading.value)}`;
-  trace.add([reading.index, reading.element].join(), step, reading.value);
+  trace.draw();
 }
 
 function lose() {
@@ -159,7 +175,10 @@ async function load() {
     return lose();
   }
   if (network.generation === earlier) return choose({});
-  const { title, device, profile, groups, connections, cores } = network;
+  const { title, device, profile, groups, connections, cores, members } = network;
+  $("members").hidden = !members;
+  $("member").max = members - 1;
+  $("among").textContent = `of ${grouped(members)}`;
   $("title").textContent = title ? `${title} on ${device}` : device;
   document.title = `${$("title").textContent} · Ranvier`;
   $("profile").textContent = `${grouped(cores.length)} in use · ${profile}`;
@@ -182,7 +201,7 @@ function write(event, name, at, input) {
 $("connection").onchange = () => chooseConnection(Number($("connection").value));
 $("field").onchange = () => choose({ field: Number($("field").value) });
 $("group").onchange = () => chooseGroup(Number($("group").value));
-$("variable").onchange = () => choose({ variable: Number($("variable").value), element: 0 });
+$("variable").onchange = () => choose({ variable: Number($("variable").value), element: 0, isDeliberate: true });
 $("change").onclick = () => choose({ change: !chosen.change });
 $("mark").onclick = () => choose({ change: true, mark: 1 + Math.floor(Math.random() * 2 ** 31) });
 $("fit").onclick = () => heatMap.fit();
@@ -191,11 +210,18 @@ $("post").onchange = $("pre").onchange = () => {
   const [post, pre] = [indexIn($("post"), heatMap.posts), indexIn($("pre"), heatMap.pres)];
   if (post !== null && pre !== null) pick({ post, pre });
 };
-$("element").onchange = () => choose({ element: indexIn($("element"), variable().size) ?? chosen.element });
+$("element").onchange = () => choose({ element: indexIn($("element"), variable().size) ?? chosen.element, isDeliberate: true });
 $("spans").onclick = ({ offsetX }) => {
   const size = variable()?.size;
-  if (size) choose({ element: clamp(Math.floor(((offsetX - MARGIN) / ($("spans").clientWidth - MARGIN)) * size), 0, size - 1) });
+  if (size) choose({ element: clamp(Math.floor(((offsetX - MARGIN) / ($("spans").clientWidth - MARGIN)) * size), 0, size - 1), isDeliberate: true });
 };
+$("every").onchange = () => choose({ isDeliberate: true });
+$("reach").onchange = () => frame && show(frame);
+$("export-heat").onclick = () => download(`${connection()?.name}.${field()?.name}${chosen.change ? " change" : ""}`, heatTable(frame?.heat));
+$("export-raster").onclick = () => download(`${network?.groups[chosen.group]?.name}.spikes`, rasterTable(frame?.raster, network?.groups[chosen.group]?.size));
+$("export-history").onclick = () => download("synapse", frame?.synapse && curveTable(history));
+$("export-trace").onclick = () => download(`${variable()?.path} ${chosen.element}`, frame?.variable && curveTable(trace));
+$("export-rates").onclick = () => download("activity", ratesTable(network, frame?.rates));
 $("edit").onsubmit = (event) => write(event, `${connection().name}.${field().name}`, [heatMap.picked.post, heatMap.picked.pre], $("written"));
 $("assign").onsubmit = (event) => write(event, variable().path, [chosen.element], $("assigned"));
 new ResizeObserver(() => frame && showField(frame)).observe($("pictures"));

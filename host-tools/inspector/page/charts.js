@@ -1,4 +1,4 @@
-// The small charts: histogram, raster, bars and a curve over time.
+// The small charts: histogram, raster and bars.
 import { ACCENT, css } from "./colors.js";
 import { grouped, label, surface, ticks } from "./dom.js";
 
@@ -6,7 +6,7 @@ export const MARGIN = 48;
 const brief = (number) => (Math.abs(number) < 1e5 ? grouped(number, 3) : number.toLocaleString("en-US", { notation: "compact" }));
 
 // Labels the ends of a vertical axis, and gives the function from a value to its height.
-function verticalAxis(pen, low, high, width, bottom) {
+export function verticalAxis(pen, low, high, width, bottom) {
   const y = (value) => (low === high ? bottom / 2 : bottom - 5 - ((value - low) / (high - low)) * (bottom - 11));
   for (const value of new Set([low, high])) {
     label(pen, brief(value), MARGIN - 6, y(value), "right");
@@ -69,40 +69,4 @@ export function drawSpans(canvas, runs, element, size) {
     pen.fillStyle = i === Math.floor(((element + 0.5) * spans.length) / size) ? ACCENT : "#5aa9e6";
     pen.fillRect(MARGIN + i * each, y(high), each > 4 ? each - 1 : each, y(low) - y(high) + 1);
   });
-}
-
-// One number over the steps of the latest frames.
-export class Trace {
-  constructor(canvas) {
-    this.canvas = canvas;
-    this.points = [];
-  }
-
-  // A new `subject`, or a step that goes back, starts it again.
-  add(subject, step, value) {
-    const last = this.points.at(-1);
-    if (subject !== this.subject || step < last?.step) this.points = [];
-    else if (last?.step === step && last.value === value) return this.draw();
-    this.subject = subject;
-    this.points = [...this.points.slice(-1199), { step, value }];
-    this.draw();
-  }
-
-  draw() {
-    const { pen, width, height } = surface(this.canvas);
-    const values = this.points.map((point) => point.value);
-    const y = verticalAxis(pen, Math.min(...values), Math.max(...values), width, height - 11);
-    const [first, last] = [this.points[0], this.points.at(-1)];
-    const x = (step) => width - 4 - ((last.step - step) / (last.step - first.step || 1)) * (width - MARGIN - 4);
-    pen.beginPath();
-    this.points.forEach(({ step, value }, i) => {
-      pen.lineTo(x(step), y(values[Math.max(i - 1, 0)]));
-      pen.lineTo(x(step), y(value));
-    });
-    Object.assign(pen, { strokeStyle: ACCENT, fillStyle: ACCENT, lineWidth: 1.5 });
-    pen.stroke();
-    pen.fillRect(x(last.step) - 2.5, y(last.value) - 2.5, 5, 5);
-    if (first.step !== last.step) label(pen, grouped(first.step), MARGIN, height - 5);
-    label(pen, `step ${grouped(last.step)}`, width, height - 5, "right");
-  }
 }

@@ -2,7 +2,7 @@
 import { $, fillSelect, grouped, make } from "./dom.js";
 import { command, notify } from "./link.js";
 
-const STATES = { controlled: "run by another host", lost: "board lost", gone: "inspector closed", locked: "no token: open the address that the command printed" };
+const STATES = { controlled: "run by another host", gone: "inspector closed", locked: "no token: open the inspector's whole address" };
 const PERIODS = [1e6, 1e5, 1e4, 1e3, 100, 0];
 const paceText = (period) => (period ? `${grouped(+(1e6 / period).toPrecision(3))} steps/s` : "full speed");
 
@@ -16,6 +16,8 @@ export function startControls() {
   $("advance").onclick = advance;
   $("pace").onchange = () => command({ do: "pace", period_us: Number($("pace").value) });
   $("freeze").onclick = () => command({ do: "learn", value: Number($("freeze").ariaPressed === "true") });
+  $("loop").onclick = () => command({ do: "loop", value: Number($("loop").ariaPressed !== "true") });
+  $("member").onchange = () => command({ do: "member", value: $("member").valueAsNumber });
   addEventListener("keydown", (event) => {
     const action = { " ": toggle, ".": advance }[event.key];
     if (!action || $("controls").disabled || event.target.matches("input, select, button")) return;
@@ -24,7 +26,19 @@ export function startControls() {
   });
 }
 
-export function showState({ state, period_us: period = shown.period, step, trouble }) {
+function showInputs({ ended_inputs: ended = {}, can_loop: canLoop, loops }) {
+  Object.assign($("loop"), { hidden: !canLoop, ariaPressed: Boolean(loops) });
+  const ends = Object.entries(ended);
+  $("ended").hidden = ends.length === 0 || (canLoop && loops);
+  const listed = ends.slice(0, 4).map(([name, step]) => `${name} after step ${grouped(step)}`).join(", ") + (ends.length > 4 ? ", and more" : "");
+  const advice = canLoop ? " Press Loop inputs to start again." : "";
+  $("ended").textContent = `${ends.length === 1 ? "An input has ended, and is" : "Inputs have ended, and are"} silent: ${listed}.${advice}`;
+}
+
+export function showState(frame) {
+  const { state, period_us: period = shown.period, step, trouble, member } = frame;
+  showInputs(frame);
+  if (member !== undefined && document.activeElement !== $("member")) $("member").value = member;
   $("state").dataset.state = state;
   $("state").textContent = STATES[state] ?? state;
   $("run").textContent = state === "running" ? "Pause" : "Run";

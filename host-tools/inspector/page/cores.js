@@ -1,8 +1,6 @@
 // A tile for each core in use, in the order of the board.
 import { hue } from "./colors.js";
-import { addTip, grouped, label, surface } from "./dom.js";
-
-const percent = (share) => `${(100 * share).toLocaleString("en-US", { maximumSignificantDigits: 2 })}%`;
+import { addTip, grouped, label, percent, surface } from "./dom.js";
 
 export class CoreMap {
   constructor(canvas, onGroup) {

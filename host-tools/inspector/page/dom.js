@@ -3,6 +3,7 @@ export const $ = (id) => document.getElementById(id);
 // A float32 has about seven digits, and may be far below 1.
 export const grouped = (number, digits = 7) =>
   Number.isInteger(number) ? number.toLocaleString("en-US") : String(+number.toPrecision(digits));
+export const percent = (share) => `${(100 * share).toLocaleString("en-US", { maximumSignificantDigits: share < 0.1 ? 2 : 3 })}%`;
 
 export function make(tag, properties = {}, ...children) {
   const element = Object.assign(document.createElement(tag), properties);

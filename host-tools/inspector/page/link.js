@@ -2,8 +2,10 @@
 import { $ } from "./dom.js";
 
 // The token leaves the address bar, so that a copied address or a picture of the screen does not give it away.
+// A frame has no address bar, and must not use a stored token: any page could have made that frame.
 function takeToken() {
   const given = new URLSearchParams(location.hash.slice(1)).get("token");
+  if (window.top !== window) return given;
   if (given) sessionStorage.setItem("token", given);
   history.replaceState(null, "", "/");
   return sessionStorage.getItem("token");
@@ -35,10 +37,10 @@ export async function fetchNetwork() {
   return answer.status === 403 ? null : answer.json();
 }
 
-// One stream of frames, for the latest view. A frame is drawn only if the page has time for it.
+// One stream of frames, for the latest view. Each goes to `onArrival`, but to `onFrame` only if the page has time to draw it.
 export class Frames {
-  constructor(onFrame, onLost) {
-    Object.assign(this, { onFrame, onLost });
+  constructor(onArrival, onFrame, onLost) {
+    Object.assign(this, { onArrival, onFrame, onLost });
     // A browser has only a few connections to share among its tabs.
     document.addEventListener("visibilitychange", () => (document.hidden ? this.close() : this.open()));
   }
@@ -65,11 +67,12 @@ export class Frames {
       requestAnimationFrame(() => this.onLost());
     };
     this.source.onmessage = ({ data }) => {
-      this.latest = data;
+      this.latest = JSON.parse(data);
+      this.onArrival(this.latest);
       requestAnimationFrame(() => {
-        const text = this.latest;
+        const frame = this.latest;
         this.latest = null;
-        if (text) this.onFrame(JSON.parse(text));
+        if (frame) this.onFrame(frame);
       });
     };
   }

@@ -3,7 +3,7 @@
 Build a `Network` or load one, and `open` it on a device. Warnings go to the logger "ranvier".
 """
 
-from . import events, models, nir
+from . import events, models, nir, pickling, summaries
 from ._core import (
     BoardProfile,
     BoardStatus,
@@ -21,9 +21,13 @@ from .batch import Batch, BatchRecordings, open_batch
 from .device import Board, devices
 from .explanation import Explanation, explain
 from .exporting import Exported, export
+from .inspection import Inspector
 from .network import Network, compile
+from .pictures import Picture
+from .plots import plot, plot_map
+from .progress import show_progress
 from .pytorch import from_torch
-from .recordings import Picture, Recordings, plot
+from .recordings import Recordings
 from .session import Session, Snapshot, open
 
 __all__ = [
@@ -41,6 +45,7 @@ __all__ = [
     "Exported",
     "Image",
     "InputError",
+    "Inspector",
     "Network",
     "Overflow",
     "Picture",
@@ -59,4 +64,9 @@ __all__ = [
     "open",
     "open_batch",
     "plot",
+    "plot_map",
+    "show_progress",
 ]
+
+pickling.add_to_extension()
+summaries.add_to_extension()

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import logging
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 from . import _core
 from ._core import BoardProfile, BoardStatus, Checkpoint, DeviceInfo, Image, InputError
 from .arrays import PathLike, whole
 from .network import PluginPath, Source, as_paths, obtain_image
+from .pickling import refuse_to_pickle
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -46,7 +47,7 @@ def as_checkpoint(checkpoint: Checkpoint | PathLike) -> Checkpoint:
     return checkpoint if isinstance(checkpoint, Checkpoint) else Checkpoint.load(checkpoint)
 
 
-def _microseconds(period: float) -> int:
+def microseconds(period: float) -> int:
     if not 0 <= period <= 1e6 or abs(period * 1e6 - round(period * 1e6)) > 1e-3:
         raise InputError(f"the period is {period} s, which is not a whole number of microseconds up to 1e6 s")
     return round(period * 1e6)
@@ -74,6 +75,9 @@ class Board:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def __reduce__(self) -> NoReturn:
+        refuse_to_pickle("a Board holds a link, and", "open it in the process that uses it")
 
     def close(self) -> None:
         """Gives up the link. The board keeps its state."""
@@ -111,12 +115,12 @@ class Board:
         image = obtain_image(network, self.profile, plugin_path)
         if resume is not None:
             image = as_checkpoint(resume).stored_in(image)
-        self._device.flash(image, None if period is None else _microseconds(period), discard)
+        self._device.flash(image, None if period is None else microseconds(period), discard)
         return image
 
     def start(self, period: float = 0.001) -> None:
         """Makes it run on its own, with so many seconds from step to step; 0 is as fast as it can."""
-        self._device.start(_microseconds(period))
+        self._device.start(microseconds(period))
 
     def stop(self) -> None:
         """Ends its own running. It keeps its state."""

@@ -1,14 +1,18 @@
 """What `nir.evaluate` gives."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _core
+from . import _core, plots, summaries
 from ._core import InputError
 from .arrays import PathLike
+from .pictures import Picture
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True)
@@ -69,9 +73,21 @@ class Evaluation(_Answers):
         np.add.at(counts, (self._given_labels(), self.answers), 1)
         return counts
 
+    def plot_confusion(self, *, ax: "Axes | None" = None) -> Picture:
+        """Draws the confusion matrix."""
+        return plots.plot_confusion(self.confusion(), ax)
+
     def draw_confusion(self, file: PathLike) -> None:
         """Writes the confusion matrix as a PNG file."""
-        _core.draw_confusion(self._given_labels().tolist(), self.answers.tolist(), file)
+        _core.write_file(file, self.plot_confusion().png)
+
+    def _repr_html_(self) -> str:
+        heading = f"Evaluation of {summaries.counted(len(self.answers), 'sample')}"
+        if self.right is not None:
+            heading += f": {self.right:,} right, {self.right / max(len(self.answers), 1):.1%}"
+        measures = vars(self.measures).items()
+        rows = [(name, f"{value:,.7g}") for name, value in measures if isinstance(value, int | float)]
+        return summaries.summary(heading, (("measure", "value"), rows))
 
     def _given_labels(self) -> NDArray[Any]:
         if self.labels is None:

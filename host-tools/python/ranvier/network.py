@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from . import _core
+from . import _core, summaries
 from ._core import BoardProfile, Image, InputError
 from .arrays import Numbers, PathLike, is_sparse, whole
 from .matrices import Matrices
@@ -19,6 +19,7 @@ from .models import Connection, Neuron
 from .models.failures import keeping_tracebacks
 from .models.loading import add_classes, is_model
 from .tables import neuron_names, table_keys
+from .units import declared_units, with_units
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -56,6 +57,24 @@ class Network:
         self.probes: dict[str, Table] = {}
         self._text = ""  # of its file, whose comments `save` keeps
         self._lines: dict[tuple[str, str, str], tuple[int, object]] = {}
+
+    def _heading(self) -> str:
+        counts = [
+            summaries.counted(len(getattr(self, each)), each[:-1])
+            for each in _SECTIONS
+            if getattr(self, each)
+        ]
+        return (
+            "Network of "
+            + (", ".join(counts) or "nothing")
+            + ("" if self.dt is None else f"; dt = {self.dt} ms")
+        )
+
+    def __repr__(self) -> str:
+        return f"<{self._heading()}>"
+
+    def _repr_html_(self) -> str:
+        return summaries.of_tables(self._heading(), {each: getattr(self, each) for each in _SECTIONS})
 
     @classmethod
     def load(cls, file: PathLike) -> Self:
@@ -297,7 +316,8 @@ def compile(
     with keeping_tracebacks():
         plugins = _plugins(plugin_path)
         profile = board if isinstance(board, BoardProfile) else BoardProfile.load(board)
-        return _core.compile(_declare(network, plugins), plugins, profile)
+        declared = _declare(network, plugins)
+        return with_units(_core.compile(declared, plugins, profile), declared_units(declared))
 
 
 def _declare(network: Network | PathLike, plugins: _core.Plugins) -> _core.Network:
@@ -315,4 +335,11 @@ def obtain_image(source: Source, target: Profile | _core.Device, plugin_path: Pl
     if isinstance(source, Network) and source._classes():  # which the other ranks may not have
         return compile(source, target.profile(), plugin_path=plugin_path)
     with keeping_tracebacks():
-        return target.compile(_declare(source, _plugins(plugin_path)))
+        declared = _declare(source, _plugins(plugin_path))
+        return with_units(target.compile(declared), declared_units(declared))
+
+
+def title_of(source: Source | None) -> str:
+    """The name of its file, if it has one."""
+    file = source.file if isinstance(source, Network) else source
+    return Path(file).name if isinstance(file, str | os.PathLike) else ""

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import KW_ONLY, dataclass, fields
 from pathlib import Path
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import Any, Literal, NoReturn, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +19,7 @@ from .device import open_device
 from .evaluation import Evaluation, Measures
 from .events import Framing, Recording, TimeUnit, has_fields, open_stream
 from .network import Network, _declare, _plugins, compile
+from .pickling import refuse_to_pickle
 
 __all__ = ["Evaluation", "Imported", "Measures", "Samples", "evaluate", "load"]
 
@@ -106,8 +107,11 @@ class Imported:
         self.network = Network._of(imported.network)
         self.report: dict[str, Any] = json.loads(imported.json())
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return self._imported.text()
+
+    def __reduce__(self) -> NoReturn:
+        refuse_to_pickle("an Imported", "pass its `network`, or `save` it and pass the folder")
 
     def save(self, folder: PathLike) -> None:
         """Writes the folder that `ranvier import` would, of the network as it was imported."""

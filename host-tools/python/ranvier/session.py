@@ -5,18 +5,24 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from contextlib import closing
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NoReturn
 
 from numpy.typing import NDArray
 
-from . import _core
+from . import _core, inspection, plots, summaries
 from ._core import BoardProfile, Checkpoint, DeviceInfo, Image, InputError, Probe
 from .arrays import Numbers, PathLike, Rows, first_and_count, whole
 from .device import as_checkpoint, open_device
-from .network import PluginPath, Profile, Source, as_paths, obtain_image
+from .inspection import Inspector
+from .network import PluginPath, Profile, Source, as_paths, obtain_image, title_of
+from .pickling import refuse_to_pickle
+from .pictures import Picture
 from .recordings import Recordings
+from .units import Units, checked_dt, units_of, with_units
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from typing_extensions import Self
 
 
@@ -34,8 +40,12 @@ class Session:
     slice, about 0.1 s.
     """
 
-    def __init__(self, session: _core.Session) -> None:
+    def __init__(self, session: _core.Session, units: Units, title: str, observes: bool) -> None:
         self._session = session
+        self._units = Units(units.dt, dict(units.of_targets))
+        self._title = title
+        self._observes = observes
+        self._inspector: Inspector | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -43,9 +53,28 @@ class Session:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    def __reduce__(self) -> NoReturn:
+        refuse_to_pickle("a Session holds a device, and", "pass its image and a checkpoint, and open another")
+
+    def _heading(self) -> str:
+        return f"Session on {self.device.name}, {summaries.step_text(self.steps_done, self.dt)}"
+
+    def __repr__(self) -> str:
+        try:
+            return f"<{self._heading()}>"
+        except InputError as error:
+            return f"<Session: {error}>"
+
+    def _repr_html_(self) -> str | None:
+        try:
+            return summaries.of_probes(self._heading(), self.probes, self._units)
+        except InputError:
+            return None
+
     def close(self) -> None:
-        """Frees the device. A board keeps its state."""
+        """Frees the device, and ends its inspector. A board keeps its state."""
         self._session.close()
+        self._inspector = None
 
     def step(
         self, steps: int = 1, inputs: Mapping[str, Numbers] | None = None, /, **named: Numbers
@@ -62,7 +91,8 @@ class Session:
         """
         if steps < 0:
             whole("steps", steps)
-        return Recordings(self._session.step(steps, named if inputs is None else dict(**inputs, **named)))
+        given = named if inputs is None else dict(**inputs, **named)
+        return Recordings(self._session.step(steps, given), self._units)
 
     def record(
         self, folder: PathLike, steps: int, inputs: Mapping[str, Numbers] | None = None, /, **named: Numbers
@@ -85,7 +115,7 @@ class Session:
     def interrupted(self) -> Recordings | None:
         """What the last `step` had recorded, if Ctrl-C or an overflow ended it."""
         recorded = self._session.interrupted
-        return None if recorded is None else Recordings(recorded)
+        return None if recorded is None else Recordings(recorded, self._units)
 
     def get(self, name: str, rows: Rows = None, sources: Rows = None) -> NDArray[Any]:
         """Reads a variable, a live parameter, or a field as [post, pre] with 0 where there is no synapse.
@@ -121,6 +151,40 @@ class Session:
     def counters(self) -> dict[str, int]:
         """Reads each counter that a model declares, summed over its neurons."""
         return self._session.counters()
+
+    def plot(self, name: str, *, ax: Axes | None = None) -> Picture:
+        """Draws a field such as "feed.weights" as it is now, or a variable over its neurons."""
+        values = self.get(name)
+        return plots.plot_values(name, values, self._session.is_field(name), self.units.get(name, ""), ax)
+
+    def inspect(
+        self,
+        inputs: Mapping[str, Numbers] | None = None,
+        *,
+        loop: bool = False,
+        period: float | None = None,
+        port: int = 0,
+    ) -> Inspector:
+        """Serves the live inspector on 127.0.0.1, and returns at once.
+
+        The page follows `step` and `record`, and may pause them. Between those calls its Run and Step take
+        steps of their own, with these `inputs`, which `loop` starts again once all have ended. `period` is
+        the seconds from step to step; by default 0.001 for the page's steps, and full speed for yours.
+
+        A session has one inspector. A call without arguments returns it, and one with them replaces it.
+        """
+        self._inspector = inspection.inspect(
+            self._session,
+            self._inspector,
+            [dict(inputs or {})],
+            loop=loop,
+            period=period,
+            port=port,
+            title=self._title,
+            dt=self.dt,
+            observes=self._observes,
+        )
+        return self._inspector
 
     def attach(
         self,
@@ -179,12 +243,26 @@ class Session:
     @property
     def image(self) -> Image:
         """The image that runs, with its map. A board's own is downloaded at the first use."""
-        return self._session.image()
+        return with_units(self._session.image(), self._units)
 
     @property
     def device(self) -> DeviceInfo:
         """The device that runs the image."""
         return self._session.device()
+
+    @property
+    def dt(self) -> float | None:
+        """The length of a step in ms, or None if it is not known. You may set it, to label results."""
+        return self._units.dt
+
+    @dt.setter
+    def dt(self, dt: float | None) -> None:
+        self._units = replace(self._units, dt=checked_dt(dt))
+
+    @property
+    def units(self) -> dict[str, str]:
+        """The unit of each name such as "cells.v", where it is known. You may add to it."""
+        return self._units.of_targets
 
     @property
     def steps_done(self) -> int:
@@ -221,4 +299,5 @@ def open(
         found = opened.profile() if image is None else image.board
         if wanted is not None and wanted != found:
             raise InputError(f"the image is for the board '{found.name}', and board is '{wanted.name}'")
-        return Session(_core.Session(opened, image, observe))
+        units = Units() if image is None else units_of(image)
+        return Session(_core.Session(opened, image, observe), units, title_of(network), observe)

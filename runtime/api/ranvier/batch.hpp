@@ -24,9 +24,11 @@ class Batch {
   std::vector<Recordings> step(std::uint64_t steps, std::span<const Inputs> inputs = {},
                                const std::function<bool()>& go_on = {});
   // Like `step`, in bounded memory: passes the records of each short slice to `receive`, and stops if that
-  // returns false. The last slice before an overflow ends with the step before it.
+  // returns false. The last slice before an overflow ends with the step before it. `limit` is as in
+  // Session's.
   void stream(std::uint64_t steps, std::span<const Inputs> inputs,
-              const std::function<bool(std::vector<Recordings>&)>& receive);
+              const std::function<bool(std::vector<Recordings>&)>& receive,
+              const std::function<std::uint64_t()>& limit = {});
 
   // A member, for reading. It stands for that member until the next call on the batch.
   const Session& member(std::size_t index);
@@ -48,6 +50,10 @@ class Batch {
   [[nodiscard]] double busy_seconds() const;
   // How many members keep a device busy: 1 if it would run them in turn.
   static std::size_t useful_size(const Device& device);
+
+  // For the runtime's own use.
+  // Lets `write` change what `name` resolves to: for that member, or for all if they share it.
+  void edit(std::size_t member, const std::string& name, const std::function<void(Session&)>& write);
 
  private:
   class Members;

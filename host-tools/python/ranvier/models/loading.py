@@ -3,6 +3,7 @@
 import inspect
 import sys
 import types
+import weakref
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeGuard
@@ -13,6 +14,8 @@ from .failures import described
 from .model import Connection, Model, Neuron
 
 _files: dict[Path, tuple[bytes, list[type[Model]]]] = {}  # so that a file runs again only if it has changed
+# The class that was last offered under each name. Every compilation offers its own again.
+registered: weakref.WeakValueDictionary[str, type[Model]] = weakref.WeakValueDictionary()
 
 
 def is_model(thing: object) -> TypeGuard[type[Model]]:
@@ -25,6 +28,7 @@ def _registration(cls: type[Model]) -> _sdk.Registration:
         return built if built.run(request) else None
 
     blank = Build(cls)
+    registered[cls.model_name] = cls
     doc = (
         inspect.cleandoc(vars(cls).get("__doc__") or "").split("\n\n")[0].replace("\n", " ").removesuffix(".")
     )

@@ -73,9 +73,11 @@ class Numeric(Member):
         max: float | None = None,
         doc: str = "",
         name: str | None = None,
+        unit: str = "",
     ) -> None:
         super().__init__(name, doc)
         self.default = default
+        self.unit = unit  # which only labels results
         self.dtype = dtype or (bool if isinstance(default, bool) else float)
         widest: dict[type, tuple[float, float]] = {
             float: (-REAL_MAX, REAL_MAX),
