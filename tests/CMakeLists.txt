@@ -184,12 +184,11 @@ if(NOT RANVIER_SANITIZE) # a program built without sanitizers cannot load a libr
   ranvier_add_long_test(lava.its_tests sh -c "test -x ${lava} && exec ${lava} tests/lava/lavas_tests.py || exit 77")
   ranvier_add_long_test(lava.its_tutorials sh -c
                         "test -x ${lava} && exec ${lava} tests/lava/lavas_tutorials.py build-lava/tutorials || exit 77")
-  foreach(part Own PyTorch)
+  set(kernel build-notebooks/bin/python) # `./dev test-all` makes it
+  foreach(part Own PyNN PyTorch)
     string(TOLOWER ${part} name)
-    ranvier_add_long_test(notebooks.${name} sh -c "test -x ${python} && exec ${python} tests/notebooks/run.py ${part} || exit 77")
+    ranvier_add_long_test(notebooks.${name} sh -c "test -x ${kernel} && exec ${kernel} tests/notebooks/run.py ${part} || exit 77")
   endforeach()
-  ranvier_add_long_test(notebooks.pynn sh -c
-                        "test -x build-pynn/bin/python && exec build-pynn/bin/python tests/notebooks/run.py PyNN || exit 77")
   ranvier_add_long_test(brian.python sh -c "test -x ${python} && exec ${python} tests/python/with_brian.py || exit 77")
 endif()
 ranvier_add_long_test(board_engine.seeds env RANVIER_TEST_SEEDS=200 $<TARGET_FILE:ranvier-tests> --test-suite=board_engine)

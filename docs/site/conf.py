@@ -23,6 +23,8 @@ highlight_language = "none"
 html_theme = "furo"
 html_title = project
 html_favicon = str(ROOT / "host-tools/inspector/page/icon.svg")
+html_static_path = ["wide.css"]
+html_css_files = html_static_path
 html_show_copyright = False
 html_copy_source = False
 

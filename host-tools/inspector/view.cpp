@@ -67,6 +67,14 @@ void parse_field(Query& query, const core::ImageView& image, const core::Connect
     view.synapse_curve = {fmt::format("{}.{}", image.name(connection.name), name), *post, pre};
 }
 
+// A population and a connection of one name may both have a member of another, which then has no curve.
+std::optional<CurveTarget> if_unambiguous(const Image& whole, CurveTarget target) try {
+  std::ignore = resolve(whole, target.name);
+  return target;
+} catch (const InputError&) {
+  return std::nullopt;
+}
+
 // "OBJECT.VARIABLE", or nothing if users cannot name the variable or steps cannot change it.
 std::optional<std::string> changing_variable(const Image& whole, uint32_t index) {
   const core::ImageView& image = whole.view();
@@ -103,6 +111,7 @@ View View::parse(const HttpQuery& pairs, const Image& whole) {
   View view;
   if (const auto connection = query.take("connection", image.connections.size())) {
     parse_field(query, image, image.connections[*connection], view);
+    if (view.synapse_curve) view.synapse_curve = if_unambiguous(whole, *view.synapse_curve);
   }
   view.group = query.take("group", image.groups.size());
   view.variable = query.take("variable", image.variables.size() + fields.size());
@@ -113,7 +122,8 @@ View View::parse(const HttpQuery& pairs, const Image& whole) {
         query.take("element", *index < own ? image.variables[*index].words() : fields[*index - own].size())
             .value_or(0);
     if (query.take("variable_curve", 2) == 1U) {
-      if (const auto name = changing_variable(whole, *index)) view.variable_curve = {*name, view.element};
+      if (const auto name = changing_variable(whole, *index))
+        view.variable_curve = if_unambiguous(whole, {*name, view.element});
     }
   }
   view.shows_rates = query.take("rates", 2) == 1U;

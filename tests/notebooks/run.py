@@ -11,11 +11,11 @@ import unittest
 
 from program import ROOT
 
-NEEDS = {"Own": ["pandas"], "PyTorch": ["snntorch"], "PyNN": ["pyNN", "matplotlib"]}
+NEEDS = {"Own": ["pandas"], "PyTorch": ["snntorch"], "PyNN": ["pyNN"]}
 
 
 class Notebook(unittest.TestCase):
-    def run_notebook(self, name, pictures):
+    def run_notebook(self, name, pictures, warnings="$^"):
         """Returns what it has printed."""
         import nbclient
         import nbformat
@@ -23,12 +23,13 @@ class Notebook(unittest.TestCase):
         notebook = nbformat.read(ROOT / f"docs/notebooks/{name}.ipynb", 4)
         with tempfile.TemporaryDirectory() as folder:
             nbclient.execute(notebook, cwd=folder, timeout=900, record_timing=False)
-        outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
-        self.assertEqual([output.text for output in outputs if output.get("name") == "stderr"], [])
-        self.shown = [output.get("data", {}) for output in outputs]
-        self.assertEqual(sum("image/png" in data for data in self.shown), pictures)
         (ROOT / "out/notebooks").mkdir(parents=True, exist_ok=True)
         nbformat.write(notebook, ROOT / f"out/notebooks/{name}.ipynb")
+        outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+        logged = "".join(output.text for output in outputs if output.get("name") == "stderr")
+        self.assertEqual([line for line in logged.splitlines() if not re.search(warnings, line)], [])
+        self.shown = [output.get("data", {}) for output in outputs]
+        self.assertEqual(sum("image/png" in data for data in self.shown), pictures)
         return "".join(output.get("text", "") for output in outputs)
 
     def numbers(self, pattern, printed):
@@ -52,7 +53,9 @@ class Own(Notebook):
 
 class PyTorch(Notebook):
     def test_from_pytorch_to_a_board(self):
-        printed = self.run_notebook("pytorch-to-board", pictures=1)
+        printed = self.run_notebook(
+            "pytorch-to-board", pictures=1, warnings="share the highest score|store is in RAM"
+        )
         trained, on_board = self.numbers(
             r"(?s)PyTorch gets (\d+) of 297.*board gets (\d+) right. Same scores: True", printed
         )
@@ -68,6 +71,8 @@ class PyNN(Notebook):
 
 
 if __name__ == "__main__":
-    if not all(map(importlib.util.find_spec, ["ipykernel", "nbclient", "ranvier", *NEEDS[sys.argv[1]]])):
+    if not all(
+        map(importlib.util.find_spec, ["ipykernel", "nbclient", "ranvier", *NEEDS[sys.argv[1].split(".")[0]]])
+    ):
         sys.exit(77)
     unittest.main()

@@ -15,9 +15,14 @@ from program import ROOT
 from rigs import daemon
 
 import ranvier
+from ranvier import models as rm
 
 sys.path.append(str(ROOT / "tests/inspector"))
 from served import WithInspector  # noqa: E402
+
+
+class Twin(rm.Connection):
+    weights, v = rm.Field(), rm.TargetState()
 
 
 def learning():
@@ -167,6 +172,17 @@ class Sessions(Inspected):
         counts = sent[-rates["steps"] :].sum(axis=0)
         self.assertEqual(rates["connections"], [{"events": counts[sources].sum(), "synapses": len(sources)}])
         self.assertNotEqual(counts[before].sum(), counts[sources].sum())
+
+    def test_a_name_of_two_meanings_has_no_curve_and_spoils_no_call(self):
+        network = ranvier.Network()
+        network.add_population("p", "if_curr_delta", 1)
+        network.connect("p", Twin, "p", "p", weights=1)
+        session = self.opened(network)
+        self.inspect(session)
+        stream = self.frames(f"variable={self.number_of('p', 'v')}&variable_curve=1")
+        next(stream)
+        session.step(3)
+        self.assertNotIn("variable_curve", next(frame for frame in stream if frame["step"] == 3))
 
     def test_an_observer_watches_a_board(self):
         self.started(daemon("--engine", "ref"))

@@ -23,6 +23,19 @@ PLUMBING = re.compile(
     r"^(friend|using \w+::|(class|struct) \w+;|\w+\(\) = default|[^(]*~)|"
     r"&&?\)( noexcept| = delete);|^[^(]*\w::\w+\("
 )
+# The methods through which `ranvier.models` builds its members.
+PYTHON_PLUMBING = (
+    "declare",
+    "take_keys",
+    "settle",
+    "made",
+    "made_key",
+    "write",
+    "store",
+    "add_key",
+    "key_spec",
+    "given_numbers",
+)
 
 
 def declarations(scope: str) -> Iterator[tuple[str, str | None]]:
@@ -98,11 +111,13 @@ def cpp_sections(*roots: str) -> str:
 
 def python_listing(node: ast.stmt, source: list[str]) -> list[str]:
     """The lines that declare a public class, function or attribute, with its docstring."""
-    if isinstance(node, ast.AnnAssign):
+    if isinstance(node, ast.AnnAssign) or (isinstance(node, ast.Assign) and node.col_offset == 0):
         return source[node.lineno - 1 : node.end_lineno]
     if not isinstance(node, ast.ClassDef | ast.FunctionDef):
         return []
     if re.match(r"_(?!_init__)", node.name) or "_core." in ast.unparse(getattr(node, "args", ast.Pass())):
+        return []
+    if node.name in PYTHON_PLUMBING or (node.name == "read" and not ast.get_docstring(node)):
         return []
     first = min(each.lineno for each in [node, *node.decorator_list])
     # From any decorator to the end of the docstring.
@@ -129,7 +144,12 @@ def python_definitions(file: Path) -> dict[str, list[str]]:
             other = folder / "__init__.py" if folder.is_dir() else folder.with_suffix(".py")
             text = other.read_text()
             for each in ast.parse(text).body:
-                if (name := getattr(each, "name", "")) in [alias.name for alias in node.names]:
+                name = (
+                    ast.unparse(each.targets[0])
+                    if isinstance(each, ast.Assign)
+                    else getattr(each, "name", "")
+                )
+                if name in [alias.name for alias in node.names]:
                     found[name] = python_listing(each, text.splitlines())
     return found
 
@@ -169,7 +189,12 @@ def pages() -> dict[Path, str]:
     )
     models = (
         "# Signatures of the SDK in Python\n\n[Its page](python-models.md) explains how these fit together.\n"
+        + note
+        + "\n## What members and decorators share\n\nA member's `**options` are those of `Numeric`.\n"
     )
+    for file, name in ("members", "Numeric"), ("passes", "Decorator"):
+        listing = python_definitions(PACKAGE / f"models/{file}.py")[name]
+        models += "\n```python" + "\n".join(listing) + "\n```\n"
     folder = ROOT / "docs/reference"
     return {
         folder / "api-signatures.md": api + note + cpp_sections("runtime/api", "host-tools/nir/include"),
@@ -178,7 +203,6 @@ def pages() -> dict[Path, str]:
         + note
         + python_sections({"ranvier": "__init__", "ranvier.nir": "nir", "ranvier.events": "events"}),
         folder / "python-models-signatures.md": models
-        + note
         + python_sections({"ranvier.models": "models/__init__"}),
     }
 

@@ -36,7 +36,7 @@ export function drawHistogram(canvas, heat, color) {
   });
   for (const value of ticks(heat.min, heat.max, width / 90, heat.real)) {
     const x = MARGIN + ((value - heat.min + unit / 2) / heat.bin) * each;
-    if (x < width - 14) label(pen, brief(value), x, height - 6, "center");
+    if (x < width - 14) label(pen, Math.abs(value) < 1e5 ? grouped(value) : brief(value), x, height - 6, "center");
   }
 }
 

@@ -26,10 +26,12 @@ class Inspector:
     Whoever has its `url` can read and change the network from this machine, until either is closed.
     """
 
+    url: str
+    height: int = 820  # of its frame in a notebook, in pixels
+
     def __init__(self, inspected: _core.Session | _core.Batch, url: str) -> None:
         self._inspected: _core.Session | _core.Batch | None = inspected
         self.url = url
-        self.height = 820  # of its frame in a notebook, in pixels
         _serving.add(self)
 
     def __enter__(self) -> Self:

@@ -208,7 +208,8 @@ def plot_map(image: Image | CoreMap, *, ax: Axes | None = None) -> Picture:
     palette = colormaps["tab10"]
     names = dict.fromkeys(core.population for core in cores)
     colors = {name: palette(number % palette.N) for number, name in enumerate(names)}
-    tiles, fills = [], []
+    tiles: list[Any] = []
+    fills: list[Any] = []
     for number, core in enumerate(cores):
         y, x = divmod(number, columns)
         share, resource = max((used / (limits[key] or 1), key) for key, used in core.use.items())

@@ -27,6 +27,13 @@ def _bin_of(starts: NDArray[np.int64], indices: NDArray[Any]) -> NDArray[Any]:
     return np.searchsorted(starts, indices, "right") - 1
 
 
+def _means(
+    sums: NDArray[np.float64], down: NDArray[np.int64], across: NDArray[np.int64]
+) -> NDArray[np.float64]:
+    areas: NDArray[np.int64] = np.outer(np.diff(down), np.diff(across))
+    return sums / areas
+
+
 def binned_matrix(matrix: NDArray[Any], rows: int, columns: int) -> NDArray[np.float64]:
     """The mean of each block."""
     down, across = bin_starts(matrix.shape[0], rows), bin_starts(matrix.shape[1], columns)
@@ -35,7 +42,7 @@ def binned_matrix(matrix: NDArray[Any], rows: int, columns: int) -> NDArray[np.f
     for first in range(0, len(matrix), height):
         part = np.add.reduceat(matrix[first : first + height], across[:-1], axis=1, dtype=np.float64)
         np.add.at(sums, _bin_of(down, first + np.arange(len(part))), part)
-    return sums / np.outer(np.diff(down), np.diff(across))
+    return _means(sums, down, across)
 
 
 @dataclass(frozen=True)
@@ -75,7 +82,7 @@ class Record:
         return self.layout.first_row * (self.size // self.layout.shape[0])
 
     def step_of(self, records: NDArray[Any]) -> NDArray[Any]:
-        return self.layout.first_step + records * self.layout.every
+        return np.asarray(self.layout.first_step + records * self.layout.every)
 
     def time_of(self, steps: NDArray[Any]) -> NDArray[np.float64]:
         """In ms. It is rounded, so that step 3 of 0.1 ms is found under 0.3."""
@@ -165,7 +172,7 @@ class Record:
             np.add.at(lasting, cells, values)
             np.add.at(sums, cells, values * (across[cells[1] + 1] - records))
             sums += (np.cumsum(lasting, axis=1) - lasting) * np.diff(across)
-        return sums / np.outer(np.diff(down), np.diff(across))
+        return _means(sums, down, across)
 
     def matrix(self, record: int, side: int) -> NDArray[np.float64]:
         """The means of a field in one record, with targets down and sources across."""
@@ -185,4 +192,4 @@ class Record:
                 values = values[firsts]
         posts, pres = np.divmod(pairs, layout.shape[1])
         np.add.at(sums, (_bin_of(down, posts), _bin_of(across, pres)), values)
-        return sums / np.outer(np.diff(down), np.diff(across))
+        return _means(sums, down, across)
