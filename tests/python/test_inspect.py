@@ -22,7 +22,7 @@ from served import WithInspector  # noqa: E402
 
 
 class Twin(rm.Connection):
-    weights, v = rm.Field(), rm.TargetState()
+    weights, v = rm.Field(min=0, max=1), rm.TargetState()
 
 
 def learning():

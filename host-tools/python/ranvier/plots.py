@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 _MOST_MARKS = 200_000  # spikes of a raster, or points of a line; more are shown as means
 _MOST_LINES = 8
 _SIDE = 1024  # cells of a heat map
+_RASTER_SIDE = 200  # fewer, so that each is the mean of several spikes
 
 
 def _quantity(target: str, unit: str) -> str:
@@ -57,12 +58,15 @@ def _heat(ax: Axes, cells: NDArray[Any], label: str, is_signed: bool = False, **
     whole_ticks(ax.yaxis)
 
 
-def _heat_over_time(record: Record, ax: Axes, label: str, **options: Any) -> None:
-    first, records = record.first_element - 0.5, record.layout.records
-    if record.size > _SIDE or records > 2 * _SIDE:
-        label += ", as means"
-    extent = *_at(record, [-0.5, records - 0.5]), first, first + record.size
-    _heat(ax, record.course(_SIDE, 2 * _SIDE), label, extent=extent, origin="lower", **options)
+def _rate(record: Record) -> tuple[str, float]:
+    """Its label, and the factor from a neuron's spikes in a step."""
+    return ("spikes of a neuron in a step", 1) if record.dt is None else ("mean rate (Hz)", 1000 / record.dt)
+
+
+def _heat_over_time(record: Record, ax: Axes, cells: NDArray[Any], label: str, **options: Any) -> None:
+    first = record.first_element - 0.5
+    extent = *_at(record, [-0.5, record.layout.records - 0.5]), first, first + record.size
+    _heat(ax, cells, label, extent=extent, origin="lower", **options)
     ax.set_ylabel("neuron")
 
 
@@ -73,7 +77,9 @@ def _raster(record: Record, ax: Axes, chosen: list[int] | None) -> None:
         parts.append((records[is_shown], neurons[is_shown]))
         count += len(parts[-1][0])
         if count > _MOST_MARKS and chosen is None:
-            return _heat_over_time(record, ax, "spikes in a step", cmap="Greys", vmin=0)
+            label, factor = _rate(record)
+            cells = factor * record.course(_RASTER_SIDE, 2 * _RASTER_SIDE)
+            return _heat_over_time(record, ax, cells, label, cmap="Greys", vmin=0)
     records, neurons = (np.concatenate(column) for column in zip(*parts, strict=True))
     low, high = (min(chosen), max(chosen)) if chosen else (0, record.size - 1)
     size = np.clip(160 / (high - low + 1), 1, 14)
@@ -137,7 +143,9 @@ def plot_record(record: Record, neurons: Iterable[int] | None, ax: Axes | None) 
     elif chosen is not None or record.size <= _MOST_LINES:
         _lines(record, picture.ax, list(range(record.size)) if chosen is None else chosen)
     else:
-        _heat_over_time(record, picture.ax, _quantity(layout.target, record.unit))
+        cells = record.course(_SIDE, 2 * _SIDE)
+        means = "" if cells.shape == (record.size, layout.records) else ", as means"
+        _heat_over_time(record, picture.ax, cells, _quantity(layout.target, record.unit) + means)
     return picture
 
 
@@ -149,10 +157,9 @@ def plot_rates(record: Record, bins: int, ax: Axes | None) -> Picture:
     shares = record.course(1, bins)[0]
     edges = _at(record, bin_starts(record.layout.records, bins) - 1)
     picture = _over_time(record, ax)
-    picture.ax.stairs(
-        shares * (1 if record.dt is None else 1000 / record.dt), edges, label=record.layout.name
-    )
-    picture.ax.set_ylabel("spikes of a neuron in a step" if record.dt is None else "mean rate (Hz)")
+    label, factor = _rate(record)
+    picture.ax.stairs(factor * shares, edges, label=record.layout.name)
+    picture.ax.set_ylabel(label)
     return picture
 
 

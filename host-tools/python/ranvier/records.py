@@ -155,7 +155,8 @@ class Record:
         layout = self.layout
         if layout.format == "array" and layout.kind != "spikes":
             matrix = self.values.reshape(layout.records, self.size)
-            return binned_matrix(matrix if element is None else matrix[:, element, None], columns, rows).T
+            chosen = matrix if element is None else matrix[:, element, None]
+            return np.transpose(binned_matrix(chosen, columns, rows))
         down = bin_starts(self.size if element is None else 1, rows)
         across = bin_starts(layout.records, columns)
         sums = np.zeros((len(down) - 1, len(across) - 1))

@@ -86,7 +86,7 @@ def declared_units(network: _core.Network) -> Units:
     types = {name: str(_value(each, "type")) for name, each in connections.items()}
     found = {
         f"{name}.{member}": unit
-        for name, model in (models | types).items()
+        for name, model in (*models.items(), *types.items())
         for member, unit in _own_units(model).items()
     }
     for name in (name for name, kind in types.items() if kind in _REAL_SYNAPSES):

@@ -157,11 +157,13 @@ class Plots(WithRecords):
     def test_large_records_become_means(self):
         found = self.recorded()
         with (
-            mock.patch.multiple(ranvier.plots, _SIDE=4, _MOST_MARKS=10),
+            mock.patch.multiple(ranvier.plots, _SIDE=4, _RASTER_SIDE=4, _MOST_MARKS=10),
             mock.patch("ranvier.records._CHUNK", 50),
         ):
-            for member in "v", "spikes":
-                means = found[f"{member} array"].reshape(8, 10, 4, 3).mean(axis=(1, 3), dtype=float).T
+            for member, factor in ("v", 1), ("spikes", 2000):
+                means = (
+                    factor * found[f"{member} array"].reshape(8, 10, 4, 3).mean(axis=(1, 3), dtype=float).T
+                )
                 for format in FORMATS[f"cells.{member}"]:
                     assert_allclose(
                         found.plot(f"{member} {format}").ax.images[0].get_array(), means, rtol=1e-9
