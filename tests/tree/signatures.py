@@ -115,7 +115,8 @@ def python_listing(node: ast.stmt, source: list[str]) -> list[str]:
         return source[node.lineno - 1 : node.end_lineno]
     if not isinstance(node, ast.ClassDef | ast.FunctionDef):
         return []
-    if re.match(r"_(?!_init__)", node.name) or "_core." in ast.unparse(getattr(node, "args", ast.Pass())):
+    takes_internals = re.search(r"_core\.|: Raw\b", ast.unparse(getattr(node, "args", ast.Pass())))
+    if re.match(r"_(?!_init__)", node.name) or takes_internals:
         return []
     if node.name in PYTHON_PLUMBING or (node.name == "read" and not ast.get_docstring(node)):
         return []
