@@ -1,7 +1,10 @@
 """Scripts give on Ranvier what they give in Lava. RANVIER_TEST_SEEDS asks for more random ones."""
 
+import contextlib
+import io
 import os
 import unittest
+from functools import partial
 
 from sides import DEVICE, FIXED, REAL, Case, on  # isort: skip  # it skips the file where there is no Lava
 
@@ -10,44 +13,50 @@ from lava.magma.core.learning.learning_rule import Loihi3FLearningRule
 from lava.magma.core.run_conditions import RunSteps
 from lava.magma.core.run_configs import Loihi2SimCfg
 from lava.proc.atrlif.process import ATRLIF
+from lava.proc.bit_check.process import BitCheck
 from lava.proc.clp.id_broadcast.process import IdBroadcast
 from lava.proc.clp.novelty_detector.process import NoveltyDetector
 from lava.proc.clp.nsm.process import Allocator, Readout
 from lava.proc.clp.prototype_lif.process import PrototypeLIF
 from lava.proc.conv.process import Conv
 from lava.proc.conv_in_time.process import ConvInTime
-from lava.proc.dense.process import Dense, LearningDense
+from lava.proc.dense.process import DelayDense, Dense, LearningDense
 from lava.proc.graded.process import InvSqrt
 from lava.proc.io import reset, sink, source
+from lava.proc.io.encoder import DeltaEncoder, PyDeltaEncoderModelDense
 from lava.proc.learning_rules.stdp_learning_rule import STDPLoihi
 from lava.proc.lif.process import LIF
 from lava.proc.receiver.process import Receiver
 from lava.proc.resfire.process import RFZero
 from lava.proc.s4d.process import S4d
+from lava.proc.sdn.process import Sigma
 from lava.proc.sparse.process import Sparse
-from own.processes import Narrow
+from own.processes import Function, Meddler, Narrow
 from scipy.sparse import csr_matrix
 from scripts import Script
 
+import ranvier
+import ranvier.lava
+
 SEEDS = int(os.environ.get("RANVIER_TEST_SEEDS", 0))
+PAST_32_BITS = "does not fit 32 bits"
 
 
 class Random(Case):
     def check(self, seeds, reference, is_fixed):
-        diverged = 0
+        stopped = 0
         for seed in seeds:
             with self.subTest(seed=seed):
                 with on(reference):
                     theirs = Script(seed, is_fixed).run()
                 try:
                     self.assert_same(Script(seed, is_fixed).run(), theirs, is_fixed)
-                except AssertionError:
-                    # A loop of graded spikes can grow past 32 bits, where Lava's results are accidental.
-                    if max(abs(each).max() for each in theirs.values()) < 2**28:
-                        raise
-                    diverged += 1
-        print(f"{diverged} of {len(seeds)} scripts differ once their numbers have passed 32 bits")
-        self.assertLessEqual(diverged, len(seeds) / 10)
+                except ranvier.InputError as error:  # a loop of graded spikes can grow without bound
+                    self.assertIn(PAST_32_BITS, str(error))
+                    self.assertGreater(max(abs(each).max() for each in theirs.values()), 2**22)
+                    stopped += 1
+        print(f"{stopped} of {len(seeds)} scripts stop at a number past 32 bits")
+        self.assertLessEqual(stopped, len(seeds) / 3)
 
     def test_fixed_point_beside_lavas_models(self):
         self.check(range(100, 106 + 10 * SEEDS), "models", True)
@@ -80,6 +89,10 @@ def driven(process, inputs, outputs, configuration=FIXED, states=()):
 def noise(seed, low, high, shape, share=1.0):
     rng = np.random.default_rng(seed)
     return rng.integers(low, high, shape) * (rng.random(shape) < share)
+
+
+def with_encoder(tag):
+    return Loihi2SimCfg(select_tag=tag, exception_proc_model_map={DeltaEncoder: PyDeltaEncoderModelDense})
 
 
 class Single(Case):
@@ -119,6 +132,81 @@ class Single(Case):
             return cells
 
         self.check(make, {"u_in": np.array([[9] * 2 + [99_999] * 8] * 2)}, [], states=["u", "v"])
+
+    def test_a_resonators_products_follow_the_width_of_each_state(self):
+        def make():
+            cells = RFZero(shape=(2,), freqs=np.array([20, 90]), decay_tau=0.1)
+            reset.Reset(interval=9, offset=4).connect_var(cells.v)  # of 64 bits, when u is already large
+            Meddler(cells.u, lambda x: x, every=7)  # of 32
+            return cells
+
+        self.check(make, {"u_in": np.full((2, 20), 99_999)}, ["s_out"], states=["u", "v"])
+
+    def test_a_delta_encoder(self):
+        configuration = with_encoder("floating_pt")
+        for keys in ({}, {"spike_exp": 3, "num_bits": 5}):
+            data = {"a_in": noise(22, -400, 400, (3, 2, 30)) / 7}
+            make = partial(DeltaEncoder, shape=(3, 2), vth=25, **keys)
+            self.check(make, data, ["s_out"], configuration, ["act", "residue"])
+
+    def test_a_delta_encoder_sends_first_and_so_can_close_a_loop(self):
+        def script(has_python):
+            encoder, total = DeltaEncoder(shape=(3,), vth=4), Sigma(shape=(3,))
+            source.RingBuffer(data=noise(23, -9, 9, (3, 7))).s_out.connect(total.a_in)
+            last = Function((3,), lambda x, step: np.roll(x, 1) // -2) if has_python else total
+            encoder.s_out.connect(last.a_in)
+            last.s_out.connect(encoder.a_in)
+            if has_python:
+                total.s_out.connect(last.a_in)
+            with total:
+                total.run(RunSteps(30), with_encoder("fixed_pt"))
+                hosted.append(encoder in ranvier.lava.placement(total).on_host)
+                return {"act": encoder.act.get(), "residue": encoder.residue.get()}
+
+        for has_python in (False, True):
+            hosted = []
+            self.assertTrue(self.compare(partial(script, has_python))["act"].any())
+            self.assertEqual(hosted, [True, False])
+
+    def test_a_reset_runs_on_the_device_and_can_change(self):
+        def script(configuration):
+            cells, clearing = (
+                LIF(shape=(2,), vth=999, bias_mant=np.array([3, 5])),
+                reset.Reset(interval=4, offset=1),
+            )
+            clearing.connect_var(cells.v)
+            with cells:
+                cells.run(RunSteps(7), configuration)
+                read = {"first": cells.v.get()}
+                clearing.reset_value.set(np.array([100]))
+                clearing.interval.set(np.array([5]))
+                cells.run(RunSteps(7))
+                hosted.append(len(ranvier.lava.placement(cells).on_host))
+                return read | {"second": cells.v.get()}
+
+        for configuration in (FIXED, REAL):
+            hosted = []
+            read = self.compare(partial(script, configuration))
+            self.assertEqual([each.tolist() for each in read.values()], [[3, 5], [106, 110]])
+            self.assertEqual(hosted, [2, 0])
+
+    def test_a_bit_check_reads_a_probe(self):
+        def script(debug):
+            cells, check = LIF(shape=(1,), vth=999, bias_mant=30), BitCheck(bits=8, debug=debug)
+            check.connect_var(cells.v)
+            with cells, contextlib.redirect_stdout(printed := io.StringIO()):
+                read = {}
+                for run, steps in enumerate((4, 1)):
+                    cells.run(RunSteps(steps), FIXED)
+                    read[run] = check.overflowed
+                hosted.append(len(ranvier.lava.placement(cells).on_host))
+            return read | {"printed": np.array(printed.getvalue())}
+
+        for debug in (0, 1):
+            hosted = []
+            read = self.compare(partial(script, debug))
+            self.assertEqual([read[0], read[1], "step: 5" in str(read["printed"])], [0, 1, debug])
+            self.assertEqual(hosted, [2, 0])
 
     def test_inverse_square_root(self):
         data = np.concatenate([[0], 2 ** np.arange(24), noise(2, 1, 2**24, 40), noise(3, 1, 999, 40)])
@@ -206,6 +294,53 @@ class Single(Case):
         with on(DEVICE):
             spikes = driven(LIF(shape=(1,), vth=1, bias_mant=0.1), silence, ["s_out"], REAL)["s_out"]
         self.assertEqual((np.flatnonzero(spikes) + 1).tolist(), [11, 22, 33])
+
+
+class Past32Bits(Case):
+    """Up to the last number that fits, the bits are Lava's. The next stops the run."""
+
+    def check(self, make, port, output, fitting, value, too_large):
+        def script(numbers):
+            data = np.array([*numbers, *np.zeros_like(numbers)], int).reshape(
+                -1, *getattr(make(), port).shape
+            )
+            return driven(make(), {port: np.moveaxis(data, 0, -1)}, [output])
+
+        self.assertEqual(self.compare(partial(script, fitting))[output].ravel()[-1], value)
+        self.assertRaisesRegex(ranvier.InputError, f"in step [12], .* {PAST_32_BITS}", script, too_large)
+
+    def test_a_sum_before_a_negative_exponent(self):
+        keys = {"weights": np.array([[128, 128]]), "weight_exp": -2, "num_message_bits": 24}
+        for make in (partial(Dense, **keys), partial(DelayDense, delays=0, **keys)):
+            self.check(make, "s_in", "a_out", [2**23, 2**23 - 1], 2**29 - 32, [2**23, 2**23])
+
+    def test_a_convolutions_sum_before_it_wraps_to_24_bits(self):
+        make = partial(Conv, weight=np.full((1, 1, 1, 1), 256), input_shape=(1, 1, 1), num_message_bits=24)
+        self.check(make, "s_in", "a_out", [2**23 - 1], -256, [2**23 + 1])
+
+    def test_a_learning_connections_sum(self):
+        def make():
+            rule = Loihi3FLearningRule(dw="y0*x1")
+            return LearningDense(weights=np.array([[128, 128]]), learning_rule=rule, num_message_bits=24)
+
+        self.check(make, "s_in", "a_out", [2**23, 2**23 - 1], 2**31 - 128, [2**23, 2**23])
+        self.check(make, "s_in", "a_out", [-(2**23), 1 - 2**23], 128 - 2**31, [-(2**24) - 1, 0])
+
+    def test_a_state_that_a_reset_has_widened(self):
+        def make():
+            cells = Sigma(shape=(1,))
+            reset.Reset(interval=99).connect_var(cells.sigma)
+            return cells
+
+        def script(last):
+            return driven(make(), {"a_in": np.array([[0, 2**30, last]])}, [], states=["sigma"])
+
+        self.assertEqual(self.compare(partial(script, 2**30 - 1))["sigma"], 2**31 - 1)
+        self.assertRaisesRegex(ranvier.InputError, f"in step 3, .* {PAST_32_BITS}", script, 2**30)
+
+    def test_the_random_scripts_that_showed_these(self):
+        for seed in (134, 159, 169, 186, 196, 210, 215, 232, 240)[: 9 if SEEDS else 2]:
+            self.assertRaisesRegex(ranvier.InputError, PAST_32_BITS, Script(seed, True).run)
 
 
 if __name__ == "__main__":

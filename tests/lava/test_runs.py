@@ -27,7 +27,7 @@ from lava.proc.sdn.models import PySigmaModelFixed
 from lava.proc.sdn.process import Sigma
 from lava.proc.sparse.process import Sparse
 from lava.proc.spiker.process import Spiker
-from own.processes import Counter, Function, Layer
+from own.processes import Counter, Function, Layer, Meddler, RealMeddler
 from rigs import FIRMWARE, qemu
 from scipy.sparse import csr_matrix
 
@@ -231,7 +231,7 @@ class Messages(Case):
     def test_the_host_is_named_once(self):
         cells = ring()
         chain(cells, Function((20,), lambda x, step: x, name="mine"))
-        reset.Reset().connect_var(cells.u)
+        reset.Reset().connect_var(cells.bias_mant)
         with cells, self.assertLogs("ranvier") as logs:
             cells.run(RunSteps(2), FIXED)
             cells.run(RunSteps(2))
@@ -288,6 +288,23 @@ class Messages(Case):
             self.assertRaises(ranvier.InputError, cells.du.set, np.array([0.5]))
             self.assertEqual(cells.du.get(), 2000)
             cells.run(RunSteps(9))
+
+    def test_a_write_that_lava_would_drop_is_refused(self):
+        with (cells := ring()):
+            cells.run(RunSteps(9, blocking=False), FIXED)
+            self.assertRaisesRegex(ranvier.InputError, "'v' .* during a run", cells.v.set, np.zeros(20))
+            cells.wait()
+            self.assertTrue(cells.v.get().any())
+            cells.vth.set(np.array([40]))
+            self.assertRaisesRegex(ranvier.InputError, "'vth' .* cannot change", cells.vth.set, np.array([9]))
+            self.assertEqual(cells.vth.get(), 40)
+            cells.run(RunSteps(9))
+
+    def test_a_fraction_that_a_reference_port_writes(self):
+        cells = ring()
+        Meddler(cells.v, lambda x: x + 0.5, every=2)
+        mixed = Loihi2SimCfg(select_tag="fixed_pt", exception_proc_model_map={Meddler: RealMeddler})
+        self.refused(cells, "'v' .* takes whole numbers", mixed)
 
 
 class Networks(Case):

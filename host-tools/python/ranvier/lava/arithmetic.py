@@ -1,4 +1,8 @@
-"""Lava's products of integers and doubles, in 32-bit lanes."""
+"""Lava's products of integers and doubles, in 32-bit lanes.
+
+NumPy gives Lava's integers 32 or 64 bits, or makes them doubles, by what a script joins and writes. All three
+agree on a number that fits 32 bits, so any other stops the run, unless it is known to wrap in Lava too.
+"""
 
 from typing import Any
 
@@ -16,9 +20,9 @@ def limbs(fraction: Any) -> tuple[Any, Any]:
 
 def times_fraction(x: Any, high: Any, low: Any) -> tuple[Any, Any, Any]:
     """The exact product of an integer and `limbs`: its floor, and the two limbs of its fraction."""
-    middle = ((x * high) & _MASK) + rm.scale(x, low, LIMB_BITS, rounding="down")
+    middle = (rm.wrap(x * high, 32) & _MASK) + rm.scale(x, low, LIMB_BITS, rounding="down")
     whole = rm.scale(x, high, LIMB_BITS, rounding="down") + (middle >> LIMB_BITS)
-    return whole, middle & _MASK, (x * low) & _MASK
+    return whole, middle & _MASK, rm.wrap(x * low, 32) & _MASK
 
 
 def times_double(x: Any, high: Any, low: Any) -> Any:

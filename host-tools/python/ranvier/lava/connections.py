@@ -113,8 +113,6 @@ class Connection:
         return Route(clock, self.source, self.target.phase, self.is_graded)
 
     def _connect(self, network: Network, members: dict[str, Any], keys: dict[str, Any]) -> None:
-        if self.number is float:
-            keys["overflow"] = "stop"
         model = type(f"lava_{self.name}", (rm.Connection,), members)
         network.connect(self.name, model, self.source.name, f"{self.target.name}.{self.port}", **keys)
         self.target.add_extra(self.port, self._buffered())
@@ -171,7 +169,8 @@ class Static(Connection):
             members = summing_members(route, float, depth=self.depth) | {"weights": rm.Field()}
             keys |= {"lag": synapses.delays} if self.depth > 1 else {}
         else:
-            members = event_members(route, self.exponent, self._sum_bits())
+            is_widened = self.is_graded and self.target.dtypes[self.port].itemsize == 8
+            members = event_members(route, self.exponent, self._sum_bits(), is_widened)
             least, greatest = self._bounds = self._needed_bounds()
             members["weights"] = rm.Field(dtype=int, min=least, max=greatest)
             members["delays"] = rm.Delay(route.delay(0), min=route.delay(0), max=route.delay(self.depth - 1))
@@ -205,7 +204,7 @@ class Static(Connection):
             return
         model = self.node.model
         ports = {name: getattr(model, name) for name in ("s_in", "a_out")}
-        shape, wide = ports["s_in"].shape, np.float64 if self.number is float else np.int32
+        shape, wide = ports["s_in"].shape, np.float64 if self.number is float else self.node.dtype_at("s_in")
         for message in self.source.last_sent(session, time, missed):
             message = (message if self.is_graded else message != 0).astype(wide).reshape(shape)
             vars(model).update(s_in=SimpleNamespace(recv=message.copy), a_out=SimpleNamespace(send=id))

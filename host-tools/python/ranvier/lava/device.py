@@ -18,6 +18,8 @@ from .graph import Graph, Node
 from .layout import Layout
 from .learning import Learning
 from .lockstep import Lockstep
+from .populations import check_write
+from .resets import RESETS
 from .sessions import Running, Settings
 
 _SLICE_SECONDS = 0.05
@@ -118,22 +120,26 @@ class Device:
 
     def write(self, node: Node, var: str, change: Callable[[], None]) -> None:
         """Lets a function change a Var of a process's model, and passes the change on."""
-        if not node.on_host:
-            self.catch_up()
-        loaded = self._loaded
-        if loaded is None or loaded.running is None or (part := loaded.layout.parts.get(node)) is None:
+        if node.on_host:
             change()
             return
-        session = loaded.running.session
-        part.before_write(session, var, self.time)
+        self.catch_up()
+        loaded = self._loaded
+        session = loaded.running.session if loaded and loaded.running else None
+        part = loaded.layout.parts.get(node) if loaded else None
+        if part and session:
+            part.before_write(session, var, self.time)
         before = copy.deepcopy(getattr(node.model, var))
         try:
             change()
-            is_written = part.push(session, var)
-            loaded.has_extra |= var in BUFFERS
+            check_write(node, var, before)
+            is_written = part.push(session, var) if part and session else type(node.model) not in RESETS
         except Exception:
             setattr(node.model, var, before)
             raise
+        if loaded is None or session is None:
+            return
+        loaded.has_extra |= var in BUFFERS
         if not is_written:  # the next step loads a new network
             for other in loaded.layout.parts.values():
                 other.pull_all(session, self.time, but=var if other is part else "")
@@ -205,16 +211,16 @@ class _Loaded:
         return True
 
     def _explain(self, error: Overflow) -> NoReturn:
-        """In Lava's terms. Integers wrap, so only a real number can stop a run."""
-        name, step = (
-            vars(error)["object"],
-            self.layout.clock.start + (vars(error)["step"] - 1) // self.phases + 1,
-        )
-        if name in self.layout.integer_ports:
-            refuse_number(*self.layout.integer_ports[name], f"a fraction or a larger number in step {step}")
-        raise InputError(
-            f"in step {step}, a number in '{name}' is infinite in float32, or is no number"
-        ) from error
+        """In Lava's terms."""
+        layout, name = self.layout, vars(error)["object"]
+        step = layout.clock.start + (vars(error)["step"] - 1) // self.phases + 1
+        if name in layout.integer_ports:
+            refuse_number(*layout.integer_ports[name], f"a fraction or a larger number in step {step}")
+        if name in layout.reals:
+            cause = "is infinite in float32, or is no number"
+        else:
+            cause = "does not fit 32 bits, beyond which Lava's result is an accident; scale its input down"
+        raise InputError(f"in step {step}, a number in '{name}' {cause}") from error
 
     def _prepare(self, running: Running, steps: int) -> int:
         """Writes what is due before the next step. Gives how many steps may run before more is."""

@@ -42,7 +42,12 @@ class Node:
     def dtype_at(self, port: str) -> np.dtype[Any]:
         """The type in which an input port adds up its messages."""
         types = [link.channel.dtype for link in self.links_into(port)]
-        return np.result_type(getattr(self.model, port)._d_type, *types)
+        own = np.dtype(getattr(self.model, port)._d_type)
+        whole = np.result_type(own, *types)
+        narrow = [each for each in types if np.result_type(own, each).itemsize < min(whole.itemsize, 4)]
+        if len(narrow) > 1 and whole.kind != "f":
+            self.refuse(f"its port '{port}' adds {narrow[0]} and {whole}, whose sum depends on their order")
+        return whole
 
     def refuse(self, cause: str) -> NoReturn:
         raise InputError(f"the process {self} cannot run on Ranvier: {cause}")

@@ -16,6 +16,7 @@ from .learning import MODELS, Learning
 from .neurons import DYNAMICS
 from .populations import Population
 from .recorders import RECORDERS, Recorder, Stream
+from .resets import RESETS, Reset
 from .rules import Y_TRACES
 from .signals import Clock, Emitter, Kind, Signal
 from .synapses import wire_model
@@ -30,7 +31,7 @@ class Wire(NamedTuple):
     target: Population
     port: str
     order: Array
-    is_late: bool  # it ends in a latch, in the last phase
+    is_late: bool  # it ends in the last phase: in a latch, or at neurons that send first
     ends_at: tuple[Node, str]  # in Lava: a process and its port
 
 
@@ -59,19 +60,26 @@ class Layout:
 
         for node in graph.nodes:
             self._add(node, graph)
+        for reference in graph.references:
+            if type(reference.user.model) in RESETS and not reference.user.on_host:
+                owner = self.parts[reference.owner]
+                assert isinstance(owner, Population)
+                owner.resets.append(Reset.of(reference))
         connections = [part for part in self.parts.values() if isinstance(part, Static | Learning)]
         for connection in connections:
             self._choose_target(connection)
         for node, part in self.parts.items():
             if isinstance(part, Population):
                 for port in part.dtypes:
-                    self._drive(part, port, node, port)
+                    self._drive(part, port, node, port, is_late=part.dynamics.sends_first)
             else:
                 self._choose_source(part)
         self._add_taps()
         self.taps = list(self._taps.values())
         self.clock = Clock(self._assign_phases(graph, early), time)
         self.network = self._declare(connections)
+        self.reals = {each.name for each in self.populations if each.dynamics.number is float}
+        self.reals |= {each.name for each in connections if each.number is float}
 
     def _add(self, node: Node, graph: Graph) -> None:
         cls = type(node.model)
@@ -100,6 +108,7 @@ class Layout:
             and isinstance(target, Population)
             and link.input in target.dtypes
             and target.dynamics.number is number
+            and not target.dynamics.sends_first
             and target.size == link.channel.size
             and link.order is None
             and (not isinstance(connection, Learning) or self._learns_from(connection, target))
@@ -240,7 +249,7 @@ class Layout:
         return max([each.phase for each in emitters] + latches, default=1)
 
     def _declare(self, connections: list[Static | Learning]) -> Network:
-        network, clock = Network(overflow="wrap"), self.clock
+        network, clock = Network(), self.clock
         parts: list[Feed | Part] = [*self.feeds, *self.populations, *connections]
         for part in parts:
             part.declare(network, clock)
@@ -249,8 +258,10 @@ class Layout:
             phase = clock.phases if is_late else target.phase
             model = wire_model(f"lava_{name}", clock, signal, phase, target.number_at(port), target.truncates)
             keys = network.connect(name, model, signal.emitter.name, f"{target.name}.{port}", order=order)
-            if signal.kind is Kind.REAL and target.number_at(port) is int:
-                keys["overflow"], self.integer_ports[name] = "stop", ends_at
+            if target.number_at(port) is float:
+                keys["overflow"] = "wrap"  # its ends say whether they allow infinity
+            elif signal.kind is Kind.REAL:
+                self.integer_ports[name] = ends_at
         for tap in self.taps:
             network.add_probe(tap.name, tap.target, every=1 if tap.signal else clock.phases)
         return network

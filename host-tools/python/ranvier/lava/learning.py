@@ -17,7 +17,7 @@ from .connections import Connection, write_field
 from .graph import Node
 from .rules import X_TRACES, Y_TRACES, Passes, Rule
 from .signals import Clock
-from .synapses import shifted, summing_members
+from .synapses import summing_members, whole_sum
 from .variables import entries
 
 MODELS: dict[type, type] = {
@@ -84,7 +84,7 @@ class Learning(Connection):
             keys[f"has_{name}"] = self._present[name].astype(int)
 
         def keep_buffer(model: Any, s: Any) -> None:
-            model.a_buff = shifted(model.total, self.exponent)
+            model.a_buff = whole_sum(model.total, self.exponent)
 
         members["a_buff"] = rm.TargetState(dtype=self.number)
         members["keep_buffer"] = rm.for_targets(period=clock.phases)(keep_buffer)

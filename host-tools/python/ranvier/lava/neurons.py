@@ -15,6 +15,7 @@ from lava.proc.clp.novelty_detector.models import PyNoveltyDetectorModel
 from lava.proc.clp.nsm.models import PyAllocatorModel, PyReadoutModel
 from lava.proc.clp.prototype_lif.models import PrototypeLIFBitAcc
 from lava.proc.graded import models as graded
+from lava.proc.io.encoder import PyDeltaEncoderModelDense
 from lava.proc.lif import models as lif
 from lava.proc.prodneuron.models import PyProdNeuronModelFixed
 from lava.proc.receiver.models import ReceiverModel
@@ -35,7 +36,9 @@ Update = Callable[[Any], None]
 
 @dataclass(frozen=True)
 class Dynamics:
-    """Each text lists names. A state or a parameter NAME_imag is the imaginary part of Lava's NAME."""
+    """Each text lists names. A state or a parameter NAME_imag is the imaginary part of Lava's NAME, and
+    NAME_is_wide says whether that has 64 bits.
+    """
 
     update: Update
     number: type
@@ -50,6 +53,7 @@ class Dynamics:
     derive: Update | None = None  # computes parameters in Lava's model, as its next step would
     allows_infinity: bool = False
     truncates: bool = False  # the reals that an integer model gets; the others take only whole ones
+    sends_first: bool = False  # what it sends does not depend on what it gets in the same step
 
 
 DYNAMICS: dict[type, Dynamics] = {}
@@ -102,13 +106,16 @@ def _charge_real(n: Any, is_open: Any = True) -> None:
     n.v, n.v_remainder = rm.where(is_open, total, n.v), rm.where(is_open, owed - (total - kept), 0.0)
 
 
-def _activation(n: Any) -> Any:
-    """Lava shifts it in the type of its port, which is narrow if its senders' types are."""
-    return rm.wrap(n.a_in << 6, min(n.bits["a_in"], 32))
+def _add_activation(n: Any, current: Any) -> Any:
+    """Lava shifts it in its port's type, which is narrow if its senders' types are, and adds in 32 bits."""
+    if n.dtypes["a_in"].kind == "f":
+        return wrap_current(current + (n.a_in << 6))
+    shifted = rm.wrap(n.a_in << 6, min(8 * n.dtypes["a_in"].itemsize, 32))
+    return wrap_current(rm.wrap(rm.fit(current) + shifted, 32))
 
 
 def _charge_fixed(n: Any) -> None:
-    n.u = wrap_current(decay(n.u, 4095 - n.du) + _activation(n))
+    n.u = _add_activation(n, decay(n.u, 4095 - n.du))
     n.v = clip_voltage(decay(n.v, 4096 - n.dv) + n.u + n.effective_bias)
 
 
@@ -216,7 +223,7 @@ def _scale_adaptive_keys(model: Any) -> None:
     derive=_scale_adaptive_keys,
 )
 def _adaptive_fixed(n: Any) -> None:
-    n.i = wrap_current(n.kept_i_sign * times_double(n.i, n.kept_i_high, n.kept_i_low) + _activation(n))
+    n.i = _add_activation(n, n.kept_i_sign * times_double(n.i, n.kept_i_high, n.kept_i_low))
     n.v = clip_voltage(decay(n.v, n.kept_v) + n.i + n.effective_bias)
     n.theta = decay(n.theta - n.theta_0, n.kept_theta) + n.theta_0
     n.r = decay(n.r, n.kept_r)
@@ -261,15 +268,9 @@ def _izhikevich_resonator(n: Any) -> None:
     n.imag = rm.where(n.s_out, n.vth - (1e-5 if imag.dtype is float else 1), imag)
 
 
-def _note_width(model: Any) -> None:
-    """A RefPort gives a Var its own type, which then spreads to the other."""
-    model.is_wide = getattr(model, "is_wide", False) or max(model.u.itemsize, model.v.itemsize) == 8
-
-
-def _shifted_product(n: Any, a: Any, b: Any, shift: int) -> Any:
-    """It wraps before the shift, unless a sender's type makes Lava compute in 64 bits."""
-    is_wide = 64 in n.bits.values() or getattr(n, "is_wide", False)
-    return rm.scale(a, b, shift, rounding="down") if is_wide else (a * b) >> shift
+def _shifted_product(a: Any, b: Any, shift: int, is_wide: Any) -> Any:
+    """It wraps before the shift, unless Lava computes it in 64 bits."""
+    return rm.where(is_wide, rm.scale(a, b, shift, rounding="down"), rm.wrap(a * b, 32) >> shift)
 
 
 @_steps(
@@ -277,16 +278,22 @@ def _shifted_product(n: Any, a: Any, b: Any, shift: int) -> Any:
     PyRFZeroModelFixed,
     inputs="u_in v_in",
     kind=Kind.INTEGER,
-    states="u v",
-    parameters="lct lst uth",
-    constants="is_wide",
-    derive=_note_width,
+    states="u v u_is_wide v_is_wide",
+    parameters="lct lst uth lct_is_wide lst_is_wide",
 )
 def _zero_crossing_resonator(n: Any) -> None:
-    u = _shifted_product(n, n.u, n.lct, 15) - _shifted_product(n, n.v, n.lst, 15) + n.u_in
-    v = _shifted_product(n, n.v, n.lct, 15) + _shifted_product(n, n.u, n.lst, 15) + n.v_in
+    """A sender or a RefPort can give one state 64 bits, which then spread to the other."""
+
+    def times(state: str, factor: str) -> Any:
+        is_wide = (getattr(n, f"{state}_is_wide") | getattr(n, f"{factor}_is_wide")) != 0
+        return _shifted_product(getattr(n, state), getattr(n, factor), 15, is_wide)
+
+    u = times("u", "lct") - times("v", "lst") + n.u_in
+    v = times("v", "lct") + times("u", "lst") + n.v_in
     n.s_out = rm.where((u > n.uth) & (v >= 0) & (n.v < 0), u, 0)
-    n.u, n.v = u, v
+    is_wide = n.u_is_wide | n.v_is_wide | n.lct_is_wide | n.lst_is_wide
+    n.u, n.u_is_wide = u, is_wide | int(n.dtypes["u_in"].itemsize == 8)
+    n.v, n.v_is_wide = v, is_wide | int(n.dtypes["v_in"].itemsize == 8)
 
 
 # Sigma-delta and state-space models
@@ -330,6 +337,24 @@ def _sigma_delta(n: Any) -> None:
     n.sigma = n.a_in + n.sigma
     act = n.sigma + n.bias
     _send_change(n, rm.maximum(act, 0) if ActivationMode(n.act_mode) == ActivationMode.RELU else act)
+
+
+@_steps(
+    int,
+    PyDeltaEncoderModelDense,
+    kind=Kind.INTEGER,
+    states="act residue s_out_buf",
+    parameters="vth a_min a_max",
+    constants="spike_exp",
+    truncates=True,
+    sends_first=True,
+)
+def _delta_encoder(n: Any) -> None:
+    act = n.a_in << n.spike_exp
+    delta = act - n.act + n.residue
+    sent = rm.where(abs(delta) >= n.vth, delta, 0)
+    sent = rm.where(n.a_max > 0, rm.minimum(rm.maximum(sent, n.a_min), n.a_max), sent)
+    n.s_out, n.s_out_buf, n.residue, n.act = n.s_out_buf, sent, delta - sent, act
 
 
 @_steps(
@@ -378,7 +403,7 @@ def _rectified(n: Any) -> None:
     int, PyProdNeuronModelFixed, inputs="a_in1 a_in2", kind=Kind.INTEGER, parameters="vth", constants="exp"
 )
 def _product(n: Any) -> None:
-    product = _shifted_product(n, n.a_in1, n.a_in2, n.exp)
+    product = _shifted_product(n.a_in1, n.a_in2, n.exp, np.result_type(*n.dtypes.values()).itemsize == 8)
     n.s_out = rm.where(abs(product) > n.vth, product, 0)
 
 
@@ -392,7 +417,9 @@ def _product(n: Any) -> None:
     parameters="vth",
 )
 def _normalising(n: Any) -> None:
-    n.s2_out, n.v2, n.v = n.a_in1 * n.a_in1, n.v, n.a_in1
+    square = n.a_in1 * n.a_in1
+    n.s2_out = square if n.dtypes["a_in1"].kind == "f" else rm.wrap(square, 32)  # as its channel does
+    n.v2, n.v = n.v, n.a_in1
     n.s_out = rm.where(abs(n.v2 * n.a_in2) > n.vth, n.v2 * n.a_in2, 0)
 
 

@@ -2,7 +2,7 @@
 
 from lava.magma.core.model.py.ports import PyOutPortVectorDense
 
-from . import connections, learning, neurons, recorders
+from . import connections, learning, neurons, recorders, resets
 from .graph import Graph, Node
 
 
@@ -13,6 +13,8 @@ def place(graph: Graph) -> None:
         cls = type(node.model)
         node.on_host = not any(cls in each for each in (neurons.DYNAMICS, connections.FORMS, learning.MODELS))
         node.on_host &= cls not in buffers
+        if cls in resets.RESETS:
+            node.on_host = not resets.sets_a_neurons_state(node, graph.references)
     # A source or a recorder becomes an input or a probe only if all its partners are on the device too.
     while moved := [
         node

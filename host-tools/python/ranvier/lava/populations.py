@@ -1,6 +1,5 @@
 """A neuron process as a population, and the relays that stand where Lava has no neuron."""
 
-import logging
 from dataclasses import dataclass, field
 from functools import partial
 from types import SimpleNamespace
@@ -9,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from .. import models as rm
+from .._core import InputError
 from ..network import Network
 from ..session import Session
 from .channels import Array
 from .graph import Node
 from .neurons import DYNAMICS, Dynamics
+from .resets import Reset
 from .signals import Clock, Emitter, Kind, Signal
 
 
@@ -24,8 +25,8 @@ class Population(Emitter):
     dtypes: dict[str, np.dtype[Any]]  # in which Lava adds up each input port
     latched: dict[str, type] = field(default_factory=dict)  # DAs that only a learning rule reads, as NAME
     extra: dict[str, Array] = field(default_factory=dict)  # for a port, [steps, size] to add in those to come
+    resets: list[Reset] = field(default_factory=list)
     _keys: dict[str, Any] = field(default_factory=dict)
-    _has_warned: bool = False
 
     @classmethod
     def of(cls, node: Node) -> "Population":
@@ -69,10 +70,10 @@ class Population(Emitter):
     def _value(self, member: str) -> Any:
         """What Lava's model holds, as one number or one for each neuron."""
         assert self.node is not None
+        if member.endswith("_is_wide"):
+            return int(np.asarray(getattr(self.node.model, member.removesuffix("_is_wide"))).itemsize == 8)
         value = np.asarray(getattr(self.node.model, member.removesuffix("_imag")))
         value = value.imag if member.endswith("_imag") else value.real
-        if member in self.states and self._number(member) is int:
-            value = np.trunc(value.astype(float))
         if "vth" in member or member in ("uth", "theta", "theta_0"):  # which may be out of all reach
             greatest = 2**31 - 1 if self.dynamics.number is int else float(np.finfo(np.float32).max)
             value = np.asarray(np.clip(value, -greatest, greatest))
@@ -93,13 +94,13 @@ class Population(Emitter):
         self._keys = self._current_keys()
         keys = {member: self._keys[member] for member in self.dynamics.parameters.split()}
         keys |= {member: self._value(member) for member in self.states}
-        if self.dynamics.number is float and not self.dynamics.allows_infinity:
-            keys["overflow"] = "stop"
+        if self.dynamics.allows_infinity:
+            keys["overflow"] = "wrap"
         network.add_population(self.name, self._model(clock), self.shape, **keys)
 
     def _model(self, clock: Clock) -> type[rm.Neuron]:
         dynamics = self.dynamics
-        members: dict[str, Any] = {"checks_overflow": False}
+        members: dict[str, Any] = {"checks_overflow": dynamics.number is int}
         members |= {port: rm.Dendrite(dtype=dynamics.number) for port in dynamics.inputs.split()}
         members |= {f"{port}_extra": rm.State(dtype=dynamics.number) for port in self.extra}
         members |= {name: rm.State(dtype=self._number(name)) for name in (*self.states, *self._remainders)}
@@ -114,13 +115,13 @@ class Population(Emitter):
 
     def _step(self, model: Any, s: Any, clock: Clock) -> None:
         dynamics, is_active = self.dynamics, clock.at(s, self.phase)
+        receives = clock.at(s, clock.phases) if dynamics.sends_first else is_active
 
         def store(name: str, value: Any) -> None:
-            setattr(model, name, rm.where(is_active, value, getattr(model, name)))
+            setattr(model, name, rm.where(receives, value, getattr(model, name)))
 
-        n = SimpleNamespace(lanes=s, size=self.size, time=partial(clock.time, s))
+        n = SimpleNamespace(lanes=s, size=self.size, dtypes=self.dtypes, time=partial(clock.time, s))
         n.position = partial(clock.position, s)
-        n.bits = {port: 8 * dtype.itemsize for port, dtype in self.dtypes.items()}
         for name in dynamics.constants.split():
             setattr(n, name, int(self._keys[name]))
         for name in (*self.states, *self._remainders, *dynamics.parameters.split()):
@@ -132,11 +133,18 @@ class Population(Emitter):
                 store(f"{port}_extra", 0)
             if dtype.kind == "b":
                 total = (total != 0) * dynamics.number(1)
-            elif dtype.kind == "i" and dtype.itemsize < 4 and dynamics.number is int:
-                total = rm.wrap(total, 8 * dtype.itemsize)
+            elif dtype.kind in "iu" and dtype.itemsize < 4 and dynamics.number is int:
+                total = (
+                    rm.wrap(total, 8 * dtype.itemsize) if dtype.kind == "i" else total & np.iinfo(dtype).max
+                )
             setattr(n, port, total)
 
         dynamics.update(n)
+        for reset in self.resets:
+            is_due = reset.is_due(clock, s)
+            for suffix, value in (("", reset.value), ("_imag", 0), ("_remainder", 0), ("_is_wide", 1)):
+                if hasattr(n, name := reset.state + suffix):
+                    setattr(n, name, rm.where(is_due, value, getattr(n, name)))
 
         outputs = dynamics.outputs.split()
         for name in (*self.states, *self._remainders, *outputs[1:]):
@@ -185,12 +193,14 @@ class Population(Emitter):
 
     def pull(self, session: Session, var: str, time: int) -> None:
         """Brings Lava's model up to date."""
-        if self.node is None or var not in self.states or var.endswith("_imag"):
+        if self.node is None or var not in self.states or var.endswith(("_imag", "_is_wide")):
             return
         value: Array = session.get(f"{self.name}.{var}")
         value = value.astype(float) if self._number(var) is float else value
         if f"{var}_imag" in self.states:
             value = value + 1j * session.get(f"{self.name}.{var}_imag")
+        if f"{var}_is_wide" in self.states:
+            value = value.astype(np.int64 if session.get(f"{self.name}.{var}_is_wide").any() else np.int32)
         shape = getattr(getattr(self.node.process, var, None), "shape", self.shape)
         setattr(self.node.model, var, value.ravel()[: np.prod(shape)].reshape(shape))
 
@@ -213,14 +223,26 @@ class Population(Emitter):
         for name in changed:
             session.set(f"{self.name}.{name}", keys[name])
             self._keys[name] = keys[name]
-        for name in {var, f"{var}_imag"}.intersection(self.states):
+        for name in {var, f"{var}_imag", f"{var}_is_wide"}.intersection(self.states):
             session.set(f"{self.name}.{name}", self._value(name))
         if f"{var}_remainder" in self._remainders:
             session.set(f"{self.name}.{var}_remainder", 0)
-        if f"effective_{var}" in keys and not self._has_warned:
-            self._has_warned = True
-            logging.getLogger("ranvier").warning(
-                f"ranvier.lava: '{var}' of {self.node} is set, but as in Lava, the fixed-point model keeps "
-                "the threshold of its first step"
-            )
         return True
+
+
+def check_write(node: Node, var: str, before: Any) -> None:
+    """Refuses a write that Lava's fixed-point neurons would drop, or that would change their arithmetic."""
+    dynamics, value = DYNAMICS.get(type(node.model)), getattr(node.model, var)
+    if dynamics is None or dynamics.number is float:
+        return
+    if f"effective_{var}" in dynamics.parameters.split() and np.any(value != before):
+        raise InputError(
+            f"'{var}' of {node} cannot change, since Lava's fixed-point model keeps the threshold of its "
+            "first step; give it when the process is made"
+        )
+    if var in dynamics.states.split():
+        dtype = np.asarray(value).dtype
+        if np.any(value % 1) or dtype.itemsize < min(4, np.asarray(before).itemsize):
+            raise InputError(
+                f"'{var}' of {node} takes whole numbers in a type of 32 or 64 bits, not this {dtype}"
+            )

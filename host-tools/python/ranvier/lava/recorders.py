@@ -1,9 +1,11 @@
-"""Lava's sinks and monitors, whose data come from probes in blocks of steps."""
+"""Lava's sinks, monitors and checks, whose data come from probes in blocks of steps."""
 
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+from lava.proc.bit_check.models import LoihiBitCheckModel
 from lava.proc.io import sink, source
 from lava.proc.monitor.models import PyMonitorModel
 from scipy.sparse import issparse
@@ -14,7 +16,8 @@ from .graph import Link, Node, Reference
 
 SOURCES = (source.PySendModelFixed, source.PySendModelFloat)
 READERS = (sink.PyReadFixed, sink.PyReadFloat)
-RECORDERS = (sink.PyReceiveModelFixed, sink.PyReceiveModelFloat, *READERS, PyMonitorModel)
+WATCHERS = (*READERS, PyMonitorModel, LoihiBitCheckModel)  # of a Var
+RECORDERS = (sink.PyReceiveModelFixed, sink.PyReceiveModelFloat, *WATCHERS)
 
 
 @dataclass(eq=False)
@@ -56,7 +59,7 @@ class Recorder:
         return (steps - 1) % model.interval == model.offset if type(model) in READERS else steps > 0
 
     def reads_a_var_in(self, step: int) -> bool:
-        return type(self.node.model) in (*READERS, PyMonitorModel) and bool(self._is_read(step))
+        return type(self.node.model) in WATCHERS and bool(self._is_read(step))
 
     def record(self, time: int) -> None:
         """Stores the steps up to this one in Lava's model."""
@@ -76,6 +79,8 @@ class Recorder:
                 if time > len(data):  # Lava's error is of this type too
                     raise RuntimeError(f"{self.node} has room for {len(data)} steps, and the run takes more")
                 data[done:time] = rows.reshape(count, *data.shape[1:])
+        elif type(model) is LoihiBitCheckModel:
+            _check_bits(model, steps, read)
         elif type(model) in READERS:
             rows = read[self._is_read(steps)]
             _store_in_ring(model.data, model.counter, rows)
@@ -87,6 +92,17 @@ class Recorder:
     def _sum(streams: list[Stream], done: int, count: int) -> Array:
         """With no stream, a column of zeros."""
         return sum((each.take(done, count) for each in streams), np.zeros((count, 1), np.int32))
+
+
+def _check_bits(model: Any, steps: Array, rows: Array) -> None:
+    if model.debug != 1:
+        model._overflowed = 1 if model.check_bit_overflow(rows) else model._overflowed
+        return
+    port = model.state
+    for model.time_step, row in zip(steps, rows, strict=True):  # Lava's model prints each step
+        model.state = SimpleNamespace(read=np.resize(row, port._shape).copy)
+        model.run_post_mgmt()
+    model.state = port
 
 
 def _store_in_ring(data: Array, first: int, rows: Array) -> None:

@@ -14,7 +14,7 @@ from lava.magma.core.run_conditions import RunContinuous, RunSteps
 from lava.magma.runtime.mgmt_token_enums import MGMT_COMMAND
 from lava.magma.runtime.runtime import Runtime as LavaRuntime
 
-from .._core import Error
+from .._core import Error, InputError
 from . import variables
 from .channels import Array
 from .device import Device
@@ -182,10 +182,11 @@ class Runtime(LavaRuntime):  # type: ignore[misc]
         return values[idx] if idx else values
 
     def set_var(self, var_id: int, value: Array, idx: Any = None) -> None:
-        if self._is_running:
-            log.warning("Var.set has no effect during a run; call wait() or pause() first")
-            return
         node, var = self._find(var_id)
+        if self._is_running:  # Lava drops the write
+            raise InputError(
+                f"'{var.name}' of {node} cannot be set during a run; call wait() or pause() first"
+            )
         if node.is_async:
             raise RuntimeError(f"'{var.name}' of {node} cannot be set, since its model is asynchronous")
         self.device.write(node, var.name, partial(_set, node.model, var, value[idx] if idx else value))

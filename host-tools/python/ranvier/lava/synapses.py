@@ -28,8 +28,18 @@ def shifted(total: Any, exponent: int) -> Any:
     return total if exponent == 0 else total << exponent if exponent > 0 else total >> -exponent
 
 
-def event_members(route: Route, exponent: int, bits: int) -> dict[str, Any]:
-    """Integer weights go with the spikes, as in the built-in types. Each sum wraps to `bits`."""
+def whole_sum(total: Any, exponent: int) -> Any:
+    """What a connection sends. A pass's sum of integers saturates, so its bounds are an overflow."""
+    if total.dtype is int:
+        total = rm.fit(total, 2 - 2**31, 2**31 - 3, saturates=True)
+    return shifted(total, exponent)
+
+
+def event_members(route: Route, exponent: int, bits: int, is_widened: bool) -> dict[str, Any]:
+    """Integer weights go with the spikes, as in the built-in types. Each sum wraps to `bits`.
+
+    A sum that `is_widened` is added to others in 64 bits, so a `finish` makes it fit 32 by itself.
+    """
     has_payloads = route.source.kind is not Kind.BINARY
     members: dict[str, Any] = {
         "checks_overflow": False,
@@ -37,7 +47,7 @@ def event_members(route: Route, exponent: int, bits: int) -> dict[str, Any]:
         "ignores_payloads": has_payloads and not route.is_graded,
         "weight": lambda model: shifted(model.weights, max(exponent, 0)),
     }
-    if exponent < 0 or bits < 32:
+    if exponent < 0 or bits < 32 or is_widened:
         members["finish"] = lambda model, total: rm.wrap(shifted(total, min(exponent, 0)), bits)
     return members
 
@@ -67,10 +77,10 @@ def summing_members(route: Route, number: type, exponent: int = 0, depth: int = 
         return route.weighed(model.weights, model.past[rm.where(slot < 0, slot + depth, slot)])
 
     def deliver(model: Any, s: Any) -> None:
-        s.add_to_dendrite(rm.where(clock.at(s, route.target_phase - 1), shifted(model.total, exponent), 0))
+        s.add_to_dendrite(rm.where(clock.at(s, route.target_phase - 1), whole_sum(model.total, exponent), 0))
 
     members: dict[str, Any] = {
-        "checks_overflow": False,
+        "checks_overflow": number is int,
         "ignores_payloads": True,
         "message": rm.SourceState(dtype=int, kept="hidden"),  # or with a past, for how long that counts
         "total": rm.TargetState(dtype=number, kept="hidden"),

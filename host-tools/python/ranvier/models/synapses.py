@@ -108,7 +108,9 @@ class Field(Stored):
             raise ModelError(f"prepare sets the field '{self.name}', which only its key or `row` can give")
         is_checked = self.dtype is int and self.build.model.checks_overflow and not isinstance(self, Delay)
         if is_checked and active() is not None:
-            value = fit(derived(as_integer, value, f"'{self.name}'"), int(self.min), int(self.max))
+            least, greatest = int(self.min), int(self.max)
+            can_wrap = least in (0, ~greatest) and greatest & (greatest + 1) == 0  # a number of bits
+            value = fit(derived(as_integer, value, f"'{self.name}'"), least, greatest, saturates=not can_wrap)
         self.store(value)
 
 
