@@ -196,3 +196,23 @@ class Records(Simulation):
             (segment,) = cells.get_data().segments
             self.assert_ramps(segment, [0, 0.1, 0.2], [1, 2, 2, 3])
             self.assertEqual(len(segment.spiketrains), 4)
+
+
+class Vogels(Simulation):
+    def test_pairs_add_in_either_order_and_each_spike_of_the_source_takes_off(self):
+        pre, learnt = np.array([5, 30, 31]), []
+        cells = sim.Population(1, sim.IF_curr_delta(v_thresh=-40))
+        cells.record("spikes")
+        connect(listed([9, 19]), cells, weight=50, delay=1)
+        rule = sim.Vogels2011Rule(tau=20, eta=0.01, rho=5)
+        for sign, receptor in ((1, "excitatory"), (-1, "inhibitory")):
+            synapse = sim.STDPMechanism(rule, sim.AdditiveWeightDependence(0, sign), None, 1, sign / 2, 1)
+            learnt.append(
+                sim.Projection(listed(pre), cells, sim.AllToAllConnector(), synapse, None, receptor)
+            )
+        sim.run(40)
+        (post,) = spikes(cells)
+        self.assertEqual(post, [10, 20])
+        pairs = np.exp(-abs(np.subtract.outer(pre, np.add(post, 1))) / 20).sum()
+        weight = 0.5 + 0.01 * (pairs - 3 * 0.2)
+        assert_allclose([each.get("weight", "array").item() for each in learnt], [weight, -weight], rtol=1e-5)

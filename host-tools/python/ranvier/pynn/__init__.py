@@ -6,7 +6,10 @@ Once it is imported, it is `pyNN.ranvier` too.
 import sys
 from typing import Any
 
-import pyNN
+try:
+    import pyNN
+except ModuleNotFoundError as error:
+    raise ImportError("ranvier.pynn needs PyNN: pip install 'ranvier[pynn]'") from error
 from pyNN import common, errors, random, space
 from pyNN.connectors import (
     AllToAllConnector,
@@ -65,13 +68,13 @@ from .cells import (
 from .control import end, get_network, get_session, run, run_until, setup
 from .distributions import NativeRNG
 from .electrodes import ACSource, DCSource, NoisyCurrentSource, StepCurrentSource
+from .gamma_trains import SpikeSourceInhGamma
 from .plugins import PLUGIN_PATH
 from .populations import Assembly, Population, PopulationView
 from .projections import Projection
 from .spike_sources import (
     SpikeSourceArray,
     SpikeSourceGamma,
-    SpikeSourceInhGamma,
     SpikeSourcePoisson,
     SpikeSourcePoissonRefractory,
 )

@@ -161,7 +161,7 @@ def pairs_from(connector: Any, projection: Any) -> Pairs | None:
         names = [
             name
             for name in connector.file.get_metadata().get("columns", ("weight", "delay"))
-            if name not in "ij"
+            if name not in ("i", "j")
         ]
         return _listed(np.array(connector.file.read(), ndmin=2), names, projection)
     if _is(connector, connectors.FromListConnector):

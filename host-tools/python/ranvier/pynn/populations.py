@@ -12,7 +12,9 @@ from pyNN.parameters import ArrayParameter, LazyArray
 from ..session import Session
 from . import simulator
 from .cells import Cell
+from .clock import LAST_STEP
 from .deployment import Table
+from .gamma_trains import GammaTrains, SpikeSourceInhGamma
 from .parameters import Array, evaluated, simplified
 from .recording import Recorder
 from .spike_sources import Generator, SpikeSourceArray, Timetable, check_spike_times
@@ -157,11 +159,16 @@ class Population(_Cells, common.Population):
         if isinstance(cellclass, type):
             cellparams = cellparams or {}
         super().__init__(size, cellclass, cellparams, structure, initial_values or {}, label)
+        self._trains: GammaTrains | None = None
+        if isinstance(self.celltype, SpikeSourceInhGamma):
+            self._trains = GammaTrains(
+                self.size, [self.state.seed, len(self.state.populations), 1], self.state.dt
+            )
         self.state.populations.append(self)
         self.state.is_stale = True
 
     def _create_cells(self) -> None:
-        if not issubclass(kind := type(self.celltype), Cell | SpikeSourceArray):
+        if not issubclass(kind := type(self.celltype), Cell | SpikeSourceArray | SpikeSourceInhGamma):
             raise InvalidModelError(f"{kind.__module__}.{kind.__name__} is no cell type of ranvier.pynn")
         if self.size < 1:
             raise ValueError(f"the population {self.label!r} must have at least one cell")
@@ -229,12 +236,26 @@ class Population(_Cells, common.Population):
 
     @property
     def timetable(self) -> Timetable | None:
-        """None, unless it is a SpikeSourceArray."""
+        """None, unless the host sends its spikes."""
+        if self._timetable is None and self._trains is not None:
+            self.draw_ahead()
         if self._timetable is None and isinstance(self.celltype, SpikeSourceArray):
-            self._timetable = Timetable(self.values["spike_times"], self.state.dt, self.state.on_grid)
+            self._timetable = Timetable.listed(self.values["spike_times"], self.state.dt, self.state.on_grid)
             if self.state.has_begun:
                 self._timetable.catch_up(self._sent, self.state.step)
         return self._timetable
+
+    def draw_ahead(self) -> int:
+        """Gives the last step for which its spikes are known."""
+        if self._trains is None:
+            return LAST_STEP
+        if self._timetable is None or self.state.step >= self._trains.last_step:
+            self.has_changed, self._timetable = True, self._trains.draw(self.values, self.state.step)
+            # A greater count in one step needs another network, so it leaves room.
+            self.most_spikes = max(
+                self.most_spikes, 4, 1 << (self._timetable.most_in_a_step() - 1).bit_length()
+            )
+        return self._trains.last_step
 
     def events(self, done: int, last: int) -> Array:
         """Its input's events for the steps after `done`, up to `last`."""
@@ -246,4 +267,6 @@ class Population(_Cells, common.Population):
     def rewind(self) -> None:
         self._unwritten = {variable: np.ones(self.size, bool) for variable in self.initial}
         self._timetable = self._sent = None
+        if self._trains is not None:
+            self._trains.rewind()
         self.recorder.rewind()

@@ -125,6 +125,12 @@ class State(common.control.BaseState):
             self.step = max(self.step, last)
             self.origin, self.has_begun = -self.step, self.step > 0  # a session will begin at its step 0
             return
+        while (known := min(each.draw_ahead() for each in self.populations)) < last:
+            self._run_known(known)
+        self._run_known(last)
+
+    def _run_known(self, last: int) -> None:
+        """Runs up to a step to which the host knows all the spikes that it sends."""
         session = self.deploy() if self.has_begun else self._begin()
         for injector in self.injectors:
             injector.start(session)

@@ -11,10 +11,10 @@ from pyNN.standardmodels import cells
 
 from .cells import Cell, Keys, Values
 from .clock import steps_nearest, steps_up, time_of
-from .parameters import Array, NotAvailable, Untranslated, simplified
+from .parameters import Array, Untranslated, simplified
 from .plugins.generators import DRAW_BITS, MOST_CUTOFFS
 
-_MOST_MEAN = 256  # events of one source in one step
+MOST_MEAN = 256  # events of one source in one step
 _MOST_MEAN_OF_A_DRAW = 4
 
 
@@ -35,9 +35,9 @@ class Generator(Cell):
     def room(self, values: Values, dt: float) -> float:
         """A mean of events in a step that no cell passes. It has few values, so that it seldom changes."""
         means = values[self.rate] * (dt / 1000)
-        if not 0 <= means.min() <= means.max() <= _MOST_MEAN:
+        if not 0 <= means.min() <= means.max() <= MOST_MEAN:
             raise InvalidParameterValueError(
-                f"the {self.rate} of a {type(self).__name__} must lie in 0..{_MOST_MEAN * 1000 / dt:g} Hz"
+                f"the {self.rate} of a {type(self).__name__} must lie in 0..{MOST_MEAN * 1000 / dt:g} Hz"
             )
         return 4.0 ** math.ceil(math.log(max(means.max(), 1 / 64), 4) - 1e-9)
 
@@ -85,10 +85,6 @@ class SpikeSourcePoissonRefractory(Generator, cells.SpikeSourcePoissonRefractory
         return {}
 
 
-class SpikeSourceInhGamma(NotAvailable):
-    reason = "set the parameters of a SpikeSourceGamma from a callback, or use a SpikeSourceArray"
-
-
 class SpikeSourceArray(Untranslated, cells.SpikeSourceArray):
     pass
 
@@ -103,17 +99,20 @@ def check_spike_times(sequences: Array) -> None:
 
 
 class Timetable:
-    """The spikes of a SpikeSourceArray, by step. One between two steps takes the later."""
+    """The spikes that the host sends, by step. One between two steps takes the later."""
 
-    def __init__(self, sequences: Array, dt: float, on_grid: bool) -> None:
-        lists = [np.atleast_1d(sequence.value) for sequence in sequences]
-        times = np.concatenate(lists).astype(float)
-        neurons = np.repeat(np.arange(len(lists)), list(map(len, lists)))
+    def __init__(self, times: Array, neurons: Array, dt: float, on_grid: bool) -> None:
         steps = steps_up(times, dt)
         order = np.argsort(steps, kind="stable")
         self.steps, self.neurons = steps[order], neurons[order]
         ends = time_of(self.steps, dt)
         self.times = ends if on_grid else np.minimum(times[order], ends)
+
+    @classmethod
+    def listed(cls, sequences: Array, dt: float, on_grid: bool) -> "Timetable":
+        lists = [np.atleast_1d(sequence.value) for sequence in sequences]
+        neurons = np.repeat(np.arange(len(lists)), list(map(len, lists)))
+        return cls(np.concatenate(lists).astype(float), neurons, dt, on_grid)
 
     def between(self, done: int, last: int) -> slice:
         """The spikes of the steps after `done`, up to `last`."""

@@ -35,6 +35,7 @@ class Synapse(Untranslated):
 # The fields that a run changes, by the type of the connection.
 STATE_FIELDS = {
     "pynn_stdp": ("weights", "pending"),
+    "pynn_vogels": ("weights",),
     "pynn_varied_tsodyks_markram": ("u", "active", "inactive"),
     "pynn_quantal": ("u", "empty"),
 }
@@ -104,6 +105,10 @@ class SpikePairRule(Untranslated, synapses.SpikePairRule):
     pass
 
 
+class Vogels2011Rule(Untranslated, synapses.Vogels2011Rule):
+    pass
+
+
 class STDPMechanism(Synapse, synapses.STDPMechanism):
     model, learns = "pynn_stdp", True
     shared = ("tau_plus", "tau_minus", "dendritic_delay_fraction")
@@ -117,10 +122,17 @@ class STDPMechanism(Synapse, synapses.STDPMechanism):
         weight: Any = 0.0,
         delay: Any = None,
     ) -> None:
-        is_known = isinstance(timing_dependence, SpikePairRule) and hasattr(weight_dependence, "exponents")
+        if isinstance(timing_dependence, Vogels2011Rule):
+            is_known = isinstance(weight_dependence, AdditiveWeightDependence)
+            self.model, self.shared = "pynn_vogels", ("tau", "rho", "dendritic_delay_fraction")
+        else:
+            is_known = isinstance(timing_dependence, SpikePairRule) and hasattr(
+                weight_dependence, "exponents"
+            )
         if not is_known or voltage_dependence is not None:
             raise InvalidModelError(
-                "an STDPMechanism takes a SpikePairRule and a weight dependence of ranvier.pynn, and no more"
+                "an STDPMechanism takes, from ranvier.pynn, a SpikePairRule with any weight dependence, or a "
+                "Vogels2011Rule with an AdditiveWeightDependence, and no more"
             )
         super().__init__(timing_dependence, weight_dependence, None, dendritic_delay_fraction, weight)
         if delay is not None:
@@ -132,11 +144,11 @@ class STDPMechanism(Synapse, synapses.STDPMechanism):
     def lower(self, values: Keys, most_spikes: int) -> Keys:
         keys = {"type": self.model, **self.weight_dependence.exponents, **values}
         keys["floor"], keys["ceiling"] = keys.pop("w_min"), keys.pop("w_max")
+        if self.model == "pynn_vogels":
+            tau = keys["tau_plus"] = keys["tau_minus"] = keys.pop("tau")
+            keys["A_plus"] = keys["A_minus"] = keys.pop("eta")
+            keys["alpha"] = 2 * keys.pop("rho") * tau / 1000  # of Hz and ms
         return keys
-
-
-class Vogels2011Rule(NotAvailable):
-    reason = "of PyNN's timing dependences, there is only SpikePairRule"
 
 
 class ElectricalSynapse(NotAvailable):

@@ -90,9 +90,8 @@ class AdaptiveExponential(Membrane):
         drift = self._rise(current - self.w - self._adaptation(self.v) * 0.5, channels)
         growth = rm.clip(drift * per_slope, -40, 40)
         exponential = rm.exp(rm.minimum((self.v - self.v_thresh) * per_slope, 40))
-        runaway = rm.where(
-            is_sharp, 0, exponential * rm.exprel(growth) * (self.dt / self.tau_m)
-        )  # 1 at infinity
+        # At 1, v would reach infinity within the step.
+        runaway = rm.where(is_sharp, 0, exponential * rm.exprel(growth) * (self.dt / self.tau_m))
         upswing = rm.log1p(-rm.minimum(runaway, 1 - 2.0**-24)) * -self.delta_T / (1 + decay * 0.5)
         rise = rm.where(runaway < 1, drift + upswing, peak - self.v + 1)
 

@@ -40,7 +40,7 @@ class _Synapse(rm.Connection):
 class Stdp(_Synapse, name="pynn_stdp"):
     """STDP over all pairs of spikes, with a delay that is partly dendritic. Simultaneous ones do nothing"""
 
-    graded = True
+    graded, may_defer = True, True
     A_plus, A_minus, mu_plus, mu_minus = rm.Field(), rm.Field(), rm.Field(), rm.Field()
     floor, ceiling = rm.Field(doc="Where depression ends"), rm.Field(doc="Where potentiation ends")
     parameters = ("A_plus", "A_minus", "mu_plus", "mu_minus", "floor", "ceiling")
@@ -57,7 +57,7 @@ class Stdp(_Synapse, name="pynn_stdp"):
 
     def prepare(self) -> None:
         super().prepare()
-        self.defers = self.dendritic_delay_fraction == 1
+        self.defers = self.may_defer and self.dendritic_delay_fraction == 1
         if not self.defers:
             self.pending.omit()
         shortest, longest = (self._lags(int(further)) for further in self.further_steps.bounds)
@@ -127,6 +127,27 @@ class Stdp(_Synapse, name="pynn_stdp"):
         self.weights = rm.where(spikes != 0, moved, self.weights)
         if self.defers:
             self.pending = 0
+
+
+class Vogels(Stdp, name="pynn_vogels"):
+    """Vogels et al. (2011): a pair adds A_plus in either order, and a source's spike takes some off"""
+
+    may_defer = False
+    alpha = rm.Constant(doc="What a source's spike takes off, as a multiple of A_plus")
+
+    def _learn(self, trace: Any, spikes: Any) -> None:
+        rate, floor, ceiling = map(self._parameter, ("A_plus", "floor", "ceiling"))
+        moved = self.weights + rm.sign(ceiling - floor) * rate * trace * spikes
+        moved = rm.clip(moved, rm.minimum(floor, ceiling), rm.maximum(floor, ceiling))
+        self.weights = rm.where(spikes != 0, rm.clip(moved, self.w_min, self.w_max), self.weights)
+
+    @rm.for_synapses(early=True, target_flag="post_due")
+    def potentiate(self, s: rm.SynapsePass) -> None:
+        self._learn(self._seen(s, "pre", "traces"), self._seen(s, "post", "spikes"))
+
+    @rm.for_synapses(early=True, source_flag="pre_due")
+    def depress(self, s: rm.SynapsePass) -> None:
+        self._learn(self._seen(s, "post", "traces") - self.alpha, self._seen(s, "pre", "spikes"))
 
 
 class _Resources(_Synapse):
