@@ -19,12 +19,9 @@ import tempfile
 import unittest
 from collections.abc import Iterator
 
-try:
-    import ranvier.lava
-    from ranvier.lava.placement import is_of_library
-    from ranvier.lava.runtime import Runtime
-except ImportError:
-    sys.exit(77)
+import ranvier.lava
+from ranvier.lava.placement import is_of_library
+from ranvier.lava.runtime import Runtime
 
 PROCESSES = "tests.lava.proc"
 OTHERS = [

@@ -22,11 +22,7 @@ from unittest import mock
 
 import numpy as np
 
-try:
-    import ranvier.lava
-except ImportError:
-    sys.exit(77)
-
+import ranvier.lava
 
 NEEDS_LOIHI = "Tutorial02-Fixed_point_elementwise_product.ipynb"  # it imports lava.proc.embedded_io
 

@@ -49,6 +49,7 @@ class Case(unittest.TestCase):
 
         for patch in (
             mock.patch.object(ProcGroupDiGraphs, "_find_proc_models", staticmethod(remembered)),
+            mock.patch("lava.proc.conv.utils.TORCH_IS_AVAILABLE", False),  # with it, Conv adds in float32
             mock.patch.object(logging.getLogger("ranvier"), "handlers", []),
         ):
             patch.start()
