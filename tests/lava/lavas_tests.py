@@ -19,6 +19,8 @@ import tempfile
 import unittest
 from collections.abc import Iterator
 
+from sides import remembering_models
+
 import ranvier.lava
 from ranvier.lava.placement import is_of_library
 from ranvier.lava.runtime import Runtime
@@ -106,6 +108,6 @@ def main(names: list[str]) -> int:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, remembering_models():
         os.chdir(folder)
         sys.exit(main(sys.argv[1:]))

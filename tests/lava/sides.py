@@ -38,17 +38,21 @@ def on(device):
         ranvier.lava.configure(DEVICE)
 
 
+def remembering_models():
+    """A patch. Lava's compiler searches for models anew for each process, which takes most of the time."""
+    found, search = {}, ProcGroupDiGraphs._find_proc_models
+
+    def remembered(proc):
+        return found.get(type(proc)) or found.setdefault(type(proc), search(proc))
+
+    return mock.patch.object(ProcGroupDiGraphs, "_find_proc_models", staticmethod(remembered))
+
+
 class Case(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
-        """Lava's compiler searches for models anew for each process, which would take most of the time."""
-        found, search = {}, ProcGroupDiGraphs._find_proc_models
-
-        def remembered(proc):
-            return found.get(type(proc)) or found.setdefault(type(proc), search(proc))
-
         for patch in (
-            mock.patch.object(ProcGroupDiGraphs, "_find_proc_models", staticmethod(remembered)),
+            remembering_models(),
             mock.patch("lava.proc.conv.utils.TORCH_IS_AVAILABLE", False),  # with it, Conv adds in float32
             mock.patch.object(logging.getLogger("ranvier"), "handlers", []),
         ):
