@@ -36,6 +36,7 @@ constexpr int head_words = is_cluster ? 16 : 8;  // of a spike queue, which are 
 constexpr int flagged_room = 4096;
 constexpr int own_room = is_cluster ? 64 : 256;
 constexpr int contender_room = 1024;
+constexpr int port_room = 16;
 
 struct Counts {
   unsigned fired, listed, surplus_senders, surplus, pushed;
@@ -63,6 +64,7 @@ struct Scratch {
   U64 kth_contender;
   U64 first_overflow;          // see note_overflow
   unsigned last_watched_step;  // see watch_sums
+  Port ports[port_room];       // copies of the first groups'
   Surplus surpluses[is_cluster ? cluster_blocks : most_blocks];
   // In a cluster, the heads of all blocks' spike queues: [parity][spikes, then payloads][sender and word].
   U64 inbox[2][2][is_cluster ? cluster_blocks * head_words : 1];
@@ -82,6 +84,11 @@ __forceinline__ Scratch& scratch_of(const auto& w) {
 }
 __forceinline__ int* shared_of(const auto& w) {
   return static_cast<int*>(__builtin_assume_aligned(&scratch_of(w), 16)) + scratch_bytes / 4;
+}
+
+// For a step that would wait for its port. Weights and grid barriers push the original out of the cache.
+__forceinline__ const Port& near_port(const auto& w, int group) {
+  return group < port_room ? scratch_of(w).ports[group] : w.launch.ports[group];
 }
 
 inline int thread() {
@@ -205,10 +212,19 @@ __forceinline__ core::PhiloxBlock draw_block(U64 stream, U64 step, int source, i
                       core::random_key(stream, step), product);
 }
 
+__forceinline__ bool starts_draws(const auto& w) { return w.step % 4 == 0 || w.launch_step() == 1; }
+
+// Runs a stage with many cached draws. With a copy of its own for the steps that start them, the compiler
+// interleaves the draws and shares their keys.
+template <class Body>
+__forceinline__ void with_draws(const auto& w, Body body) {
+  starts_draws(w) ? body() : body();
+}
+
 // As random_bits. One Philox block serves four steps, so it is kept in four registers.
 __forceinline__ int cached_draw(auto& w, int first, U64 stream, U64 step, int source, int target, int ordinal,
                                 int iter, int draw) {
-  if (step % 4 == 0 || w.launch_step() == 1) {
+  if (starts_draws(w)) {
     const core::PhiloxBlock block = draw_block(stream, step, source, target, ordinal, iter, draw);
 #pragma unroll
     for (int i = 0; i < 4; ++i) w.registers[first + i] = static_cast<int>(block.word[i]);
@@ -220,7 +236,7 @@ __forceinline__ int cached_draw(auto& w, int first, U64 stream, U64 step, int so
 // The same with the block's last three words in shared memory, a stride apart.
 __forceinline__ int cached_draw(auto& w, int* words, int stride, U64 stream, U64 step, int source, int target,
                                 int ordinal, int iter, int draw) {
-  if (step % 4 != 0 && w.launch_step() != 1) return words[(static_cast<int>(step % 4) - 1) * stride];
+  if (!starts_draws(w)) return words[(static_cast<int>(step % 4) - 1) * stride];
   const core::PhiloxBlock block = draw_block(stream, step, source, target, ordinal, iter, draw);
 #pragma unroll
   for (int i = 1; i < 4; ++i) words[(i - 1) * stride] = static_cast<int>(block.word[i]);
@@ -404,8 +420,13 @@ inline int4 four_at(const int* flags, int first, int /*count*/) {
   return *reinterpret_cast<const int4*>(flags + first);
 }
 
-template <bool WaitsFirst = false, class Flags, class Body>
-__forceinline__ void with_flagged(auto& w, const Flags flags, int count, Body body) {
+struct Nothing {
+  void operator()() const {}
+};
+
+// Also calls `finish` once, before the last barrier: see passes/sink_source_passes.cpp.
+template <bool WaitsFirst = false, class Flags, class Body, class Finish = Nothing>
+__forceinline__ void with_flagged(auto& w, const Flags flags, int count, Body body, Finish finish = {}) {
   Scratch& scratch = scratch_of(w);
   // Each warp makes its own copy of a short list, and need not wait for the others.
   if (constexpr int room = flagged_room / 32; count <= room) {
@@ -420,6 +441,7 @@ __forceinline__ void with_flagged(auto& w, const Flags flags, int count, Body bo
     }
     WaitsFirst ? sync_worker() : __syncwarp();
     if (listed != 0) body(Flagged<Flags>{listed, 0, flags, places});
+    finish();
     return sync_worker();
   }
   // Flags are usually few, so a long array is first tried in long spans.
@@ -428,27 +450,33 @@ __forceinline__ void with_flagged(auto& w, const Flags flags, int count, Body bo
 #pragma unroll 1
   for (int first = 0, span = longest; first < count;) {
 #pragma unroll
-    for (int done = 0; done < long_span; done += 4 * block_threads) {
-      const int place = done + 4 * thread();
-      const int left = count - first - place;
-      if (left <= 0 || done >= longest || done >= span) break;
-      const int4 four = four_at(flags, first + place, left);
-      if ((four.x | four.y | four.z | four.w) == 0) continue;
-      const bool is_set[] = {four.x != 0, four.y != 0 && left > 1, four.z != 0 && left > 2,
-                             four.w != 0 && left > 3};
-      unsigned position =
-          atomicAdd(&scratch.flagged_total, is_set[0] + is_set[1] + is_set[2] + is_set[3]) - w.listed;
+    for (int done = 0; done < long_span; done += 8 * block_threads) {
+      if (done >= longest || done >= span) break;
+      // A thread lists two fours with one atomic add.
+      const auto place_of = [&](int bit) {
+        return done + 4 * (thread() + bit / 4 * block_threads) + bit % 4;
+      };
+      unsigned bits = 0;
 #pragma unroll
-      for (int j = 0; j < 4; ++j) {
-        if (is_set[j] && (longest == flagged_room || position < flagged_room))
-          scratch.flagged_places[position++] = place + j;
+      for (int bit = 0; bit < 8; bit += 4) {
+        const int left = min(count - first, span) - place_of(bit);
+        if (left <= 0) continue;
+        const int4 four = four_at(flags, first + place_of(bit), left);
+        const unsigned own = (four.x != 0) | (four.y != 0) << 1 | (four.z != 0) << 2 | (four.w != 0) << 3;
+        bits |= (count % 4 == 0 || left >= 4 ? own : own & ((1 << left) - 1)) << bit;
       }
+      if (bits == 0) continue;
+      unsigned position = atomicAdd(&scratch.flagged_total, __popc(bits)) - w.listed;
+#pragma unroll 1
+      for (; bits != 0 && (longest == flagged_room || position < flagged_room); bits &= bits - 1)
+        scratch.flagged_places[position++] = place_of(__ffs(static_cast<int>(bits)) - 1);
     }
     __syncthreads();
     const int listed = static_cast<int>(scratch.flagged_total - w.listed);
     w.listed += listed;
     const bool fits = longest == flagged_room || listed <= flagged_room;
     if (listed != 0 && fits) body(Flagged<Flags>{listed, first, flags, scratch.flagged_places});
+    if (fits && first + span >= count) finish();
     __syncthreads();
     fits ? first += span : span = flagged_room;
   }
@@ -484,6 +512,8 @@ __forceinline__ void start_worker(W& w) {
   if (thread() == 0) scratch_of(w).flagged_total = 0, scratch_of(w).first_overflow = ~U64{0};
   if (thread() == 0) scratch_of(w).last_watched_step = w.first_watched_steps();
   all_threads().each(4 * cluster_blocks * head_words, [&](int i) { (&scratch_of(w).inbox[0][0][0])[i] = 0; });
+  if (thread() < min(port_room, w.launch.port_count))
+    scratch_of(w).ports[thread()] = w.launch.ports[thread()];
   arrive_in_cluster();
   await_cluster();
   if (W::workers != 1) w.barrier_epoch = *static_cast<volatile unsigned*>(w.barrier()) & ~0xffffU;

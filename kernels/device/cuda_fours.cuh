@@ -71,7 +71,7 @@ struct FourSender {
       : from(from),
         tile(tile),
         spikes(spikes),
-        is_probed(load_readonly(&w.launch.ports[from.group].is_probed) != 0),
+        is_probed(near_port(w, from.group).is_probed != 0),
         is_seen(w.is_last || is_probed),
         is_recorded(is_sent<How, NoRows>(w, from, tile)) {}
 

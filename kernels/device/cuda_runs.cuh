@@ -16,19 +16,31 @@ struct RunPlace {
 
 inline RunPlace run_place(U64 first, U64 offset) { return {first, static_cast<int>(offset)}; }
 
-// Extends a byte of a run with one instruction, for which the compiler would take four.
+// Loads whole vectors, since the compiler joins a run's loads only if it knows which memory has them. One
+// instruction extends a short code, for which the compiler would take up to four.
 template <class Code>
 __forceinline__ int load(int /*lanes*/, const Code* array, RunPlace place) {
-  if constexpr (sizeof(Code) == 1) {
+  constexpr int bytes = sizeof(Code);
+  const int word_number = place.offset * bytes / 4, byte = place.offset * bytes % 4;
+  int word;
+  if constexpr (bytes == 1) {
     const int2 run = *reinterpret_cast<const int2*>(array + place.first);
-    const int byte = place.offset % 4;
-    const int selector = static_cast<Code>(-1) < 0 ? byte * 0x1111 | 0x8880 : byte | 0x4440;
-    int value;
-    asm("prmt.b32 %0, %1, 0, %2;" : "=r"(value) : "r"(place.offset < 4 ? run.x : run.y), "r"(selector));
-    return value;
+    word = word_number == 0 ? run.x : run.y;
   } else {
-    return array[place.first + place.offset];
+    const int4* const at = reinterpret_cast<const int4*>(array + place.first) + word_number / 4;
+    int4 run;
+    // The unused operand orders this load among the stores, and still lets a run's lanes share it.
+    asm("ld.v4.u32 {%0, %1, %2, %3}, [%4];"
+        : "=r"(run.x), "=r"(run.y), "=r"(run.z), "=r"(run.w)
+        : "l"(at), "r"(at->x));
+    word = word_number % 4 == 0 ? run.x : word_number % 4 == 1 ? run.y : word_number % 4 == 2 ? run.z : run.w;
   }
+  if constexpr (bytes != 4) {
+    const int filler = static_cast<Code>(-1) < 0 ? 8 | (byte + bytes - 1) : 4;  // the sign, or 0
+    const int selector = filler * 0x1100 | (bytes == 2 ? byte + 1 : filler) << 4 | byte;
+    asm("prmt.b32 %0, %0, 0, %1;" : "+r"(word) : "r"(selector));
+  }
+  return word;
 }
 
 // A warp takes 32 lanes of 8 rows. If there are warps to spare, several share the lanes. Calls body(first
@@ -44,6 +56,7 @@ __forceinline__ void each_run(const Tile tile, Body body) {
   }
 }
 
+// Unless the tile is narrow, a thread gets the runs that it has in sum_rows.
 template <int Lanes, class Body>
 __forceinline__ void each_row_run(const Tile tile, int count, Body body) {
   if constexpr (Lanes % 32 != 0) {
@@ -82,7 +95,7 @@ template <int Depth, class Total, class Terms>
 __forceinline__ void add_run(Total (&totals)[longest_run], int i, int first, int stride, int count,
                              Terms terms) {
   const auto add_row = [&](int k) RANVIER_BODY {
-    const auto term = terms(k < count ? k : 0, k < count, i);
+    const auto term = terms(k < count ? k : first, k < count, i);
 #pragma unroll
     for (int j = 0; j < longest_run; ++j) totals[j] = add_terms(totals[j], term(j));
   };

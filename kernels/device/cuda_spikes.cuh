@@ -33,8 +33,7 @@ struct NoRows {
 // Unlike an atomic add, atomicInc is not first merged across the warp, which would only delay a lone spike.
 inline unsigned count_up(unsigned& counter) { return atomicInc(&counter, 0x7fffffff); }
 
-__forceinline__ void mark_raster(const auto& w, int group, const OwnSpike spike) {
-  const Port& port = w.launch.ports[group];
+__forceinline__ void mark_raster(const auto& w, const Port& port, const OwnSpike spike) {
   if (port.raster == nullptr) return;
   const auto neuron = static_cast<unsigned>(spike.id - port.first_id);
   const unsigned* word = raster_row(w, port) + (port.as_bits ? neuron / 32 : neuron);
@@ -100,29 +99,37 @@ __forceinline__ void send(W& w, int group, const Rows rows, const OwnSpike spike
   } else if (Rows::pushes) {
     rows.keep_surplus(w, position - own_room, listed);
   }
-  mark_raster(w, group, spike);
+  mark_raster(w, How.is_queued || Rows::pushes ? w.launch.ports[group] : near_port(w, group), spike);
 }
 
 template <Sending How, class Rows>
 __forceinline__ bool is_sent(const auto& w, const Sender from, const Tile tile) {
   return How.is_queued || Rows::pushes ||
-         (from.tiling.is_first_copy(tile.index) &&
-          load_readonly(&w.launch.ports[from.group].raster_words) != 0);
+         (from.tiling.is_first_copy(tile.index) && near_port(w, from.group).raster_words != 0);
 }
 
 template <Sending How, int Lanes, class Rows, class Payload>
 __forceinline__ void fire(auto& w, const Sender from, const Tile tile, int* spikes, const Rows rows,
                           Payload payload) {
   const bool is_sent = device::is_sent<How, Rows>(w, from, tile);
+  // Spikes that go only to a raster usually go nowhere, so they are then read back and not noted.
+  constexpr bool reads_back = How.is_stored && !How.is_queued && !Rows::pushes && batch_rounds(Lanes) >= 4;
   unsigned fired = 0;
   each_round<Lanes>(
       tile.count, from.first_thread,
       [&](int i, int round) {
         const int value = payload(i, round);
         if (How.is_stored) spikes[i] = How.is_graded || value == 0 ? value : 1;
-        if (value != 0) fired |= 1 << round;
+        if (!reads_back && value != 0) fired |= 1 << round;
       },
       [&](int first) {
+        if (reads_back && is_sent) {
+#pragma unroll
+          for (int round = 0; round < batch_rounds(Lanes); ++round) {
+            const int i = first + round * block_threads;
+            if (i < tile.count && spikes[i] != 0) fired |= 1 << round;
+          }
+        }
         if ((static_cast<unsigned>(!How.is_stored && w.is_observed) | (is_sent ? fired : 0)) == 0) {
           fired = 0;
           return;  // one branch serves the usual case
@@ -159,7 +166,7 @@ __forceinline__ void publish_spikes(W& w, const Rows rows) {
   parallel_for<32>(min(fired, own_room), block_threads - 256, [&](int k, auto team) {
     const OwnSpike spike = scratch.own[k];
     rows.prefetch_row(team.lane, spike);  // every block is about to read its part
-    if (W::exchange_period == 1 && team.leads()) mark_raster(w, scratch.own_groups[k], spike);
+    if (W::exchange_period == 1 && team.leads()) mark_raster(w, w.launch.ports[scratch.own_groups[k]], spike);
   });
 }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "emitter/microcode_printer.hpp"
 
 namespace ranvier::kernels {
@@ -38,7 +40,7 @@ std::string emit_update(FunctionWriter& out, const Stage& stage, const std::stri
   const GroupPlan& from = program.groups[stage.group];
   const std::string port = out.integer("port", stage.group),
                     thread = out.integer("first_thread", from.first_thread);
-  return fmt::format(
+  std::string text = fmt::format(
       R"({}fire<Sending{{{}, {}, {}}}, {}>(w, {{tiling, {}, {}}}, tile, {}, {}, [&](int i, int round) RANVIER_BODY {{
 const Wide target = lane_numbers(Wide{{}}, tile.first + i);
 {}return as_lanes({});
@@ -46,6 +48,10 @@ const Wide target = lane_numbers(Wide{{}}, tile.first + i);
 )",
       code.before, from.is_graded, from.is_stored, from.is_queued, out.constant_lanes(), port, thread,
       out.tile_start(program.image.groups[stage.group].spikes()), sender_rows, code.body, code.result);
+  const bool has_many_draws = !stage.draw_registers.empty() && stage.code.count <= 32 &&
+                              std::cmp_greater_equal(from.tiling.tile, 4 * program.threads);
+  if (!has_many_draws) return text;
+  return fmt::format("with_draws(w, [&]() RANVIER_BODY {{\n{}}});\n", text);
 }
 
 std::string emit_reduction(FunctionWriter& out, const Stage& stage) {

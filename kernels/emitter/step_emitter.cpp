@@ -308,7 +308,13 @@ using W = Worker<Config>;
                        program_.buffers[program_.stage_ticks].axes.back().size, stage.timer);
   }
 
-  std::string local_list(FunctionWriter& out, const Stage& stage, const std::string& body) const {
+  // The passes over neurons that end its body run once, however many lists there are.
+  std::string local_list(FunctionWriter& out, const Stage& stage) {
+    const auto passes = std::ranges::find(stage.body, Action::pass_over_neurons, &Stage::action);
+    std::string body = lap(out, stage);
+    body += list(out, std::vector(stage.body.begin(), passes));
+    if (passes != stage.body.end())
+      body += "}, [&]() RANVIER_BODY {\n" + list(out, std::vector(passes, stage.body.end()));
     const std::string flags = out.group_start(program_.image.groups[stage.source].spikes());
     const Tiling& tiling = program_.groups[stage.source].tiling;
     const std::string size = out.integer("size", tiling.size);
@@ -321,13 +327,13 @@ using W = Worker<Config>;
   }
 
   std::string statement(FunctionWriter& out, const Stage& stage) {
+    if (stage.action == Action::list_local_spikes) return local_list(out, stage);
     const std::string body = stage.body.empty() ? "" : lap(out, stage) + list(out, stage.body);
     switch (stage.action) {
       case Action::receive_spikes:
         return fmt::format("collect_spikes(w, [&](const auto& spikes) RANVIER_BODY {{\n{}}});\n", body);
       case Action::list_ghost_spikes:
         return fmt::format("collect_ghost_spikes(w, [&](const auto& spikes) RANVIER_BODY {{\n{}}});\n", body);
-      case Action::list_local_spikes: return local_list(out, stage, body);
       case Action::record:
         return fmt::format("if (w.is_observed) {{\n{}sync_worker();\nrecord(w);\nsync_worker();\n}}\n", body);
       case Action::sync_worker: return "sync_worker();\n";

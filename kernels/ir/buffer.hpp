@@ -39,6 +39,7 @@ struct Buffer {
   // If not none, each worker of this group fills it at the start of a launch, if shared memory is left for
   // it.
   std::uint32_t cache_of = none;
+  bool may_be_cut = false;      // of a cache: its first axis shrinks to what fits
   bool is_seldom_used = false;  // so it is not worth shared memory
 
   Space space = Space::global;

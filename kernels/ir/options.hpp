@@ -37,6 +37,7 @@ inline constexpr auto optimisations = std::to_array<std::string_view>({"merged_c
                                                                        "clusters",
                                                                        "skip_idle_synapses",
                                                                        "defer_learning",
+                                                                       "sink_source_passes",
                                                                        "plain_steps"});
 
 struct Options {

@@ -153,6 +153,15 @@ class Allocator {
     std::ranges::fill(owners, start + words);
   }
 
+  // Less than a quarter of a cache is not worth what it takes from the GPU's own.
+  void cut_to_fit(Buffer& cache, const std::vector<std::uint64_t>& used) const {
+    const Tiling& tiling = program_.groups[cache.cache_of].tiling;
+    const std::uint64_t taken = std::ranges::max(std::span(used).subspan(tiling.first_worker, tiling.tiles));
+    std::uint64_t& rows = cache.axes[0].size;
+    const std::uint64_t fitting = (program_.target.shared_words - taken) / (cache.elements() / rows);
+    if (4 * fitting >= rows) rows = std::min(rows, fitting);
+  }
+
   // What spikes add to comes first, because atomic adds gain most from shared memory.
   void choose_shared() {
     std::vector<std::uint64_t> used(program_.workers);
@@ -174,7 +183,10 @@ class Allocator {
     }
     program_.shared_words = std::ranges::max(used);
     for (Buffer& buffer : program_.buffers) {
-      if (buffer.cache_of != none) share(buffer, buffer.cache_of, buffer.elements(), used);
+      // A table of calls gives a stage to some warps only, and copying a cache back takes a barrier.
+      if (buffer.cache_of == none || (buffer.may_be_cut && !program_.inlines_stages)) continue;
+      if (buffer.may_be_cut) cut_to_fit(buffer, used);
+      share(buffer, buffer.cache_of, buffer.elements(), used);
     }
     program_.cached_words = std::ranges::max(used);
     program_.shared_offset = take_global(std::uint64_t{4} * program_.workers * program_.shared_words);

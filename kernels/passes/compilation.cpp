@@ -29,6 +29,7 @@ std::span<const Pass> all_passes() {
       {"fuse_row_passes", &fuse_row_passes},
       {"publish_source_state", &publish_source_state},
       {"defer_learning", &defer_learning},
+      {"sink_source_passes", &sink_source_passes},
       {"schedule", &schedule},
       {"time_stages", &time_stages},
       {"plain_steps", &plain_steps},

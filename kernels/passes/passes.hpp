@@ -26,6 +26,7 @@ void overlap(Compilation& c);
 void fuse_row_passes(Compilation& c);
 void publish_source_state(Compilation& c);
 void defer_learning(Compilation& c);
+void sink_source_passes(Compilation& c);
 void schedule(Compilation& c);
 void time_stages(Compilation& c);
 void plain_steps(Compilation& c);

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "devices/driver.hpp"
+#include "support/endings.hpp"
 #include "support/random_networks.hpp"
 
 using namespace test;
@@ -158,6 +159,45 @@ TEST_CASE("an overflow in a population with its channels last names the neuron a
   const std::string expected = failure({Device("ref"), image});
   check_mentions(expected, {"195"});
   for (const std::uint64_t seed : {0, 1}) CHECK(failure(start_divided(image, seed)) == expected);
+}
+
+// A CPU adds rows untested while their peaks prove that no sum can wrap.
+TEST_CASE(
+    "rows that just fill a DA are noticed: with repeated pairs, after other additions, and after writes") {
+  constexpr int targets = 100;
+  for (const int sources : {4, 512}) {
+    for (const std::string cause : {"repeats", "drive", "all weights", "one row"}) {
+      CAPTURE(sources);
+      CAPTURE(cause);
+      const int filling = 32768 / sources;  // the weight with which all sources make 2^31
+      Network network = parse(R"(
+        populations.p = {model = "meter", shape = [100]}
+        connections.c = {type = "linear", from = "x", to = "p.da0", weight_exp = 16}
+        connections.d = {type = "drive", to = "p.da0", amount = 0})");
+      network.inputs["x"] = {{"shape", {sources}}};
+      const int repeats = cause == "repeats" ? 4 : 1;
+      Tensor pre{{static_cast<std::uint64_t>(sources) * targets * repeats}, {}}, post = pre;
+      for (int i = 0; i < sources * targets * repeats; ++i) {
+        pre.values.push_back(i % sources);
+        post.values.push_back(i / sources % targets);
+      }
+      network.connections["c"]["pre"] = pre;
+      network.connections["c"]["post"] = post;
+      network.connections["c"]["weights"] = cause == "repeats" || cause == "drive" ? filling / 4 : 1;
+      if (cause == "drive") network.connections["d"]["amount"] = 3 << 29;
+      const Image image = build(network);
+      const Inputs all{
+          {"x", {{3, static_cast<std::uint64_t>(sources)}, std::vector(std::size_t{3} * sources, 1)}}};
+      const auto end = [&](Session session) {
+        if (cause == "all weights") session.set("c.weights", {{}, {filling}});
+        if (cause == "one row") session.set("c.weights", {{}, {filling}}, RowRange{5, 1});
+        return run(session, 3, all);
+      };
+      const Ending expected = end(Session(Device("ref"), image));
+      CHECK(expected.step == 2);
+      check_same_ending(end(start(image)), expected);
+    }
+  }
 }
 
 TEST_SUITE_END();

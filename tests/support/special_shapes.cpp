@@ -171,6 +171,36 @@ Network tags(Dice& dice) {
                            dice.between(30, 150), 32 * dice.between(1, 27), dice.between(1, 2)));
 }
 
+// A full matrix that learns from a large source, which each block of a GPU computes. A block keeps all its
+// rows, some or none.
+Network plastic_matrix(Dice& dice) {
+  const int sources = dice.pick({2100, 4096, 5003});
+  Network network = parse(fmt::format(R"(
+    populations.a = {{model = "poisson", shape = [{0}], probability = 0.03}}
+    populations.b = {{model = "delta_lif", shape = [{1}], leak = 0.05, threshold = {2}, v_high = {2}}}
+    connections.c = {{type = "stdp", from = "a", to = "b", weights = [0, 32768]}})",
+                                      sources, dice.between(40, 130), 5000 * sources));
+  probe_spikes(network, dice.pick({"a", "b"}));
+  may_probe(network, dice, {"b.v", "c.x"});
+  return network;
+}
+
+// A matrix with so many sources that a GPU adds only the rows of those that fired.
+Network long_readout(Dice& dice) {
+  const int channels = dice.pick({33, 9, 70}), targets = dice.pick({10, 20, 45}),
+            bits = dice.pick({8, 13, 20});
+  Network network = parse(fmt::format(R"(
+    populations.a = {{model = "poisson", shape = [{0}, 31, 31], probability = {1}}}
+    populations.b = {{model = "delta_lif", shape = [{2}], leak = 0.5, threshold = {3}}}
+    connections.c = {{type = "linear", from = "a", to = "b", weight_bits = {4}}})",
+                                      channels, dice.pick({0.08, 0.002, 1.0}), targets, 8 << bits, bits));
+  network.connections["c"]["weights"] =
+      dice.tensor({static_cast<std::uint64_t>(targets), std::uint64_t{31} * 31 * channels},
+                  -(1 << (bits - 1)), (1 << (bits - 1)) - 1);
+  probe_spikes(network, "b");
+  return network;
+}
+
 // Bursts of more spikes than the head of a queue holds, with payloads.
 Network bursts(Dice& dice) {
   Network network =
@@ -211,6 +241,8 @@ std::span<const SpecialShape> special_shapes() {
                                          {"pace_checks", &nearly_full},
                                          {"pace_checks", &hubs<2100>},
                                          {"gemm", &deep_layer},
+                                         {"gemm", &long_readout},
+                                         {"sink_source_passes", &plastic_matrix},
                                          {"prefetch", &volleys},
                                          {"plain_steps", &creeping},
                                          {"fuse_products", &layers},

@@ -141,10 +141,11 @@ with_flagged(w, {}, {}, [&](const auto& list) {{ rows.for_arrivals(tile, list, a
     // A short vector repeats a synapse, which a sum would count twice.
     const bool may_gather = std::ranges::none_of(code, core::is_reduction, &core::Instruction::op);
     const bool is_costly = lane_cost(code) >= gather_cost;
-    // The fields of a long row need no gathers.
+    const std::uint64_t column_length = image_.stored_synapses(connection_) / target_tiling().size;
+    // The fields of a long row need no gathers, and a vector has the synapses of only one column.
     return fmt::format("const CsrRows<{}, {}, {}, {}> rows{{{}, {{{}}}}};\n", lane, count,
-                       may_gather && (is_costly || row_length() >= 128), may_gather && is_costly, index,
-                       prefetched);
+                       may_gather && (is_costly || row_length() >= 128),
+                       may_gather && column_length >= (is_costly ? 6 : 64), index, prefetched);
   }
 
   std::uint32_t row_ptr_ = none;  // these four are buffers: see csr_index.hpp

@@ -42,7 +42,7 @@ class GemmStorage final : public Storage {
             .wanted_slabs = slabs,
             .tile_grain = tile_grain(),
             .step_cost = static_cast<std::uint64_t>(product_cost(program_, shape_, source_activity()) +
-                                                    padding_cost())};
+                                                    padding_cost() + loading_cost())};
   }
 
   Refusals lay_out() override {
@@ -120,6 +120,7 @@ class GemmStorage final : public Storage {
     }
     const std::string gemm = product(out, "w.parity()");
     if (stage.kind == StageKind::update) return gemm + ".keep_weights(tile);\n";
+    if (goes_by_events()) return gemm + ".multiply_by_events(w, tile);\n";
     if (!program_.connections[index_].is_in_update) return gemm + ".multiply(w, tile);\n";
     return fmt::format("if (w.is_last) {}.multiply<true>(w, tile);\n", gemm);
   }
@@ -190,6 +191,11 @@ class GemmStorage final : public Storage {
     const int idle_lanes = shape_.group_blocks() * shape_.block - shape_.target_channels;
     return program_.target.has_threads() ? lane_cost * idle_lanes * shape_.groups * shape_.positions() : 0;
   }
+  // A deep layer's few blocks in a batch may have to load their weights in every step.
+  [[nodiscard]] double loading_cost() const {
+    if (!program_.options.is_batched || !wants_slabs()) return 0;
+    return 3.0 * shape_.group_blocks() * shape_.slices * static_cast<double>(shape_.block_bytes());
+  }
   [[nodiscard]] double source_activity() const {
     return expected_activity(image_.groups[connection_.source]);
   }
@@ -202,6 +208,15 @@ class GemmStorage final : public Storage {
   [[nodiscard]] bool is_exclusive() const {
     return parts_ == 1 && carries() == none && shape_.has_targets_last && shape_.target_channels % 4 == 0 &&
            !program_.buffers[sums()].ring_place;
+  }
+
+  [[nodiscard]] bool is_cached() const {
+    return cache_ != none && program_.buffers[cache_].space == Space::shared;
+  }
+  // Whether it is a matrix that is too large to load in every step: see gemm_events.cuh.
+  [[nodiscard]] bool goes_by_events() const {
+    return program_.target.has_threads() && !is_kernel() && !shape_.is_graded && !is_exclusive() &&
+           !is_cached() && shape_.depth() >= 256;
   }
 
   std::string planes(FunctionWriter& out, const char* parity) const {
@@ -218,12 +233,11 @@ class GemmStorage final : public Storage {
     to += ", " + (carries() == none ? "nullptr" : out.due(carries(), delay));
     to += ", " + (has_finish ? out.integer("carry_factor", connection_.finish_carry_factor()) : "1");
     to += ", " + out.integer("shift", weights_.zero_bits);
-    const bool is_cached = cache_ != none && program_.buffers[cache_].space == Space::shared;
-    const std::string cache = is_cached ? ", " + out.array(cache_) : "";
+    const std::string cache = is_cached() ? ", " + out.array(cache_) : "";
     const std::string work =
         program_.target.has_threads()
             ? fmt::format(", GemmWork{{{}, {}, {}, {}, {}, {}, {}}}", octets_, position_runs_, tile_blocks_,
-                          parts_, is_exclusive(), is_whole(octets_), is_cached)
+                          parts_, is_exclusive(), is_whole(octets_), is_cached())
             : "";
     return fmt::format("Gemm<{}, {}{}>{{{}, {}, {}, {{{}}}{}}}", shape_text(shape_), carries() != none, work,
                        from, used, out.array(codes_), to, cache);
@@ -275,6 +289,7 @@ class GemmStorage final : public Storage {
     const std::uint64_t block = group * shape_.group_blocks() + own / shape_.block, lane = own % shape_.block;
     const std::uint64_t first = block * shape_.slices * shape_.block_bytes();
     if (!program_.target.has_threads()) return first + (byte / 4 * shape_.block + lane) * 4 + byte % 4;
+    if (goes_by_events()) return first + byte * 32 + lane;
     const std::uint64_t thread = lane / 4 * 4 + byte % 32 / 8;
     return first + ((byte / 32 * 2 + lane / 2 % 2) * 32 + thread) * 16 + byte % 8 / 4 * 8 + lane % 2 * 4 +
            byte % 4;

@@ -117,7 +117,35 @@ void MergedEntries::fill_chunks(Memory& memory, const std::vector<Chunk>& chunks
     if (bytes == 2) fill_chunk<std::uint16_t>(memory, chunks[i]);
     if (bytes == 4) fill_chunk<uint32_t>(memory, chunks[i]);
     if (bytes == 8) fill_chunk<uint64_t>(memory, chunks[i]);
+    if (matrix_.peaks != none) fill_peaks(memory, chunks[i]);
   });
+}
+
+// The synapses of a repeated pair lie together, and count as one.
+void MergedEntries::fill_peaks(Memory& memory, const Chunk& chunk) {
+  const DefaultFloatMode mode;
+  std::vector<uint32_t> peaks(chunk.sources.count);
+  for (const uint32_t index : matrix_.outgoing.at(chunk.group)) {
+    const FixedWeights& weights = matrix_.weights.at(index);
+    const uint64_t* const words = words_.at(index).whole();
+    std::vector<uint64_t> own(peaks.size());
+    for_each_row_from(image_, image_.connections[index], chunk.sources,
+                      [&](uint32_t, const core::SegmentView& view, uint32_t i) {
+                        const core::Axon row = view.row(i);
+                        uint32_t last = none;
+                        uint64_t pair = 0, peak = own[row.source - chunk.sources.first];
+                        view.for_each_stored(row, [&](uint32_t target, core::Slot slot) {
+                          if (std::exchange(last, target) != target) pair = 0;
+                          pair += std::abs(std::int64_t{weights.at(words, slot)});
+                          peak = std::max(peak, pair);
+                        });
+                        own[row.source - chunk.sources.first] = peak;
+                      });
+    for (std::size_t i = 0; i < peaks.size(); ++i)
+      peaks[i] = static_cast<uint32_t>(std::min<uint64_t>(peaks[i] + own[i], UINT32_MAX));
+  }
+  const uint64_t first = program_.groups[chunk.group].tiling.first_id + chunk.sources.first;
+  memory.put({program_.buffers[matrix_.peaks].offset + 4 * first, 4 * peaks.size()}, peaks.data());
 }
 
 template <class Entry>
@@ -218,12 +246,13 @@ void MergedEntries::patch(Memory& memory, uint32_t index, std::span<const WordRa
   const core::Connection& connection = image_.connections[index];
   const Buffer& entries = program_.buffers[matrix_.entries];
   const Encoder encoder(program_, matrix_, index, words_.at(index).open({}));
-  std::vector<uint64_t> indices;
+  std::vector<uint64_t> indices, rows;
   std::vector<std::byte> values;
   const auto patch_part = [&](const RowPart& synapses) {
     const core::SegmentView view(image_, connection,
                                  image_.segments[connection.segments.first + synapses.segment]);
     const uint32_t skipped = connection.addressing == RANVIER_INDEXED_ROWS ? 0 : synapses.first;
+    rows.push_back(program_.groups[connection.source].tiling.first_id + synapses.axon.source);
     std::map<uint32_t, uint64_t> next;  // by part
     view.for_each_stored({synapses.slot.word, synapses.axon.source, synapses.count}, [&](uint32_t target,
                                                                                          core::Slot slot) {
@@ -237,6 +266,9 @@ void MergedEntries::patch(Memory& memory, uint32_t index, std::span<const WordRa
   };
   for (const WordRange range : ranges) for_each_row_part(image_, connection, range, patch_part);
   memory.scatter(entries, indices, values.data());
+  // Finding these rows' new peaks would cost more than the write, so they get none.
+  if (matrix_.peaks != none)
+    memory.scatter(program_.buffers[matrix_.peaks], rows, std::vector(rows.size(), UINT32_MAX).data());
 }
 
 void MergedEntries::read(uint32_t connection, std::span<const WordRange> ranges, uint64_t* words) const {

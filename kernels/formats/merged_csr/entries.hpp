@@ -31,6 +31,7 @@ class MergedEntries {
   void count_chunk(const Chunk& chunk);
   template <class Entry>
   void fill_chunk(Memory& memory, const Chunk& chunk);
+  void fill_peaks(Memory& memory, const Chunk& chunk);
   void fill_chunks(Memory& memory, const std::vector<Chunk>& chunks);
   void fill_bounds(Memory& memory) const;
 

@@ -52,6 +52,11 @@ Refusals MergedMatrix::lay_out(Program& program) {
       program.add_array("merged_csr:row_ptr", 4, {{"source and part", uint64_t{sources} * row_parts + 1}});
   entries = program.add_array("merged_csr:entries", entry_bytes, {{"synapse", entry_count}});
   program.buffers[row_ptr].is_constant = program.buffers[entries].is_constant = true;
+  if (!program.target.has_threads() && carry_distance != 0 && least_delay == longest_delay &&
+      !has_payloads(program)) {
+    peaks = program.add_array("merged_csr:peaks", 4, {{"source", sources}});
+    program.buffers[peaks].is_constant = true;
+  }
   std::vector<uint64_t> own_sources(program.workers);
   for (const auto& [group, connections] : outgoing) {
     const Tiling& tiling = program.groups[group].tiling;
@@ -66,6 +71,10 @@ Refusals MergedMatrix::lay_out(Program& program) {
         "merged_csr:surplus", 8,
         {{"worker", program.workers}, {"spike", std::ranges::max(own_sources) * program.exchange_period}});
   return {};
+}
+
+bool MergedMatrix::has_payloads(const Program& program) const {
+  return std::ranges::any_of(outgoing, [&](const auto& own) { return program.groups[own.first].is_graded; });
 }
 
 Refusals MergedMatrix::refuse_misfits(const core::ImageView& image) {

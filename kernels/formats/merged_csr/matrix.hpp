@@ -17,6 +17,8 @@ struct MergedMatrix {
     return is_pushed ? 0 : targets.first_worker + lane / targets.tile;
   }
 
+  [[nodiscard]] bool has_payloads(const Program& program) const;
+
   struct Factor {
     int end_id;  // it holds for the spikes with lower ids that no earlier factor covers
     int value;
@@ -50,6 +52,7 @@ struct MergedMatrix {
   std::uint32_t row_ptr = none;  // the rest are buffers
   std::uint32_t entries = none;
   std::uint32_t surplus = none;
+  std::uint32_t peaks = none;  // by source: no less than its row adds to any one sum, in size
   std::map<std::uint32_t, std::uint32_t> bounds;  // by source group: where each row starts and ends
 
  private:

@@ -66,11 +66,11 @@ class MergedStorage final : public Storage {
     if (!stage.takes_spikes) return fmt::format("push_rows(w, {});\n", rows(out));
     if (program_.target.has_threads()) return fmt::format("pull_rows(w, {}, spikes);\n", rows(out));
     return fmt::format(
-        "pull_rows<Fused::{}>(w, {}, spikes, {}, {});\n",
+        "pull_rows<Fused::{}>(w, {}, {}, spikes, {}, {});\n",
         matrix_.fused_words == 0 ? "no"
         : matrix_.is_all_fused   ? "all"
                                  : "some",
-        rows(out), out.wide("worker_stride", program_.ring.worker_stride),
+        rows(out), out.array(matrix_.peaks), out.wide("worker_stride", program_.ring.worker_stride),
         out.parameter("fused_words", "unsigned", static_cast<std::int64_t>(matrix_.fused_words)));
   }
 
@@ -99,12 +99,10 @@ class MergedStorage final : public Storage {
 
  private:
   [[nodiscard]] std::string template_arguments() const {
-    const bool has_payloads = std::ranges::any_of(
-        matrix_.outgoing, [&](const auto& own) { return program_.groups[own.first].is_graded; });
     return fmt::format("{}, MergedShape{{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}}}",
                        element_type(program_.buffers[matrix_.entries].bytes), matrix_.is_pushed,
                        matrix_.is_worker_major, matrix_.has_weights, matrix_.carry_distance != 0,
-                       has_payloads,
+                       matrix_.has_payloads(program_),
                        matrix_.is_pushed && program_.buffers[program_.ring.buffer].elements() > 8 << 20,
                        !program_.target.has_threads() && matrix_.least_delay == matrix_.longest_delay,
                        matrix_.weight_bits <= 31, matrix_.team, matrix_.depth, matrix_.sure_depth);

@@ -96,12 +96,16 @@ Target cuda_batch_target(const core::ImageView& image, const GpuLimits& gpu, std
   std::uint64_t needed = lasting_words(image) * 3 / 2 / std::max(target.shared_words, 1024U) + 1;
   // A few layers cannot be balanced on about as few blocks.
   if (needed > 4 && image.groups.size() <= 16)
-    needed = std::max<std::uint64_t>(needed, 4 * image.groups.size());
+    needed = std::max<std::uint64_t>(needed, 2 * image.groups.size());
   if (std::getenv("RANVIER_CUDA_BLOCKS") == nullptr) {
     if (step_cost(image, {}) < lone_block_cost) target.workers = 1;
     // Teams that are a power of two usually divide the members, and so all finish together.
-    const std::uint64_t teams = target.workers / needed;
-    target.workers /= std::clamp<std::uint64_t>(needed > 4 ? std::bit_floor(teams) : teams, 1, members);
+    const std::uint64_t fitting = target.workers / needed;
+    const auto teams = static_cast<std::uint32_t>(
+        std::clamp<std::uint64_t>(needed > 4 ? std::bit_floor(fitting) : fitting, 1, members));
+    // Several large teams can also use the multiprocessors that one could not.
+    const std::uint32_t blocks = needed > 4 && teams > 1 ? gpu.multiprocessors : target.workers;
+    target.workers = std::min(target.workers, blocks / teams);
   }
   // Small members share a multiprocessor, so that each fills the others' waits.
   if (target.workers == 1 && members > gpu.multiprocessors && image.state_words() <= 10'000) {

@@ -3,30 +3,9 @@
 #pragma once
 
 #include "formats/csr/device/csr_index.hpp"
+#include "formats/csr/device/csr_vectors.hpp"
 
 namespace ranvier::device {
-
-// Consecutive synapses in a vector's lanes. The last fills a short vector, so every lane computes a true
-// result.
-struct SynapseRun {
-  U64 first;
-  int count;
-
-  [[nodiscard]] U64 operator[](int lane) const { return first + core::min(lane, count - 1); }
-};
-
-template <class Code>
-RANVIER_LANEWISE Wide load(Wide lanes, const Code* array, const SynapseRun run) {
-  if (run.count >= vector_lanes) return load(lanes, array, static_cast<I64>(run.first));
-  // What follows a short run may be another thread's.
-  return load(lanes, array, add(min(lane_numbers(lanes, 0), run.count - 1), static_cast<int>(run.first)));
-}
-
-template <class Code>
-RANVIER_LANEWISE void store(Wide lanes, Code* array, const SynapseRun run, Wide value) {
-  if (run.count >= vector_lanes) return store(lanes, array, static_cast<I64>(run.first), value);
-  for (int i = 0; i < run.count; ++i) array[run.first + i] = static_cast<Code>(value.v[i]);
-}
 
 struct PlaneSpan {
   const char* start;
@@ -41,9 +20,9 @@ struct CsrRows : CsrIndex<Target> {
 
   using CsrIndex<Target>::ordinal;
 
-  [[nodiscard]] Wide ordinal(const Tile tile, Wide source, Wide at) const {
+  [[nodiscard]] Wide ordinal(const Tile tile, Wide source, const ColumnRun& run) const {
     Ints ordinals{};
-    for (int i = 0; i < vector_lanes; ++i) ordinals[i] = ordinal(tile, source.v[i], U64{at.words()[i]});
+    for (int i = 0; i < vector_lanes; ++i) ordinals[i] = ordinal(tile, source.v[i], run[i]);
     return ordinals;
   }
 
@@ -148,50 +127,81 @@ struct CsrRows : CsrIndex<Target> {
     int lane;
   };
 
-  // Every synapse of a column lies on another cache line, so each waits in a queue while its line comes. The
-  // columns take turns with short parts, and so pass through the same rows at about the same time.
+  // Visits up to a vector of a column's entries.
+  template <class Flags, class Body>
+  RANVIER_LANEWISE void for_piece(const Tile tile, const Column piece, const Flags source_flags,
+                                  Body body) const {
+    const U64* entries = this->columns + piece.next;
+    const unsigned count = piece.end - piece.next;
+    if constexpr (ColumnVectors) {
+      bool is_whole = count == vector_lanes;
+      if constexpr (!__is_same(Flags, decltype(nullptr)))
+        is_whole = is_whole && !any(load(Wide{}, source_flags, ColumnRun(entries).sources));
+      U64 chosen[vector_lanes];
+      if (!is_whole) {
+        unsigned kept = 0;
+        for (unsigned k = 0; k < count; ++k) {
+          chosen[kept] = entries[k];
+          kept += is_flagged(source_flags, static_cast<int>(entries[k] >> 32)) ? 0 : 1;
+        }
+        if (kept == 0) return;
+        // The first fills a short vector, so every lane computes a true result.
+        for (; kept < vector_lanes; ++kept) chosen[kept] = chosen[0];
+        entries = chosen;
+      }
+      const ColumnRun run(entries);
+      body(run.sources, Wide(tile.first + piece.lane), ColumnLane{piece.lane}, run);
+    } else {
+#pragma GCC unroll 1
+      for (unsigned k = 0; k < count; ++k) {
+        const auto source = static_cast<int>(entries[k] >> 32);
+        if (!is_flagged(source_flags, source))
+          body(source, tile.first + piece.lane, piece.lane, U64{static_cast<unsigned>(entries[k])});
+      }
+    }
+  }
+
+  // Every synapse of a column lies on another cache line, so each piece waits in a queue while its lines
+  // come. The columns take turns with short parts, and so pass through the same rows at about the same time.
   template <class Body>
   RANVIER_LANEWISE void for_listed_columns(const Tile tile, Column* listed, int count,
                                            const auto source_flags, Body body) const {
-    constexpr unsigned part = 64, waiting = 224, room = 256;
-    int sources[room], lanes[room], synapses[room];
+    constexpr unsigned part = 64, waiting = 128 / vector_lanes, room = 64;
+    Column queue[room];
     unsigned head = 0, tail = 0;
-    const auto run_oldest = [&](unsigned number) RANVIER_BODY {
-      const unsigned first = tail % room;
-      if constexpr (ColumnVectors) {
-        // The first fills a short vector, so every lane computes a true result.
-        const auto own = [&](const int* values) RANVIER_BODY {
-          return select(lt(lane_numbers(Wide{}, 0), static_cast<int>(number)), load(Wide{}, values, first),
-                        values[first]);
-        };
-        body(own(sources), add(own(lanes), tile.first), own(lanes), own(synapses));
-      } else {
-#pragma GCC unroll 1
-        for (unsigned k = first; k < first + number; ++k)
-          body(sources[k], tile.first + lanes[k], lanes[k], U64{static_cast<unsigned>(synapses[k])});
-      }
-      tail += number;
-    };
-    for (int unfinished = 0; count != 0; count = unfinished, unfinished = 0) {
-      for (int k = 0; k < count; ++k) {
+    for (int k = 0, unfinished = 0; count != 0 || head != tail;) {
+      if (count != 0) {
         const auto [next, end, lane] = listed[k];
         const U64* later = this->columns + listed[k + 4 < count ? k + 4 : 0].next;
         const unsigned last = end - next < part ? end : next + part;
-        for (unsigned j = next; j != last; ++j) {
-          if (Planes != 0) __builtin_prefetch(later++);
-          const auto source = static_cast<int>(this->columns[j] >> 32);
-          const auto at = static_cast<unsigned>(this->columns[j]);
-          if (is_flagged(source_flags, source)) continue;
-          for (int p = 0; p < Planes; ++p) __builtin_prefetch(planes[p].start + U64{at} * planes[p].bytes, 1);
-          sources[head % room] = source, lanes[head % room] = lane;
-          synapses[head++ % room] = static_cast<int>(at);
-          if (head - tail == waiting + vector_lanes) run_oldest(vector_lanes);
+        for (unsigned line = 0; Planes != 0 && line <= part; line += 8) __builtin_prefetch(later + line);
+        for (unsigned first = next; first != last;) {
+          const unsigned past = last - first < vector_lanes ? last : first + vector_lanes;
+          queue[head++ % room] = {first, past, lane};
+          first = past;
         }
         if (last != end) listed[unfinished++] = {last, end, lane};
+        if (++k == count) count = unfinished, k = unfinished = 0;
+      }
+      while (tail != head && (count == 0 || head - tail > waiting)) {
+        if (head - tail > waiting) prefetch_piece(queue[(tail + waiting) % room]);
+        for_piece(tile, queue[tail++ % room], source_flags, body);
       }
     }
-    // NOLINTNEXTLINE(bugprone-infinite-loop): run_oldest advances the tail
-    while (head != tail) run_oldest(head - tail < vector_lanes ? head - tail : vector_lanes);
+  }
+
+  RANVIER_LANEWISE void prefetch_piece(const Column piece) const {
+    const U64* const entries = this->columns + piece.next;
+    const auto prefetch_entry = [&](unsigned k) RANVIER_BODY {
+      for (int p = 0; p < Planes; ++p)
+        __builtin_prefetch(planes[p].start + U64{static_cast<unsigned>(entries[k])} * planes[p].bytes, 1);
+    };
+    if (piece.end - piece.next == vector_lanes) {
+#pragma GCC unroll 16
+      for (unsigned k = 0; k < vector_lanes; ++k) prefetch_entry(k);
+    } else {
+      for (unsigned k = 0; k < piece.end - piece.next; ++k) prefetch_entry(k);
+    }
   }
 };
 

@@ -5,20 +5,33 @@
 
 namespace ranvier::device {
 
+// Stands in for KeptRows of kept_rows.cuh.
+struct NoKeptRows {
+  static constexpr int rows = 0;
+};
+
 // The matrix lies as [strip][source][target in the strip], so that neither a row nor a column wastes much of
 // a cache line. `Lanes` is the size of a tile or 0, and a tile is a multiple of `Grain` lanes.
-template <int Sources, int Strip, int StripRows, int Lanes, int Grain>
+template <int Sources, int Strip, int StripRows, int Lanes, int Grain, class Kept = NoKeptRows>
 struct DenseRows {
   const char* widest;  // the plane that is worth prefetching
   int widest_bytes;
+  Kept kept = {};
 
-  static U64 place(int source, unsigned target) {
+  static U64 stored_place(int source, unsigned target) {
     return U64{target / Strip} * StripRows * Strip + target % Strip + static_cast<U64>(source) * Strip;
+  }
+
+  [[nodiscard]] RANVIER_BODY U64 place(int source, unsigned target) const {
+    if constexpr (Kept::rows != 0) {
+      if (kept.has(source)) return kept.place(source, target);
+    }
+    return stored_place(source, target);
   }
 
   // From the first synapse of an aligned run of targets to its j-th. The simpler form lets a GPU's compiler
   // join the run's loads and stores.
-  static U64 offset(int j) { return longest_run <= Strip ? j : place(0, j); }
+  static U64 offset(int j) { return longest_run <= Strip ? j : stored_place(0, j); }
 
   [[nodiscard]] int ordinal(Tile /*tile*/, int /*source*/, U64 /*at*/) const { return 0; }
 
@@ -48,12 +61,15 @@ struct DenseRows {
   void for_columns(auto& /*w*/, const Tile tile, const int* source_flags, const int* tile_flags,
                    Body body) const {
     each_flagged(tile_flags, tile.count, [&](int i) {
-      each_source<Sources>(widest + place(0, tile.first + i) * widest_bytes, Strip * widest_bytes,
-                           [&](int source) {
-                             if (source_flags == nullptr || source_flags[source] == 0) {
-                               body(source, tile.first + i, i, place(source, tile.first + i));
-                             }
-                           });
+      const auto visit = [&](int source) RANVIER_BODY {
+        if (source_flags == nullptr || source_flags[source] == 0)
+          body(source, tile.first + i, i, place(source, tile.first + i));
+      };
+      if constexpr (Kept::rows != 0) {
+        if (kept.is_on) return kept.each_source(visit);
+      }
+      each_source<Sources>(widest + stored_place(0, tile.first + i) * widest_bytes, Strip * widest_bytes,
+                           visit);
     });
   }
 
@@ -85,8 +101,8 @@ struct DenseRows {
 
   // Weights times payloads, in the form that sum_rows takes.
   template <bool AreOwn, bool IsGraded, bool IsExact, class List, class Weight>
-  static RANVIER_BODY auto terms(const Tile tile, const List& spikes, int first_id, const Weight& weight) {
-    return [=, &spikes, &weight](int k, bool counts, int lane) RANVIER_BODY {
+  RANVIER_BODY auto terms(const Tile tile, const List& spikes, int first_id, const Weight& weight) const {
+    return [=, this, &spikes, &weight](int k, bool counts, int lane) RANVIER_BODY {
       const int i = has_lane(lane) ? lane : 0;
       const int id = spikes.id(k) - first_id;
       const bool is_own = AreOwn || static_cast<unsigned>(id) < Sources;

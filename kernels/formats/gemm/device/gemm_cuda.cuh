@@ -2,6 +2,7 @@
 #pragma once
 
 #include "device/cuda_fours.cuh"
+#include "formats/gemm/device/gemm_events.cuh"
 #include "formats/gemm/device/gemm_shape.hpp"
 
 namespace ranvier::device {
@@ -144,6 +145,23 @@ struct Gemm {
           add_all(product<IsSeldom>(share, plane), 0);
         }
       }
+    });
+  }
+
+  // The weights of a matrix that goes this way lie as [block][slice][source][channel].
+  __forceinline__ void multiply_by_events(const auto& w, const Tile tile) const {
+    constexpr int channels = core::min(Shape.target_channels, 32);
+    each_share(tile, [&](const Share& share) RANVIER_BODY {
+      const int first = share.part * part_depth * 32,
+                count = min(part_depth * 32, Shape.depth() * 32 - first);
+      each_slice([&]<int Slice>() RANVIER_BODY {
+        const unsigned char* const rows =
+            weights + (share.block * Shape.slices + Slice) * Shape.block_bytes() + U64{32} * first;
+        const int total = add_fired_rows < part_depth * 32, channels,
+                  Slice + 1 == Shape.slices > (planes + first, rows, count, share.lane);
+        add_totals(w, tile, share.block * 32 + share.lane - tile.first, 1, {{total}}, to.shift + 8 * Slice,
+                   false);
+      });
     });
   }
 

@@ -7,7 +7,7 @@
 namespace ranvier::device {
 
 // Decodes a cache line of entries in vectors, which leaves only the additions to be made one by one.
-template <class W, MergedShape Shape, class SumAt>
+template <bool MayCarry, class W, MergedShape Shape, class SumAt>
 RANVIER_LANEWISE void add_line(const W& w, const MergedRows<unsigned, Shape>& rows, const unsigned* entries,
                                int factor, unsigned first_slot, SumAt sum_at) {
   constexpr int line = 16;
@@ -22,7 +22,7 @@ RANVIER_LANEWISE void add_line(const W& w, const MergedRows<unsigned, Shape>& ro
 #pragma GCC unroll 16
   for (int i = 0; i < line; ++i) {
     int* const sum = sum_at(places[i]);
-    if constexpr (Shape.has_carries) {
+    if constexpr (MayCarry) {
       accumulate_exactly(w, 0, sum, sum + rows.carry_distance, amounts[i], 1);
     } else {
       accumulate(0, sum, amounts[i]);
@@ -30,20 +30,40 @@ RANVIER_LANEWISE void add_line(const W& w, const MergedRows<unsigned, Shape>& ro
   }
 }
 
+// How far the sums of a slot surely are from a carry, or from the limit of a watch. `sums` is the worker's
+// part of the ring.
+template <class W>
+RANVIER_LANEWISE I64 headroom(const W& w, const auto& rows, const int* sums, int word) {
+  const int* const slot = sums + rows.template place_of<W>(0, rows.first_slot_of(w, word), w.ring_words());
+  Wide sizes;  // a negative sum's is 1 too small
+  for (unsigned i = 0; i < rows.carry_distance; i += vector_lanes) {
+    const Wide values = load(Wide{}, slot, i);
+    sizes = bit_or(sizes, bit_xor(values, sar(values, 31)));
+  }
+  int size = 0;
+  for (int i = 0; i < vector_lanes; ++i) size |= sizes.v[i];
+  return I64{W::watches_sums ? W::sum_limit - 1 : 0x7fffffff} - size;
+}
+
 // Adds this worker's parts of the spikes' rows, each entry to the sum that sum_at(place) points to. Rows come
-// from far away in memory, so it prefetches well ahead.
-template <class W, class Entry, MergedShape Shape, class SumAt>
-RANVIER_LANEWISE void add_rows(const W& w, const MergedRows<Entry, Shape> rows, const Spikes& spikes,
-                               SumAt sum_at) {
+// from far away in memory, so it prefetches well ahead. While the rows' `peaks`, if there are any, add up to
+// less than their slot's headroom, no addition is tested for a carry.
+template <class W, class Entry, MergedShape Shape, class Peaks, class SumAt>
+RANVIER_LANEWISE void add_rows(const W& w, const MergedRows<Entry, Shape> rows, Peaks peaks,
+                               const Spikes& spikes, SumAt sum_at) {
   constexpr int line = 64 / sizeof(Entry);
   constexpr int lines_ahead = 24;
+  constexpr bool has_peaks = !__is_same(Peaks, decltype(nullptr));
   struct Part {
-    unsigned start, end;
+    unsigned start, end, peak;
   } parts[list_room];
+  U64 entry_count = 0;
   for (int k = 0; k < spikes.count; ++k) {
     const int id = W::id_of(spikes.id(k));
     const unsigned* at = rows.row_ptr + static_cast<U64>(w.id) * rows.sources + id;
     parts[k] = id < rows.sources ? Part{at[0], at[1]} : Part{};
+    if constexpr (has_peaks) parts[k].peak = id < rows.sources ? peaks[id] : 0;
+    entry_count += parts[k].end - parts[k].start;
   }
   int ahead = -1;
   U64 next = 0;
@@ -60,19 +80,19 @@ RANVIER_LANEWISE void add_rows(const W& w, const MergedRows<Entry, Shape> rows, 
   for (int i = 0; i < lines_ahead; ++i) prefetch_line();
 
   const unsigned ring_words = w.ring_words();
-  for (int k = 0; k < spikes.count; ++k) {
+  const auto add_row = [&]<bool MayCarry>(int k) RANVIER_BODY {
     const unsigned first_slot = rows.first_slot_of(w, spikes.id(k));
     const int factor = rows.factor_of(W::id_of(spikes.id(k))), payload = spikes.payload(k);
     const auto deliver = [&](Entry entry) {
-      rows.add_entry(w, sum_at(rows.template place_of<W>(entry, first_slot, ring_words)), entry, factor,
-                     payload);
+      rows.template add_entry<MayCarry>(w, sum_at(rows.template place_of<W>(entry, first_slot, ring_words)),
+                                        entry, factor, payload);
     };
     const Entry* entry = rows.entries + parts[k].start;
     const Entry* last = rows.entries + parts[k].end;
     for (; last - entry >= line; entry += line) {
       prefetch_line();
       if constexpr (Shape.has_weights && !Shape.has_payloads && sizeof(Entry) == 4) {
-        add_line(w, rows, entry, factor, first_slot, sum_at);
+        add_line<MayCarry>(w, rows, entry, factor, first_slot, sum_at);
       } else {
 #pragma GCC unroll 32
         for (int i = 0; i < line; ++i) deliver(entry[i]);
@@ -81,7 +101,22 @@ RANVIER_LANEWISE void add_rows(const W& w, const MergedRows<Entry, Shape> rows, 
     prefetch_line();
     prefetch_line();
     for (; entry != last; ++entry) deliver(*entry);
+  };
+  int k = 0;
+  if constexpr (has_peaks) {
+    // Finding the headroom pays only if there are more entries than sums.
+    if (entry_count >= U64{rows.carry_distance} * W::exchange_period) {
+      I64 rooms[W::exchange_period];  // by the steps for which a spike has waited
+      for (int wait = 0; wait < W::exchange_period; ++wait)
+        rooms[wait] = headroom(w, rows, sum_at(0), wait << spike_id_bits);
+      for (; k < spikes.count; ++k) {
+        I64& room = rooms[W::exchange_period == 1 ? 0 : spikes.id(k) >> spike_id_bits];
+        if ((room -= parts[k].peak) < 0) break;
+        add_row.template operator()<false>(k);
+      }
+    }
   }
+  for (; k < spikes.count; ++k) add_row.template operator()<Shape.has_carries>(k);
 }
 
 enum class Fused : unsigned char { no, some, all };
@@ -89,14 +124,15 @@ enum class Fused : unsigned char { no, some, all };
 // The first `fused_words` of a worker's part of the ring are the variables of fused accumulators. In a step
 // that does not fuse, their spikes go to the accumulators themselves, which lie one slot further on.
 template <Fused Which, class Rows>
-RANVIER_LANEWISE void pull_rows(const auto& w, const Rows rows, const Spikes& spikes, U64 worker_stride,
-                                unsigned fused_words) {
+RANVIER_LANEWISE void pull_rows(const auto& w, const Rows rows, auto peaks, const Spikes& spikes,
+                                U64 worker_stride, unsigned fused_words) {
   int* const own = rows.sums + w.id * worker_stride;
   const U64 distance = Which == Fused::no || is_fusing(w) ? 0 : w.ring_stride;
   if (Which == Fused::some && distance != 0) {
-    add_rows(w, rows, spikes, [=](auto place) { return own + place + (place < fused_words ? distance : 0); });
+    add_rows(w, rows, nullptr, spikes,
+             [=](auto place) { return own + place + (place < fused_words ? distance : 0); });
   } else {
-    add_rows(w, rows, spikes, [sums = own + distance](auto place) { return sums + place; });
+    add_rows(w, rows, peaks, spikes, [sums = own + distance](auto place) { return sums + place; });
   }
 }
 

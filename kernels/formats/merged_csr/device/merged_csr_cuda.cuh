@@ -88,7 +88,7 @@ __forceinline__ void push_rows(W& w, const MergedRows<Entry, Shape> rows) {
     scratch.counts[1 - w.meeting_parity()].pushed = 0;
 #pragma unroll 1
     for (int k = thread() % 32; W::exchange_period == 1 && k < count; k += 32)
-      mark_raster(w, scratch.own_groups[k], scratch.own[k]);
+      mark_raster(w, w.launch.ports[scratch.own_groups[k]], scratch.own[k]);
   }
   parallel_for<Shape.team>(all - count, 0, [&](int k, auto team) {
     const U64 word = rows.surplus_of(w)[k];

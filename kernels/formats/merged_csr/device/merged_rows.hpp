@@ -58,7 +58,11 @@ struct MergedRows {
   [[nodiscard]] auto place_of(Entry entry, unsigned first_slot, unsigned ring_words) const {
     const auto place =
         static_cast<unsigned>(Shape.has_weights ? entry & ((U64{1} << place_bits) - 1) : entry);
-    const auto wrap = [=](unsigned ahead) { return ahead < ahead - ring_words ? ahead : ahead - ring_words; };
+    // As a minimum, this is one instruction of a GPU. A test and a subtraction would hold up a row's loads.
+    const auto wrap = [=](unsigned ahead) {
+      const unsigned wrapped = ahead - ring_words;
+      return ahead < wrapped ? ahead : wrapped;
+    };
     if constexpr (W::ring_slots == 1) {
       return place;
     } else if constexpr (Shape.has_one_delay) {
@@ -76,12 +80,13 @@ struct MergedRows {
   }
 
   // Adds an entry's weight, times the payload of a spike whose source has that factor.
+  template <bool MayCarry = Shape.has_carries>
   RANVIER_BODY void add_entry(const auto& w, int* sum, Entry entry, int factor, int payload) const {
-    if constexpr (Shape.has_carries && !Shape.has_payloads) {
+    if constexpr (MayCarry && !Shape.has_payloads) {
       const int amount = amount_of(entry, factor);
       if (Shape.has_small_weights && (amount < -small_term || amount >= small_term)) __builtin_unreachable();
       accumulate_exactly(w, 0, sum, sum + carry_distance, amount, 1);
-    } else if constexpr (Shape.has_carries) {
+    } else if constexpr (MayCarry) {
       accumulate_exactly(w, 0, sum, sum + carry_distance, exact_product(0, amount_of(entry, factor), payload),
                          1);
     } else {
