@@ -217,14 +217,21 @@ __forceinline__ bool starts_draws(const auto& w) { return w.step % 4 == 0 || w.l
 // Runs a stage with many cached draws. With a copy of its own for the steps that start them, the compiler
 // interleaves the draws and shares their keys.
 template <class Body>
-__forceinline__ void with_draws(const auto& w, Body body) {
-  starts_draws(w) ? body() : body();
+__forceinline__ void with_draws(auto& w, Body body) {
+  if (starts_draws(w)) {
+    w.draws = Draws::start;
+    body();
+  } else {
+    w.draws = Draws::go_on;
+    body();
+  }
+  w.draws = Draws::unknown;
 }
 
 // As random_bits. One Philox block serves four steps, so it is kept in four registers.
 __forceinline__ int cached_draw(auto& w, int first, U64 stream, U64 step, int source, int target, int ordinal,
                                 int iter, int draw) {
-  if (starts_draws(w)) {
+  if (w.draws == Draws::unknown ? starts_draws(w) : w.draws == Draws::start) {
     const core::PhiloxBlock block = draw_block(stream, step, source, target, ordinal, iter, draw);
 #pragma unroll
     for (int i = 0; i < 4; ++i) w.registers[first + i] = static_cast<int>(block.word[i]);

@@ -7,6 +7,9 @@ namespace ranvier::device {
 
 constexpr int small_term = 1 << 30;
 
+// What a GPU's step does with its Philox blocks: see with_draws.
+enum class Draws : unsigned char { unknown, start, go_on };
+
 // `Config` is generated: emitter/step_emitter.cpp lists its members. Each number there is either a constant
 // or read from the launch's arguments.
 template <class Config>
@@ -23,6 +26,7 @@ struct Worker : Config {
   unsigned gates = 0;        // a bit for each of the first 32 gates of passes, which no launch changes
   int steps_to_meeting = 0;  // see passes/space_exchanges.cpp
   int meetings = 0;          // of this launch, with the coming one
+  Draws draws = Draws::unknown;
   int fired = 0;
   unsigned listed = 0;
   unsigned barrier_epoch = 0;

@@ -161,7 +161,8 @@ class DenseStorage final : public RowStorage {
       const std::string array = out.array(plane);
       loads += fmt::format("auto run_of_{0} = *run_at({0}, first_at);\n", array);
       aliases += fmt::format("auto* const {0} = run_of_{0}.codes;\n", array);
-      if (std::ranges::count(stage.accesses, Access{plane, Mode::write, Reach::tile}) != 0)
+      const auto writes = [&](const Access& own) { return own.buffer == plane && own.mode == Mode::write; };
+      if (std::ranges::any_of(stage.accesses, writes))
         stores += fmt::format("*run_at({0}, first_at) = run_of_{0};\n", array);
     }
     return fmt::format(R"(const auto body = {0};

@@ -111,7 +111,8 @@ RANVIER_LANEWISE void add_rows(const W& w, const MergedRows<Entry, Shape> rows, 
         rooms[wait] = headroom(w, rows, sum_at(0), wait << spike_id_bits);
       for (; k < spikes.count; ++k) {
         I64& room = rooms[W::exchange_period == 1 ? 0 : spikes.id(k) >> spike_id_bits];
-        if ((room -= parts[k].peak) < 0) break;
+        room -= parts[k].peak;
+        if (room < 0) break;
         add_row.template operator()<false>(k);
       }
     }
