@@ -165,14 +165,16 @@ TEST_CASE("an overflow in a population with its channels last names the neuron a
 TEST_CASE(
     "rows that just fill a DA are noticed: with repeated pairs, after other additions, and after writes") {
   constexpr int targets = 100;
-  for (const int sources : {4, 512}) {
+  // The first has its sums watched. Wider weights would not go into the merged matrix.
+  for (const int sources : {8, 1024}) {
+    const int bits = sources == 8 ? 9 : 16;
     for (const std::string cause : {"repeats", "drive", "all weights", "one row"}) {
       CAPTURE(sources);
       CAPTURE(cause);
-      const int filling = 32768 / sources;  // the weight with which all sources make 2^31
+      const int filling = (1 << (bits - 1)) / sources;  // the weight with which all sources make 2^31
       Network network = parse(R"(
         populations.p = {model = "meter", shape = [100]}
-        connections.c = {type = "linear", from = "x", to = "p.da0", weight_exp = 16}
+        connections.c = {type = "linear", from = "x", to = "p.da0"}
         connections.d = {type = "drive", to = "p.da0", amount = 0})");
       network.inputs["x"] = {{"shape", {sources}}};
       const int repeats = cause == "repeats" ? 4 : 1;
@@ -181,6 +183,8 @@ TEST_CASE(
         pre.values.push_back(i % sources);
         post.values.push_back(i / sources % targets);
       }
+      network.connections["c"]["weight_bits"] = bits;
+      network.connections["c"]["weight_exp"] = 32 - bits;
       network.connections["c"]["pre"] = pre;
       network.connections["c"]["post"] = post;
       network.connections["c"]["weights"] = cause == "repeats" || cause == "drive" ? filling / 4 : 1;
@@ -190,7 +194,7 @@ TEST_CASE(
           {"x", {{3, static_cast<std::uint64_t>(sources)}, std::vector(std::size_t{3} * sources, 1)}}};
       const auto end = [&](Session session) {
         if (cause == "all weights") session.set("c.weights", {{}, {filling}});
-        if (cause == "one row") session.set("c.weights", {{}, {filling}}, RowRange{5, 1});
+        if (cause == "one row") session.set("c.weights", {{}, {filling}}, RowRange{6, 1});
         return run(session, 3, all);
       };
       const Ending expected = end(Session(Device("ref"), image));
