@@ -107,7 +107,7 @@ RANVIER_LANEWISE void accumulate_exactly(const W& w, Wide lanes, int* sums, int*
     if (__builtin_expect(!any(bit_and(raised, -2 * w.sum_limit)), 1)) return;
     note_large_sum(w);
   }
-  const Truth has_wrapped = add_wrapped(before, value, after);
+  const Wide has_wrapped = sar(bit_and(bit_xor(before, after), bit_xor(value, after)), 31);
   if (__builtin_expect(!any(has_wrapped), 1)) return;
   accumulate(lanes, carries, select(has_wrapped, select(lt(value, 0), Wide(-factor), Wide(factor)), 0));
   tell_host(&w.launch.alerts->has_carried);

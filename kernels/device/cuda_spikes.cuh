@@ -239,16 +239,18 @@ __forceinline__ void collect_spikes(W& w, Deliver deliver) {
     __syncthreads();
     return more;
   };
+  // A slow delivery is not made twice if one list holds all, nor is that of several steps' spikes, which
+  // often have a surplus. Any other would feel the test.
+  constexpr bool fills_list = W::has_slow_delivery || W::exchange_period > 1;
   for (int count = tally.listed, taken = 0;; taken += count) {
-    // A slow delivery is not made twice if one list holds all. A quick one would feel this test.
-    if (W::has_slow_delivery && __builtin_expect(taken != surplus, 0)) {
+    if (fills_list && __builtin_expect(taken != surplus, 0)) {
       const int more = collect_more(count, taken);
       count += more, taken += more;
     }
     deliver(Spikes<W::has_payloads>{count, scratch_of(w)});
     __syncthreads();
     if (taken == surplus) return;
-    count = W::has_slow_delivery ? 0 : collect_more(0, taken);
+    count = fills_list ? 0 : collect_more(0, taken);
   }
 }
 

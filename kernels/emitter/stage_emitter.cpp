@@ -107,10 +107,15 @@ std::string emit_neuron_pass(FunctionWriter& out, const Stage& stage, bool ignor
   const core::Pass& pass = image.passes[stage.index];
   PrintedProgram code = print_microcode(out, stage, pass.code, pass.hook);
   if (!code.result.empty()) {
-    code.before +=
-        fmt::format("int* const due = {};\n", out.due(image.connections[stage.connection].accumulator, "0"));
-    code.body += ignores_carries ? fmt::format("accumulate(target, due + i, {});\n", code.result)
-                                 : emit_add(out, stage.connection, "due", "0", code.result);
+    const uint32_t accumulator = image.connections[stage.connection].accumulator;
+    const uint32_t carries = ignores_carries ? none : image.carries_of(accumulator);
+    // A CPU's compiler would find the slots again after each store.
+    code.before += fmt::format("int* const due = {};\n", out.due(accumulator, "0"));
+    if (carries != none) code.before += fmt::format("int* const carries = {};\n", out.due(carries, "0"));
+    code.body +=
+        carries == none
+            ? fmt::format("accumulate(target, due + i, {});\n", code.result)
+            : fmt::format("accumulate_exactly(w, target, due + i, carries + i, {}, 1);\n", code.result);
   }
   return emit_rounds(
       pass, code.before + out.each_lane(pass.hook == RANVIER_SOURCE_PASS ? "source" : "target", code.body));

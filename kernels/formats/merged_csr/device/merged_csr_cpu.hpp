@@ -54,16 +54,29 @@ RANVIER_LANEWISE void add_rows(const W& w, const MergedRows<Entry, Shape> rows, 
   constexpr int line = 64 / sizeof(Entry);
   constexpr int lines_ahead = 24;
   constexpr bool has_peaks = !__is_same(Peaks, decltype(nullptr));
+  const unsigned* const row_ptr = rows.row_ptr + static_cast<U64>(w.id) * rows.sources;
+  I64 rooms[W::exchange_period];  // by the steps for which a spike has waited
+  for (I64& room : rooms) room = -1;
+  if constexpr (has_peaks) {
+    // Finding the headroom pays only if there are about as many entries as sums. The rows' bounds come
+    // meanwhile.
+    const U64 mean_length = (row_ptr[rows.sources] - row_ptr[0]) / rows.sources;
+    if (mean_length * spikes.count >= U64{rows.carry_distance} * W::exchange_period) {
+      for (int k = 0; k < spikes.count; ++k) {
+        const int id = min(W::id_of(spikes.id(k)), rows.sources);
+        __builtin_prefetch(row_ptr + id);
+        __builtin_prefetch(peaks + id);
+      }
+      for (int wait = 0; wait < W::exchange_period; ++wait)
+        rooms[wait] = headroom(w, rows, sum_at(0), wait << spike_id_bits);
+    }
+  }
   struct Part {
-    unsigned start, end, peak;
+    unsigned start, end;
   } parts[list_room];
-  U64 entry_count = 0;
   for (int k = 0; k < spikes.count; ++k) {
     const int id = W::id_of(spikes.id(k));
-    const unsigned* at = rows.row_ptr + static_cast<U64>(w.id) * rows.sources + id;
-    parts[k] = id < rows.sources ? Part{at[0], at[1]} : Part{};
-    if constexpr (has_peaks) parts[k].peak = id < rows.sources ? peaks[id] : 0;
-    entry_count += parts[k].end - parts[k].start;
+    parts[k] = id < rows.sources ? Part{row_ptr[id], row_ptr[id + 1]} : Part{};
   }
   int ahead = -1;
   U64 next = 0;
@@ -104,17 +117,11 @@ RANVIER_LANEWISE void add_rows(const W& w, const MergedRows<Entry, Shape> rows, 
   };
   int k = 0;
   if constexpr (has_peaks) {
-    // Finding the headroom pays only if there are more entries than sums.
-    if (entry_count >= U64{rows.carry_distance} * W::exchange_period) {
-      I64 rooms[W::exchange_period];  // by the steps for which a spike has waited
-      for (int wait = 0; wait < W::exchange_period; ++wait)
-        rooms[wait] = headroom(w, rows, sum_at(0), wait << spike_id_bits);
-      for (; k < spikes.count; ++k) {
-        I64& room = rooms[W::exchange_period == 1 ? 0 : spikes.id(k) >> spike_id_bits];
-        room -= parts[k].peak;
-        if (room < 0) break;
-        add_row.template operator()<false>(k);
-      }
+    for (; k < spikes.count; ++k) {
+      I64& room = rooms[W::exchange_period == 1 ? 0 : spikes.id(k) >> spike_id_bits];
+      if (room >= 0 && parts[k].start != parts[k].end) room -= peaks[W::id_of(spikes.id(k))];
+      if (room < 0) break;
+      add_row.template operator()<false>(k);
     }
   }
   for (; k < spikes.count; ++k) add_row.template operator()<Shape.has_carries>(k);
