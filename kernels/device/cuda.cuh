@@ -137,16 +137,20 @@ inline unsigned last_watched_step(const auto& w) {
   return *static_cast<volatile unsigned*>(&scratch_of(w).last_watched_step);
 }
 
+// Follows the addition of a value to a sum that was `before`.
 template <class W>
-__forceinline__ void accumulate_exactly(const W& w, int /*lanes*/, int* sum, int* carries, auto value,
-                                        int factor) {
-  const int before = atomicAdd(sum, static_cast<int>(value));
+__forceinline__ void count_carries(const W& w, int before, int* carries, auto value, int factor) {
   if constexpr (W::watches_sums) {
     if (__builtin_expect(w.is_small(value, add(before, static_cast<int>(value))), 1)) return;
     atomicMax(&scratch_of(w).last_watched_step, w.launch_step() + w.watched_steps);
   }
   const int carry = core::carry_of(before, value);
   if (carry != 0) atomicAdd(carries, mul(carry, factor));
+}
+
+__forceinline__ void accumulate_exactly(const auto& w, int /*lanes*/, int* sum, int* carries, auto value,
+                                        int factor) {
+  count_carries(w, atomicAdd(sum, static_cast<int>(value)), carries, value, factor);
 }
 
 constexpr bool may_have_carries(const auto& /*w*/) { return true; }

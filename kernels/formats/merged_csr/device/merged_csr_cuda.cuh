@@ -7,6 +7,12 @@
 
 namespace ranvier::device {
 
+// A test for a carry waits for its addition. Where pulled parts are long, four additions therefore start
+// before the first is tested, and fewer entries are in flight to leave them the registers.
+constexpr bool tests_in_fours(MergedShape shape) {
+  return shape.has_carries && !shape.has_payloads && !shape.is_pushed && shape.depth > 8;
+}
+
 // A team adds entries start..end-1 of a spike's row.
 template <int Depth, int SureDepth = 0, class W, class Entry, MergedShape Shape, int TeamSize>
 __forceinline__ void add_part(const W& w, const MergedRows<Entry, Shape> rows, const Team<TeamSize> team,
@@ -21,10 +27,29 @@ __forceinline__ void add_part(const W& w, const MergedRows<Entry, Shape> rows, c
 #pragma unroll
     for (int j = 0; j < Depth; ++j)
       fetched[j] = j < SureDepth || j * TeamSize < left ? __ldg(entries + j * TeamSize) : 0;
+    const auto has = [&](int j) { return j < Depth && (j < SureDepth || j * TeamSize < left); };
+    const auto sum = [&](int j) {
+      return rows.sums + rows.template place_of<W>(fetched[j], first_slot, w.ring_words());
+    };
+    if constexpr (tests_in_fours(Shape)) {
+      constexpr int together = 4;
 #pragma unroll
-    for (int j = 0; j < Depth && (j < SureDepth || j * TeamSize < left); ++j) {
-      rows.add_entry(w, rows.sums + rows.template place_of<W>(fetched[j], first_slot, w.ring_words()),
-                     fetched[j], factor, part.payload);
+      for (int first = 0; first < Depth; first += together) {
+        if (!has(first)) break;
+        int before[together] = {};
+#pragma unroll
+        for (int j = 0; j < together && has(first + j); ++j)
+          before[j] = atomicAdd(sum(first + j), rows.amount_of(fetched[first + j], factor));
+#pragma unroll
+        for (int j = 0; j < together && has(first + j); ++j) {
+          count_carries(w, before[j], sum(first + j) + rows.carry_distance,
+                        rows.exact_amount_of(fetched[first + j], factor), 1);
+        }
+      }
+    } else {
+#pragma unroll
+      for (int j = 0; j < Depth && (j < SureDepth || j * TeamSize < left); ++j)
+        rows.add_entry(w, sum(j), fetched[j], factor, part.payload);
     }
     if (SureDepth != 0) return;
     entries += Depth * TeamSize;
@@ -108,7 +133,8 @@ __forceinline__ void pull_rows(const W& w, const MergedRows<Entry, Shape> rows, 
     const unsigned* at = rows.row_ptr + (Shape.is_pushed         ? id
                                          : Shape.is_worker_major ? static_cast<U64>(w.id) * rows.sources + id
                                                                  : static_cast<U64>(id) * W::workers + w.id);
-    add_part<Shape.depth>(w, rows, team, {__ldg(at), __ldg(at + 1), word, spikes.payload(k)});
+    add_part<tests_in_fours(Shape) ? 8 : Shape.depth>(w, rows, team,
+                                                      {__ldg(at), __ldg(at + 1), word, spikes.payload(k)});
   });
 }
 

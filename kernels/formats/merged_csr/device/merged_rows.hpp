@@ -79,13 +79,18 @@ struct MergedRows {
                factor);
   }
 
+  // The same, and tells the compiler what that spares accumulate_exactly.
+  [[nodiscard]] RANVIER_BODY int exact_amount_of(Entry entry, int factor) const {
+    const int amount = amount_of(entry, factor);
+    if (Shape.has_small_weights && (amount < -small_term || amount >= small_term)) __builtin_unreachable();
+    return amount;
+  }
+
   // Adds an entry's weight, times the payload of a spike whose source has that factor.
   template <bool MayCarry = Shape.has_carries>
   RANVIER_BODY void add_entry(const auto& w, int* sum, Entry entry, int factor, int payload) const {
     if constexpr (MayCarry && !Shape.has_payloads) {
-      const int amount = amount_of(entry, factor);
-      if (Shape.has_small_weights && (amount < -small_term || amount >= small_term)) __builtin_unreachable();
-      accumulate_exactly(w, 0, sum, sum + carry_distance, amount, 1);
+      accumulate_exactly(w, 0, sum, sum + carry_distance, exact_amount_of(entry, factor), 1);
     } else if constexpr (MayCarry) {
       accumulate_exactly(w, 0, sum, sum + carry_distance, exact_product(0, amount_of(entry, factor), payload),
                          1);
