@@ -4,7 +4,11 @@ include(${CMAKE_CURRENT_LIST_DIR}/Plugin.cmake)
 # The toolkit's stand-in for libcuda must not be found at run time. CUDA's threads outlive a device, so its libraries
 # must stay loaded.
 function(ranvier_use_installed_cuda target)
-  set_target_properties(${target} PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR})
+  set(folders ${CUDAToolkit_LIBRARY_DIR})
+  if(SKBUILD) # NVIDIA's wheels, beside the package
+    list(PREPEND folders $ORIGIN/../../../../nvidia/cu${CUDAToolkit_VERSION_MAJOR}/lib)
+  endif()
+  set_target_properties(${target} PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "${folders}")
   target_link_options(${target} PRIVATE LINKER:-z,nodelete)
 endfunction()
 
@@ -16,7 +20,7 @@ function(ranvier_list_compiled_targets result directory)
   foreach(target ${targets})
     get_target_property(sources ${target} SOURCES)
     get_target_property(stays_apart ${target} RANVIER_APART)
-    if(sources MATCHES "[.]cpp(;|$)" AND NOT stays_apart AND NOT target STREQUAL nanobind-static)
+    if(sources MATCHES "[.]cpp(;|$)" AND NOT stays_apart AND NOT target MATCHES ^nanobind-)
       list(APPEND found ${target})
     endif()
   endforeach()

@@ -167,7 +167,7 @@ if(NOT RANVIER_SANITIZE) # a program built without sanitizers cannot load a libr
   ranvier_add_long_test(install ${RANVIER_TEST_PYTHON} tests/outside/projects.py Package)
   ranvier_add_test(authoring ${RANVIER_TEST_PYTHON} tests/outside/projects.py Projects)
   ranvier_add_long_test(authoring.templates ${RANVIER_TEST_PYTHON} tests/outside/projects.py Templates)
-  # `./dev wheel` puts the package there.
+  # `./dev python` puts the package there.
   set(python build-python/bin/python)
   ranvier_add_test(python sh -c "test -x ${python} && exec ${python} -m unittest discover -s tests/python || exit 77")
   ranvier_add_long_test(python.firmware sh -c

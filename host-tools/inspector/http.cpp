@@ -195,7 +195,7 @@ struct HttpServer::Daemon {
     Daemon& self = *static_cast<Daemon*>(context);
     const bool is_new = *slot == nullptr;
     if (is_new) {
-      setpriority(PRIO_PROCESS, gettid(), self.niceness);
+      setpriority(PRIO_PROCESS, 0, self.niceness);  // on Linux, of this thread alone
       *slot = new Slot(std::make_shared<Exchange>(connection, self.senders));
     }
     const Slot& exchange = *static_cast<Slot*>(*slot);

@@ -1,8 +1,8 @@
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 find_package(nanobind CONFIG REQUIRED)
 
 function(ranvier_add_extension name)
-  nanobind_add_module(${name} NOMINSIZE NB_SUPPRESS_WARNINGS ${ARGN})
+  nanobind_add_module(${name} NOMINSIZE STABLE_ABI NB_SUPPRESS_WARNINGS ${ARGN})
   set_target_properties(${name} PROPERTIES INSTALL_RPATH $ORIGIN/lib/ranvier)
   # A RUNPATH would hide the interpreter's own path. conda's Python would then get the system's libstdc++, which is too old
   # for the packages that it imports later.
@@ -14,7 +14,11 @@ endfunction()
 
 ranvier_add_extension(_core arrays.cpp batches.cpp devices.cpp events.cpp explain.cpp export.cpp images.cpp module.cpp
                       nir.cpp runs.cpp)
-target_compile_options(nanobind-static PRIVATE -Wno-shadow)
+foreach(library nanobind-static nanobind-static-abi3)
+  if(TARGET ${library})
+    target_compile_options(${library} PRIVATE -Wno-shadow)
+  endif()
+endforeach()
 target_link_libraries(_core PRIVATE ranvier_explain ranvier_export ranvier_plot ranvier_nir)
 
 ranvier_add_extension(_sdk sdk/hooks.cpp sdk/members.cpp sdk/models.cpp sdk/module.cpp sdk/values.cpp)

@@ -64,8 +64,14 @@ std::shared_ptr<void> load_entry(const fs::path& library, const char* symbol, st
   std::error_code failed;
   loaded->load(fs::absolute(library), failed, boost::dll::load_mode::rtld_now);
   if (failed) {
-    const char* cause = dlerror();
-    refuse("it cannot be loaded: {}", cause != nullptr ? cause : failed.message());
+    const char* said = dlerror();
+    const std::string cause = said != nullptr ? said : failed.message();
+    // The dynamic linker names a missing library without a path.
+    const bool lacks_cuda = cause.starts_with("libnvrtc.so") || cause.starts_with("libcublas") ||
+                            cause.starts_with("libcufft.so");
+    refuse(
+        "it cannot be loaded: {}{}", cause,
+        lacks_cuda ? "; pip install 'ranvier[cuda]' brings that library, and so does the CUDA Toolkit" : "");
   }
   if (!loaded->has(symbol)) throw MissingEntry(fmt::format("it does not export the symbol {}", symbol));
   auto& entry = loaded->get<Preamble>(symbol);

@@ -25,3 +25,9 @@ foreach(name debian13 like-ubuntu24.04 clang newest-libraries)
   ranvier_add_long_test(platforms.${name} ${RANVIER_TEST_PYTHON} tests/platforms/toolchains.py ${name})
   set_tests_properties(platforms.${name} PROPERTIES RUN_SERIAL ON) # each is a parallel build
 endforeach()
+
+# `./dev test-all` builds the portable wheel for the first three.
+foreach(name debian12 debian13 glibc2.28 git)
+  ranvier_add_long_test(wheel.${name} ${RANVIER_TEST_PYTHON} tests/platforms/wheels.py ${name})
+endforeach()
+set_tests_properties(wheel.git PROPERTIES RUN_SERIAL ON)

@@ -1,5 +1,6 @@
 """Live models from PyTorch. Only a call of `from_torch` imports it."""
 
+import importlib.util
 import logging
 import math
 import threading
@@ -50,6 +51,8 @@ def from_torch(
     are both of one step, it is the input of `steps` of them. `output` chooses among the values that the model
     returns. The other options are those of `nir.load`, with modules for nodes.
     """
+    if importlib.util.find_spec("torch") is None:
+        raise ImportError("ranvier.from_torch needs PyTorch: pip install 'ranvier[torch]'")
     from .tracing import FEWEST_STEPS, trace
 
     name = type(model).__name__
