@@ -71,6 +71,9 @@ def prepare_toolchain(work: Path) -> Path:
             link.symlink_to(Path("/usr/include", name))
     hdf5 = f"Name: hdf5\nDescription:\nVersion:\nLibs: -L{toolchain}/lib -lhdf5\n"  # its package lacks this
     (toolchain / "lib/pkgconfig/hdf5.pc").write_text(hdf5)
+    bulky = (toolchain / "lib/libp11-kit.so.0").resolve()  # its debugging information would take 1.5 MB
+    run("strip", "--strip-debug", "-o", work / "stripped", bulky)
+    (work / "stripped").replace(bulky)
     return toolchain
 
 
@@ -181,6 +184,12 @@ def drop_build_paths(patchelf: Path, tree: Path) -> None:
             run(patchelf, *(["--force-rpath", "--set-rpath", kept] if kept else ["--remove-rpath"]), file)
 
 
+def need_the_driver_first(patchelf: Path, tree: Path) -> None:
+    """So that a machine with no GPU is said to lack that, and not the extra `cuda`."""
+    for option in ("--remove-needed", "--add-needed"):
+        run(patchelf, option, "libcuda.so.1", tree / "ranvier/lib/ranvier/drivers/cuda.so")
+
+
 def add_licences(toolchain: Path, tree: Path) -> None:
     """Those of the libraries that the wheel carries, and of those compiled into it."""
     (licences,) = tree.glob("*.dist-info/licenses")
@@ -222,6 +231,7 @@ def main(work: Path, output: Path, tools: list[str]) -> None:
         run(python, "-m", "auditwheel", "repair", *options, joined, **variables)
         tree = unpack(python, scratch / "repaired")
         drop_build_paths(python.with_name("patchelf"), tree)
+        need_the_driver_first(python.with_name("patchelf"), tree)
         add_licences(toolchain, tree)
         wheel = pack(python, tree, scratch / "whole")
         if (size := wheel.stat().st_size) > MOST_BYTES:

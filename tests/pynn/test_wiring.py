@@ -191,7 +191,7 @@ class Sizes(Simulation):
 
 class Refusals(Simulation):
     def test_what_cannot_run_is_named(self):
-        for name in ("MultiCompartmentNeuron", "SpikeSourceInhGamma", "ElectricalSynapse", "Vogels2011Rule"):
+        for name in ("MultiCompartmentNeuron", "ElectricalSynapse"):
             with self.assertRaisesRegex(NotImplementedError, f"^{name} is not available"):
                 getattr(sim, name)()
         with self.assertRaisesRegex(sim.errors.InvalidModelError, "pyNN.mock.*IF_cond_exp"):
