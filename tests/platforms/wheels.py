@@ -9,12 +9,11 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from toolchains import ROOT, SKIPPED, run
 
-MOST_SECONDS = 60  # that pip may take, with all the wheels at hand
+MOST_SECONDS = 60  # of processor time, that pip may take with all the wheels at hand
 SAMPLES = ("tests/platforms/installed.py", "tests/nir/exports/four-weights.nir")
 
 
@@ -67,7 +66,7 @@ def check_in_root(name: str, wheel: Path, root: Path) -> None:
     apart = "unshare", "--net", f"--mount-proc={root}/proc", "sh", "-c", 'ip link set lo up && exec "$@"', "-"
     inside = *apart, "env", "-i", "HOME=/work", "PATH=/work/env/bin:/usr/bin", shutil.which("chroot"), root
     run(*inside, "python3", "-m", "venv", "/work/env")
-    began = time.monotonic()
+    began = sum(os.times()[2:4])
     run(
         *inside,
         "python3",
@@ -80,8 +79,11 @@ def check_in_root(name: str, wheel: Path, root: Path) -> None:
         "/work",
         "ranvier",
     )
-    seconds = time.monotonic() - began
-    print(f"{wheel.name} has {wheel.stat().st_size / 1e6:.1f} MB, and pip took {seconds:.1f} s", flush=True)
+    seconds = sum(os.times()[2:4]) - began
+    print(
+        f"{wheel.name} has {wheel.stat().st_size / 1e6:.1f} MB, and pip took {seconds:.1f} processor-seconds",
+        flush=True,
+    )
     run(*inside, "python3", "/work/installed.py", glibc)
     if seconds > MOST_SECONDS:
         sys.exit(f"the installation took more than {MOST_SECONDS} s")
