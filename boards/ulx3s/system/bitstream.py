@@ -17,6 +17,8 @@ CHIP = "--85k --package CABGA381 --speed 6"
 PLACER = "--no-route --placer-heap-timingweight 20 --timing-allow-fail"
 # A placement's settings override the command line. router1 is several times slower here.
 ROUTER = {"router": "router2", "router2/initCurrCongWeight": "2.0", "target_freq": str(MAP["clock_hz"])}
+# The router's last conflict can cost a path a long detour, which another order of the nets avoids.
+ROUTING_ORDERS = ("", "--seed 2", "--seed 3")
 RESOURCES = {
     "TRELLIS_COMB": "logic cells",
     "TRELLIS_FF": "flip-flops",
@@ -78,15 +80,19 @@ def route(seed: int, folder: Path) -> None:
     top["settings"] |= ROUTER
     (folder / "unpadded.json").write_text(json.dumps(netlist))
     files = "--json unpadded.json --textcfg ulx3s.config --report report.json"
-    run(NEXTPNR, f"{CHIP} {files} --no-pack --no-place --tmg-ripup", folder, "routing")
-    report = json.loads((folder / "report.json").read_text())
+    needed = MAP["clock_hz"] / 1e6
+    for order in ROUTING_ORDERS:
+        run(NEXTPNR, f"{CHIP} {files} --no-pack --no-place {order}", folder, "routing")
+        report = json.loads((folder / "report.json").read_text())
+        reached = min(clock["achieved"] for clock in report["fmax"].values())
+        print(f"{reached:7.1f} MHz with seed {seed}, and the board runs at {needed:g}")
+        if reached >= needed:
+            break
+    else:
+        sys.exit("timing fails, so no file is written; another --seed may meet it")
     for cell, name in RESOURCES.items():
         count = report["utilization"][cell]
         print(f"{count['used']:7,} of {count['available']:6,} {name}")
-    reached, needed = min(clock["achieved"] for clock in report["fmax"].values()), MAP["clock_hz"] / 1e6
-    print(f"{reached:7.1f} MHz with seed {seed}, and the board runs at {needed:g}")
-    if reached < needed:
-        sys.exit("timing fails, so no file is written; another --seed may meet it")
 
 
 def pack(firmware: Path, folder: Path) -> bytes:
