@@ -295,7 +295,7 @@ class Page(WithInspector):
         self.assertAlmostEqual(float(connection[4]), 2, delta=0.02)
         self.shows("#rates", re.compile(r"Hz.*n[\d.]+33.3%.*c2(\.0\d)?50%"))
 
-    @unittest.skipUnless(PYTHON.exists(), "./dev wheel installs the package")
+    @unittest.skipUnless(PYTHON.exists(), "./dev python installs the package")
     def test_a_notebooks_frame_shows_a_batch_that_rewires(self):
         program = f"""
 import runpy, sys, ranvier
