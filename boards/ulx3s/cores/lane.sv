@@ -33,7 +33,8 @@ module lane
 );
   (* no_rw_check, ram_style = "block" *) logic [31:0] registers[8*REGISTER_COUNT];
   logic [31:0] a1, b1, c1, a2, c2, result7;
-  logic divides, adds, is_signed, takes_bitwise, takes_c, shifts_in;  // in stage 2
+  // Opcodes are decoded a stage early, since the result must still cross the chip to all lanes. These are for stage 2.
+  logic divides, adds, is_signed, takes_bitwise, takes_c, shifts_in, compares, b_if_less, b_unless_less;
   logic [1:0] bitwise_kind;
 
   always_ff @(posedge clk) begin
@@ -49,8 +50,11 @@ module lane
     is_signed <= op1 != OP_MUL_HIGH;
     takes_c <= op1 == OP_SELECT;
     shifts_in <= op1 == OP_DIVIDE_STEP || op1 == OP_SHIFT_IN;
+    compares <= op1 == OP_EQ;
+    b_if_less <= op1 == OP_MAX || op1 == OP_STORE || op1 == OP_TAKE;
+    b_unless_less <= op1 == OP_MIN || op1 == OP_STORE || op1 == OP_TAKE;
     takes_bitwise <= !(op1 == OP_SELECT || op1 == OP_DIVIDE_STEP || op1 == OP_SHIFT_IN ||
-                       op1 == OP_TARGET || op1 == OP_ITER);
+                       op1 == OP_TARGET || op1 == OP_ITER || op1 == OP_EQ || op1 == OP_LT);
     bitwise_kind <= op1 == OP_AND ? 2'd0 : op1 == OP_OR ? 2'd1 : op1 == OP_XOR || op1 == OP_XOR_KEY ? 2'd2 : 2'd3;
   end
   assign address2 = a2[14:0];
@@ -61,7 +65,8 @@ module lane
   logic [32:0] right, sum, sum3;
   logic [31:0] b3, plain3, plain4, plain5, plain6;
   logic [5:0] shift3, shift4, shift5;
-  logic is_above3, is_equal3, is_true3, is_tested3, fails4, fails5, fails6;
+  logic is_above3, is_equal3, is_tested3, fails4, fails5, fails6;
+  logic takes_sum3, divides3, orders3, b_if_less3, b_unless_less3;
 
   always_comb begin
     left = divides ? {a2[30:0], c2[31]} : a2;
@@ -75,20 +80,14 @@ module lane
   always_ff @(posedge clk) begin
     if (enabled) begin
       plain3 <= ((takes_bitwise ? bitwise : 32'd0) | (takes_c ? c2 : 32'd0) | (shifts_in ? doubled : 32'd0)) ^ key2;
-      {is_equal3, is_true3} <= {a2 == b2, a2 != 0};
       {sum3, b3, is_above3, is_tested3} <= {sum, b2, $signed(c2) < $signed(a2), c2 != 0};
+      is_equal3 <= compares && a2 == b2;
+      {b_if_less3, b_unless_less3} <= takes_c ? {2{a2 != 0}} : {b_if_less, b_unless_less};
+      {takes_sum3, divides3, orders3} <= {op2 == OP_ADD || op2 == OP_SUB, divides, op2 == OP_LT};
       // Bit 32 of a difference says that a is less than b.
-      case (op3)
-        OP_ADD, OP_SUB: plain4 <= sum3[31:0];
-        OP_MIN: plain4 <= sum3[32] ? plain3 : b3;
-        OP_MAX: plain4 <= sum3[32] ? b3 : plain3;
-        OP_LT: plain4 <= 32'(sum3[32]);
-        OP_EQ: plain4 <= 32'(is_equal3);
-        OP_SELECT: plain4 <= is_true3 ? b3 : plain3;
-        OP_STORE, OP_TAKE: plain4 <= b3;
-        OP_DIVIDE_STEP: plain4 <= sum3[32] ? plain3 : {1'b1, sum3[30:0]};
-        default: plain4 <= plain3;
-      endcase
+      if (takes_sum3 || (divides3 && !sum3[32])) plain4 <= {sum3[31] || divides3, sum3[30:0]};
+      else if (sum3[32] ? b_if_less3 : b_unless_less3) plain4 <= b3;
+      else plain4 <= plain3 | 32'(is_equal3 || (orders3 && sum3[32]));
       case (op3)
         OP_CHECK_RANGE: fails4 <= sum3[32] || is_above3;
         OP_CHECK_MUL: fails4 <= is_tested3;  // if stage 5 finds that it wraps
@@ -133,7 +132,7 @@ module lane
   // Stages 4 to 6: shift, round and saturate.
   logic [63:0] wide5;
   logic [31:0] shifted6, rounded6;
-  logic truncates5, rounds_up6, exceeds6, is_negative6, failed6;
+  logic shifts_left4, shifts_right4, keeps_sign4, truncates5, rounds_up6, exceeds6, is_negative6, failed6;
   logic saturates6, is_shifted6, checks6, checks_product6;
 
   assign rounded6 = shifted6 + 32'(rounds_up6);
@@ -141,11 +140,9 @@ module lane
 
   always_ff @(posedge clk) begin
     if (enabled) begin
-      case (op4)
-        OP_SHL: wide5 <= {plain4, 32'd0};
-        OP_SHR, OP_SAR: wide5 <= {{32{plain4[31] && op4 == OP_SAR}}, plain4};
-        default: wide5 <= product4;
-      endcase
+      {shifts_left4, shifts_right4, keeps_sign4} <= {op3 == OP_SHL, op3 == OP_SHR || op3 == OP_SAR, op3 == OP_SAR};
+      if (shifts_left4) wide5 <= {plain4, 32'd0};
+      else wide5 <= shifts_right4 ? {{32{plain4[31] && keeps_sign4}}, plain4} : product4;
       truncates5 <= op4 == OP_MULSHIFT_ZERO;
       rounds_up6 <= truncates5 && wide5[63] && (wide5[61:0] & dropped_bits5) != 0;
       // With its long steps first, a shifter drops the unwanted bits early and is a quarter smaller.

@@ -22,9 +22,9 @@ SYNMEM_SITES = [
     *((46, i) for i in (35, 40)),
 ]
 PROCESSOR_SITES = [(row, i) for row in (82, 70) for i in range(47, 52)]
-LOGIC_CELLS = {"LUT4": 1, "CCU2C": 2, "TRELLIS_DPR16X4": 6}
 PADDING = "padding."
-PADDED_CELLS = 59_000  # nextpnr fills three quarters of any area, so this many take nearly the whole chip
+# Idle LUTs for each real one. Together they fill the chip; the processor's long paths bear less spreading.
+CORES_PADDING, SYSTEM_PADDING = 0.8, 0.3
 
 
 def pin(cell: dict[str, Any], site: Site) -> None:
@@ -65,15 +65,15 @@ def pin_blocks(cells: Cells) -> None:
         pin(cell, site)
 
 
-def pad(cores: Cells, everything: list[Any]) -> None:
-    """Adds idle LUTs among the cores' own, to leave room for wires. nextpnr has no setting for that."""
-    luts = [cell["connections"] for cell in cores.values() if cell["type"] == "LUT4"]
+def pad(cells: Cells, share: float) -> None:
+    """Adds idle LUTs among a module's own, to leave room for wires. nextpnr has no setting for that."""
+    luts = [cell["connections"] for cell in cells.values() if cell["type"] == "LUT4"]
     readers = Counter(lut[port][0] for lut in luts for port in "ABCD")
     # Nets from one LUT to another are short, so what hangs on them stays close.
     nets = [lut["Z"] for lut in luts if readers[lut["Z"][0]] in (1, 2)]
-    count = PADDED_CELLS - sum(LOGIC_CELLS.get(cell["type"], 0) for cell in everything)
+    count = round(share * len(luts))
     for i in range(count):
-        cores[f"{PADDING}{i}"] = {
+        cells[f"{PADDING}{i}"] = {
             "type": "LUT4",
             "parameters": {"INIT": "0" * 16},
             "attributes": {},
