@@ -40,7 +40,6 @@ OPTIONAL_PARTS = (
     "readers/hdf5.so",
 )
 FORGET_PYTHON = ("-U_Python*", "-UNB_*")  # what CMake has found out about the last one
-MOST_BYTES = 30_000_000
 
 
 def run(*command: object, **variables: object) -> str:
@@ -234,8 +233,6 @@ def main(work: Path, output: Path, tools: list[str]) -> None:
         need_the_driver_first(python.with_name("patchelf"), tree)
         add_licences(toolchain, tree)
         wheel = pack(python, tree, scratch / "whole")
-        if (size := wheel.stat().st_size) > MOST_BYTES:
-            sys.exit(f"{wheel.name} has {size:,} bytes, and may have {MOST_BYTES:,}")
         output.mkdir(exist_ok=True)
         print(shutil.move(wheel, output / wheel.name))
 

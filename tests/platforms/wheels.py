@@ -85,6 +85,8 @@ def check_in_root(name: str, wheel: Path, root: Path) -> None:
         flush=True,
     )
     run(*inside, "python3", "/work/installed.py", glibc)
+    if wheel.stat().st_size > 30e6:
+        sys.exit("the wheel has more than 30 MB")
     if seconds > MOST_SECONDS:
         sys.exit(f"the installation took more than {MOST_SECONDS} s")
 
