@@ -55,7 +55,7 @@ def check_in_root(name: str, wheel: Path, root: Path) -> None:
     make, python, glibc = ROOTS[name]
     if not root.exists():
         make(root)
-    work = root / "work"
+    work = root / "trial"
     shutil.rmtree(work, ignore_errors=True)
     tags = [f"--platform=manylinux_2_{minor}_x86_64" for minor in (17, 27, 28)]
     options = "--quiet", "--only-binary=:all:", "--python-version", python, "--dest", work
@@ -64,8 +64,8 @@ def check_in_root(name: str, wheel: Path, root: Path) -> None:
         shutil.copy(ROOT / sample, work)
     # The mount and the network, which has only a loopback device, end with the command.
     apart = "unshare", "--net", f"--mount-proc={root}/proc", "sh", "-c", 'ip link set lo up && exec "$@"', "-"
-    inside = *apart, "env", "-i", "HOME=/work", "PATH=/work/env/bin:/usr/bin", shutil.which("chroot"), root
-    run(*inside, "python3", "-m", "venv", "/work/env")
+    inside = *apart, "env", "-i", "HOME=/trial", "PATH=/trial/env/bin:/usr/bin", shutil.which("chroot"), root
+    run(*inside, "python3", "-m", "venv", "/trial/env")
     began = sum(os.times()[2:4])
     run(
         *inside,
@@ -76,7 +76,7 @@ def check_in_root(name: str, wheel: Path, root: Path) -> None:
         "--quiet",
         "--no-index",
         "--find-links",
-        "/work",
+        "/trial",
         "ranvier",
     )
     seconds = sum(os.times()[2:4]) - began
@@ -84,7 +84,7 @@ def check_in_root(name: str, wheel: Path, root: Path) -> None:
         f"{wheel.name} has {wheel.stat().st_size / 1e6:.1f} MB, and pip took {seconds:.1f} processor-seconds",
         flush=True,
     )
-    run(*inside, "python3", "/work/installed.py", glibc)
+    run(*inside, "python3", "/trial/installed.py", glibc)
     if wheel.stat().st_size > 30e6:
         sys.exit("the wheel has more than 30 MB")
     if seconds > MOST_SECONDS:
